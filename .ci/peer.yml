@@ -1,0 +1,12 @@
+# The Python peer: interoperability tests and benchmarks compare against it.
+name: sidelight-peer
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2.13
+  - torchvision
+  - safetensors
+  - numpy
+  - pillow
+  - mypy

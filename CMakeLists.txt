@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(Sidelight VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+# GCC reports this falsely when it inlines the assignment of a std::variant that holds vectors.
+add_compile_options(-Wno-free-nonheap-object)
+
+find_package(Boost REQUIRED CONFIG)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/targets.cmake)
+
+# The program with everything that it loads at run time.
+add_custom_target(program)
+
+add_subdirectory(engine)
+add_subdirectory(backends)
+add_subdirectory(plugins)
+
+option(SIDELIGHT_TESTS "Build the tests" ON)
+if(SIDELIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
