@@ -1,0 +1,38 @@
+#include "base/stop_signal.hpp"
+
+#include <atomic>
+#include <csignal>
+
+namespace sidelight {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+
+}  // namespace
+
+void catch_stop_signals() {
+  // A second signal must not kill: `timeout` and job schedulers send one to the process and one to its group.
+  struct sigaction action{};
+  action.sa_handler = [](int) { stop_requested = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+
+  // A closed terminal stops the run too, except under nohup.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {
+    sigaction(SIGHUP, &action, nullptr);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+bool is_stop_requested() {
+  return stop_requested;
+}
+
+void throw_if_stop_requested() {
+  if (stop_requested) {
+    throw Interrupted();
+  }
+}
+
+}  // namespace sidelight

@@ -1,0 +1,75 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+
+namespace sidelight {
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  return fmt::to_string(fmt::join(parts, separator));
+}
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  // Longer text is no near miss of any name, and the table below is quadratic.
+  constexpr size_t longest_name = 200;
+  a = a.substr(0, longest_name);
+  b = b.substr(0, longest_name);
+  const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
+
+  std::vector<std::vector<size_t>> cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  for (size_t i = 0; i <= a.size(); ++i) {
+    for (size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        cost[i][j] = i + j;
+        continue;
+      }
+      const size_t replaced = cost[i - 1][j - 1] + (same(a[i - 1], b[j - 1]) ? 0 : 1);
+      cost[i][j] = std::min({replaced, cost[i - 1][j] + 1, cost[i][j - 1] + 1});
+      if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1])) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost[a.size()][b.size()];
+}
+
+std::string suggest_name(std::string_view wrong, const std::vector<std::string>& valid) {
+  if (valid.empty()) {
+    return "there are none to choose from";
+  }
+  // Relative to the length, so that "batch" is nearer to "batch_size" than to a short unrelated name.
+  const auto unlikeness = [&](const std::string& name) {
+    return static_cast<double>(edit_distance(wrong, name)) /
+           static_cast<double>(std::max({wrong.size(), name.size(), size_t{1}}));
+  };
+  const std::string& nearest = *std::ranges::min_element(valid, {}, unlikeness);
+  if (valid.size() == 1) {
+    return fmt::format("did you mean '{}'?", nearest);
+  }
+  return fmt::format("did you mean '{}'? Valid here: {}", nearest, join(valid));
+}
+
+std::string format_bytes(size_t bytes) {
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) {
+    amount /= 1024;
+  }
+  return fmt::format("{:.1f} {}", amount, units[unit]);
+}
+
+std::string format_duration(double seconds) {
+  const auto whole = std::llround(seconds);
+  if (whole >= 3600) {
+    return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+  }
+  return fmt::format("{}:{:02}", whole / 60, whole % 60);
+}
+
+}  // namespace sidelight

@@ -1,0 +1,80 @@
+#include "graph/autograd.hpp"
+
+#include <algorithm>
+
+namespace sidelight {
+namespace {
+
+/// Marks the values through which a gradient can reach one of the inputs.
+std::vector<bool> depend_on(const Tracer& tracer, const Tensors& inputs) {
+  std::vector<bool> depends(tracer.graph().types.size());
+  for (const Tensor& input : inputs) {
+    depends[tracer.value_of(input)] = true;
+  }
+  for (const Node& node : tracer.graph().nodes) {
+    const bool is_reached = std::ranges::any_of(node.inputs, [&](ValueId input) { return depends[input]; });
+    if (is_reached && node.call.op != "stop_gradient") {
+      depends[node.outputs[0]] = true;
+    }
+  }
+  return depends;
+}
+
+Tensors tensors_of(const Tracer& tracer, const std::vector<ValueId>& values) {
+  Tensors tensors;
+  for (const ValueId value : values) {
+    tensors.push_back(tracer.tensor(value));
+  }
+  return tensors;
+}
+
+Tensors apply_gradient_rule(Tracer& tracer, const Node& node, const Tensor& gradient) {
+  const OpDefinition& op = op_table().at(node.call.op);
+  if (!op.gradient) {
+    throw InputError("{} in {} has no gradient; wrap its result in stop_gradient", node.call.op, node.path);
+  }
+  tracer.set_path(node.path + " (backward)");
+  return op.gradient(
+      {node.call, tensors_of(tracer, node.inputs), tensors_of(tracer, node.outputs), gradient});
+}
+
+}  // namespace
+
+Tensors differentiate(Tracer& tracer, const Tensor& scalar, const Tensors& inputs) {
+  if (scalar.elements() != 1) {
+    throw InputError("only a scalar can be differentiated, not {}", format_shape(scalar.shape()));
+  }
+  const std::string outer_path = tracer.path();
+  const std::vector<bool> depends = depend_on(tracer, inputs);
+  const auto is_wanted = [&](ValueId value) { return depends[value]; };
+  const size_t forward_nodes = tracer.graph().nodes.size();
+
+  Tensors gradients(depends.size());
+  if (is_wanted(tracer.value_of(scalar))) {
+    gradients[tracer.value_of(scalar)] = full(scalar, scalar.shape(), 1);
+  }
+  for (size_t index = forward_nodes; index-- > 0;) {
+    // A copy, because the rule adds nodes.
+    const Node node = tracer.graph().nodes[index];
+    const Tensor gradient = gradients[node.outputs[0]];
+    if (!gradient.defined() || std::ranges::none_of(node.inputs, is_wanted)) {
+      continue;
+    }
+    const Tensors shares = apply_gradient_rule(tracer, node, gradient);
+    for (size_t input = 0; input < shares.size(); ++input) {
+      if (shares[input].defined() && is_wanted(node.inputs[input])) {
+        Tensor& total = gradients[node.inputs[input]];
+        total = total.defined() ? total + shares[input] : shares[input];
+      }
+    }
+  }
+  tracer.set_path(outer_path);
+
+  Tensors found;
+  for (const Tensor& input : inputs) {
+    found.push_back(gradients[tracer.value_of(input)]);
+  }
+  return found;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,55 @@
+#include "graph/op.hpp"
+
+namespace sidelight {
+
+const OpTable& op_table() {
+  static const OpTable table = [] {
+    OpTable ops;
+    define_elementwise_ops(ops);
+    define_layout_ops(ops);
+    define_index_ops(ops);
+    define_reduction_ops(ops);
+    define_matrix_ops(ops);
+    define_image_ops(ops);
+    define_normalization_ops(ops);
+    define_update_ops(ops);
+    return ops;
+  }();
+  return table;
+}
+
+int64_t checked_axis(const OpCall& call) {
+  const int64_t axis = call.integer("axis");
+  need(0 <= axis && axis < call.inputs[0].rank(), "a tensor that has an axis {}", axis);
+  return axis;
+}
+
+std::vector<TensorType> like_first_input(const OpCall& call, DType /*real*/) {
+  return {call.inputs[0]};
+}
+
+std::vector<InPlace> over_any_equal_input(const OpCall& call) {
+  std::vector<InPlace> pairs;
+  for (size_t input = 0; input < call.inputs.size(); ++input) {
+    if (call.inputs[input] == call.outputs[0]) {
+      pairs.push_back({.output = 0, .input = input});
+    }
+  }
+  return pairs;
+}
+
+Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
+  Tensor total = x;
+  const int64_t added_axes = x.rank() - std::ssize(shape);
+  if (added_axes > 0) {
+    total = sl::apply_op("sum", {total}, {{"axis", 0}, {"count", added_axes}})[0];
+  }
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (shape[axis] != total.size(axis)) {
+      total = sum(total, axis, /*keep_axis=*/true);
+    }
+  }
+  return total;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,174 @@
+// Ops that make or rearrange elements without arithmetic.
+#include <algorithm>
+#include <numeric>
+
+#include "graph/op.hpp"
+
+namespace sidelight {
+namespace {
+
+using Types = std::vector<TensorType>;
+
+OpDefinition constant_op() {
+  const auto infer = [](const OpCall& call, DType real) {
+    const TensorType type{real, call.integers("shape")};
+    const auto count = std::ssize(call.numbers("values"));
+    need(count == 1 || count == type.elements(), "1 or {} values for the shape {}, not {}", type.elements(),
+         format_shape(type.shape), count);
+    return Types{type};
+  };
+  return {.inputs = 0, .attributes = {{"shape", Shape{}}, {"values", Numbers{}}}, .infer = infer};
+}
+
+OpDefinition reshape_op() {
+  const auto infer = [](const OpCall& call, DType) {
+    const TensorType& x = call.inputs[0];
+    Shape shape = call.integers("shape");
+    if (const auto free = std::ranges::find(shape, -1); free != shape.end()) {
+      *free = 1;
+      *free = x.elements() / std::max<int64_t>(element_count(shape), 1);
+    }
+    need(element_count(shape) == x.elements(), "as many elements as the shape {} holds",
+         format_shape(call.integers("shape")));
+    return Types{{x.dtype, shape}};
+  };
+  return {
+      .attributes = {{"shape", Shape{}}},
+      .infer = infer,
+      .gradient = [](const Backward& op) { return Tensors{reshape(op.gradient, op.call.inputs[0].shape)}; },
+      .is_view = true,
+      .untyped_inputs = {0}};
+}
+
+OpDefinition broadcast_op() {
+  const auto infer = [](const OpCall& call, DType real) {
+    const Shape& from = call.inputs[0].shape;
+    const Shape& to = call.integers("shape");
+    const auto stretches = [](int64_t size, int64_t target) { return size == target || size == 1; };
+    need(from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), stretches),
+         "sizes that are 1 or those of {}, counting from the last axis", format_shape(to));
+    return Types{{real, to}};
+  };
+  return {.attributes = {{"shape", Shape{}}}, .infer = infer, .gradient = [](const Backward& op) {
+            return Tensors{sum_to_shape(op.gradient, op.call.inputs[0].shape)};
+          }};
+}
+
+OpDefinition permute_op() {
+  const auto infer = [](const OpCall& call, DType real) {
+    const Integers& order = call.integers("order");
+    Integers axes(call.inputs[0].rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    need(std::ranges::is_permutation(order, axes), "an order with each axis once, not {}",
+         format_shape(order));
+    Shape shape;
+    for (const int64_t axis : order) {
+      shape.push_back(call.inputs[0].shape[axis]);
+    }
+    return Types{{real, shape}};
+  };
+  const auto gradient = [](const Backward& op) {
+    const Integers& order = op.call.integers("order");
+    Integers inverse(order.size());
+    for (int64_t axis = 0; axis < std::ssize(order); ++axis) {
+      inverse[order[axis]] = axis;
+    }
+    return Tensors{permute(op.gradient, inverse)};
+  };
+  return {.attributes = {{"order", Integers{}}}, .infer = infer, .gradient = gradient};
+}
+
+/// The number of entries that the call's range takes from an axis of that size.
+int64_t sliced_size(const OpCall& call, int64_t size) {
+  const int64_t start = call.integer("start");
+  const int64_t stop = call.integer("stop");
+  const int64_t step = call.integer("step");
+  need(0 <= start && start < stop && stop <= size && step > 0,
+       "0 <= start < stop <= {} and a step above 0, not {} to {} by {}", size, start, stop, step);
+  return (stop - start - 1) / step + 1;
+}
+
+OpDefinition slice_op() {
+  const auto infer = [](const OpCall& call, DType) {
+    TensorType sliced = call.inputs[0];
+    int64_t& size = sliced.shape[checked_axis(call)];
+    size = sliced_size(call, size);
+    return Types{sliced};
+  };
+  const auto gradient = [](const Backward& op) {
+    Attributes range = op.call.attributes;
+    range.emplace("size", op.inputs[0].size(op.call.integer("axis")));
+    return sl::apply_op("unslice", {op.gradient}, range);
+  };
+  return {.attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}},
+          .infer = infer,
+          .gradient = gradient};
+}
+
+/// Places its input at a slice of zeros that have `size` entries along the axis.
+OpDefinition unslice_op() {
+  const auto infer = [](const OpCall& call, DType) {
+    TensorType whole = call.inputs[0];
+    int64_t& size = whole.shape[checked_axis(call)];
+    need(size == sliced_size(call, call.integer("size")), "as many entries as its range has");
+    size = call.integer("size");
+    return Types{whole};
+  };
+  const auto gradient = [](const Backward& op) {
+    Attributes range = op.call.attributes;
+    range.erase("size");
+    return sl::apply_op("slice", {op.gradient}, range);
+  };
+  return {.attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}, {"size", 0}},
+          .infer = infer,
+          .gradient = gradient};
+}
+
+OpDefinition concat_op() {
+  const auto infer = [](const OpCall& call, DType) {
+    const int64_t axis = checked_axis(call);
+    TensorType whole = call.inputs[0];
+    whole.shape[axis] = 0;
+    for (const TensorType& part : call.inputs) {
+      need(part.rank() == whole.rank(), "tensors of one rank");
+      Shape others = part.shape;
+      others[axis] = whole.shape[axis];
+      need(others == whole.shape, "shapes that differ only along axis {}", axis);
+      whole.shape[axis] += part.shape[axis];
+    }
+    return Types{whole};
+  };
+  const auto gradient = [](const Backward& op) {
+    const int64_t axis = op.call.integer("axis");
+    Tensors gradients;
+    int64_t start = 0;
+    for (const TensorType& part : op.call.inputs) {
+      gradients.push_back(slice(op.gradient, axis, start, start + part.shape[axis]));
+      start += part.shape[axis];
+    }
+    return gradients;
+  };
+  return {
+      .inputs = OpDefinition::any_number, .attributes = {{"axis", 0}}, .infer = infer, .gradient = gradient};
+}
+
+}  // namespace
+
+void define_layout_ops(OpTable& ops) {
+  ops["constant"] = constant_op();
+  ops["copy"] = {.infer = like_first_input,
+                 .gradient = [](const Backward& op) { return Tensors{op.gradient}; },
+                 .untyped_inputs = {0}};
+  ops["stop_gradient"] = {.infer = like_first_input,
+                          .gradient = [](const Backward&) { return Tensors(1); },
+                          .is_view = true,
+                          .untyped_inputs = {0}};
+  ops["reshape"] = reshape_op();
+  ops["broadcast"] = broadcast_op();
+  ops["permute"] = permute_op();
+  ops["slice"] = slice_op();
+  ops["unslice"] = unslice_op();
+  ops["concat"] = concat_op();
+}
+
+}  // namespace sidelight

@@ -1,0 +1,64 @@
+// Optimiser steps. Attributes that are lists have an entry for each parameter.
+#include "graph/op.hpp"
+#include "graph/update_layout.hpp"
+
+namespace sidelight {
+namespace {
+
+std::vector<TensorType> infer_update(const OpCall& call, UpdateLayout layout) {
+  need(call.inputs.size() > UpdateLayout::scalars &&
+           layout.weight(layout.parameters(call)) == call.inputs.size(),
+       "three scalars, then a weight, a gradient and {} buffers for each parameter", layout.buffers);
+  for (size_t input = 0; input < UpdateLayout::scalars; ++input) {
+    need(call.inputs[input].rank() == 0, "three scalars first");
+  }
+  for (const auto& [name, value] : call.attributes) {
+    need(value.kind() != SL_NUMBERS || value.as<Numbers>().size() == layout.parameters(call),
+         "a {} for each parameter", name);
+  }
+
+  std::vector<TensorType> outputs;
+  for (size_t parameter = 0; parameter < layout.parameters(call); ++parameter) {
+    const TensorType& weight = call.inputs[layout.weight(parameter)];
+    for (size_t input = layout.gradient(parameter); input < layout.weight(parameter + 1); ++input) {
+      need(call.inputs[input] == weight, "gradients and buffers of their weight's shape");
+    }
+    outputs.insert(outputs.end(), 1 + layout.buffers, weight);
+  }
+  return outputs;
+}
+
+std::vector<InPlace> over_old_values(const OpCall& call, UpdateLayout layout) {
+  std::vector<InPlace> pairs;
+  for (size_t parameter = 0; parameter < layout.parameters(call); ++parameter) {
+    pairs.push_back({layout.new_weight(parameter), layout.weight(parameter)});
+    for (size_t index = 0; index < layout.buffers; ++index) {
+      pairs.push_back({layout.new_buffer(parameter, index), layout.buffer(parameter, index)});
+    }
+  }
+  return pairs;
+}
+
+OpDefinition update_op(UpdateLayout layout, Attributes attributes) {
+  return {.inputs = OpDefinition::any_number,
+          .attributes = std::move(attributes),
+          .infer = [layout](const OpCall& call, DType) { return infer_update(call, layout); },
+          .in_place = [layout](const OpCall& call) { return over_old_values(call, layout); }};
+}
+
+}  // namespace
+
+void define_update_ops(OpTable& ops) {
+  // SGD for a parameter whose trust is 0, and LARS for the others.
+  ops["momentum_update"] =
+      update_op(momentum_layout,
+                {{"momentum", 0.9}, {"weight_decay", Numbers{}}, {"trust", Numbers{}}, {"clip_trust", true}});
+  // AdamW if the decay is decoupled.
+  ops["adam_update"] = update_op(adam_layout, {{"beta1", 0.9},
+                                               {"beta2", 0.999},
+                                               {"epsilon", 1e-8},
+                                               {"weight_decay", Numbers{}},
+                                               {"decoupled", false}});
+}
+
+}  // namespace sidelight

@@ -1,0 +1,88 @@
+// What a backend implements. Backends are built with the engine, so unlike plugins they use C++ directly.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/types.hpp"
+
+namespace sidelight {
+
+/// Every tensor and workspace starts at a multiple of this.
+constexpr size_t tensor_alignment = 256;
+
+constexpr size_t align_bytes(size_t bytes) {
+  return (bytes + tensor_alignment - 1) / tensor_alignment * tensor_alignment;
+}
+
+/// Device addresses for one call of a kernel. They stay the same for the life of a plan.
+/// An output overlaps an input only where the op's definition allows it to run in place.
+struct Arguments {
+  std::vector<const void*> inputs;
+  std::vector<void*> outputs;
+  /// Uninitialised, and reused by other kernels between calls.
+  void* workspace = nullptr;
+
+  template <typename T = float>
+  const T* input(size_t index) const {
+    return static_cast<const T*>(inputs[index]);
+  }
+  template <typename T = float>
+  T* output(size_t index) const {
+    return static_cast<T*>(outputs[index]);
+  }
+};
+
+/// An op prepared for fixed shapes. Equal calls share one kernel. Running it allocates no tensor memory.
+struct Kernel {
+  std::function<void(const Arguments&)> run;
+  size_t workspace_bytes = 0;
+};
+
+struct Launch {
+  const Kernel* kernel;
+  Arguments arguments;
+};
+
+using DeviceMemory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;
+  /// Whether a plan may use this float type.
+  virtual bool computes_in(DType dtype) const = 0;
+  /// The runtime fuses a pattern only if the backend has the fused op.
+  virtual bool has_kernel(const std::string& op) const = 0;
+  /// Chooses the algorithm from the call alone, never from timings, so that results repeat.
+  virtual Kernel prepare(const OpCall& call) = 0;
+
+  /// The most that all allocations together can take.
+  virtual size_t memory_bytes() const = 0;
+  virtual DeviceMemory allocate(size_t bytes) = 0;
+  /// Both copies are ordered with the programs that were run before them.
+  virtual void upload(void* device, const void* host, size_t bytes) = 0;
+  virtual void download(void* host, const void* device, size_t bytes) = 0;
+
+  /// A program that runs the launches in order, any number of times. A GPU captures them as one graph.
+  virtual std::function<void()> record(std::vector<Launch> launches) = 0;
+};
+
+struct BackendOptions {
+  int threads = 1;
+};
+
+/// The type of `sidelight_backend`, the one function that a backend exports. The caller owns the result.
+using BackendEntryPoint = Backend*(const BackendOptions&);
+
+}  // namespace sidelight
+
+#define SIDELIGHT_BACKEND(Type)                                                            \
+  extern "C" __attribute__((visibility("default"))) sidelight::Backend* sidelight_backend( \
+      const sidelight::BackendOptions& options) {                                          \
+    return new Type(options);                                                              \
+  }

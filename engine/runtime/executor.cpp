@@ -1,0 +1,89 @@
+#include "runtime/executor.hpp"
+
+#include "base/error.hpp"
+
+namespace sidelight {
+
+Executor::Executor(Plan plan, const StateStore& states)
+    : plan_(std::move(plan)), arena_(plan_.backend().allocate(plan_.memory().arena_bytes)) {
+  for (const auto& [name, use] : plan_.graph().states) {
+    state_addresses_[name] = states.address(name, plan_.graph().types[use.before]);
+  }
+  add_node_launches();
+  add_state_copies();
+  program_ = plan_.backend().record(launches_);
+}
+
+void Executor::add_node_launches() {
+  const std::vector<Node>& nodes = plan_.graph().nodes;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    if (plan_.kernel(index) == nullptr) {
+      continue;
+    }
+    Arguments arguments{.workspace = arena_.get() + plan_.memory().workspaces[index]};
+    for (const ValueId input : nodes[index].inputs) {
+      arguments.inputs.push_back(address(input));
+    }
+    for (const ValueId output : nodes[index].outputs) {
+      arguments.outputs.push_back(address(output));
+    }
+    launches_.push_back({plan_.kernel(index), std::move(arguments)});
+    launched_nodes_.push_back(&nodes[index]);
+  }
+}
+
+void Executor::add_state_copies() {
+  for (const auto& [name, use] : plan_.graph().states) {
+    if (address(use.after) != address(use.before)) {
+      const TensorType& type = plan_.graph().types[use.before];
+      copy_kernels_.push_back(plan_.backend().prepare({.op = "copy", .inputs = {type}, .outputs = {type}}));
+      launches_.push_back(
+          {&copy_kernels_.back(), {.inputs = {address(use.after)}, .outputs = {address(use.before)}}});
+    }
+  }
+}
+
+std::byte* Executor::address(ValueId value) const {
+  const Place& place = plan_.memory().values[value];
+  return place.state.empty() ? arena_.get() + place.offset : state_addresses_.at(place.state);
+}
+
+HostTensor Executor::fetch(ValueId value) const {
+  HostTensor tensor(plan_.graph().types[value]);
+  plan_.backend().download(tensor.data(), address(value), tensor.type().bytes());
+  return tensor;
+}
+
+void Executor::set_input(const std::string& name, const HostTensor& value) {
+  const ValueId input = plan_.graph().inputs.at(name);
+  const TensorType& type = plan_.graph().types[input];
+  if (value.type() != type) {
+    throw Error("the input '{}' is {} {}, not {} {}", name, name_of(type.dtype), format_shape(type.shape),
+                name_of(value.type().dtype), format_shape(value.shape()));
+  }
+  plan_.backend().upload(address(input), value.data(), type.bytes());
+}
+
+void Executor::set_scalar(const std::string& name, double value) {
+  if (const auto input = plan_.graph().inputs.find(name); input != plan_.graph().inputs.end()) {
+    set_input(name, HostTensor(plan_.graph().types[input->second], {value}));
+  }
+}
+
+void Executor::run_checked() {
+  for (size_t index = 0; index < launches_.size(); ++index) {
+    plan_.backend().record({launches_[index]})();
+    if (index >= launched_nodes_.size()) {
+      continue;
+    }
+    const Node& node = *launched_nodes_[index];
+    for (const ValueId output : node.outputs) {
+      if (const HostTensor value = fetch(output); !value.is_finite()) {
+        throw Diverged("the first value that is not finite comes from the op {} in {}, with the shape {}",
+                       node.call.op, node.path, format_shape(value.shape()));
+      }
+    }
+  }
+}
+
+}  // namespace sidelight

@@ -1,0 +1,57 @@
+#include "runtime/host_backend.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sidelight {
+
+Kernel HostBackend::prepare(const OpCall& call) {
+  const auto found = kernels_.find(call.op);
+  if (found == kernels_.end()) {
+    throw Error("the {} backend has no kernel for the op '{}'", name(), call.op);
+  }
+  return found->second(call);
+}
+
+size_t HostBackend::memory_bytes() const {
+  return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGE_SIZE));
+}
+
+DeviceMemory HostBackend::allocate(size_t bytes) {
+  // Kernels stride through large tensors, and huge pages spare them most TLB misses.
+  constexpr size_t huge_page = size_t{2} << 20;
+  const bool is_large = bytes >= 4 * huge_page;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, is_large ? huge_page : tensor_alignment, std::max<size_t>(bytes, 1)) != 0) {
+    throw Error("out of memory: {} could not be allocated; lower train.batch_size", format_bytes(bytes));
+  }
+  if (is_large) {
+    madvise(memory, bytes, MADV_HUGEPAGE);
+  }
+  return {static_cast<std::byte*>(memory), [](std::byte* allocated) { std::free(allocated); }};
+}
+
+void HostBackend::upload(void* device, const void* host, size_t bytes) {
+  std::memcpy(device, host, bytes);
+}
+
+void HostBackend::download(void* host, const void* device, size_t bytes) {
+  std::memcpy(host, device, bytes);
+}
+
+std::function<void()> HostBackend::record(std::vector<Launch> launches) {
+  return [recorded = std::move(launches)] {
+    for (const Launch& launch : recorded) {
+      launch.kernel->run(launch.arguments);
+    }
+  };
+}
+
+}  // namespace sidelight

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/backend.hpp"
+
+namespace sidelight {
+
+using KernelTable = std::map<std::string, std::function<Kernel(const OpCall&)>>;
+
+/// The part of a backend that is the same for all that compute in the process's own memory.
+class HostBackend : public Backend {
+ public:
+  explicit HostBackend(KernelTable kernels) : kernels_(std::move(kernels)) {}
+
+  bool has_kernel(const std::string& op) const override { return kernels_.contains(op); }
+  Kernel prepare(const OpCall& call) override;
+  size_t memory_bytes() const override;
+  DeviceMemory allocate(size_t bytes) override;
+  void upload(void* device, const void* host, size_t bytes) override;
+  void download(void* host, const void* device, size_t bytes) override;
+  std::function<void()> record(std::vector<Launch> launches) override;
+
+ private:
+  KernelTable kernels_;
+};
+
+}  // namespace sidelight

@@ -1,0 +1,40 @@
+#include "runtime/plan.hpp"
+
+#include <algorithm>
+
+#include "runtime/rewrite.hpp"
+
+namespace sidelight {
+
+Plan::Plan(Graph graph, Backend& backend, PlanOptions options)
+    : backend_(&backend), graph_(std::move(graph)) {
+  prune(graph_);
+  if (options.fuse) {
+    fuse(graph_, backend);
+  }
+  copy_results_out_of_states(graph_);
+
+  std::vector<size_t> workspace_bytes;
+  for (const Node& node : graph_.nodes) {
+    const size_t first_equal = std::ranges::find(graph_.nodes, node.call, &Node::call) - graph_.nodes.begin();
+    if (is_view(node.call)) {
+      kernels_.emplace_back();
+    } else if (first_equal < kernels_.size()) {
+      kernels_.push_back(kernels_[first_equal]);
+    } else {
+      kernels_.push_back(std::make_shared<const Kernel>(backend.prepare(node.call)));
+    }
+    workspace_bytes.push_back(kernels_.back() ? kernels_.back()->workspace_bytes : 0);
+  }
+  memory_ = plan_memory(graph_, workspace_bytes, options.reuse_memory);
+}
+
+size_t Plan::state_bytes() const {
+  size_t bytes = 0;
+  for (const auto& [name, use] : graph_.states) {
+    bytes += graph_.types[use.before].bytes();
+  }
+  return bytes;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/backend.hpp"
+#include "runtime/memory_plan.hpp"
+
+namespace sidelight {
+
+struct PlanOptions {
+  bool fuse = true;
+  bool reuse_memory = true;
+};
+
+/// A graph made ready for one backend: pruned, fused, with a kernel for each node and a place for each
+/// value. It holds no tensor memory, so it can tell what a run would need.
+class Plan {
+ public:
+  Plan(Graph graph, Backend& backend, PlanOptions options = {});
+
+  Backend& backend() const { return *backend_; }
+  const Graph& graph() const { return graph_; }
+  const MemoryPlan& memory() const { return memory_; }
+  /// Null for a view.
+  const Kernel* kernel(size_t node) const { return kernels_[node].get(); }
+
+  /// The memory of the states that the graph reads or writes, which is outside the arena.
+  size_t state_bytes() const;
+  size_t total_bytes() const { return memory_.arena_bytes + state_bytes(); }
+
+ private:
+  Backend* backend_;
+  Graph graph_;
+  std::vector<std::shared_ptr<const Kernel>> kernels_;
+  MemoryPlan memory_;
+};
+
+}  // namespace sidelight

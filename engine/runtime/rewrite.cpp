@@ -1,0 +1,182 @@
+#include "runtime/rewrite.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "runtime/graph_editor.hpp"
+
+namespace sidelight {
+namespace {
+
+bool is_sum_of_equal_shapes(const Node* add) {
+  return add != nullptr && add->call.inputs[0] == add->call.inputs[1];
+}
+
+/// Whether the second input holds one number for each channel of the first.
+bool acts_per_channel(const Node* node) {
+  if (node == nullptr) {
+    return false;
+  }
+  const Shape& x = node->call.inputs[0].shape;
+  return x.size() >= 2 && node->call.inputs[1].shape == Shape{x.back()};
+}
+
+bool swaps_last_two_axes(const Node* permute) {
+  if (permute == nullptr) {
+    return false;
+  }
+  Integers order = permute->call.integers("order");
+  std::swap(order[order.size() - 2], order.back());
+  return std::ranges::is_sorted(order);
+}
+
+void fuse_transposes(GraphEditor& editor, const Node& matmul) {
+  constexpr std::array flags{"transpose_a", "transpose_b"};
+  Node fused = matmul;
+  for (size_t input = 0; input < flags.size(); ++input) {
+    const Node* permute = editor.producer(matmul.inputs[input], "permute");
+    if (swaps_last_two_axes(permute)) {
+      fused.inputs[input] = permute->inputs[0];
+      fused.call.attributes.at(flags[input]) = !matmul.call.flag(flags[input]);
+    }
+  }
+  if (fused != matmul) {
+    editor.replace({&matmul}, fused);
+  }
+}
+
+void fuse_scale_shift(GraphEditor& editor, const Node& add) {
+  const Node* multiply = editor.sole_producer(add.inputs[0], "multiply");
+  if (acts_per_channel(&add) && acts_per_channel(multiply)) {
+    editor.replace({multiply, &add}, {.call = {.op = "scale_shift"},
+                                      .inputs = {multiply->inputs[0], multiply->inputs[1], add.inputs[1]},
+                                      .outputs = add.outputs,
+                                      .path = add.path});
+  }
+}
+
+/// relu(OP(...)) and relu(OP(...) + residual) become OP_relu.
+void fuse_into_relu(GraphEditor& editor, const Node& relu, const std::string& op) {
+  const auto fused_from = [&](const Node& first) {
+    Node fused = first;
+    fused.call.op += "_relu";
+    fused.outputs[0] = relu.outputs[0];
+    return fused;
+  };
+  if (const Node* first = editor.sole_producer(relu.inputs[0], op)) {
+    editor.replace({first, &relu}, fused_from(*first));
+    return;
+  }
+  const Node* add = editor.sole_producer(relu.inputs[0], "add");
+  if (!is_sum_of_equal_shapes(add)) {
+    return;
+  }
+  for (const size_t side : {0, 1}) {
+    if (const Node* first = editor.sole_producer(add->inputs[side], op)) {
+      Node fused = fused_from(*first);
+      fused.inputs.push_back(add->inputs[1 - side]);
+      if (editor.replace({first, add, &relu}, fused)) {
+        return;
+      }
+    }
+  }
+}
+
+void fuse_batch_norm_relu_grad(GraphEditor& editor, const Node& norm_grad) {
+  const ValueId masked = norm_grad.inputs[0];
+  const Node* mask = editor.producer(masked, "relu_grad");
+  if (mask == nullptr || mask->call.inputs[0] != mask->call.inputs[1]) {
+    return;
+  }
+  std::vector<const Node*> parts{mask, &norm_grad};
+  Node fused = norm_grad;
+  fused.call.op = "batch_norm_relu_grad";
+  fused.inputs[0] = mask->inputs[0];
+  fused.inputs.push_back(mask->inputs[1]);
+  if (const Node* add = editor.sole_producer(mask->inputs[0], "add"); is_sum_of_equal_shapes(add)) {
+    fused.inputs[0] = add->inputs[0];
+    fused.inputs.push_back(add->inputs[1]);
+    parts.push_back(add);
+  }
+  if (!editor.is_read_once(masked)) {
+    fused.outputs.push_back(masked);
+  }
+  editor.replace(parts, fused);
+}
+
+struct Pattern {
+  const char* last_op;
+  const char* fused_op;
+  void (*rewrite)(GraphEditor&, const Node& last);
+};
+
+constexpr std::array patterns{
+    Pattern{"matmul", "matmul", fuse_transposes},
+    Pattern{"add", "scale_shift", fuse_scale_shift},
+    Pattern{"relu", "scale_shift_relu",
+            [](GraphEditor& editor, const Node& relu) { fuse_into_relu(editor, relu, "scale_shift"); }},
+    Pattern{"relu", "batch_norm_relu",
+            [](GraphEditor& editor, const Node& relu) { fuse_into_relu(editor, relu, "batch_norm"); }},
+    Pattern{"batch_norm_grad", "batch_norm_relu_grad", fuse_batch_norm_relu_grad},
+};
+
+}  // namespace
+
+void prune(Graph& graph) {
+  std::vector<bool> is_needed(graph.types.size());
+  for (const ValueId result : graph.results()) {
+    is_needed[result] = true;
+  }
+  const auto is_unused = [&](const Node& node) {
+    return std::ranges::none_of(node.outputs, [&](ValueId output) { return is_needed[output]; });
+  };
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (!is_unused(node)) {
+      for (const ValueId input : node.inputs) {
+        is_needed[input] = true;
+      }
+    }
+  }
+  std::erase_if(graph.nodes, is_unused);
+}
+
+void fuse(Graph& graph, const Backend& backend) {
+  GraphEditor editor(graph);
+  for (const Pattern& pattern : patterns) {
+    if (!backend.has_kernel(pattern.fused_op)) {
+      continue;
+    }
+    for (const Node& node : graph.nodes) {
+      if (node.call.op == pattern.last_op) {
+        pattern.rewrite(editor, node);
+      }
+    }
+  }
+  editor.finish();
+  prune(graph);
+}
+
+std::vector<InPlace> in_place_pairs(const OpCall& call) {
+  if (const auto traced = op_table().find(call.op); traced != op_table().end()) {
+    return traced->second.in_place ? traced->second.in_place(call) : std::vector<InPlace>{};
+  }
+  if (call.op == "batch_norm_relu_grad") {
+    // The masked gradient is written first, into the fourth output or else the first, while x is still
+    // needed.
+    constexpr size_t second_gradient = 6;
+    if (call.outputs.size() == 3) {
+      return {{0, 0}};
+    }
+    return call.inputs.size() > second_gradient ? std::vector<InPlace>{{3, 0}, {0, second_gradient}}
+                                                : std::vector<InPlace>{{3, 0}};
+  }
+  return over_any_equal_input(call);
+}
+
+bool is_view(const OpCall& call) {
+  const auto traced = op_table().find(call.op);
+  return traced != op_table().end() && traced->second.is_view;
+}
+
+}  // namespace sidelight

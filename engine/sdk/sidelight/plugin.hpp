@@ -1,0 +1,130 @@
+// The one header that a plugin includes. It needs C++17 and no library.
+#pragma once
+
+#include <sidelight/layers.hpp>
+
+namespace sl {
+
+/// One training step while it is traced. Main rows come first and side rows last.
+class Step {
+ public:
+  explicit Step(const detail::Frame& frame) : frame_(frame) {}
+
+  /// Augmented images, in the order in which the method declared its views.
+  Tensor view(size_t index) const {
+    const Tensors views = frame_.get("views");
+    if (index >= views.size()) {
+      throw Error("view " + std::to_string(index) + " was asked for, but the method has " +
+                  std::to_string(views.size()) + "; declare each with Setup::view");
+    }
+    return views[index];
+  }
+
+  int64_t main_rows() const { return detail::fact(frame_.scope(), "main_rows").as<int64_t>(); }
+  int64_t side_rows() const { return detail::fact(frame_.scope(), "side_rows").as<int64_t>(); }
+
+  /// Adds a named scalar to the loss, and logs it.
+  void loss(const char* name, const Tensor& term) const {
+    detail::check(frame_.scope().table->add_loss(frame_.scope(), name, term.handle()));
+  }
+  /// Logs a scalar that is no part of the loss.
+  void log(const char* name, const Tensor& scalar) const {
+    detail::check(frame_.scope().table->add_metric(frame_.scope(), name, scalar.handle()));
+  }
+
+  /// Offers tensors to regularizers, one for each view. The host itself publishes `features`: the output
+  /// of each call of the first encoder.
+  void publish(const std::string& name, const Tensors& tensors) const {
+    frame_.put("published." + name, tensors);
+  }
+  /// Empty if the method has published nothing under that name.
+  Tensors published(const std::string& name) const { return frame_.get("published." + name); }
+
+  /// For regularizers: the sum of the method's terms.
+  Tensor base_loss() const {
+    const Tensors total = frame_.get("base_loss");
+    if (total.empty()) {
+      throw Error("only a regularizer can read the base loss");
+    }
+    return total[0];
+  }
+
+ private:
+  detail::Frame frame_;
+};
+
+/// One call of an encoder while it is traced.
+class Encoding {
+ public:
+  explicit Encoding(const detail::Frame& frame) : frame_(frame) {}
+
+  /// Normalised, as [batch, height, width, channels].
+  Tensor images() const { return frame_.get("images").at(0); }
+  /// `features` [batch, width] is required; `map` and `tokens` are optional.
+  void output(const char* name, const Tensor& tensor) const { frame_.put(name, {tensor}); }
+
+ private:
+  detail::Frame frame_;
+};
+
+// A plugin derives from one of these three, and has a constructor that takes a Setup&.
+// `step` and `encode` run once for each plan, not once for each step, and must trace the same graph each
+// time.
+
+struct Method {
+  virtual ~Method() = default;
+  virtual void step(Step& step) = 0;
+};
+
+struct Regularizer {
+  virtual ~Regularizer() = default;
+  virtual void step(Step& step) = 0;
+};
+
+struct Backbone {
+  virtual ~Backbone() = default;
+  virtual void encode(Encoding& call) = 0;
+};
+
+namespace detail {
+
+template <typename Type, typename Base>
+sl_plugin describe_plugin(int32_t kind, const char* name) {
+  static_assert(std::is_base_of_v<Base, Type>, "the plugin must derive from the base class of its kind");
+  const auto create = [](sl_scope scope, void** instance) {
+    return guard([&] {
+      if (scope.table->size < sizeof(sl_host_table)) {
+        throw Error("it was built for a newer Sidelight; upgrade, or rebuild it with this program's SDK");
+      }
+      Setup setup(scope);
+      *instance = static_cast<Base*>(new Type(setup));
+    });
+  };
+  const auto trace = [](void* instance, sl_scope scope, sl_frame* frame) {
+    return guard([&] {
+      if constexpr (std::is_same_v<Base, Backbone>) {
+        Encoding call({scope, frame});
+        static_cast<Base*>(instance)->encode(call);
+      } else {
+        Step step({scope, frame});
+        static_cast<Base*>(instance)->step(step);
+      }
+    });
+  };
+  const auto destroy = [](void* instance) { delete static_cast<Base*>(instance); };
+  return {sizeof(sl_plugin), SL_ABI_VERSION, kind, name, create, trace, destroy};
+}
+
+}  // namespace detail
+}  // namespace sl
+
+#define SIDELIGHT_DETAIL_EXPORT(kind, Base, name, Type)                                   \
+  extern "C" __attribute__((visibility("default"))) const sl_plugin* sidelight_plugin() { \
+    static const sl_plugin plugin = sl::detail::describe_plugin<Type, Base>(kind, name);  \
+    return &plugin;                                                                       \
+  }
+
+// One of these ends a plugin's source.
+#define SIDELIGHT_METHOD(name, Type) SIDELIGHT_DETAIL_EXPORT(SL_METHOD, sl::Method, name, Type)
+#define SIDELIGHT_ENCODER(name, Type) SIDELIGHT_DETAIL_EXPORT(SL_ENCODER, sl::Backbone, name, Type)
+#define SIDELIGHT_REGULARIZER(name, Type) SIDELIGHT_DETAIL_EXPORT(SL_REGULARIZER, sl::Regularizer, name, Type)
