@@ -1,0 +1,69 @@
+// Element-wise ops as function objects. Each lets NaN through, so that a divergence shows in the loss.
+#pragma once
+
+#include <cmath>
+
+#include "common/formula.hpp"
+
+namespace sidelight::common {
+
+struct Affine {
+  float scale;
+  float shift;
+  SIDELIGHT_FORMULA float operator()(float x) const { return x * scale + shift; }
+};
+
+struct Clamp {
+  float low;
+  float high;
+  SIDELIGHT_FORMULA float operator()(float x) const {
+    const float raised = x < low ? low : x;
+    return raised > high ? high : raised;
+  }
+};
+
+struct Exp {
+  SIDELIGHT_FORMULA float operator()(float x) const { return expf(x); }
+};
+
+struct Log {
+  SIDELIGHT_FORMULA float operator()(float x) const { return logf(x); }
+};
+
+struct Sqrt {
+  SIDELIGHT_FORMULA float operator()(float x) const { return sqrtf(x); }
+};
+
+struct Square {
+  SIDELIGHT_FORMULA float operator()(float x) const { return x * x; }
+};
+
+struct Relu {
+  SIDELIGHT_FORMULA float operator()(float x) const { return x < 0 ? 0 : x; }
+};
+
+struct Add {
+  SIDELIGHT_FORMULA float operator()(float a, float b) const { return a + b; }
+};
+
+struct Subtract {
+  SIDELIGHT_FORMULA float operator()(float a, float b) const { return a - b; }
+};
+
+struct Multiply {
+  SIDELIGHT_FORMULA float operator()(float a, float b) const { return a * b; }
+};
+
+struct Divide {
+  SIDELIGHT_FORMULA float operator()(float a, float b) const { return a / b; }
+};
+
+struct Equal {
+  SIDELIGHT_FORMULA float operator()(float a, float b) const { return a == b ? 1.0F : 0.0F; }
+};
+
+struct ReluGrad {
+  SIDELIGHT_FORMULA float operator()(float gradient, float y) const { return y > 0 ? gradient : 0; }
+};
+
+}  // namespace sidelight::common

@@ -1,0 +1,22 @@
+find_package(dnnl 3 REQUIRED)
+find_package(hwy REQUIRED)
+
+# What every part of this backend is built with. Highway compiles each hot loop once an instruction set
+# and picks one at run time; the sets left out would add build time and no speed.
+add_library(sidelight_cpu_settings INTERFACE)
+target_link_libraries(sidelight_cpu_settings INTERFACE sidelight_runtime DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
+target_include_directories(sidelight_cpu_settings INTERFACE ..)
+target_compile_definitions(sidelight_cpu_settings INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
+target_compile_options(sidelight_cpu_settings INTERFACE -fno-math-errno -fno-trapping-math)
+
+add_subdirectory(conv)
+add_subdirectory(augment)
+
+add_library(sidelight_cpu_kernels STATIC
+  channel_loops.cpp elementwise.cpp index.cpp layout.cpp matrix.cpp normalization.cpp pooling.cpp
+  reduction.cpp update.cpp update_loops.cpp)
+target_link_libraries(sidelight_cpu_kernels PUBLIC sidelight_cpu_settings)
+
+sidelight_add_backend(cpu backend.cpp)
+target_link_libraries(backend_cpu PRIVATE sidelight_cpu_kernels sidelight_cpu_conv sidelight_cpu_augment)

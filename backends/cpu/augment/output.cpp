@@ -1,0 +1,73 @@
+#include "cpu/augment/output.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/augment/output.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sidelight::cpu::augment::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::CappedTag<float, max_lanes> floats;
+constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(floats));
+
+void normalise_line(float* line, int64_t width, bool solarize, float mean, float deviation) {
+  const auto scale = hn::Set(floats, 1 / deviation);
+  for (int64_t x = 0; x < width; x += lanes) {
+    auto values = hn::Load(floats, line + x);
+    if (solarize) {
+      // 1 - x is the smaller exactly where x is above a half.
+      values = hn::Min(values, hn::Sub(hn::Set(floats, 1), values));
+    }
+    hn::Store(hn::Mul(hn::Sub(values, hn::Set(floats, mean)), scale), floats, line + x);
+  }
+}
+
+void interleave_row(Planes image, int64_t y, float* output) {
+  int64_t done = 0;
+  if (image.channels == 3) {
+    for (; done + lanes <= image.width; done += lanes) {
+      hn::StoreInterleaved3(hn::Load(floats, image.line(y, 0) + done),
+                            hn::Load(floats, image.line(y, 1) + done),
+                            hn::Load(floats, image.line(y, 2) + done), floats, output + 3 * done);
+    }
+  } else if (image.channels == 1) {
+    for (; done + lanes <= image.width; done += lanes) {
+      hn::StoreU(hn::Load(floats, image.row(y) + done), floats, output + done);
+    }
+  }
+  for (int64_t channel = 0; channel < image.channels; ++channel) {
+    const float* line = image.line(y, channel);
+    for (int64_t x = done; x < image.width; ++x) {
+      output[x * image.channels + channel] = line[x];
+    }
+  }
+}
+
+void write_output(Planes image, bool solarize, const float* mean, const float* deviation, float* output) {
+  for (int64_t y = 0; y < image.height; ++y) {
+    for (int64_t channel = 0; channel < image.channels; ++channel) {
+      normalise_line(image.line(y, channel), image.width, solarize, mean[channel], deviation[channel]);
+    }
+    interleave_row(image, y, output + y * image.width * image.channels);
+  }
+}
+
+}  // namespace
+}  // namespace sidelight::cpu::augment::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sidelight::cpu::augment {
+
+HWY_EXPORT(write_output);
+
+void write_output(Planes image, bool solarize, const float* mean, const float* deviation, float* output) {
+  HWY_DYNAMIC_DISPATCH(write_output)(image, solarize, mean, deviation, output);
+}
+
+}  // namespace sidelight::cpu::augment
+#endif

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sidelight::cpu {
+
+/// The kernels take (x, w) to y, (dy, w) to dx, and (dy, x) to dw.
+enum class ConvPass { forward, grad_input, grad_weight };
+
+/// The sizes of a forward convolution, which also describe its two gradients.
+/// Maps are [batch, height, width, channels]; weights are [out, in / groups, kernel height, kernel width].
+struct ConvShape {
+  int64_t batch = 1;
+  int64_t height = 1;
+  int64_t width = 1;
+  int64_t in_channels = 1;
+  int64_t out_channels = 1;
+  int64_t kernel_height = 3;
+  int64_t kernel_width = 3;
+  int64_t stride = 1;
+  int64_t padding = 1;
+  int64_t groups = 1;
+
+  int64_t out_height() const { return (height + 2 * padding - kernel_height) / stride + 1; }
+  int64_t out_width() const { return (width + 2 * padding - kernel_width) / stride + 1; }
+};
+
+}  // namespace sidelight::cpu

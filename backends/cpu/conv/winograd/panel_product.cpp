@@ -1,0 +1,105 @@
+#include "cpu/conv/winograd/panel_product.hpp"
+
+#include <hwy/cache_control.h>
+
+#include "cpu/conv/winograd/layout.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/conv/winograd/panel_product.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sidelight::cpu::winograd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::CappedTag<float, line_floats>;
+using Vector = hn::Vec<Floats>;
+constexpr int64_t lanes = hn::MaxLanes(Floats());
+
+/// Six rows of sums take 24 of 32 registers, or 12 of 16.
+constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
+static_assert(panel_vectors * lanes <= PanelMultiplier::max_panel_width);
+
+/// Computes `rows` rows from `first_row` on, with all their sums in registers.
+template <int rows, int vectors>
+HWY_INLINE void multiply_rows(const PanelProduct& product, int64_t first_row) {
+  const Floats floats;
+  const float* a = product.a + first_row * product.a_row_stride;
+  const float* b = product.b;
+  float* c = product.c + first_row * product.c_stride;
+
+  Vector sums[rows][vectors];
+  HWY_UNROLL(24)
+  for (int i = 0; i < rows * vectors; ++i) {
+    sums[i / vectors][i % vectors] = hn::Zero(floats);
+    hwy::Prefetch(c + i / vectors * product.c_stride + i % vectors * lanes);
+  }
+  HWY_UNROLL(2)
+  for (int64_t step = 0; step < product.depth; ++step) {
+    HWY_UNROLL(6)
+    for (int row = 0; row < rows; ++row) {
+      const Vector factor = hn::Set(floats, a[row * product.a_row_stride]);
+      HWY_UNROLL(4)
+      for (int vector = 0; vector < vectors; ++vector) {
+        sums[row][vector] = hn::MulAdd(factor, hn::LoadU(floats, b + vector * lanes), sums[row][vector]);
+      }
+    }
+    a += product.a_depth_stride;
+    b += product.b_stride;
+  }
+  HWY_UNROLL(24)
+  for (int i = 0; i < rows * vectors; ++i) {
+    float* target = c + i / vectors * product.c_stride + i % vectors * lanes;
+    const Vector sum = sums[i / vectors][i % vectors];
+    hn::StoreU(product.accumulate ? hn::Add(sum, hn::LoadU(floats, target)) : sum, floats, target);
+  }
+}
+
+template <int vectors>
+void multiply(const PanelProduct& given) {
+  if constexpr (vectors > 1) {
+    if (given.columns < vectors * lanes) {
+      multiply<vectors - 1>(given);
+      return;
+    }
+  }
+  // No store can alias a copy, so its fields stay in registers.
+  const PanelProduct product = given;
+  int64_t row = 0;
+  for (; row + PanelMultiplier::rows_at_once <= product.rows; row += PanelMultiplier::rows_at_once) {
+    multiply_rows<PanelMultiplier::rows_at_once, vectors>(product, row);
+  }
+  if (row + 4 <= product.rows) {
+    multiply_rows<4, vectors>(product, row);
+    row += 4;
+  }
+  if (row + 2 <= product.rows) {
+    multiply_rows<2, vectors>(product, row);
+    row += 2;
+  }
+  if (row < product.rows) {
+    multiply_rows<1, vectors>(product, row);
+  }
+}
+
+PanelMultiplier select_multiplier() {
+  return {panel_vectors * lanes, multiply<panel_vectors>};
+}
+
+}  // namespace
+}  // namespace sidelight::cpu::winograd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sidelight::cpu::winograd {
+
+HWY_EXPORT(select_multiplier);
+
+PanelMultiplier panel_multiplier() {
+  return HWY_DYNAMIC_DISPATCH(select_multiplier)();
+}
+
+}  // namespace sidelight::cpu::winograd
+#endif

@@ -1,0 +1,249 @@
+// Maps are cut into tiles, and both tiles and weights are transformed to points. At each point the
+// convolution is one matrix product: [tiles, source channels] by [source channels, result channels].
+// Tiles go through in blocks, so that their points are still in the cache when they are multiplied.
+#include "cpu/conv/winograd/winograd.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cpu/conv/winograd/panel_product.hpp"
+#include "cpu/conv/winograd/tiled_map.hpp"
+#include "cpu/conv/winograd/weight_panels.hpp"
+
+namespace sidelight::cpu {
+namespace winograd {
+namespace {
+
+constexpr int64_t mebibyte_floats = (int64_t{1} << 20) / sizeof(float);
+
+template <typename Work>
+void repeat(int64_t count, bool in_parallel, const Work& work) {
+  if (in_parallel) {
+#pragma omp parallel for schedule(static)
+    for (int64_t index = 0; index < count; ++index) {
+      work(index);
+    }
+  } else {
+    for (int64_t index = 0; index < count; ++index) {
+      work(index);
+    }
+  }
+}
+
+/// A worker takes a fixed run of tiles through buffers of its own. It is one thread, or all of them.
+struct Schedule {
+  bool threads_share_blocks;
+  int64_t workers;
+  int64_t block_tiles;
+};
+
+/// One map's points for a block of tiles, as [point, tile, channel].
+struct PointBuffer {
+  float* data;
+  int64_t tile_stride;
+  int64_t point_stride;
+
+  float* at(int64_t point, int64_t tile) const { return data + point * point_stride + tile * tile_stride; }
+};
+
+struct Block {
+  int64_t first_tile;
+  int64_t tiles;
+  /// How many tiles the worker's next block has.
+  int64_t next_tiles;
+  bool is_first;
+  PointBuffer source;
+  PointBuffer result;
+  float* weights;
+};
+
+/// The workspace holds the transformed weights, then each worker's buffers. For the weight gradient, whose
+/// source and result are those of the forward pass, each worker adds into its own copy of the weights.
+class Convolution {
+ public:
+  Convolution(const ConvShape& shape, ConvPass pass)
+      : pass_(pass),
+        transforms_(transforms_for(shape.stride, pass)),
+        multiplier_(panel_multiplier()),
+        weights_(shape, pass, transforms_, multiplier_.panel_width) {
+    MapSize source{shape.height, shape.width, shape.in_channels};
+    MapSize result{shape.out_height(), shape.out_width(), shape.out_channels};
+    if (pass == ConvPass::grad_input) {
+      std::swap(source, result);
+    }
+    const int64_t side = transforms_.result.side;
+    const int64_t rows = divide_up(result.height, side);
+    const int64_t columns = divide_up(result.width, side);
+    source_ = {source, transforms_.source, transforms_.source_step, transforms_.source_padding, rows,
+               columns};
+    result_ = {result, transforms_.result, side, 0, rows, columns};
+    tiles_ = shape.batch * rows * columns;
+    schedule_ = choose_schedule(omp_get_max_threads());
+  }
+
+  size_t workspace_bytes() const { return sizeof(float) * workspace_floats(schedule_); }
+
+  void operator()(const Arguments& arguments) const {
+    auto* workspace = static_cast<float*>(arguments.workspace);
+    if (pass_ == ConvPass::grad_weight) {
+      for_each_block(workspace, [&](const Block& block) {
+        add_weight_gradient(block, arguments.input(0), arguments.input(1));
+      });
+      weights_.from_points(workspace, schedule_.workers, arguments.output(0));
+    } else {
+      weights_.to_points(arguments.input(1), workspace);
+      for_each_block(workspace,
+                     [&](const Block& block) { convolve(block, arguments.input(0), arguments.output(0)); });
+    }
+  }
+
+ private:
+  /// Small blocks that never leave a core are best while the weights, which each block reads, stay cached.
+  /// Otherwise all threads share one large block, and each reads only its part of the weights.
+  Schedule choose_schedule(int64_t threads) const {
+    const Schedule apart{false, threads, 4 * PanelMultiplier::rows_at_once};
+    if (weights_.floats() <= 3 * mebibyte_floats && tiles_ >= threads * PanelMultiplier::rows_at_once &&
+        workspace_floats(apart) <= 64 * mebibyte_floats) {
+      return apart;
+    }
+    const int64_t tile_floats = transforms_.points * (source_.size.channels + result_.size.channels);
+    const int64_t most_tiles = std::max<int64_t>(72, threads * mebibyte_floats / 4 / tile_floats);
+    const int64_t even_share = divide_up(tiles_, divide_up(tiles_, most_tiles));
+    return {true, 1, divide_up(even_share, PanelMultiplier::rows_at_once) * PanelMultiplier::rows_at_once};
+  }
+
+  static PointBuffer buffer_for(const TiledMap& map, const Schedule& schedule, float* data = nullptr) {
+    const int64_t tile_stride = padded_stride(map.size.channels);
+    return {data, tile_stride, padded_stride(schedule.block_tiles * tile_stride)};
+  }
+  int64_t buffer_floats(const Schedule& schedule) const {
+    return transforms_.points *
+           (buffer_for(source_, schedule).point_stride + buffer_for(result_, schedule).point_stride);
+  }
+  int64_t weight_copies(const Schedule& schedule) const {
+    return pass_ == ConvPass::grad_weight ? schedule.workers : 1;
+  }
+  int64_t workspace_floats(const Schedule& schedule) const {
+    return weight_copies(schedule) * weights_.floats() + schedule.workers * buffer_floats(schedule);
+  }
+
+  template <typename Work>
+  void for_each_block(float* workspace, const Work& work) const {
+    repeat(schedule_.workers, !schedule_.threads_share_blocks, [&](int64_t worker) {
+      const int64_t copies = weight_copies(schedule_);
+      float* weights = workspace + worker % copies * weights_.floats();
+      float* buffers = workspace + copies * weights_.floats() + worker * buffer_floats(schedule_);
+      const PointBuffer source = buffer_for(source_, schedule_, buffers);
+      const PointBuffer result = buffer_for(result_, schedule_, source.at(transforms_.points, 0));
+      const int64_t begin = tiles_ * worker / schedule_.workers;
+      const int64_t end = tiles_ * (worker + 1) / schedule_.workers;
+      for (int64_t tile = begin; tile < end; tile += schedule_.block_tiles) {
+        const int64_t tiles = std::min(schedule_.block_tiles, end - tile);
+        const int64_t next_tiles = std::min(schedule_.block_tiles, end - tile - tiles);
+        work(Block{tile, tiles, next_tiles, tile == begin, source, result, weights});
+      }
+    });
+  }
+
+  /// Computes `product_at(point, panel)` for all of both. Memory is idle meanwhile, so a thread that works
+  /// alone fetches its next block's part of the maps.
+  template <typename ProductAt>
+  void multiply(const Block& block, const float* source, const float* result,
+                const ProductAt& product_at) const {
+    const int64_t products = transforms_.points * weights_.panels();
+    repeat(products, schedule_.threads_share_blocks, [&](int64_t index) {
+      if (!schedule_.threads_share_blocks) {
+        source_.prefetch(source, block.first_tile + block.tiles, block.next_tiles, index, products);
+        result_.prefetch(result, block.first_tile + block.tiles, block.next_tiles, index, products);
+      }
+      multiplier_.multiply(product_at(index / weights_.panels(), index % weights_.panels()));
+    });
+  }
+
+  void convolve(const Block& block, const float* source, float* result) const {
+    repeat(block.tiles, schedule_.threads_share_blocks, [&](int64_t tile) {
+      source_.to_points(source, block.first_tile + tile, block.source.at(0, tile), block.source.point_stride);
+    });
+    multiply(block, source, result, [&](int64_t point, int64_t panel) {
+      return PanelProduct{.rows = block.tiles,
+                          .depth = source_.size.channels,
+                          .columns = weights_.channels_in(panel),
+                          .a = block.source.at(point, 0),
+                          .a_row_stride = block.source.tile_stride,
+                          .a_depth_stride = 1,
+                          .b = block.weights + weights_.offset(point, panel),
+                          .b_stride = multiplier_.panel_width,
+                          .c = block.result.at(point, 0) + weights_.first_channel(panel),
+                          .c_stride = block.result.tile_stride};
+    });
+    repeat(block.tiles, schedule_.threads_share_blocks, [&](int64_t tile) {
+      result_.from_points(block.result.at(0, tile), block.result.point_stride, result,
+                          block.first_tile + tile);
+    });
+  }
+
+  void add_weight_gradient(const Block& block, const float* dy, const float* x) const {
+    repeat(block.tiles, schedule_.threads_share_blocks, [&](int64_t tile) {
+      source_.to_points(x, block.first_tile + tile, block.source.at(0, tile), block.source.point_stride);
+      result_.to_points(dy, block.first_tile + tile, block.result.at(0, tile), block.result.point_stride);
+    });
+    multiply(block, x, dy, [&](int64_t point, int64_t panel) {
+      return PanelProduct{.rows = source_.size.channels,
+                          .depth = block.tiles,
+                          .columns = weights_.channels_in(panel),
+                          .a = block.source.at(point, 0),
+                          .a_row_stride = 1,
+                          .a_depth_stride = block.source.tile_stride,
+                          .b = block.result.at(point, 0) + weights_.first_channel(panel),
+                          .b_stride = block.result.tile_stride,
+                          .c = block.weights + weights_.offset(point, panel),
+                          .c_stride = multiplier_.panel_width,
+                          .accumulate = !block.is_first};
+    });
+  }
+
+  ConvPass pass_;
+  Transforms transforms_;
+  PanelMultiplier multiplier_;
+  WeightPanels weights_;
+  TiledMap source_{};
+  TiledMap result_{};
+  int64_t tiles_ = 0;
+  Schedule schedule_{};
+};
+
+}  // namespace
+}  // namespace winograd
+
+bool winograd_supports(const ConvShape& shape) {
+  return shape.kernel_height == 3 && shape.kernel_width == 3 && shape.padding == 1 && shape.stride <= 2 &&
+         shape.groups == 1 && shape.in_channels % winograd::line_floats == 0 &&
+         shape.out_channels % winograd::line_floats == 0;
+}
+
+bool winograd_pays(const ConvShape& shape, ConvPass pass) {
+  if (!winograd_supports(shape)) {
+    return false;
+  }
+  const int64_t points = winograd::transforms_for(shape.stride, pass).points;
+  const int64_t tiles =
+      shape.batch * winograd::divide_up(shape.out_height(), 4) * winograd::divide_up(shape.out_width(), 4);
+  const bool repays_weight_transform = tiles >= 128;
+  const bool weights_fit = points * shape.in_channels * shape.out_channels <= 48 * winograd::mebibyte_floats;
+
+  // Tiles that overhang a small map waste work. Direct weight gradients are slow enough to lose a tie.
+  const int64_t products = points * tiles;
+  const int64_t direct_products = 9 * shape.batch * shape.out_height() * shape.out_width();
+  const bool saves_work =
+      products <= (pass == ConvPass::grad_weight ? direct_products : direct_products * 3 / 4);
+  return repays_weight_transform && weights_fit && saves_work;
+}
+
+Kernel winograd_conv(const ConvShape& shape, ConvPass pass) {
+  const winograd::Convolution convolution(shape, pass);
+  return {convolution, convolution.workspace_bytes()};
+}
+
+}  // namespace sidelight::cpu

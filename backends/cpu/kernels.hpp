@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runtime/host_backend.hpp"
+
+namespace sidelight::cpu {
+
+void add_elementwise_kernels(KernelTable& kernels);
+void add_layout_kernels(KernelTable& kernels);
+void add_index_kernels(KernelTable& kernels);
+void add_reduction_kernels(KernelTable& kernels);
+void add_matrix_kernels(KernelTable& kernels);
+void add_pooling_kernels(KernelTable& kernels);
+void add_normalization_kernels(KernelTable& kernels);
+void add_update_kernels(KernelTable& kernels);
+
+}  // namespace sidelight::cpu

@@ -1,0 +1,31 @@
+#include "augment.hpp"
+#include "kernels.hpp"
+
+namespace sidelight::reference {
+namespace {
+
+KernelTable all_kernels() {
+  KernelTable kernels;
+  add_augment_kernel(kernels);
+  add_elementwise_kernels(kernels);
+  add_image_kernels(kernels);
+  add_layout_kernels(kernels);
+  add_matrix_kernels(kernels);
+  add_normalization_kernels(kernels);
+  add_reduction_kernels(kernels);
+  add_update_kernels(kernels);
+  return kernels;
+}
+
+class ReferenceBackend : public HostBackend {
+ public:
+  explicit ReferenceBackend(const BackendOptions& /*options*/) : HostBackend(all_kernels()) {}
+
+  std::string name() const override { return "reference"; }
+  bool computes_in(DType dtype) const override { return is_float(dtype); }
+};
+
+}  // namespace
+}  // namespace sidelight::reference
+
+SIDELIGHT_BACKEND(sidelight::reference::ReferenceBackend)

@@ -1,0 +1,71 @@
+#include <cmath>
+
+#include "kernels.hpp"
+
+namespace sidelight::reference {
+namespace {
+
+/// The elements of one channel of a tensor.
+struct Channel {
+  int64_t index;
+  int64_t channels;
+  int64_t rows;
+
+  Channel(const Array& x, int64_t channel)
+      : index(channel), channels(x.size(-1)), rows(x.elements() / channels) {}
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (int64_t row = 0; row < rows; ++row) {
+      visit(row * channels + index);
+    }
+  }
+
+  template <typename Term>
+  double mean_of(Term term) const {
+    double total = 0;
+    for_each([&](int64_t at) { total += term(at); });
+    return total / static_cast<double>(rows);
+  }
+};
+
+void batch_norm(const Operands& op) {
+  const Array& x = op.in[0];
+  for (int64_t index = 0; index < x.size(-1); ++index) {
+    const Channel channel(x, index);
+    const double mean = channel.mean_of([&](int64_t at) { return x[at]; });
+    const double variance = channel.mean_of([&](int64_t at) { return (x[at] - mean) * (x[at] - mean); });
+    const double scale = op.in[1][index] / std::sqrt(variance + op.call.number("epsilon"));
+    channel.for_each([&](int64_t at) { op.out[0].set(at, (x[at] - mean) * scale + op.in[2][index]); });
+    op.out[1].set(index, mean);
+    op.out[2].set(index, variance);
+  }
+}
+
+void batch_norm_grad(const Operands& op) {
+  const Array& gradient = op.in[0];
+  const Array& x = op.in[1];
+  for (int64_t index = 0; index < x.size(-1); ++index) {
+    const Channel channel(x, index);
+    const double deviation = std::sqrt(op.in[4][index] + op.call.number("epsilon"));
+    const auto standardized = [&](int64_t at) { return (x[at] - op.in[3][index]) / deviation; };
+    const double mean_gradient = channel.mean_of([&](int64_t at) { return gradient[at]; });
+    const double mean_product = channel.mean_of([&](int64_t at) { return gradient[at] * standardized(at); });
+
+    channel.for_each([&](int64_t at) {
+      const double centred = gradient[at] - mean_gradient - standardized(at) * mean_product;
+      op.out[0].set(at, op.in[2][index] / deviation * centred);
+    });
+    op.out[1].set(index, mean_product * static_cast<double>(channel.rows));
+    op.out[2].set(index, mean_gradient * static_cast<double>(channel.rows));
+  }
+}
+
+}  // namespace
+
+void add_normalization_kernels(KernelTable& kernels) {
+  kernels["batch_norm"] = plain(batch_norm);
+  kernels["batch_norm_grad"] = plain(batch_norm_grad);
+}
+
+}  // namespace sidelight::reference
