@@ -1,0 +1,10 @@
+find_package(CLI11 REQUIRED)
+
+sidelight_add_layer(cli check.cpp command_line.cpp data_get.cpp demo.cpp embed.cpp eval.cpp session.cpp train.cpp)
+target_link_libraries(sidelight_cli PRIVATE sidelight_report CLI11::CLI11)
+# Parsing takes no time, and optimising CLI11 takes a good deal.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(sidelight main.cpp)
+target_link_libraries(sidelight PRIVATE sidelight_cli sidelight_base)
+add_dependencies(program sidelight)

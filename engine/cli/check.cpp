@@ -1,0 +1,78 @@
+#include "base/console.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "eval/features.hpp"
+
+namespace sidelight {
+namespace {
+
+std::string describe_set(const DataSets& data, const std::string& name) {
+  try {
+    const std::shared_ptr<const ImageSet> set = data.open(name);
+    return fmt::format(
+        "{} images, {}", set->size(),
+        set->classes().empty() ? "no labels" : fmt::format("{} classes", set->classes().size()));
+  } catch (const MissingData& reason) {
+    return fmt::format("absent, so planned from its declared shape ({})", reason.what());
+  }
+}
+
+std::string describe_steps(const Experiment& experiment) {
+  const auto main = experiment.data.open_if_present("main");
+  if (main == nullptr) {
+    return fmt::format("{} epochs, of a length that the absent data decide", experiment.train.epochs);
+  }
+  const int64_t per_epoch = experiment.train.batch.steps_per_epoch(main->size());
+  return fmt::format("{} ({} epochs of {})", experiment.train.epochs * per_epoch, experiment.train.epochs,
+                     per_epoch);
+}
+
+std::string describe_parameters(const Model& model) {
+  int64_t all = 0;
+  int64_t in_encoder = 0;
+  for (const StateDeclaration& state : model.states()) {
+    const int64_t count = state.is_trained ? element_count(state.shape) : 0;
+    all += count;
+    in_encoder += state.name.starts_with(model.encoder_path() + ".") ? count : 0;
+  }
+  return fmt::format("{}, of which {} in the encoder", all, in_encoder);
+}
+
+}  // namespace
+
+void check_command(const ManifestArguments& manifest, const DeviceArguments& device) {
+  const Session session(load_manifest(manifest.file, manifest.overrides), device);
+  const Experiment& experiment = session.experiment;
+  session.check_data();
+  const Plan step = plan_step(experiment, session.compute).plan;
+  plan_features(experiment, session.compute);
+
+  std::vector<std::pair<std::string, std::string>> lines;
+  for (const std::string& name : experiment.data.names()) {
+    lines.emplace_back("data." + name, describe_set(experiment.data, name));
+  }
+  const ImageShape shape = experiment.data.shape();
+  const BatchLayout batch = experiment.train.batch;
+  lines.emplace_back("images",
+                     fmt::format("{}x{}, {} channels{}", shape.height, shape.width, shape.channels,
+                                 experiment.data.is_size_assumed() ? " (assumed: set data.main.size)" : ""));
+  lines.emplace_back("batch", fmt::format("{} main and {} side rows, {} views", batch.main_rows,
+                                          batch.side_rows, experiment.views.size()));
+  lines.emplace_back("steps", describe_steps(experiment));
+  lines.emplace_back("parameters", describe_parameters(experiment.model));
+  lines.emplace_back("memory",
+                     fmt::format("{} planned on {}: {} for a step, {} for weights and optimiser state",
+                                 format_bytes(step.total_bytes()), session.compute.backend.name(),
+                                 format_bytes(step.memory().arena_bytes), format_bytes(step.state_bytes())));
+
+  say("{} is valid.", manifest.file.string());
+  for (const auto& [subject, description] : lines) {
+    say("  {:<12} {}", subject, description);
+  }
+  if (step.total_bytes() > session.compute.backend.memory_bytes()) {
+    remark("warning: this machine has only {}, so `train` would refuse to start here",
+           format_bytes(session.compute.backend.memory_bytes()));
+  }
+}
+
+}  // namespace sidelight

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace sidelight {
+
+/// Parses the arguments and runs the command. Throws InputError if they are wrong.
+void run_command_line(int count, char** arguments);
+
+}  // namespace sidelight

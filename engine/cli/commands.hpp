@@ -1,0 +1,28 @@
+// One function a command. Each throws on failure, and main turns that into the exit status.
+#pragma once
+
+#include "cli/session.hpp"
+#include "train/trainer.hpp"
+
+namespace sidelight {
+
+struct ManifestArguments {
+  fs::path file;
+  /// Each is KEY=VALUE.
+  std::vector<std::string> overrides;
+};
+
+/// Trains or resumes, then evaluates. Returns the results, or nothing if the run is paused.
+std::optional<Results> train_run(const ManifestArguments& manifest, const RunFolder& run,
+                                 const DeviceArguments& device, const TrainOptions& options);
+
+void train_command(const ManifestArguments& manifest, const RunFolder& run, const DeviceArguments& device,
+                   const TrainOptions& options);
+void check_command(const ManifestArguments& manifest, const DeviceArguments& device);
+void eval_command(const RunFolder& run, const DeviceArguments& device);
+void embed_command(const RunFolder& run, const std::string& images, const fs::path& out,
+                   const DeviceArguments& device);
+void data_get_command(const std::string& name, const std::string& mirror);
+void demo_command(const fs::path& out, const DeviceArguments& device);
+
+}  // namespace sidelight

@@ -1,0 +1,17 @@
+#include "cli/commands.hpp"
+
+namespace sidelight {
+
+void eval_command(const RunFolder& run, const DeviceArguments& device) {
+  Session session(run.read_manifest(), device);
+  session.check_data();
+  const RunPosition position = session.load_model(run);
+  // An unfinished run is only read, so it can be scored while it trains.
+  std::optional<RunLock> lock;
+  if (position.step == position.total_steps) {
+    lock.emplace(run);
+  }
+  print_results(session.evaluate_run(run, position));
+}
+
+}  // namespace sidelight

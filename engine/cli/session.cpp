@@ -1,0 +1,51 @@
+#include "cli/session.hpp"
+
+#include "base/console.hpp"
+#include "report/html_report.hpp"
+#include "runtime/load_backend.hpp"
+
+namespace sidelight {
+
+Session::Session(Manifest manifest, const DeviceArguments& device)
+    : experiment(std::move(manifest)),
+      backend_(load_backend(device.device, {.threads = device.threads})),
+      compute{*backend_, experiment.real_type(*backend_), device.threads},
+      states(*backend_) {}
+
+void Session::check_data() const {
+  for (const std::string& warning : experiment.check_data()) {
+    remark("warning: {}", warning);
+  }
+}
+
+RunPosition Session::load_model(const RunFolder& run) {
+  const Checkpoint checkpoint(run.checkpoint());
+  checkpoint.load_model(experiment, compute.real, states);
+  const RunPosition& position = checkpoint.position();
+  if (position.step < position.total_steps) {
+    remark("warning: {} is unfinished, at step {} of {}", run.folder.string(), position.step,
+           position.total_steps);
+  }
+  return position;
+}
+
+Results Session::evaluate_run(const RunFolder& run, const RunPosition& position) const {
+  const auto images = static_cast<double>(position.step * experiment.train.batch.rows());
+  Results results{.evaluations = evaluate(experiment, compute, states),
+                  .images_per_s = position.seconds > 0 ? images / position.seconds : 0};
+  if (position.step == position.total_steps) {
+    write_html_report(run, results);
+    write_results(run.results(), results);
+  }
+  return results;
+}
+
+void print_results(const Results& results) {
+  if (results.evaluations.empty()) {
+    say("The manifest has no [eval.NAME] table, so nothing was scored.");
+  } else {
+    say("{}", format_table(accuracy_table(results)));
+  }
+}
+
+}  // namespace sidelight

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "base/parallel.hpp"
+#include "report/results.hpp"
+#include "train/checkpoint.hpp"
+#include "train/run_folder.hpp"
+
+namespace sidelight {
+
+struct DeviceArguments {
+  std::string device = "auto";
+  int threads = default_threads();
+};
+
+/// What every command works with: an experiment on a backend, with its states.
+class Session {
+ public:
+  Session(Manifest manifest, const DeviceArguments& device);
+
+  const Experiment experiment;
+
+ private:
+  std::unique_ptr<Backend> backend_;
+
+ public:
+  const Compute compute;
+  StateStore states;
+
+  /// Refuses data that do not suit the manifest, and prints any warnings.
+  void check_data() const;
+  /// Loads the run's model into the states.
+  RunPosition load_model(const RunFolder& run);
+  /// Evaluates the states. If the run is at its last step, also writes its report and results.
+  Results evaluate_run(const RunFolder& run, const RunPosition& position) const;
+};
+
+void print_results(const Results& results);
+
+}  // namespace sidelight

@@ -1,0 +1,140 @@
+#include "data/data_source.hpp"
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+#include "data/bitmap.hpp"
+#include "data/image_folder.hpp"
+#include "data/named_sets.hpp"
+
+namespace sidelight {
+namespace {
+
+/// Behaves as another set, except where a subclass says otherwise.
+class DerivedSet : public ImageSet {
+ public:
+  explicit DerivedSet(std::shared_ptr<const ImageSet> source) : source_(std::move(source)) {}
+
+  int64_t size() const override { return source_->size(); }
+  ImageShape shape() const override { return source_->shape(); }
+  void read(int64_t index, std::span<uint8_t> pixels) const override { source_->read(index, pixels); }
+  std::string name(int64_t index) const override { return source_->name(index); }
+  const std::vector<std::string>& classes() const override { return source_->classes(); }
+  int64_t label(int64_t index) const override { return source_->label(index); }
+
+ protected:
+  const ImageSet& source() const { return *source_; }
+
+ private:
+  std::shared_ptr<const ImageSet> source_;
+};
+
+class FirstImages : public DerivedSet {
+ public:
+  FirstImages(std::shared_ptr<const ImageSet> set, int64_t count)
+      : DerivedSet(std::move(set)), count_(count) {}
+
+  int64_t size() const override { return count_; }
+
+ private:
+  int64_t count_;
+};
+
+class ConvertedSet : public DerivedSet {
+ public:
+  ConvertedSet(std::shared_ptr<const ImageSet> set, ImageShape shape)
+      : DerivedSet(std::move(set)), shape_(shape) {}
+
+  ImageShape shape() const override { return shape_; }
+  void read(int64_t index, std::span<uint8_t> pixels) const override {
+    Bitmap image{source().shape(), std::vector<uint8_t>(source().shape().bytes())};
+    source().read(index, image.pixels);
+    convert(image, shape_, pixels);
+  }
+
+ private:
+  ImageShape shape_;
+};
+
+class SetInMemory : public DerivedSet {
+ public:
+  SetInMemory(std::shared_ptr<const ImageSet> set, int threads)
+      : DerivedSet(std::move(set)),
+        image_bytes_(source().shape().bytes()),
+        pixels_(source().size() * image_bytes_),
+        failures_(source().size()) {
+    for_each_index(source().size(), threads, [this](int64_t index) {
+      try {
+        source().read(index, std::span(pixels_).subspan(index * image_bytes_, image_bytes_));
+      } catch (const InputError& error) {
+        failures_[index] = error.what();
+      }
+    });
+  }
+
+  void read(int64_t index, std::span<uint8_t> pixels) const override {
+    if (!failures_[index].empty()) {
+      throw InputError("{}", failures_[index]);
+    }
+    std::copy_n(&pixels_[index * image_bytes_], image_bytes_, pixels.begin());
+  }
+
+ private:
+  size_t image_bytes_;
+  std::vector<uint8_t> pixels_;
+  /// An unreadable image fails when it is read, as it would from the disk, so the size of a set does not
+  /// decide how a run treats it.
+  std::vector<std::string> failures_;
+};
+
+void check_wanted_shape(ImageShape shape) {
+  if (shape.channels != 1 && shape.channels != 3) {
+    throw InputError("images cannot be read with {} channels; set `channels` to 1 or 3", shape.channels);
+  }
+  if (shape.height < 1 || shape.width < 1 || shape.height > most_image_pixels / shape.width) {
+    throw InputError(
+        "images cannot be resized to {}x{}; `size` must be positive, and at most {} million pixels",
+        shape.height, shape.width, most_image_pixels / 1'000'000);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const ImageSet> open_image_set(const DataSource& source, std::optional<ImageShape> shape) {
+  if (source.path.empty() == source.dataset.empty()) {
+    throw InputError("a set of images needs either `path` or `dataset`, and not both");
+  }
+  if (source.limit < 0) {
+    throw InputError("`limit` is {}; give a number of images, or 0 for all", source.limit);
+  }
+  if (shape) {
+    check_wanted_shape(*shape);
+  }
+
+  std::shared_ptr<const ImageSet> set =
+      source.dataset.empty() ? open_image_folder(source.path, shape) : open_named_set(source);
+  if (shape && *shape != set->shape()) {
+    set = std::make_shared<ConvertedSet>(set, *shape);
+  }
+  if (source.limit > 0 && source.limit < set->size()) {
+    set = std::make_shared<FirstImages>(set, source.limit);
+  }
+  return set;
+}
+
+void check_readable(const ImageSet& set, int threads) {
+  for_each_index(set.size(), threads, [&](int64_t index) {
+    std::vector<uint8_t> pixels(set.shape().bytes());
+    set.read(index, pixels);
+  });
+}
+
+std::shared_ptr<const ImageSet> keep_in_memory(std::shared_ptr<const ImageSet> set, size_t most_bytes,
+                                               int threads) {
+  if (static_cast<size_t>(set->size()) > most_bytes / set->shape().bytes()) {
+    return set;
+  }
+  return std::make_shared<SetInMemory>(std::move(set), threads);
+}
+
+}  // namespace sidelight

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/files.hpp"
+#include "data/image_set.hpp"
+
+namespace sidelight {
+
+/// A folder of image files, or one such file. See open_image_set() for `shape`.
+std::shared_ptr<const ImageSet> open_image_folder(const fs::path& path, std::optional<ImageShape> shape);
+
+}  // namespace sidelight

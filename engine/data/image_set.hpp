@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sidelight {
+
+struct ImageShape {
+  int64_t height = 0;
+  int64_t width = 0;
+  int64_t channels = 0;
+
+  size_t bytes() const { return static_cast<size_t>(height * width * channels); }
+  bool operator==(const ImageShape&) const = default;
+};
+
+/// Images of one shape in a fixed order. Every method may be called from several threads at once.
+class ImageSet {
+ public:
+  virtual ~ImageSet() = default;
+
+  virtual int64_t size() const = 0;
+  virtual ImageShape shape() const = 0;
+  /// Fills `pixels` as [height, width, channels]. Throws InputError, naming the file, if it cannot.
+  virtual void read(int64_t index, std::span<uint8_t> pixels) const = 0;
+  /// What the user knows an image by: its path inside the folder, or the set's name and its position.
+  virtual std::string name(int64_t index) const = 0;
+  /// Empty unless every image has a label.
+  virtual const std::vector<std::string>& classes() const = 0;
+  /// An index into classes(). Only for sets that have classes.
+  virtual int64_t label(int64_t index) const = 0;
+};
+
+}  // namespace sidelight

@@ -1,0 +1,85 @@
+#include "eval/features.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/parallel.hpp"
+#include "base/stop_signal.hpp"
+
+namespace sidelight {
+
+HostTensor Matrix::to_tensor(DType real, int64_t first, int64_t count) const {
+  HostTensor tensor({DType::f32, {count, columns}});
+  std::copy_n(row(first).data(), std::min(count, rows - first) * columns, tensor.as<float>().begin());
+  return tensor.converted_to(real);
+}
+
+Matrix unit_rows(Matrix matrix) {
+  for (int64_t index = 0; index < matrix.rows; ++index) {
+    double squares = 0;
+    for (const double value : matrix.row(index)) {
+      squares += value * value;
+    }
+    const double length = std::max(std::sqrt(squares), 1e-12);
+    for (float& value : matrix.row(index)) {
+      value = static_cast<float>(value / length);
+    }
+  }
+  return matrix;
+}
+
+Plan plan_features(const Experiment& experiment, const Compute& compute) {
+  // No larger than a training batch, so it fits wherever that does.
+  const int64_t rows = std::min<int64_t>(experiment.train.batch.rows(), 256);
+  ViewSettings view = experiment.views[0];
+  view.interpolation = "bilinear";
+
+  Tracer tracer(compute.real);
+  const Tensor images = trace_view(tracer, images_type(rows, experiment.data.shape()), 0, view);
+  tracer.output("features", experiment.model.trace_features(tracer, images, Model::Mode::evaluation));
+  for (const auto& [name, use] : tracer.graph().states) {
+    if (use.is_written()) {
+      throw InputError("the encoder changes its state {} in an evaluation; it may do so only in training",
+                       name);
+    }
+  }
+  return {tracer.graph(), compute.backend};
+}
+
+Matrix extract_features(Executor& encoder, const ImageSet& images, int threads) {
+  const Graph& graph = encoder.plan().graph();
+  const Shape& batch_shape = graph.types[graph.outputs.at("features")].shape;
+  const int64_t rows = batch_shape[0];
+  const ImageShape shape = images.shape();
+
+  HostTensor draws(draws_type(rows));
+  std::ranges::fill(draws.as<AugmentDraw>(), whole_image(shape));
+  encoder.set_input(draws_input(0), draws);
+
+  Matrix features{images.size(), batch_shape[1], std::vector<float>(images.size() * batch_shape[1])};
+  HostTensor batch(images_type(rows, shape));
+  for (int64_t first = 0; first < images.size(); first += rows) {
+    throw_if_stop_requested();
+    // The rest of the last batch keeps earlier images, whose features are dropped.
+    const int64_t count = std::min(rows, images.size() - first);
+    for_each_index(count, threads, [&](int64_t row) {
+      images.read(first + row, batch.as<uint8_t>().subspan(row * shape.bytes(), shape.bytes()));
+    });
+    encoder.set_input(images_input, batch);
+    encoder.run();
+    const HostTensor output = encoder.output("features").converted_to(DType::f32);
+    std::copy_n(output.as<float>().begin(), count * features.columns, features.row(first).data());
+  }
+
+  const auto fault =
+      std::ranges::find_if_not(features.values, [](float value) { return std::isfinite(value); });
+  if (fault != features.values.end()) {
+    throw Diverged(
+        "the encoder's features for {} are not finite, so training has diverged; lower "
+        "optimiser.learning_rate",
+        images.name((fault - features.values.begin()) / features.columns));
+  }
+  return features;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,139 @@
+#include "experiment/experiment.hpp"
+
+#include <fmt/format.h>
+
+#include <sidelight/setup.hpp>
+
+namespace sidelight {
+namespace {
+
+/// Reads the keys outside any table. A misspelt table would otherwise show up as a missing key.
+uint64_t read_top_level(Settings& settings) {
+  if (const auto format = settings.get("format", run_format, sl::at_least(1)); format > run_format) {
+    settings.refuse("format",
+                    fmt::format("is {}, but this version of Sidelight reads formats up to {}; upgrade it",
+                                format, run_format));
+  }
+  const auto seed = settings.get<int64_t>("seed", 0, sl::at_least(0));
+  for (const char* name :
+       {"extends", "data", "encoder", "method", "regularizer", "views", "optimiser", "train", "eval"}) {
+    settings.declare(name);
+  }
+  settings.refuse_unknown_keys_in("");
+  return seed;
+}
+
+BatchLayout read_batch(Settings& settings, const DataSets& data) {
+  int64_t usual_rows = 256;
+  if (settings.find("train.batch_size") == nullptr) {
+    if (const auto main = data.open_if_present("main")) {
+      usual_rows = std::clamp<int64_t>(main->size(), 2, usual_rows);
+    }
+  }
+  const auto rows = settings.get("train.batch_size", usual_rows, sl::between(2, 1 << 20));
+  const int64_t side_rows = std::llround(data.side_ratio() * static_cast<double>(rows));
+  if (data.side_ratio() > 0 && (side_rows == 0 || side_rows == rows)) {
+    settings.refuse(
+        "data.side.ratio",
+        fmt::format("is {}, which leaves no {} row in a batch of {}; change it or train.batch_size",
+                    data.side_ratio(), side_rows == 0 ? "side" : "main", rows));
+  }
+  return {.main_rows = rows - side_rows, .side_rows = side_rows};
+}
+
+TrainSettings read_train(Settings& settings, const DataSets& data) {
+  return {.epochs = settings.get<int64_t>("train.epochs", 100, sl::between(1, 1e7)),
+          .batch = read_batch(settings, data),
+          .precision = settings.get<std::string>("train.precision", "auto",
+                                                 sl::one_of({"auto", "f32", "bf16", "f64"})),
+          .checkpoint_steps = settings.get<int64_t>("train.checkpoint_steps", 500, sl::at_least(1)),
+          .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0, sl::above(0))};
+}
+
+Attributes facts_for_plugins(ImageShape shape, BatchLayout batch) {
+  return {{"channels", shape.channels}, {"main_rows", batch.main_rows}, {"side_rows", batch.side_rows}};
+}
+
+std::vector<ViewSettings> read_views(Settings& settings, const Model& model, ImageShape source) {
+  std::vector<ViewSettings> views;
+  for (const std::string& name : model.views()) {
+    views.push_back(read_view(settings, name, source));
+  }
+  return views;
+}
+
+}  // namespace
+
+Experiment::Experiment(Manifest manifest)
+    : settings_(std::move(manifest)),
+      registry_(PluginRegistry::default_folders()),
+      seed(read_top_level(settings_)),
+      data(settings_),
+      train(read_train(settings_, data)),
+      model(settings_, registry_, facts_for_plugins(data.shape(), train.batch)),
+      views(read_views(settings_, model, data.shape())),
+      optimiser(read_optimiser(settings_)),
+      evaluations(read_evaluations(settings_, data)) {
+  settings_.refuse_unknown_keys();
+}
+
+std::set<std::string> Experiment::used_sets() const {
+  std::set<std::string> names{"main"};
+  if (train.batch.side_rows > 0) {
+    names.insert("side");
+  }
+  for (const EvaluationSettings& evaluation : evaluations) {
+    names.insert({evaluation.fit, evaluation.score});
+  }
+  return names;
+}
+
+std::vector<std::string> Experiment::check_data() const {
+  const auto main = data.open_if_present("main");
+  if (main && main->size() < 2) {
+    settings_.refuse("data.main", "has one image, and training needs at least two");
+  }
+  if (main && main->size() < train.batch.main_rows) {
+    settings_.refuse(
+        "train.batch_size",
+        fmt::format("is {}, which takes {} main images a step, but data.main has only {}; lower it",
+                    train.batch.rows(), train.batch.main_rows, main->size()));
+  }
+  std::vector<std::string> warnings;
+  if (const ManifestEntry* format = settings_.find("format");
+      format && settings_.is_overridden(format->layer)) {
+    warnings.emplace_back(
+        "a run's manifest has every default written out, so keys that would follow a changed one keep their "
+        "old values (the views' size does not follow data.main.size, say); prefer changing the original");
+  }
+  for (const EvaluationSettings& evaluation : evaluations) {
+    std::ranges::move(check_labels(evaluation, settings_, data), std::back_inserter(warnings));
+  }
+  for (const std::string& name : data.names()) {
+    if (name != "side" && !used_sets().contains(name)) {
+      warnings.push_back(
+          fmt::format("data.{} is not used: training reads only data.main and data.side, and no [eval.NAME] "
+                      "table names it",
+                      name));
+    }
+  }
+  return warnings;
+}
+
+DType Experiment::real_type(const Backend& backend) const {
+  const DType real = train.precision == "f64" ? DType::f64 : DType::f32;
+  if (train.precision == "bf16" || !backend.computes_in(real)) {
+    settings_.refuse("train.precision",
+                     fmt::format("is {}, which the {} backend does not have; use \"auto\" or \"f32\"",
+                                 train.precision, backend.name()));
+  }
+  return real;
+}
+
+void Experiment::initialise(StateStore& states, DType real) const {
+  for (const StateDeclaration& state : model.states()) {
+    states.write(state.name, state.initial_value(seed, real));
+  }
+}
+
+}  // namespace sidelight

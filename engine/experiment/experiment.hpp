@@ -1,0 +1,54 @@
+#pragma once
+
+#include "data/sampler.hpp"
+#include "experiment/evaluation_settings.hpp"
+#include "experiment/optimiser_settings.hpp"
+#include "experiment/views.hpp"
+#include "host/model.hpp"
+
+namespace sidelight {
+
+/// The version of the run folder's layout, which its manifest.toml carries as `format`.
+constexpr int64_t run_format = 1;
+
+struct TrainSettings {
+  int64_t epochs;
+  BatchLayout batch;
+  std::string precision;
+  /// A checkpoint is written when either has passed since the last.
+  int64_t checkpoint_steps;
+  double checkpoint_seconds;
+};
+
+/// All that a manifest describes, validated and with its plugins created. No image has been decoded.
+class Experiment {
+  // These come first, because the members below are read from them.
+  Settings settings_;
+  PluginRegistry registry_;
+
+ public:
+  explicit Experiment(Manifest manifest);
+  Experiment(const Experiment&) = delete;
+  Experiment& operator=(const Experiment&) = delete;
+  ~Experiment() = default;
+
+  const uint64_t seed;
+  const DataSets data;
+  const TrainSettings train;
+  const Model model;
+  const std::vector<ViewSettings> views;
+  const OptimiserSettings optimiser;
+  const std::vector<EvaluationSettings> evaluations;
+
+  const Settings& settings() const { return settings_; }
+  /// The sets that training or an evaluation reads.
+  std::set<std::string> used_sets() const;
+  /// Refuses data that are present but do not suit the manifest, and returns what deserves a warning.
+  std::vector<std::string> check_data() const;
+  /// The float type of the plans. Refuses a precision that the backend lacks.
+  DType real_type(const Backend& backend) const;
+  /// Gives the model's states their starting values.
+  void initialise(StateStore& states, DType real) const;
+};
+
+}  // namespace sidelight

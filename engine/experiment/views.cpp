@@ -1,0 +1,111 @@
+#include "experiment/views.hpp"
+
+#include <sidelight/setup.hpp>
+
+#include <algorithm>
+
+#include "experiment/data_sets.hpp"
+
+namespace sidelight {
+namespace {
+
+class ViewReader {
+ public:
+  static constexpr const char* shared_table = "views";
+
+  ViewReader(Settings& settings, const std::string& name)
+      : settings_(settings), table_(key_in(shared_table, name)) {}
+
+  std::string key(const char* name) const { return key_in(table_, name); }
+
+  template <typename T>
+  void read(const char* name, T& value, const Attributes& limits = {}) {
+    value = settings_.read(key(name), value, {limits, shared_table}).template as<T>();
+  }
+
+  template <size_t Length>
+  void read(const char* name, std::array<double, Length>& list, Attributes limits) {
+    limits.emplace("length", int64_t{Length});
+    Numbers numbers(list.begin(), list.end());
+    read(name, numbers, limits);
+    std::ranges::copy(numbers, list.begin());
+  }
+
+  void read_range(const char* name, std::array<double, 2>& range, double most) {
+    read(name, range, {{"above", 0}, {"max", most}});
+    if (range[0] > range[1]) {
+      refuse(name, "must be [low, high], with the lower number first");
+    }
+  }
+
+  [[noreturn]] void refuse(const char* name, const std::string& reason) const {
+    settings_.refuse(settings_.find(key(name)) != nullptr ? key(name) : key_in(shared_table, name), reason);
+  }
+
+ private:
+  Settings& settings_;
+  std::string table_;
+};
+
+}  // namespace
+
+ViewSettings read_view(Settings& settings, const std::string& name, ImageShape source) {
+  ViewReader reader(settings, name);
+  const Integers size = read_size(settings, reader.key("size"), source, ViewReader::shared_table);
+  ViewSettings view{.height = size[0], .width = size[1]};
+  const Attributes probability = sl::between(0, 1);
+
+  std::string crop = "area";
+  reader.read("crop", crop, sl::one_of({"area", "sides"}));
+  view.crop = crop == "area" ? CropMode::area : CropMode::sides;
+  reader.read_range("crop_scale", view.crop_scale, 1);
+  reader.read_range("crop_aspect", view.crop_aspect, 100);
+  reader.read("interpolation", view.interpolation, sl::one_of({"bicubic", "bilinear"}));
+  reader.read("flip", view.flip, probability);
+  reader.read("flip_vertical", view.flip_vertical, probability);
+  reader.read("jitter", view.jitter, probability);
+  reader.read("jitter_strength", view.jitter_strength, sl::between(0, 10));
+  if (view.jitter_strength[3] > 0.5) {
+    reader.refuse("jitter_strength", "ends with the hue, which is in turns and must be at most 0.5");
+  }
+  reader.read("grayscale", view.grayscale, probability);
+  reader.read("blur", view.blur, probability);
+  reader.read_range("blur_sigma", view.blur_sigma, 100);
+  reader.read("solarize", view.solarize, probability);
+  reader.read("normalise", view.normalise);
+  return view;
+}
+
+std::string draws_input(size_t view) {
+  return "engine.draws." + std::to_string(view);
+}
+
+TensorType images_type(int64_t rows, ImageShape shape) {
+  return {DType::u8, {rows, shape.height, shape.width, shape.channels}};
+}
+
+TensorType draws_type(int64_t rows) {
+  return {DType::f32, {rows, augment_draw_floats}};
+}
+
+void write_normalisation(StateStore& states, const ChannelStatistics& statistics, DType real) {
+  const TensorType type{real, {std::ssize(statistics.mean)}};
+  states.write(mean_state, {type, statistics.mean});
+  states.write(deviation_state, {type, statistics.deviation});
+}
+
+Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const ViewSettings& view) {
+  tracer.set_path("the augmentation");
+  const Tensor source = tracer.input(images_input, images);
+  const Tensor draws = tracer.input(draws_input(index), draws_type(images.shape[0]));
+  const TensorType channels{tracer.real(), {images.shape[3]}};
+  const Tensor mean =
+      view.normalise ? tracer.read_state(mean_state, channels) : full(source, channels.shape, 0);
+  const Tensor deviation =
+      view.normalise ? tracer.read_state(deviation_state, channels) : full(source, channels.shape, 1);
+  return tracer.apply(
+      "augment", {source, draws, mean, deviation},
+      {{"size", Integers{view.height, view.width}}, {"interpolation", view.interpolation}})[0];
+}
+
+}  // namespace sidelight

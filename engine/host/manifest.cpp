@@ -1,0 +1,212 @@
+#include "host/manifest.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr size_t most_manifest_bytes = size_t{1} << 20;
+constexpr size_t most_extended_files = 32;
+constexpr size_t most_key_bytes = 200;
+
+std::optional<sl::Value> to_list(const toml::array& array) {
+  sl::Integers integers;
+  sl::Numbers numbers;
+  for (const toml::node& item : array) {
+    if (const auto* integer = item.as_integer()) {
+      integers.push_back(integer->get());
+      numbers.push_back(static_cast<double>(integer->get()));
+    } else if (const auto* number = item.as_floating_point()) {
+      numbers.push_back(number->get());
+    } else {
+      return std::nullopt;
+    }
+  }
+  return integers.size() == numbers.size() ? sl::Value(integers) : sl::Value(numbers);
+}
+
+void read_value(const toml::node& node, ManifestEntry& entry) {
+  if (node.is_table()) {
+    entry.is_table = true;
+    entry.type_name = "a table";
+  } else if (const auto* array = node.as_array()) {
+    entry.value = to_list(*array);
+    entry.type_name = entry.value ? "a list" : "a list that holds other things than numbers";
+  } else if (const auto* flag = node.as_boolean()) {
+    entry.value = flag->get();
+    entry.type_name = "a boolean";
+  } else if (const auto* integer = node.as_integer()) {
+    entry.value = integer->get();
+    entry.type_name = "an integer";
+  } else if (const auto* number = node.as_floating_point()) {
+    entry.value = number->get();
+    entry.type_name = "a number";
+  } else if (const auto* text = node.as_string()) {
+    entry.value = text->get();
+    entry.type_name = "a string";
+  } else {
+    entry.type_name = "a date or time";
+  }
+}
+
+toml::table parse_toml(std::string_view text, const std::string& name) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    throw InputError("{} is UTF-16 text; save it as UTF-8", name);
+  }
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw InputError("{}:{}: this is not valid TOML: {}", name, error.source().begin.line,
+                     error.description());
+  }
+}
+
+class ManifestReader {
+ public:
+  Manifest manifest;
+
+  void read_file_and_bases(const fs::path& file, const std::string& named_at = "") {
+    std::error_code error;
+    if (!fs::is_regular_file(file, error)) {
+      throw InputError("{}there is no manifest file {}", named_at, file.string());
+    }
+    if (fs::file_size(file) > most_manifest_bytes) {
+      throw InputError("{}{} is larger than a manifest may be (1 MiB)", named_at, file.string());
+    }
+    const fs::path real_file = fs::canonical(file);
+    if (std::ranges::count(chain_, real_file) > 0) {
+      throw InputError("{}`extends` leads back to {}; break the cycle", named_at, file.string());
+    }
+    if (chain_.size() == most_extended_files) {
+      throw InputError("{}`extends` is nested more than {} files deep", named_at, most_extended_files);
+    }
+    chain_.push_back(real_file);
+
+    toml::table table = parse_toml(read_file(file), file.string());
+    if (const toml::node* base = table.get("extends")) {
+      const std::string origin = file.string() + ":" + std::to_string(base->source().begin.line) + ": ";
+      if (!base->is_string()) {
+        throw InputError("{}`extends` must be a string: the path of one manifest", origin);
+      }
+      const fs::path folder = fs::is_symlink(file) ? real_file.parent_path() : file.parent_path();
+      read_file_and_bases(folder / expand_home(base->as_string()->get()), origin);
+      table.erase("extends");
+    }
+    merge_file(table, file.string(), real_file.parent_path());
+  }
+
+  void merge_file(const toml::table& table, const std::string& name, const fs::path& folder) {
+    merge(table, "", {.origin = name, .folder = folder, .layer = layer_++}, /*has_lines=*/true);
+  }
+
+  void apply_override(const std::string& argument) {
+    const size_t equals = argument.find('=');
+    if (equals == std::string::npos) {
+      throw InputError("--set {}: write it as KEY=VALUE, such as --set train.epochs=10", argument);
+    }
+    const std::string text = trimmed(argument.substr(equals + 1));
+    ManifestEntry source{.origin = "--set " + argument, .folder = fs::current_path(), .layer = layer_++};
+
+    // A shell removes quotes, so whatever is not one TOML value is a string.
+    toml::table table{{"value", text}};
+    try {
+      if (toml::table parsed = toml::parse("value = " + text); parsed.size() == 1) {
+        table = std::move(parsed);
+      }
+    } catch (const toml::parse_error&) {
+      source.typed_text = text;
+    }
+    const toml::node& value = *table.get("value");
+    if (!value.is_string() && !value.is_table()) {
+      source.typed_text = text;
+    }
+
+    const std::string key = trimmed(argument.substr(0, equals));
+    if (key == "extends") {
+      throw InputError("--set {}: `extends` can be given only in a manifest file", argument);
+    }
+    std::string prefix;
+    size_t start = 0;
+    for (size_t dot = key.find('.'); dot != std::string::npos; start = dot + 1, dot = key.find('.', start)) {
+      prefix = add(prefix, key.substr(start, dot - start), toml::table{}, source, /*has_lines=*/false);
+    }
+    add(prefix, key.substr(start), value, source, /*has_lines=*/false);
+  }
+
+ private:
+  static std::string trimmed(const std::string& text) {
+    const size_t first = text.find_first_not_of(' ');
+    return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(' ') - first + 1);
+  }
+
+  void merge(const toml::table& table, const std::string& prefix, const ManifestEntry& source,
+             bool has_lines) {
+    for (const auto& [name, node] : table) {
+      add(prefix, std::string(name.str()), node, source, has_lines);
+    }
+  }
+
+  /// Returns the entry's key.
+  std::string add(const std::string& prefix, const std::string& name, const toml::node& node,
+                  const ManifestEntry& source, bool has_lines) {
+    ManifestEntry entry = source;
+    if (has_lines) {
+      entry.origin += ":" + std::to_string(node.source().begin.line);
+    }
+    std::string key = key_in(prefix, name);
+    if (!is_plain_name(name) || key.size() > most_key_bytes) {
+      throw InputError("{}: '{}' cannot be a key; use only letters, digits, '_' and '-', up to {} in all",
+                       entry.origin, name, most_key_bytes);
+    }
+    read_value(node, entry);
+
+    const auto earlier = manifest.entries.find(key);
+    if (earlier != manifest.entries.end() && earlier->second.is_table != entry.is_table) {
+      throw InputError("{}: {} is {} here, but {} at {}", entry.origin, key, entry.type_name,
+                       earlier->second.type_name, earlier->second.origin);
+    }
+    if (earlier == manifest.entries.end() || !entry.is_table) {
+      manifest.entries[key] = entry;
+    }
+    if (entry.is_table) {
+      merge(*node.as_table(), key, source, has_lines);
+    }
+    return key;
+  }
+
+  std::vector<fs::path> chain_;
+  int layer_ = 0;
+};
+
+}  // namespace
+
+Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
+  ManifestReader reader;
+  reader.manifest.name = file.string();
+  reader.read_file_and_bases(file);
+  for (const std::string& argument : overrides) {
+    reader.apply_override(argument);
+  }
+  return std::move(reader.manifest);
+}
+
+bool is_writable_text(const std::string& text) {
+  try {
+    return toml::parse("text = " + format_value(text)).contains("text");
+  } catch (const toml::parse_error&) {
+    return false;
+  }
+}
+
+Manifest parse_manifest(std::string_view text, const std::string& name) {
+  ManifestReader reader;
+  reader.manifest.name = name;
+  reader.merge_file(parse_toml(text, name), name, fs::current_path());
+  return std::move(reader.manifest);
+}
+
+}  // namespace sidelight

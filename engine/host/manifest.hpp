@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sidelight/value.hpp>
+
+#include <optional>
+
+#include "base/files.hpp"
+
+namespace sidelight {
+
+/// One key or table of a manifest, and where it was written.
+struct ManifestEntry {
+  /// Empty for a table, and for TOML types that no key takes.
+  std::optional<sl::Value> value;
+  bool is_table = false;
+  /// Such as "a string", for errors.
+  std::string type_name;
+  /// "file:line", or the --set argument.
+  std::string origin;
+  /// What a relative path in it starts from.
+  fs::path folder;
+  /// 0 for the file that all others extend, rising to the last --set.
+  int layer = 0;
+  /// The unparsed text of a --set value, which serves wherever a string is wanted.
+  std::optional<std::string> typed_text;
+};
+
+/// A manifest with the files that it extends and the --set arguments merged in, by dotted key.
+struct Manifest {
+  std::string name;
+  std::map<std::string, ManifestEntry> entries;
+};
+
+/// Each override is "KEY=VALUE". Throws InputError with the file and line.
+Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides = {});
+
+/// The same for text that is not in a file.
+Manifest parse_manifest(std::string_view text, const std::string& name);
+
+/// Dotted keys with their values, in the order in which they should be written.
+using KeyValues = std::vector<std::pair<std::string, sl::Value>>;
+
+/// As TOML, in the shortest form that reads back exactly.
+std::string format_value(const sl::Value& value);
+std::string format_manifest(const KeyValues& values);
+
+/// Whether TOML can hold the text, which must be UTF-8 for that.
+bool is_writable_text(const std::string& text);
+
+/// Whether a name may be one part of a dotted key: letters, digits, '_' and '-'.
+bool is_plain_name(std::string_view name);
+
+/// "a.b.c" is the name "c" in the table "a.b". The top level's table is "".
+std::string table_of(const std::string& key);
+std::string name_of(const std::string& key);
+std::string key_in(const std::string& table, const std::string& name);
+
+}  // namespace sidelight

@@ -1,0 +1,138 @@
+#include "host/model.hpp"
+
+#include "host/plugin_host.hpp"
+
+namespace sidelight {
+namespace {
+
+/// Plugins are the user's input too, so their failures count as that.
+template <typename Body>
+auto blaming_plugins(const Body& body) {
+  try {
+    return body();
+  } catch (const sl::Error& error) {
+    throw InputError("{}", error.what());
+  }
+}
+
+/// Lets plugins make tensors until the end of the scope.
+class TraceScope {
+ public:
+  TraceScope(PluginHost& host, ActiveTrace& trace) : host_(host) { host.active_trace = &trace; }
+  TraceScope(const TraceScope&) = delete;
+  TraceScope& operator=(const TraceScope&) = delete;
+  ~TraceScope() { host_.active_trace = nullptr; }
+
+ private:
+  PluginHost& host_;
+};
+
+void create_plugins(PluginHost& host) {
+  Settings& settings = host.settings;
+  settings.required_text("encoder.plugin");
+  const PluginInstance& method =
+      host.create(SL_METHOD, settings.required_text("method.plugin"), "method.plugin", "method", "");
+  if (host.first_encoder == nullptr) {
+    throw InputError("{} creates no encoder; call Setup::encoder in its constructor",
+                     method.plugin->describe());
+  }
+  if (host.views.empty()) {
+    host.views = {"first", "second"};
+  }
+  for (const std::string& name : settings.tables_in("regularizer")) {
+    const std::string table = key_in("regularizer", name);
+    settings.keep_table(table);
+    host.create(SL_REGULARIZER, name, table, table, table);
+  }
+  host.end_creation();
+}
+
+Tensor add_terms(Tensor total, std::span<const NamedScalar> terms) {
+  for (const NamedScalar& term : terms) {
+    total = total.defined() ? total + term.value : term.value;
+  }
+  return total;
+}
+
+}  // namespace
+
+Model::Model(Settings& settings, const PluginRegistry& registry, Attributes facts)
+    : host_(std::make_unique<PluginHost>(settings, registry, std::move(facts))) {
+  blaming_plugins([&] { create_plugins(*host_); });
+}
+
+Model::~Model() = default;
+
+const std::vector<StateDeclaration>& Model::states() const {
+  return host_->states;
+}
+
+const std::vector<std::string>& Model::views() const {
+  return host_->views;
+}
+
+const std::string& Model::encoder_path() const {
+  return host_->first_encoder->root.data->path;
+}
+
+std::map<std::string, double> Model::scheduled_values(const sl::Progress& progress) const {
+  const sl_progress now{sizeof(sl_progress), progress.step, progress.total_steps, progress.steps_per_epoch};
+  std::map<std::string, double> values;
+  for (const PluginHost::ScheduleEntry& schedule : host_->schedules) {
+    if (const sl_error* error = schedule.evaluate(schedule.closure.get(), &now, &values[schedule.name])) {
+      throw InputError("the schedule '{}' failed at step {}: {}", schedule.name, progress.step,
+                       error->message);
+    }
+  }
+  return values;
+}
+
+StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook) const {
+  ActiveTrace trace{.tracer = tracer, .is_training = true, .hook = std::move(hook)};
+  const TraceScope scope(*host_, trace);
+  sl_frame& frame = trace.frames[0];
+  frame.lists["views"] = views;
+
+  const PluginInstance& method = host_->instances().front();
+  blaming_plugins([&] { host_->run(method, frame); });
+  if (trace.step.terms.empty()) {
+    throw InputError("{} adds no loss; call Step::loss", method.plugin->describe());
+  }
+  tracer.set_path("the sum of the loss terms");
+  const size_t base_terms = trace.step.terms.size();
+  const Tensor base_loss = add_terms({}, trace.step.terms);
+  frame.lists["base_loss"] = {base_loss};
+
+  for (const PluginInstance& instance : host_->instances()) {
+    if (instance.plugin->table->kind == SL_REGULARIZER) {
+      blaming_plugins([&] { host_->run(instance, frame); });
+    }
+  }
+  trace.step.loss = add_terms(base_loss, std::span(trace.step.terms).subspan(base_terms));
+  return trace.step;
+}
+
+void Model::trace_teacher_updates(Tracer& tracer) const {
+  for (const TeacherEntry& teacher : host_->teachers) {
+    tracer.set_path("the update of " + teacher.name);
+    const Tensor share = 1 - tracer.input(teacher.momentum, Shape{});
+    for (const auto& [original, copy] : teacher.copies) {
+      if (states()[original].is_trained) {
+        const TensorType type{tracer.real(), states()[original].shape};
+        const Tensor old = tracer.read_state(states()[copy].name, type);
+        const Tensor gap = tracer.read_state(states()[original].name, type) - old;
+        tracer.write_state(states()[copy].name, type, old + share * gap);
+      }
+    }
+  }
+}
+
+Tensor Model::trace_features(Tracer& tracer, const Tensor& images, Mode mode) const {
+  ActiveTrace trace{.tracer = tracer, .is_training = mode == Mode::training};
+  const TraceScope scope(*host_, trace);
+  sl_frame frame{{{"images", {images}}}};
+  blaming_plugins([&] { host_->encode(*host_->first_encoder, frame); });
+  return frame.lists["features"][0];
+}
+
+}  // namespace sidelight

@@ -1,0 +1,237 @@
+#include "host/plugin_host.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace sidelight {
+namespace {
+
+/// The refusal passes through any plugin above this one unchanged.
+void check_plugin_call(const sl_error* error, const Plugin& plugin) {
+  if (error != nullptr) {
+    const bool is_complete = error->code == SL_REFUSED;
+    throw sl::Error(
+        is_complete ? error->message : fmt::format("{} failed: {}", plugin.describe(), error->message),
+        SL_REFUSED);
+  }
+}
+
+}  // namespace
+
+PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const std::string& key,
+                                   const std::string& table, const std::string& path) {
+  const Plugin* plugin = nullptr;
+  try {
+    plugin = &registry_.find(kind, name);
+  } catch (const InputError& reason) {
+    settings.refuse(key, reason.what());
+  }
+  PluginInstance& instance = instances_.emplace_back(plugin, table);
+  instance.root = add_scope(instance, path);
+  void* object = nullptr;
+  check_plugin_call(plugin->table->create(instance.root, &object), *plugin);
+  instance.object = {object, plugin->table->destroy};
+  return instance;
+}
+
+sl_scope PluginHost::create_encoder(const sl_scope_data& parent, const std::string& name) {
+  need_creation("an encoder");
+  if (parent.instance->plugin->table->kind == SL_ENCODER) {
+    throw InputError("an encoder cannot create another encoder");
+  }
+  const PluginInstance& encoder = create(SL_ENCODER, settings.required_text("encoder.plugin"),
+                                         "encoder.plugin", "encoder", key_in(parent.path, name));
+  if (!encoder.facts.contains("width")) {
+    throw sl::Error(encoder.plugin->describe() + " does not call Setup::set_width", SL_REFUSED);
+  }
+  if (first_encoder == nullptr) {
+    first_encoder = &encoder;
+  }
+  return encoder.root;
+}
+
+sl_scope PluginHost::add_scope(PluginInstance& instance, const std::string& path) {
+  return {&host_table(), &scopes_.emplace_back(this, &instance, path)};
+}
+
+sl_scope PluginHost::child(const sl_scope_data& parent, const std::string& name) {
+  need_creation("a module");
+  return add_scope(*parent.instance, key_in(parent.path, name));
+}
+
+int64_t PluginHost::declare_state(const sl_scope_data& scope, const std::string& name,
+                                  const Attributes& traits) {
+  need_creation("a parameter or state");
+  return add_state({key_in(scope.path, name), traits});
+}
+
+int64_t PluginHost::add_state(StateDeclaration state) {
+  if (!state_names_.insert(state.name).second) {
+    throw InputError("the state {} is declared twice; give each layer its own Setup::child", state.name);
+  }
+  if (state.name.starts_with("engine.")) {
+    throw InputError("the state {} needs another name: those under 'engine' are the host's", state.name);
+  }
+  states.push_back(std::move(state));
+  return std::ssize(states) - 1;
+}
+
+int64_t PluginHost::declare_teacher(const std::string& name, std::span<const sl_scope> modules,
+                                    int64_t momentum) {
+  need_creation("a teacher");
+  TeacherEntry teacher{.name = name, .momentum = schedules.at(momentum).name};
+  const int64_t originals = std::ssize(states);
+  for (int64_t state = 0; state < originals; ++state) {
+    const auto owns_it = [&](sl_scope module) {
+      return states[state].name.starts_with(module.data->path + ".");
+    };
+    if (std::ranges::any_of(modules, owns_it)) {
+      StateDeclaration copy = states[state];
+      copy.name = key_in(name, copy.name);
+      copy.is_trained = false;
+      teacher.copies[state] = add_state(std::move(copy));
+    }
+  }
+  teachers.push_back(std::move(teacher));
+  return std::ssize(teachers) - 1;
+}
+
+int64_t PluginHost::declare_schedule(const std::string& name, sl_schedule schedule) {
+  ScheduleEntry entry{name, {schedule.closure, schedule.release}, schedule.evaluate};
+  need_creation("a schedule");
+  need_free_metric_name(name);
+  schedules.push_back(std::move(entry));
+  return std::ssize(schedules) - 1;
+}
+
+void PluginHost::declare_view(const std::string& name) {
+  need_creation("a view");
+  if (!is_plain_name(name) || std::ranges::count(views, name) > 0) {
+    throw InputError("the view '{}' needs a name of its own, of letters, digits, '_' and '-'", name);
+  }
+  views.push_back(name);
+}
+
+void PluginHost::need_creation(const char* what) const {
+  if (!is_creating_) {
+    throw InputError("{} can be declared only in the plugin's constructor", what);
+  }
+}
+
+void PluginHost::need_free_metric_name(const std::string& name) const {
+  constexpr std::array reserved{"step", "epoch", "loss", "learning_rate", "gradient_norm"};
+  bool is_taken =
+      std::ranges::count(reserved, name) > 0 || std::ranges::count(schedules, name, &ScheduleEntry::name) > 0;
+  if (active_trace != nullptr) {
+    for (const auto* list : {&active_trace->step.terms, &active_trace->step.metrics}) {
+      is_taken |= std::ranges::count(*list, name, &NamedScalar::name) > 0;
+    }
+  }
+  if (is_taken || !is_plain_name(name)) {
+    throw InputError("'{}' is already logged, or has other characters than letters, digits, '_' and '-'",
+                     name);
+  }
+}
+
+ActiveTrace& PluginHost::trace() const {
+  if (active_trace == nullptr) {
+    throw InputError("tensors exist only while a step is traced, not in the plugin's constructor");
+  }
+  return *active_trace;
+}
+
+void PluginHost::run(const PluginInstance& instance, sl_frame& frame) const {
+  const std::string& path = instance.root.data->path;
+  const std::string outer_path = trace().tracer.path();
+  trace().tracer.set_path(path.empty() ? instance.plugin->table->name : path_in_use(path));
+  check_plugin_call(instance.plugin->table->trace(instance.object.get(), instance.root, &frame),
+                    *instance.plugin);
+  trace().tracer.set_path(outer_path);
+}
+
+void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
+  const Shape expected{frame.lists["images"].at(0).size(0), instance.facts.at("width").as<int64_t>()};
+  run(instance, frame);
+  Tensors& features = frame.lists["features"];
+  if (features.size() != 1 || features[0].shape() != expected) {
+    throw sl::Error(fmt::format("{} must output `features` of the shape {}", instance.plugin->describe(),
+                                format_shape(expected)),
+                    SL_REFUSED);
+  }
+  enter_module(instance.root.data->path);
+  features[0] = leave_module(features[0]);
+  if (&instance == first_encoder && trace().teacher == nullptr) {
+    trace().frames[0].lists["published.features"].push_back(features[0]);
+  }
+}
+
+void PluginHost::enter_module(const std::string& path) const {
+  trace().outer_paths.push_back(trace().tracer.path());
+  trace().tracer.set_path(path_in_use(path));
+}
+
+Tensor PluginHost::leave_module(const Tensor& output) const {
+  ActiveTrace& active = trace();
+  const Tensor result = active.hook ? active.hook(active.tracer.path(), output) : output;
+  active.tracer.set_path(active.outer_paths.at(active.outer_paths.size() - 1));
+  active.outer_paths.pop_back();
+  return result;
+}
+
+std::string PluginHost::path_in_use(const std::string& path) const {
+  return trace().teacher == nullptr ? path : key_in(trace().teacher->name, path);
+}
+
+const StateDeclaration& PluginHost::state_in_use(int64_t state) const {
+  const TeacherEntry* teacher = trace().teacher;
+  if (teacher == nullptr) {
+    return states.at(state);
+  }
+  if (!teacher->copies.contains(state)) {
+    throw InputError(
+        "'{}' has no copy of {}; give its module to Setup::teacher, or use it outside the teacher",
+        teacher->name, states.at(state).name);
+  }
+  return states[teacher->copies.at(state)];
+}
+
+Tensor PluginHost::read_state(int64_t state) const {
+  const StateDeclaration& used = state_in_use(state);
+  return trace().tracer.read_state(used.name, {trace().tracer.real(), used.shape});
+}
+
+void PluginHost::write_state(int64_t state, const Tensor& value) const {
+  if (states.at(state).is_trained) {
+    throw InputError("{} is a parameter, which only the optimiser may change", states[state].name);
+  }
+  const StateDeclaration& used = state_in_use(state);
+  trace().tracer.write_state(used.name, {trace().tracer.real(), used.shape}, value);
+}
+
+void PluginHost::add_scalar(std::vector<NamedScalar>& list, const std::string& name,
+                            const Tensor& scalar) const {
+  need_free_metric_name(name);
+  if (scalar.elements() != 1 || trace().tracer.type_of(scalar).dtype != trace().tracer.real()) {
+    throw InputError("'{}' must be one number, not {}; reduce it with sum or mean", name,
+                     format_shape(scalar.shape()));
+  }
+  list.push_back({name, reshape(scalar, {})});
+}
+
+sl::Value PluginHost::fact(const sl_scope_data& scope, const std::string& name) const {
+  if (name == "training") {
+    return trace().is_training;
+  }
+  for (const Attributes* facts : {static_cast<const Attributes*>(&scope.instance->facts), &facts_}) {
+    if (const auto found = facts->find(name); found != facts->end()) {
+      return found->second;
+    }
+  }
+  throw InputError("it asks for the fact '{}', which this version of Sidelight does not have", name);
+}
+
+}  // namespace sidelight

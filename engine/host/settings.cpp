@@ -1,0 +1,219 @@
+#include "host/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "host/option_check.hpp"
+
+namespace sidelight {
+namespace {
+
+std::optional<sl::Value> value_as_kind(const ManifestEntry& entry, int32_t kind, bool allows_square) {
+  if (kind == SL_TEXT && entry.typed_text) {
+    return *entry.typed_text;
+  }
+  if (!entry.value) {
+    return std::nullopt;
+  }
+  if (allows_square && entry.value->kind() == SL_INTEGER) {
+    return sl::Integers(2, entry.value->as<int64_t>());
+  }
+  return convert_to_kind(*entry.value, kind);
+}
+
+}  // namespace
+
+sl::Value Settings::read(const std::string& key, const sl::Value& fallback, const Rules& rules) {
+  // From the lowest priority to the highest. Each is checked, even if another overrides it.
+  std::vector<std::string> keys{key};
+  if (!rules.shared_table.empty()) {
+    keys.insert(keys.begin(), key_in(rules.shared_table, name_of(key)));
+  }
+  sl::Value value = fallback;
+  for (const std::string& candidate : keys) {
+    declare(candidate);
+    if (const sl::Value* suggested = suggestion(candidate)) {
+      value = checked(candidate, {.value = *suggested, .origin = "the method's defaults"}, fallback.kind(),
+                      rules);
+    }
+  }
+  int layer = 0;
+  for (const std::string& candidate : keys) {
+    if (const ManifestEntry* entry = find(candidate)) {
+      const sl::Value given = checked(candidate, *entry, fallback.kind(), rules);
+      // A shared key still wins if it comes from a file, or a --set, that is applied later.
+      if (entry->layer >= layer) {
+        value = given;
+        layer = entry->layer;
+      }
+    }
+  }
+  record(key, value);
+  return value;
+}
+
+sl::Value Settings::checked(const std::string& key, const ManifestEntry& entry, int32_t kind,
+                            const Rules& rules) const {
+  const std::optional<sl::Value> value = value_as_kind(entry, kind, rules.allows_square);
+  if (!value) {
+    throw InputError("{}: {} must be {}, not {}", entry.origin, key,
+                     rules.allows_square ? "an integer or [height, width]" : describe_kind(kind),
+                     entry.value ? format_value(*entry.value) : entry.type_name);
+  }
+  if (const std::optional<std::string> violation = find_violation(*value, rules.limits)) {
+    throw InputError("{}: {} {}", entry.origin, key, *violation);
+  }
+  return *value;
+}
+
+void Settings::record(const std::string& key, const sl::Value& value) {
+  const auto earlier = std::ranges::find(resolved_, key, &KeyValues::value_type::first);
+  if (earlier == resolved_.end()) {
+    resolved_.emplace_back(key, value);
+  } else {
+    earlier->second = value;
+  }
+}
+
+std::string Settings::required_text(const std::string& key, const sl::Attributes& limits) {
+  if (find(key) == nullptr) {
+    declare(key);
+    refuse_near_miss(key);
+    refuse(key, fmt::format("is required; add `{} = \"...\"` under [{}]", name_of(key), table_of(key)));
+  }
+  return get<std::string>(key, "", limits);
+}
+
+fs::path Settings::required_path(const std::string& key) {
+  const std::string text = required_text(key);
+  if (text.empty() || text.find('\0') != std::string::npos) {
+    refuse(key, "is not a path");
+  }
+  fs::path path = find(key)->folder / expand_home(text);
+  std::error_code error;
+  if (const fs::path real_path = fs::weakly_canonical(path, error); !error) {
+    path = real_path;
+  }
+  if (!is_writable_text(path.string())) {
+    refuse(key,
+           fmt::format("leads to {}, which a run's manifest cannot hold; rename it in UTF-8", path.string()));
+  }
+  record(key, path.string());
+  return path;
+}
+
+const ManifestEntry* Settings::find(const std::string& key) const {
+  const auto found = manifest_.entries.find(key);
+  return found == manifest_.entries.end() ? nullptr : &found->second;
+}
+
+bool Settings::is_overridden(int layer) const {
+  return std::ranges::any_of(manifest_.entries,
+                             [&](const auto& named) { return named.second.layer > layer; });
+}
+
+std::vector<std::string> Settings::tables_in(const std::string& table) {
+  declare(table);
+  if (find(table) != nullptr && !find(table)->is_table) {
+    refuse(table, fmt::format("must hold tables, such as [{}.NAME]", table));
+  }
+  std::vector<std::string> names;
+  for (const auto& [key, entry] : manifest_.entries) {
+    if (table_of(key) != table) {
+      continue;
+    }
+    if (!entry.is_table) {
+      refuse(key,
+             fmt::format("cannot stand directly under [{0}]; put it in a table such as [{0}.NAME]", table));
+    }
+    declare(key);
+    names.push_back(name_of(key));
+  }
+  return names;
+}
+
+void Settings::declare(const std::string& key) {
+  declared_.insert(key);
+  for (std::string table = table_of(key); !table.empty(); table = table_of(table)) {
+    declared_.insert(table);
+    if (const ManifestEntry* entry = find(table); entry != nullptr && !entry->is_table) {
+      refuse(table, fmt::format("must be a table: write [{}] with its keys below", table));
+    }
+  }
+}
+
+void Settings::keep_table(const std::string& table) {
+  record(table + ".", false);
+}
+
+const sl::Value* Settings::suggestion(const std::string& key) const {
+  const auto found = suggestions_.find(key);
+  return found == suggestions_.end() ? nullptr : &found->second;
+}
+
+void Settings::drop_suggestions(const std::string& table) {
+  std::erase_if(suggestions_, [&](const auto& suggested) { return table_of(suggested.first) == table; });
+}
+
+void Settings::refuse(const std::string& key, const std::string& reason) const {
+  // A key at its default has no line, so point to the nearest table that has one.
+  std::string written = key;
+  while (!written.empty() && find(written) == nullptr) {
+    written = table_of(written);
+  }
+  throw InputError("{}: {} {}", written.empty() ? manifest_.name : find(written)->origin, key, reason);
+}
+
+void Settings::refuse_unknown_keys_in(const std::string& table) const {
+  for (const auto& [key, entry] : manifest_.entries) {
+    if (table_of(key) == table && !declared_.contains(key)) {
+      refuse_unknown(key);
+    }
+  }
+}
+
+void Settings::refuse_unknown_keys() const {
+  for (const auto& [key, entry] : manifest_.entries) {
+    if (!declared_.contains(key)) {
+      refuse_unknown(key);
+    }
+  }
+  for (const auto& [key, value] : suggestions_) {
+    if (!declared_.contains(key)) {
+      throw InputError("the method suggests a default for {}, which is not a manifest key", key);
+    }
+  }
+}
+
+void Settings::refuse_unknown(const std::string& key) const {
+  std::vector<std::string> siblings;
+  std::vector<std::string> namesakes;
+  for (const std::string& known : declared_) {
+    if (table_of(known) == table_of(key)) {
+      siblings.push_back(name_of(known));
+    } else if (name_of(known) == name_of(key)) {
+      namesakes.push_back(known);
+    }
+  }
+  // Each view and each evaluation repeats its keys, so the shortest few say enough.
+  std::ranges::stable_sort(namesakes, {}, &std::string::size);
+  namesakes.resize(std::min<size_t>(namesakes.size(), 2));
+  const std::string elsewhere =
+      namesakes.empty() ? "" : fmt::format(" (perhaps {} is meant)", join(namesakes, " or "));
+  refuse(key, fmt::format("is not a known {}{}; {}", find(key)->is_table ? "table" : "key", elsewhere,
+                          suggest_name(name_of(key), siblings)));
+}
+
+void Settings::refuse_near_miss(const std::string& key) const {
+  constexpr size_t typo = 2;
+  for (const auto& [written, entry] : manifest_.entries) {
+    if (table_of(written) == table_of(key) && edit_distance(written, key) <= typo) {
+      refuse(written, fmt::format("is not a known name; did you mean '{}'?", name_of(key)));
+    }
+  }
+}
+
+}  // namespace sidelight

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <set>
+
+#include "host/manifest.hpp"
+
+namespace sidelight {
+
+/// Typed reading of a manifest. Reading a key declares it, so what is left unread is unknown, and what was
+/// read is the manifest with every default written out. All errors are InputError, with file and line.
+class Settings {
+ public:
+  explicit Settings(Manifest manifest) : manifest_(std::move(manifest)) {}
+
+  struct Rules {
+    /// See find_violation.
+    sl::Attributes limits;
+    /// A table whose key of the same name serves when the key itself is absent.
+    std::string shared_table;
+    /// One integer may stand for a pair of equal ones.
+    bool allows_square = false;
+  };
+
+  /// The manifest's value, or else the method's suggestion, or else `fallback`, whose type it has.
+  sl::Value read(const std::string& key, const sl::Value& fallback, const Rules& rules);
+
+  template <typename T>
+  T get(const std::string& key, const T& fallback, const sl::Attributes& limits = {}) {
+    return read(key, fallback, {limits}).template as<T>();
+  }
+  std::string required_text(const std::string& key, const sl::Attributes& limits = {});
+  /// Made absolute from the file that gives it.
+  fs::path required_path(const std::string& key);
+
+  /// The key's or table's entry, or null.
+  const ManifestEntry* find(const std::string& key) const;
+  /// Whether a later file or --set than that layer gives any key.
+  bool is_overridden(int layer) const;
+  /// The names of the tables in a table whose names the user chooses.
+  std::vector<std::string> tables_in(const std::string& table);
+  /// Makes a key or table known without reading it.
+  void declare(const std::string& key);
+  /// Makes the written-out manifest hold the table even if no key of it is read.
+  void keep_table(const std::string& table);
+  /// Forgets a key that a later layer of the manifest has made meaningless.
+  void discard(const std::string& key) { manifest_.entries.erase(key); }
+
+  void suggest(const std::string& key, const sl::Value& value) { suggestions_.insert_or_assign(key, value); }
+  const sl::Value* suggestion(const std::string& key) const;
+  void drop_suggestions(const std::string& table);
+
+  /// `reason` continues a sentence that starts with the key.
+  [[noreturn]] void refuse(const std::string& key, const std::string& reason) const;
+  /// For a key that is absent: refuses any that looks like a misspelling of it.
+  void refuse_near_miss(const std::string& key) const;
+  /// Refuses any key directly in the table that has not been declared.
+  void refuse_unknown_keys_in(const std::string& table) const;
+  void refuse_unknown_keys() const;
+
+  const KeyValues& resolved() const { return resolved_; }
+
+ private:
+  sl::Value checked(const std::string& key, const ManifestEntry& entry, int32_t kind,
+                    const Rules& rules) const;
+  void record(const std::string& key, const sl::Value& value);
+  [[noreturn]] void refuse_unknown(const std::string& key) const;
+
+  Manifest manifest_;
+  std::map<std::string, sl::Value> suggestions_;
+  /// Keys, and the tables above them.
+  std::set<std::string> declared_;
+  KeyValues resolved_;
+};
+
+}  // namespace sidelight

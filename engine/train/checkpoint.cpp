@@ -1,0 +1,110 @@
+#include "train/checkpoint.hpp"
+
+#include <charconv>
+
+namespace sidelight {
+namespace {
+
+constexpr int64_t checkpoint_format = 1;
+constexpr int64_t encoder_format = 1;
+
+const std::string& field(const SafetensorsReader& reader, const std::string& name) {
+  const auto found = reader.metadata().find(name);
+  if (found == reader.metadata().end()) {
+    throw InputError("{} is not a Sidelight checkpoint: it has no '{}'", reader.file().string(), name);
+  }
+  return found->second;
+}
+
+template <typename Number>
+Number number_field(const SafetensorsReader& reader, const std::string& name) {
+  const std::string& text = field(reader, name);
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size() || number < 0) {
+    throw InputError("{} is damaged: its '{}' is '{}'", reader.file().string(), name, text);
+  }
+  return number;
+}
+
+}  // namespace
+
+void write_checkpoint(const fs::path& file, const StateStore& states, const RunPosition& position) {
+  const Metadata metadata{{"format_version", format_value(checkpoint_format)},
+                          {"step", format_value(position.step)},
+                          {"total_steps", format_value(position.total_steps)},
+                          {"seconds", format_value(position.seconds)},
+                          {"data_fingerprint", position.data_fingerprint}};
+  write_safetensors(file, states.types(), metadata, [&](const std::string& name) {
+    HostTensor value = states.read(name);
+    if (!value.is_finite()) {
+      throw Diverged("the state {} is not finite", name);
+    }
+    return value;
+  });
+}
+
+Checkpoint::Checkpoint(const fs::path& file) : reader_(file) {
+  if (const auto format = number_field<int64_t>(reader_, "format_version"); format > checkpoint_format) {
+    throw InputError("{} has format {}, but this version of Sidelight reads formats up to {}; upgrade it",
+                     file.string(), format, checkpoint_format);
+  }
+  position_ = {.step = number_field<int64_t>(reader_, "step"),
+               .total_steps = number_field<int64_t>(reader_, "total_steps"),
+               .seconds = number_field<double>(reader_, "seconds"),
+               .data_fingerprint = field(reader_, "data_fingerprint")};
+}
+
+void Checkpoint::load(const std::string& name, const TensorType& type, StateStore& states) const {
+  const HostTensor value = reader_.read(name);
+  if (value.type() != type) {
+    throw InputError("{} holds {} as {} {}, but the manifest and its plugins make it {} {}",
+                     reader_.file().string(), name, name_of(value.type().dtype), format_shape(value.shape()),
+                     name_of(type.dtype), format_shape(type.shape));
+  }
+  states.write(name, value);
+}
+
+void Checkpoint::load_model(const Experiment& experiment, DType real, StateStore& states) const {
+  for (const StateDeclaration& state : experiment.model.states()) {
+    load(state.name, {real, state.shape}, states);
+  }
+  for (const char* name : {mean_state, deviation_state}) {
+    load(name, {real, {experiment.data.shape().channels}}, states);
+  }
+}
+
+void Checkpoint::load_missing(const Graph& graph, StateStore& states) const {
+  for (const auto& [name, use] : graph.states) {
+    if (!states.contains(name)) {
+      load(name, graph.types[use.before], states);
+    }
+  }
+}
+
+void write_encoder(const fs::path& file, const Experiment& experiment, const StateStore& states,
+                   int64_t step) {
+  const std::string prefix = experiment.model.encoder_path() + ".";
+  TensorTypes types;
+  for (const StateDeclaration& state : experiment.model.states()) {
+    if (state.name.starts_with(prefix)) {
+      types[state.name.substr(prefix.size())] = {DType::f32, state.shape};
+    }
+  }
+  const ViewSettings& view = experiment.views[0];
+  const auto statistic = [&](const char* state, double without) {
+    return format_value(view.normalise ? states.read(state).numbers()
+                                       : Numbers(experiment.data.shape().channels, without));
+  };
+  // Hugging Face's loaders insist on `format`, and "pt" says that the layouts are PyTorch's.
+  const Metadata metadata{{"format", "pt"},
+                          {"format_version", format_value(encoder_format)},
+                          {"step", format_value(step)},
+                          {"size", format_value(Integers{view.height, view.width})},
+                          {"mean", statistic(mean_state, 0)},
+                          {"std", statistic(deviation_state, 1)}};
+  write_safetensors(file, types, metadata,
+                    [&](const std::string& name) { return states.read(prefix + name); });
+}
+
+}  // namespace sidelight

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "data/safetensors.hpp"
+#include "experiment/experiment.hpp"
+
+namespace sidelight {
+
+/// Where a run stands. With the states, it is all that a resume needs.
+struct RunPosition {
+  /// The steps done, and so the next to do.
+  int64_t step = 0;
+  int64_t total_steps = 0;
+  /// Spent on those steps, over all sittings.
+  double seconds = 0;
+  std::string data_fingerprint;
+};
+
+/// Writes every state, atomically. Throws Diverged, and leaves the earlier file, if one is not finite.
+void write_checkpoint(const fs::path& file, const StateStore& states, const RunPosition& position);
+
+class Checkpoint {
+ public:
+  /// Refuses a damaged file, and one of a newer format.
+  explicit Checkpoint(const fs::path& file);
+
+  const RunPosition& position() const { return position_; }
+  /// Loads the model's states and the normalisation.
+  void load_model(const Experiment& experiment, DType real, StateStore& states) const;
+  /// Loads whichever other states the graph uses.
+  void load_missing(const Graph& graph, StateStore& states) const;
+
+ private:
+  void load(const std::string& name, const TensorType& type, StateStore& states) const;
+
+  SafetensorsReader reader_;
+  RunPosition position_;
+};
+
+/// Writes the evaluated encoder in float32, under its own names, with what its input must be as metadata.
+void write_encoder(const fs::path& file, const Experiment& experiment, const StateStore& states,
+                   int64_t step);
+
+}  // namespace sidelight

@@ -1,0 +1,95 @@
+#include "train/step_graph.hpp"
+
+#include <algorithm>
+
+#include "experiment/optimiser.hpp"
+#include "graph/autograd.hpp"
+
+namespace sidelight {
+namespace {
+
+/// Leaves out the parameters that the loss does not depend on, so that not even decay touches them.
+std::map<std::string, Tensor> parameter_gradients(Tracer& tracer, const Model& model, const Tensor& loss) {
+  std::vector<std::string> names;
+  Tensors parameters;
+  for (const StateDeclaration& state : model.states()) {
+    if (state.is_trained) {
+      names.push_back(state.name);
+      parameters.push_back(tracer.read_state(state.name, {tracer.real(), state.shape}));
+    }
+  }
+  const Tensors found = differentiate(tracer, loss, parameters);
+  std::map<std::string, Tensor> gradients;
+  for (size_t index = 0; index < found.size(); ++index) {
+    if (found[index].defined()) {
+      gradients.emplace(names[index], found[index]);
+    }
+  }
+  if (gradients.empty()) {
+    throw InputError("the method's loss depends on no parameter, so there is nothing to train");
+  }
+  return gradients;
+}
+
+std::vector<std::string> add_outputs(Tracer& tracer, const std::vector<NamedScalar>& scalars) {
+  std::vector<std::string> names;
+  for (const NamedScalar& scalar : scalars) {
+    tracer.output(scalar.name, scalar.value);
+    names.push_back(scalar.name);
+  }
+  return names;
+}
+
+StepOutputs trace_from_images(Tracer& tracer, const Experiment& experiment) {
+  const TensorType images = images_type(experiment.train.batch.rows(), experiment.data.shape());
+  Tensors views;
+  for (const ViewSettings& view : experiment.views) {
+    views.push_back(trace_view(tracer, images, views.size(), view));
+  }
+  return trace_learning(tracer, experiment, views);
+}
+
+void need_equal_traces(const Graph& first, const Graph& second) {
+  if (first == second) {
+    return;
+  }
+  const auto differing = std::ranges::mismatch(first.nodes, second.nodes).in1;
+  throw InputError(
+      "tracing the step twice gave different graphs{}. A step is traced once and replayed, so a plugin must "
+      "not count or draw in C++: use Setup::schedule or Setup::state",
+      differing == first.nodes.end() ? ""
+                                     : ", first at the op " + differing->call.op + " in " + differing->path);
+}
+
+}  // namespace
+
+StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const Tensors& views) {
+  const StepTrace step = experiment.model.trace_step(tracer, views);
+  tracer.output("loss", step.loss);
+  const auto gradients = parameter_gradients(tracer, experiment.model, step.loss);
+  tracer.output("gradient_norm", trace_update(tracer, experiment.optimiser, gradients));
+  experiment.model.trace_teacher_updates(tracer);
+  return {add_outputs(tracer, step.terms), add_outputs(tracer, step.metrics)};
+}
+
+StepPlan plan_step(const Experiment& experiment, const Compute& compute) {
+  Tracer first(compute.real);
+  const StepOutputs outputs = trace_from_images(first, experiment);
+  Tracer second(compute.real);
+  trace_from_images(second, experiment);
+  need_equal_traces(first.graph(), second.graph());
+  return {Plan(first.graph(), compute.backend), outputs};
+}
+
+std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,
+                                             Executor& executor) {
+  std::map<std::string, double> values = experiment.model.scheduled_values(progress);
+  values[rate_input] = experiment.optimiser.rate.at(progress);
+  for (const auto& [name, value] : values) {
+    executor.set_scalar(name, value);
+  }
+  executor.set_scalar(update_count_input, static_cast<double>(progress.step + 1));
+  return values;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "experiment/compute.hpp"
+#include "experiment/experiment.hpp"
+#include "runtime/executor.hpp"
+
+namespace sidelight {
+
+/// The names of a step's scalar outputs, besides `loss` and `gradient_norm`.
+struct StepOutputs {
+  std::vector<std::string> terms;
+  std::vector<std::string> metrics;
+};
+
+/// Traces the loss of the views, the backward pass, and the updates of parameters and teachers.
+StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const Tensors& views);
+
+struct StepPlan {
+  Plan plan;
+  StepOutputs outputs;
+};
+
+/// Plans the whole step, from the source images on. Refuses plugins that do not trace the same graph twice.
+StepPlan plan_step(const Experiment& experiment, const Compute& compute);
+
+/// Sets the scalar inputs of one step, and returns those that are logged: the learning rate and the plugins'
+/// schedules.
+std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,
+                                             Executor& executor);
+
+}  // namespace sidelight

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "train/batches.hpp"
+#include "train/checkpoint.hpp"
+#include "train/metrics_log.hpp"
+#include "train/run_folder.hpp"
+#include "train/step_graph.hpp"
+
+namespace sidelight {
+
+struct TrainOptions {
+  /// Pause once this many steps are done.
+  std::optional<int64_t> stop_at;
+  /// Run op by op, and name the first that gives a non-finite value.
+  bool debug = false;
+};
+
+using StepObserver = std::function<void(const StepMetrics&, const RunPosition&)>;
+
+/// Takes a run from its checkpoint, or from the start, towards its last step.
+class Trainer {
+ public:
+  /// Plans the step, loads the data and fills `states`. Writes nothing.
+  Trainer(const Experiment& experiment, const Compute& compute, RunFolder run, StateStore& states);
+
+  const RunPosition& position() const { return position_; }
+
+  /// Returns at the end of the run, at `stop_at` or at a stop signal, with the checkpoint and the encoder
+  /// saved. Throws Diverged, with the last good checkpoint in place, if a value is not finite.
+  void train(const TrainOptions& options, const StepObserver& observe);
+
+ private:
+  void start_or_resume();
+  void run_steps(const TrainOptions& options, const StepObserver& observe);
+  StepMetrics run_step(Executor& executor, bool debug);
+  void save(MetricsLog& log);
+  void drop_fallback();
+  void return_to_fallback();
+
+  const Experiment& experiment_;
+  Compute compute_;
+  RunFolder run_;
+  StateStore& states_;
+  StepPlan step_;
+  Batches batches_;
+  RunPosition position_;
+  std::optional<int64_t> saved_step_;
+  /// Finite weights may already have blown up, so the checkpoint before the last is kept until a step from
+  /// the last has succeeded.
+  std::optional<int64_t> fallback_step_;
+};
+
+}  // namespace sidelight
