@@ -1,0 +1,5 @@
+sidelight_add_plugin(resnet encoders/resnet/resnet.cpp)
+foreach(method barlow_twins byol corinfomax simclr vicreg)
+  sidelight_add_plugin(${method} methods/${method}/${method}.cpp)
+endforeach()
+sidelight_add_plugin(side_information regularizers/side_information/side_information.cpp)

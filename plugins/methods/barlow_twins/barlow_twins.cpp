@@ -1,0 +1,37 @@
+#include <sidelight/plugin.hpp>
+
+namespace {
+
+/// "Barlow Twins: Self-Supervised Learning via Redundancy Reduction": drive the cross-correlation of two
+/// views' embeddings to the identity.
+struct BarlowTwins : sl::Method {
+  sl::Encoder encoder;
+  sl::Mlp projector;
+  double scale;
+  double off_diagonal;
+
+  explicit BarlowTwins(sl::Setup& setup)
+      : encoder(setup.encoder()),
+        projector(setup.child("projector"), encoder.width(),
+                  setup.option("projector", {2048, 2048, 2048}, "Layer widths", sl::between(1, 65536))),
+        scale(setup.option("scale", 0.1, "Factor on the whole loss", sl::above(0))),
+        off_diagonal(setup.option("off_diagonal", 0.0051, "Weight of the redundancy term", sl::at_least(0))) {
+    setup.suggest("views.second", {{"solarize", 0.2}});
+    setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.3}, {"weight_decay", 1e-4}});
+  }
+
+  void step(sl::Step& step) override {
+    const auto z1 = projector(encoder(step.view(0)));
+    const auto z2 = projector(encoder(step.view(1)));
+    step.publish("embedding", {z1, z2});
+
+    const auto rows = static_cast<double>(z1.size(0));
+    const auto correlation = matmul(transpose(standardize(z1)), standardize(z2)) / rows;
+    step.loss("invariance", scale * sum(square(diagonal(correlation) - 1)));
+    step.loss("redundancy", scale * off_diagonal * off_diagonal_squares(correlation));
+  }
+};
+
+}  // namespace
+
+SIDELIGHT_METHOD("barlow_twins", BarlowTwins)
