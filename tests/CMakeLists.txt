@@ -1,0 +1,19 @@
+find_package(Catch2 3 REQUIRED)
+include(Catch)
+
+# Tests take little time to run, and optimising them would double the time to build them.
+add_compile_options(-O0)
+
+# One test program. Its cases carry LABEL, which `ctest -L` selects.
+function(sidelight_add_tests label)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(test_${label} ${arg_SOURCES})
+  target_link_libraries(test_${label} PRIVATE sidelight_support Catch2::Catch2WithMain ${arg_LIBRARIES})
+  add_dependencies(test_${label} program test_plugins)
+  catch_discover_tests(test_${label} TEST_PREFIX "${label}: " DISCOVERY_MODE PRE_TEST
+                       PROPERTIES LABELS ${label} TIMEOUT 1200)
+endfunction()
+
+foreach(folder support plugins data conv augment engine golden host allocation cli)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,203 @@
+#include <catch2/catch_test_macros.hpp>
+
+#include <csignal>
+
+#include "base/random.hpp"
+#include "program.hpp"
+#include "support/errors.hpp"
+
+namespace sidelight::testing {
+namespace {
+
+/// Long enough to be caught in the middle.
+const Words long_run{"--set", "train.epochs=100", "--set", "data.main.size=24"};
+
+void check_same_run(const fs::path& a, const fs::path& b) {
+  for (const char* file : {"encoder.safetensors", "metrics.jsonl"}) {
+    INFO(file);
+    CHECK((read_file(a / file) == read_file(b / file)));
+  }
+  CHECK(read_json(a / "results.json")["eval"] == read_json(b / "results.json")["eval"]);
+}
+
+TEST_CASE("a run paused with --stop-at resumes to the same bits") {
+  const TinyProject project;
+  for (const std::string name : {"adamw", "lars"}) {
+    const std::string optimiser = "--set=optimiser.name=" + name;
+    succeed(train_words(project, name + " unbroken", {optimiser}));
+    for (const size_t step : {0, 3, 4, 11}) {
+      CHECK_THAT(succeed(train_words(project, name, {optimiser, "--stop-at", std::to_string(step)})),
+                 says("Paused at step " + std::to_string(step) + " of 12"));
+      CHECK(read_json_lines(project / name / "metrics.jsonl").size() == step);
+      CHECK_FALSE(fs::exists(project / name / "results.json"));
+    }
+    succeed(train_words(project, name, {optimiser, "--debug"}));
+    check_same_run(project / name, project / (name + " unbroken"));
+  }
+  succeed(train_words(project, "other seed", {"--set", "seed=1"}));
+  CHECK((read_file(project / "other seed/encoder.safetensors") !=
+         read_file(project / "adamw/encoder.safetensors")));
+}
+
+TEST_CASE("every method resumes to the same bits, with and without side information") {
+  const TinyProject project;
+  for (const std::string method : {"barlow_twins", "byol", "corinfomax", "simclr", "vicreg"}) {
+    for (const std::string side : {"data.side.ratio=0", "regularizer.side_information.gamma=5"}) {
+      INFO(method << ", " << side);
+      const fs::path folder = project / method / side;
+      const auto train = [&](const char* run, const char* stop_at) {
+        succeed({"train", project.manifest(), "--out", folder / run, "--stop-at", stop_at, "--set", side,
+                 "--set", "method.plugin=" + method, "--set", "method.projector=[16, 4]"});
+      };
+      train("unbroken", "100");
+      train("paused", "5");
+      train("paused", "100");
+      check_same_run(folder / "paused", folder / "unbroken");
+    }
+  }
+}
+
+TEST_CASE("a run that is killed or stopped by a signal resumes to the same bits") {
+  const TinyProject project;
+  succeed(train_words(project, "unbroken", long_run));
+  Words words = train_words(project, "broken", long_run);
+  // Often enough that some kills fall inside a write.
+  words.insert(words.end(), {"--set", "train.checkpoint_steps=3"});
+  const fs::path metrics = project / "broken/metrics.jsonl";
+
+  // Under nohup the program would inherit an ignored SIGHUP.
+  std::signal(SIGHUP, SIG_DFL);
+  Random random(0, "moments");
+  int64_t lines = 0;
+  for (const int signal : {SIGKILL, SIGINT, SIGKILL, SIGKILL, SIGTERM, SIGKILL, SIGHUP, SIGKILL, SIGKILL}) {
+    Process process(words);
+    process.wait_for_lines(metrics, lines + 5 + random.below(10));
+    process.send(signal);
+    process.send(signal);
+    const Outcome outcome = process.wait();
+    lines = std::ranges::count(read_file(metrics), '\n');
+    CHECK(outcome.status == (signal == SIGKILL ? 128 + SIGKILL : 0));
+    if (signal != SIGKILL) {
+      CHECK_THAT(outcome.output, says("Paused at step " + std::to_string(lines) + " of 400"));
+    }
+  }
+  project.write("broken/metrics.jsonl", read_file(metrics) + R"({"step":)");
+  CHECK_THAT(succeed(words), says("Resuming"));
+  check_same_run(project / "broken", project / "unbroken");
+}
+
+TEST_CASE("gamma = 0 gives the naive variant's bits, and another gamma does not") {
+  const TinyProject project;
+  succeed({"train", project.manifest(), "--out", project / "naive"});
+  succeed(train_words(project, "zero", {"--set", "regularizer.side_information.gamma=0"}));
+  succeed(train_words(project, "side"));
+  const std::string naive = read_file(project / "naive/encoder.safetensors");
+  CHECK((read_file(project / "zero/encoder.safetensors") == naive));
+  CHECK((read_file(project / "side/encoder.safetensors") != naive));
+}
+
+TEST_CASE("a resume with a changed manifest or changed images is refused, and loses nothing") {
+  const TinyProject project;
+  succeed(train_words(project, "run", {"--stop-at", "5"}));
+  const auto before = files_in(project / "run");
+  CHECK_THAT(refuse(train_words(project, "run", {"--set", "train.epochs=4"})),
+             says("train.epochs was 3 and is now 4"));
+  CHECK_THAT(refuse({"train", project.manifest(), "--out", project / "run"}),
+             says("regularizer.side_information.gamma was 20.0 and is now absent"));
+  project.write_image("side/03.png", 90);
+  CHECK_THAT(refuse(train_words(project, "run")), says("data.side have changed"));
+  CHECK((files_in(project / "run") == before));
+
+  project.write_image("side/03.png", 125);
+  // Writing out a default is no change, and neither are the threads or the device.
+  succeed(train_words(project, "run", {"--set", "seed=0", "--threads", "1", "--stop-at", "7"}));
+  succeed({"train", project / "run/manifest.toml", "--out", project / "run", "--device", "reference"});
+  CHECK(read_json_lines(project / "run/metrics.jsonl").size() == 12);
+}
+
+TEST_CASE("a run resumes after its images have moved, but not on other images") {
+  const TinyProject project;
+  succeed(train_words(project, "unbroken"));
+  succeed(train_words(project, "run", {"--stop-at", "5"}));
+  const auto reading = [&](const char* folder) {
+    return train_words(project, "run", {"--set", "data.main.path=" + (project / folder).string()});
+  };
+  CHECK_THAT(refuse(reading("test")), says("data.main.path was"));
+  fs::rename(project / "main", project / "moved");
+  CHECK_THAT(refuse(reading("test")), says("have changed"));
+  succeed(reading("moved"));
+  check_same_run(project / "run", project / "unbroken");
+  succeed({"eval", project / "run"});
+}
+
+TEST_CASE("a run goes on when nothing reads its output any more") {
+  const TinyProject project;
+  Words words{"-c", R"("$0" "$@" 2>&1 | true)", SIDELIGHT_PROGRAM};
+  std::ranges::copy(train_words(project, "run"), std::back_inserter(words));
+  Process("bash", words).wait();
+  CHECK(fs::exists(project / "run/results.json"));
+}
+
+TEST_CASE("changing a run's own manifest warns that its defaults are frozen") {
+  const TinyProject project;
+  succeed(train_words(project, "run", {"--stop-at", "0"}));
+  const fs::path manifest = project / "run/manifest.toml";
+  CHECK_THAT(succeed({"check", manifest}), !says("warning"));
+  CHECK_THAT(succeed({"check", manifest, "--set", "encoder.depth=50"}), says("keep their old values"));
+}
+
+TEST_CASE("a finished run is never overwritten") {
+  const TinyProject project;
+  succeed(train_words(project, "run"));
+  fs::remove(project / "run/checkpoint.safetensors");
+  const auto before = files_in(project / "run");
+  CHECK_THAT(succeed(train_words(project, "run")), says("already finished") && says("100.0%"));
+  CHECK_THAT(refuse(train_words(project, "run", {"--set", "seed=1"})), says("seed was 0 and is now 1"));
+  CHECK((files_in(project / "run") == before));
+
+  fs::remove(project / "run/results.json");
+  CHECK_THAT(refuse(train_words(project, "run")), says("would overwrite"));
+}
+
+TEST_CASE("a run killed during its evaluation finishes without training again") {
+  const TinyProject project;
+  succeed(train_words(project, "run"));
+  const auto before = files_in(project / "run");
+  fs::remove(project / "run/results.json");
+  fs::remove(project / "run/encoder.safetensors");
+  succeed(train_words(project, "run"));
+  CHECK((files_in(project / "run") == before));
+}
+
+TEST_CASE("files that belong to no run are not overwritten") {
+  const TinyProject project;
+  project.write("a/results.json", "mine");
+  CHECK_THAT(refuse(train_words(project, "a")), says("results.json would be overwritten"));
+  project.write("b/manifest.toml", "seed = 1");
+  CHECK_THAT(refuse(train_words(project, "b")), says("was not written by a run"));
+  CHECK(files_in(project / "b") == std::map<std::string, std::string>{{"manifest.toml", "seed = 1"}});
+}
+
+TEST_CASE("a damaged or newer checkpoint is refused by name") {
+  const TinyProject project;
+  succeed(train_words(project, "run", {"--stop-at", "5"}));
+  std::string bytes = read_file(project / "run/checkpoint.safetensors");
+  project.write("run/checkpoint.safetensors", bytes.substr(0, bytes.size() - 1));
+  CHECK_THAT(refuse(train_words(project, "run")), says("checkpoint.safetensors is not a readable"));
+
+  const std::string version = R"("format_version":"1")";
+  project.write("run/checkpoint.safetensors",
+                bytes.replace(bytes.find(version), version.size(), R"("format_version":"2")"));
+  CHECK_THAT(refuse(train_words(project, "run")), says("checkpoint.safetensors has format 2"));
+}
+
+TEST_CASE("two processes cannot train into one folder") {
+  const TinyProject project;
+  const Words words = train_words(project, "run", {"--set", "train.epochs=100000", "--threads", "1"});
+  const Process first(words);
+  first.wait_for_lines(project / "run/metrics.jsonl", 1);
+  CHECK_THAT(refuse(words), says("another process is using"));
+}
+
+}  // namespace
+}  // namespace sidelight::testing

@@ -1,0 +1,12 @@
+find_package(JPEG REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(sidelight_loopback_server STATIC loopback_server.cpp)
+target_include_directories(sidelight_loopback_server PUBLIC .)
+target_link_libraries(sidelight_loopback_server PUBLIC sidelight_support PRIVATE Threads::Threads)
+
+sidelight_add_tests(data
+  SOURCES download_test.cpp image_file_test.cpp image_folder_test.cpp named_sets_test.cpp
+          safetensors_test.cpp samples.cpp statistics_test.cpp
+  LIBRARIES sidelight_data sidelight_loopback_server JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)

@@ -1,0 +1,1 @@
+sidelight_add_tests(engine SOURCES op_cases.cpp op_test.cpp random_graph_test.cpp runtime_test.cpp)

@@ -1,0 +1,158 @@
+#include <catch2/catch_test_macros.hpp>
+
+#include <cmath>
+#include <set>
+
+#include "op_cases.hpp"
+#include "support/errors.hpp"
+
+namespace sidelight::testing {
+namespace {
+
+Numbers finite_differences(Executor& executor, const std::string& name, const HostTensor& input) {
+  constexpr double step = 1e-6;
+  const auto loss_with = [&](size_t at, double change) {
+    HostTensor changed = input;
+    changed.as<double>()[at] += change;
+    executor.set_input(name, changed);
+    executor.run();
+    return executor.scalar("loss");
+  };
+  Numbers slopes(input.type().elements());
+  for (size_t at = 0; at < slopes.size(); ++at) {
+    slopes[at] = (loss_with(at, step) - loss_with(at, -step)) / (2 * step);
+  }
+  executor.set_input(name, input);
+  return slopes;
+}
+
+TEST_CASE("every gradient matches finite differences in float64") {
+  for (const OpCase& op_case : small_op_cases()) {
+    Computation computation(backend_named("reference"), DType::f64);
+    trace_with_gradients(op_case, computation);
+    const NamedTensors gradients = computation.run();
+    const std::unique_ptr<Executor> executor = computation.executor();
+    for (const auto& [name, input] : computation.inputs) {
+      if (is_float(input.type().dtype)) {
+        INFO(op_case.name << ", gradient of " << name);
+        const Numbers slopes = finite_differences(*executor, name, input);
+        CHECK(gradients.at(name).shape() == input.shape());
+        CHECK(largest_difference(gradients.at(name).numbers(), slopes) <=
+              1e-7 * (1 + largest_magnitude(slopes)));
+      }
+    }
+  }
+}
+
+TEST_CASE("the finite differences leave out no op") {
+  // No gradient passes through these, and each has a test of its own.
+  std::set<std::string> covered{"adam_update", "augment", "momentum_update", "stop_gradient"};
+  for (const OpCase& op_case : small_op_cases()) {
+    Computation computation(backend_named("reference"), DType::f64);
+    trace_with_gradients(op_case, computation);
+    for (const Node& node : computation.tracer.graph().nodes) {
+      const bool is_backward = node.path.ends_with("(backward)");
+      if (!is_backward || !op_table().at(node.call.op).gradient) {
+        covered.insert(node.call.op);
+      }
+    }
+  }
+  for (const auto& [name, definition] : op_table()) {
+    INFO(name);
+    CHECK(covered.contains(name));
+  }
+}
+
+TEST_CASE("every op on cpu agrees with reference, at any number of threads") {
+  for (const std::vector<OpCase>& cases : {small_op_cases(), large_op_cases()}) {
+    for (const OpCase& op_case : cases) {
+      Computation reference(backend_named("reference"), DType::f64);
+      trace_with_gradients(op_case, reference);
+      const NamedTensors expected = reference.run();
+      for (const int threads : {1, 3}) {
+        Computation cpu(backend_named("cpu", threads));
+        trace_with_gradients(op_case, cpu);
+        for (const auto& [name, got] : cpu.run()) {
+          // The loss is a sum with cancellation, and y and the gradients already say all about it.
+          if (name != "loss") {
+            INFO(op_case.name << ", " << name << ", " << threads << " threads");
+            const Numbers want = expected.at(name).numbers();
+            CHECK(largest_difference(got.numbers(), want) <= 2e-5 * largest_magnitude(want));
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("no gradient passes stop_gradient, and an unrelated input gets zeros") {
+  Computation computation(backend_named("reference"));
+  const Tensor x = computation.input("x", {{DType::f32, {2}}, {3, 4}});
+  const Tensor unrelated = computation.input("unrelated", {{DType::f32, {2}}, {1, 1}});
+  const Tensors gradients = grad(sum(x * stop_gradient(x)), {x, unrelated});
+  CHECK(computation.evaluate(gradients[0]) == Numbers{3, 4});
+  CHECK(computation.evaluate(gradients[1]) == Numbers{0, 0});
+}
+
+TEST_CASE("NaN passes through the ops that compare") {
+  for (const char* backend : {"reference", "cpu"}) {
+    Computation computation(backend_named(backend));
+    const Tensor x = computation.input("x", {{DType::f32, {1, 2, 2, 1}}, {1, NAN, 3, 2}});
+    const Tensor one = full(x, {1}, 1);
+    for (const Tensor& y : {relu(x), clamp(x, 0, 1), max_pool2d(x, 2, 2, 0), top_k(reshape(x, {4}), 1).values,
+                            relu(batch_norm(x, one, one).output), relu(x * one + one)}) {
+      CHECK(std::isnan(computation.evaluate(sum(y))[0]));
+    }
+  }
+}
+
+TEST_CASE("an index outside its axis is an error, not a stray read") {
+  for (const char* backend : {"reference", "cpu"}) {
+    for (const double index : {-1, 3}) {
+      Computation computation(backend_named(backend));
+      const Tensor x = computation.input("x", {{DType::f32, {3}}, {1, 2, 3}});
+      const Tensor picked = gather(x, 0, computation.index_input({1}, {index}));
+      CHECK_THAT(error_of<Error>([&] { computation.evaluate(picked); }), says("outside an axis of size 3"));
+    }
+  }
+}
+
+TEST_CASE("a wrong call names the op, its module, what it needs and what it got") {
+  Tracer tracer(DType::f32);
+  tracer.set_path("projector.0");
+  const Tensor a = tracer.input("a", Shape{2, 3});
+  const Tensor b = tracer.input("b", Shape{4, 5});
+  const Tensor image = tracer.input("image", Shape{1, 2, 2, 3});
+  const auto error = error_of<sl::Error>;
+
+  CHECK(error([&] { matmul(a, b); }) ==
+        "matmul in projector.0 needs equal inner sizes, not 3 and 4; it got [2, 3] and [4, 5]");
+  CHECK_THAT(error([&] { a + b; }), says("add in projector.0") && says("[2, 3] and [4, 5]"));
+  CHECK_THAT(error([&] { reshape(a, {4, -1}); }), says("as many elements as the shape [4, -1]"));
+  CHECK_THAT(error([&] { slice(a, 1, 2, 4); }), says("stop <= 3"));
+  CHECK_THAT(error([&] { sum(a, 2); }), says("axis 2"));
+  CHECK_THAT(error([&] { conv2d(image, full(a, {4, 2, 1, 1}, 0), 1, 0); }), says("has 2 channels"));
+  CHECK_THAT(error([&] { conv2d(image, full(a, {4, 3, 5, 5}, 0), 1, 1); }), says("at least 3 pixels"));
+  CHECK_THAT(error([&] { standardize(slice(a, 0, 0, 1)); }), says("at least 2 rows"));
+  CHECK_THAT(error([&] { exp(top_k(a, 1).indices); }), says("floats as input 0, not i64"));
+  CHECK_THAT(error([&] { sl::apply_op("matmull", {a}); }), says("did you mean 'matmul'"));
+  CHECK_THAT(error([&] { sl::apply_op("top_k", {a}, {{"kk", 1}}); }), says("did you mean 'k'"));
+  CHECK_THAT(error([&] { sl::apply_op("top_k", {a}, {{"k", 1.0}}); }), says("another type"));
+  CHECK_THAT(error([&] { grad(a, {a}); }), says("only a scalar"));
+  CHECK_THAT(error([&] { a + Tensor(); }), says("before anything was assigned"));
+}
+
+TEST_CASE("a tensor of another trace is refused") {
+  Tensor stale;
+  {
+    Tracer earlier(DType::f32);
+    stale = earlier.input("x", Shape{2});
+  }
+  Tracer tracer(DType::f32);
+  const Tensor x = tracer.input("x", Shape{2});
+  CHECK_THAT(error_of<sl::Error>([&] { exp(stale); }), says("earlier trace"));
+  CHECK_THAT(error_of<sl::Error>([&] { x + stale; }), says("earlier trace"));
+}
+
+}  // namespace
+}  // namespace sidelight::testing

@@ -1,0 +1,1 @@
+sidelight_add_tests(host SOURCES manifest_test.cpp plugin_test.cpp LIBRARIES sidelight_train)
