@@ -1,0 +1,76 @@
+#!/usr/bin/env python3
+"""Runs the small recipe's three variants over three seeds and prints their accuracies as a table.
+
+Needs $SIDELIGHT_DATA. Exits with 1 if side information falls short of its targets. Finished runs are reused.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from sidelight_runs import PROGRAM, ROOT, SMALL_RECIPE, train_command
+
+SEEDS = (0, 1, 2)
+VARIANTS = ("baseline", "naive", "side")
+COLUMNS = (("c_to_u", "linear"), ("c_to_u", "knn"), ("u_to_u", "linear"), ("u_to_u", "knn"))
+
+# In percent, for the mean linear c_to_u accuracy of the `side` variant.
+LEAST_ACCURACY = 36
+LEAST_LEAD = {"baseline": 15, "untrained": 8}
+
+Evaluations = dict[str, Any]
+
+
+def train(program: Path, variant: str, seed: int, folder: Path) -> Evaluations:
+    out = folder / f"{variant}-{seed}"
+    command = train_command(program, SMALL_RECIPE / f"{variant}.toml", out, {"seed": seed})
+    subprocess.run(command, check=True, stdout=sys.stderr)
+    evaluations: Evaluations = json.loads((out / "results.json").read_text())["eval"]
+    return evaluations
+
+
+def percentages(runs: list[Evaluations], evaluation: str, classifier: str) -> list[float]:
+    return [100 * run[evaluation][classifier]["accuracy"] for run in runs]
+
+
+def print_table(results: dict[str, list[Evaluations]]) -> None:
+    print("| Variant | Linear C→U (each seed) | kNN C→U | Linear U→U | kNN U→U |")
+    print("|---|---|---|---|---|")
+    for variant, runs in results.items():
+        cells = [f"{mean(percentages(runs, *column)):.1f}" for column in COLUMNS]
+        cells[0] += " (" + ", ".join(f"{value:.1f}" for value in percentages(runs, *COLUMNS[0])) + ")"
+        print(f"| {variant} | " + " | ".join(cells) + " |")
+
+
+def find_misses(results: dict[str, list[Evaluations]]) -> list[str]:
+    headline = {variant: mean(percentages(runs, *COLUMNS[0])) for variant, runs in results.items()}
+    misses = [f"side is below {LEAST_ACCURACY}%"] if headline["side"] < LEAST_ACCURACY else []
+    for other, lead in LEAST_LEAD.items():
+        if headline["side"] - headline[other] < lead:
+            misses.append(f"side leads {other} by less than {lead} points")
+    return misses
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=ROOT / "runs" / "cifar-small")
+    parser.add_argument("--program", type=Path, default=PROGRAM)
+    args = parser.parse_args()
+
+    trained = {
+        variant: [train(args.program, variant, seed, args.out) for seed in SEEDS] for variant in VARIANTS
+    }
+    # The starting weights depend on the seed alone, so any variant gives the control.
+    untrained = [{name: scores["untrained"] for name, scores in run.items()} for run in trained["baseline"]]
+    results = {"untrained": untrained, **trained}
+    print_table(results)
+    if misses := find_misses(results):
+        sys.exit("; ".join(misses))
+
+
+if __name__ == "__main__":
+    main()
