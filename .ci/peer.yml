@@ -6,6 +6,8 @@ dependencies:
   - python=3.12
   - pytorch-cpu=2.13
   - torchvision
+  - timm
+  - transformers
   - safetensors
   - numpy
   - pillow

@@ -1,6 +1,6 @@
 #include "experiment/data_sets.hpp"
 
-#include <sidelight/setup.hpp>
+#include <sidelight/limits.hpp>
 
 #include "base/text.hpp"
 #include "data/named_sets.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <sidelight/setup.hpp>
+#include <sidelight/limits.hpp>
 
 namespace sidelight {
 namespace {

@@ -1,6 +1,6 @@
 #include "experiment/optimiser_settings.hpp"
 
-#include <sidelight/setup.hpp>
+#include <sidelight/limits.hpp>
 
 #include "base/text.hpp"
 

@@ -1,6 +1,6 @@
 #include "experiment/views.hpp"
 
-#include <sidelight/setup.hpp>
+#include <sidelight/limits.hpp>
 
 #include <algorithm>
 

@@ -83,6 +83,10 @@ inline Tensor square(const Tensor& x) {
 inline Tensor relu(const Tensor& x) {
   return apply_op("relu", {x})[0];
 }
+/// The exact form, with the error function.
+inline Tensor gelu(const Tensor& x) {
+  return apply_op("gelu", {x})[0];
+}
 inline Tensor clamp(const Tensor& x, double low, double high = std::numeric_limits<double>::infinity()) {
   return apply_op("clamp", {x}, {{"low", low}, {"high", high}})[0];
 }
@@ -121,6 +125,17 @@ inline Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop, 
 }
 inline Tensor concat(const Tensors& parts, int64_t axis) {
   return apply_op("concat", parts, {{"axis", parts.empty() ? axis : parts[0].resolve_axis(axis)}})[0];
+}
+/// Cuts the rows into runs of `rows` each: the reverse of concat along axis 0.
+inline Tensors split_rows(const Tensor& x, int64_t rows) {
+  if (rows < 1 || x.size(0) % rows != 0) {
+    throw Error(std::to_string(x.size(0)) + " rows cannot be cut into runs of " + std::to_string(rows));
+  }
+  Tensors runs;
+  for (int64_t first = 0; first < x.size(0); first += rows) {
+    runs.push_back(rows == x.size(0) ? x : slice(x, 0, first, first + rows));
+  }
+  return runs;
 }
 inline Tensor diagonal(const Tensor& matrix) {
   const int64_t size = matrix.size(0);
@@ -171,6 +186,11 @@ inline Tensor log_softmax(const Tensor& x) {
 /// Scales along the last axis to length 1, dividing by at least 1e-12.
 inline Tensor unit(const Tensor& x) {
   return x / sqrt(clamp(sum(square(x), -1, true), 1e-24));
+}
+/// The logarithm of the sum of the exponentials along the last axis, which stays with size 1.
+inline Tensor log_sum_exp(const Tensor& x) {
+  const Tensor largest = stop_gradient(top_k(x, 1).values);
+  return largest + log(sum(exp(x - largest), -1, true));
 }
 
 // Linear algebra.
@@ -229,6 +249,16 @@ inline Normalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor
 inline Tensor standardize(const Tensor& x, double epsilon = 1e-5) {
   const Shape columns{x.size(-1)};
   return batch_norm(x, full(x, columns, 1), full(x, columns, 0), epsilon).output;
+}
+
+/// Normalises each row along the last axis with its own mean and biased variance.
+inline Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon = 1e-6) {
+  return apply_op("layer_norm", {x, weight, bias}, {{"epsilon", epsilon}})[0];
+}
+/// Scaled dot-product self-attention. `qkv` is [batch, tokens, 3 * width], whose last axis is laid out as
+/// [3, heads, width / heads]. The result is [batch, tokens, width].
+inline Tensor attention(const Tensor& qkv, int64_t heads) {
+  return apply_op("attention", {qkv}, {{"heads", heads}})[0];
 }
 
 }  // namespace sl

@@ -1,32 +1,13 @@
 // What a plugin declares while it is created: options, parameters, state, schedules, views and encoders.
 #pragma once
 
+#include <sidelight/limits.hpp>
 #include <sidelight/schedules.hpp>
 #include <sidelight/tensor.hpp>
 
 #include <functional>
 
 namespace sl {
-
-// Limits on an option. For a list they hold for each entry, and it must have at least one.
-
-inline Attributes at_least(double low) {
-  return {{"min", low}};
-}
-inline Attributes above(double low) {
-  return {{"above", low}};
-}
-inline Attributes between(double low, double high) {
-  return {{"min", low}, {"max", high}};
-}
-template <typename Names = std::initializer_list<const char*>>
-Attributes one_of(const Names& choices) {
-  std::string lines;
-  for (const auto& choice : choices) {
-    lines.append(choice).append("\n");
-  }
-  return {{"choices", lines}};
-}
 
 /// How a parameter starts. The draw depends only on the run's seed and the parameter's name.
 namespace init {
