@@ -39,6 +39,17 @@ void check_claimed_size(const fs::path& file, ImageShape claimed) {
   }
 }
 
+Bitmap threshold(const Bitmap& image, int64_t level) {
+  Bitmap mask{.shape = {image.shape.height, image.shape.width, 1}};
+  mask.pixels.resize(mask.shape.bytes());
+  const size_t channels = image.shape.channels;
+  for (size_t place = 0; place < mask.pixels.size(); ++place) {
+    const auto pixel = std::span(image.pixels).subspan(place * channels, channels);
+    mask.pixels[place] = std::ranges::max(pixel) > level ? 255 : 0;
+  }
+  return mask;
+}
+
 void convert(const Bitmap& image, ImageShape wanted, std::span<uint8_t> pixels) {
   if (image.shape.channels == wanted.channels) {
     resize_into(image, wanted, pixels);

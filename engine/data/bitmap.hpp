@@ -19,6 +19,9 @@ constexpr int64_t most_image_pixels = 150'000'000;
 /// Throws InputError if a file's header claims more than most_image_pixels.
 void check_claimed_size(const fs::path& file, ImageShape claimed);
 
+/// A grey image that is 255 where any channel is above `level`, and 0 elsewhere.
+Bitmap threshold(const Bitmap& image, int64_t level);
+
 /// Writes the image to `pixels` with the wanted channels and size.
 void convert(const Bitmap& image, ImageShape wanted, std::span<uint8_t> pixels);
 

@@ -4,30 +4,12 @@
 
 #include "base/parallel.hpp"
 #include "data/bitmap.hpp"
+#include "data/derived_set.hpp"
 #include "data/image_folder.hpp"
 #include "data/named_sets.hpp"
 
 namespace sidelight {
 namespace {
-
-/// Behaves as another set, except where a subclass says otherwise.
-class DerivedSet : public ImageSet {
- public:
-  explicit DerivedSet(std::shared_ptr<const ImageSet> source) : source_(std::move(source)) {}
-
-  int64_t size() const override { return source_->size(); }
-  ImageShape shape() const override { return source_->shape(); }
-  void read(int64_t index, std::span<uint8_t> pixels) const override { source_->read(index, pixels); }
-  std::string name(int64_t index) const override { return source_->name(index); }
-  const std::vector<std::string>& classes() const override { return source_->classes(); }
-  int64_t label(int64_t index) const override { return source_->label(index); }
-
- protected:
-  const ImageSet& source() const { return *source_; }
-
- private:
-  std::shared_ptr<const ImageSet> source_;
-};
 
 class FirstImages : public DerivedSet {
  public:
@@ -42,18 +24,22 @@ class FirstImages : public DerivedSet {
 
 class ConvertedSet : public DerivedSet {
  public:
-  ConvertedSet(std::shared_ptr<const ImageSet> set, ImageShape shape)
-      : DerivedSet(std::move(set)), shape_(shape) {}
+  ConvertedSet(std::shared_ptr<const ImageSet> set, ImageShape shape, std::optional<int64_t> mask_above)
+      : DerivedSet(std::move(set)), shape_(shape), mask_above_(mask_above) {}
 
   ImageShape shape() const override { return shape_; }
   void read(int64_t index, std::span<uint8_t> pixels) const override {
     Bitmap image{source().shape(), std::vector<uint8_t>(source().shape().bytes())};
     source().read(index, image.pixels);
+    if (mask_above_) {
+      image = threshold(image, *mask_above_);
+    }
     convert(image, shape_, pixels);
   }
 
  private:
   ImageShape shape_;
+  std::optional<int64_t> mask_above_;
 };
 
 class SetInMemory : public DerivedSet {
@@ -98,6 +84,15 @@ void check_wanted_shape(ImageShape shape) {
   }
 }
 
+std::shared_ptr<const ImageSet> open_converted(const DataSource& source, std::optional<ImageShape> shape) {
+  std::shared_ptr<const ImageSet> set = open_named_set(source);
+  const ImageShape wanted = shape.value_or(set->shape());
+  if (wanted == set->shape() && !source.mask_above) {
+    return set;
+  }
+  return std::make_shared<ConvertedSet>(std::move(set), wanted, source.mask_above);
+}
+
 }  // namespace
 
 std::shared_ptr<const ImageSet> open_image_set(const DataSource& source, std::optional<ImageShape> shape) {
@@ -111,11 +106,9 @@ std::shared_ptr<const ImageSet> open_image_set(const DataSource& source, std::op
     check_wanted_shape(*shape);
   }
 
-  std::shared_ptr<const ImageSet> set =
-      source.dataset.empty() ? open_image_folder(source.path, shape) : open_named_set(source);
-  if (shape && *shape != set->shape()) {
-    set = std::make_shared<ConvertedSet>(set, *shape);
-  }
+  std::shared_ptr<const ImageSet> set = source.dataset.empty()
+                                            ? open_image_folder(source.path, shape, source.mask_above)
+                                            : open_converted(source, shape);
   if (source.limit > 0 && source.limit < set->size()) {
     set = std::make_shared<FirstImages>(set, source.limit);
   }

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "data/image_set.hpp"
+#include "data/mnist_cifar.hpp"
 
 namespace sidelight {
 
@@ -21,10 +22,15 @@ struct DataSource {
   std::string dataset;
   /// "train" or "test". Named sets only.
   std::string split = "train";
-  /// Digits-on-CIFAR sets only: the digit sits in the middle instead of at a random place.
+  /// Where digits are drawn on pictures: the digit sits in the middle instead of at a random place.
   bool centre_digits = false;
   /// Use only the first images; 0 for all.
   int64_t limit = 0;
+  /// cifar10 only: the share of the images in use that are replaced by those of c_cifar10.
+  double contamination = 0;
+  MnistCifarVariant mnist_cifar;
+  /// Reads the images as masks, which are white where the file's own value is above this, before resizing.
+  std::optional<int64_t> mask_above;
 };
 
 /// Opens a set without decoding its images. With a `shape`, images are converted to its channels and

@@ -14,9 +14,21 @@ struct Codec {
   bool (*recognises)(std::string_view bytes);
   ImageShape (*shape)(std::string_view bytes, const fs::path& file);
   Bitmap (*decode)(std::string_view bytes, const fs::path& file);
+  Bitmap (*decode_mask)(std::string_view bytes, const fs::path& file, int64_t level);
 };
 
-constexpr std::array codecs{Codec{is_png, png_shape, decode_png}, Codec{is_jpeg, jpeg_shape, decode_jpeg}};
+Bitmap decode_jpeg_mask(std::string_view bytes, const fs::path& file, int64_t level) {
+  if (level == 0) {
+    throw InputError(
+        "{} is a JPEG file, whose compression noise would count as part of the mask; set `mask_above = 127` "
+        "beside `mask` if it is white on black, or save the masks as PNG",
+        file.string());
+  }
+  return threshold(decode_jpeg(bytes, file), level);
+}
+
+constexpr std::array codecs{Codec{is_png, png_shape, decode_png, decode_png_mask},
+                            Codec{is_jpeg, jpeg_shape, decode_jpeg, decode_jpeg_mask}};
 
 const Codec* find_codec(std::string_view bytes) {
   for (const Codec& codec : codecs) {
@@ -50,6 +62,11 @@ bool has_image_signature(const fs::path& file) {
 Bitmap read_image(const fs::path& file) {
   const std::string bytes = read_file(file);
   return codec_for(bytes, file).decode(bytes, file);
+}
+
+Bitmap read_mask(const fs::path& file, int64_t level) {
+  const std::string bytes = read_file(file);
+  return codec_for(bytes, file).decode_mask(bytes, file, level);
 }
 
 ImageShape read_image_shape(const fs::path& file) {

@@ -66,16 +66,19 @@ ImageShape suitable_shape(std::vector<ImageShape> shapes) {
 
 class ImageFolder : public ImageSet {
  public:
-  ImageFolder(fs::path root, std::vector<std::string> names, std::optional<ImageShape> shape)
+  ImageFolder(fs::path root, std::vector<std::string> names, std::optional<ImageShape> shape,
+              std::optional<int64_t> mask_above)
       : root_(std::move(root)),
         names_(std::move(names)),
         classes_(classes_of(names_)),
-        shape_(shape ? *shape : suitable_shape(sample_shapes(root_, names_))) {}
+        shape_(shape ? *shape : suitable_shape(sample_shapes(root_, names_))),
+        mask_above_(mask_above) {}
 
   int64_t size() const override { return std::ssize(names_); }
   ImageShape shape() const override { return shape_; }
   void read(int64_t index, std::span<uint8_t> pixels) const override {
-    convert(read_image(root_ / names_[index]), shape_, pixels);
+    const fs::path file = root_ / names_[index];
+    convert(mask_above_ ? read_mask(file, *mask_above_) : read_image(file), shape_, pixels);
   }
   std::string name(int64_t index) const override { return names_[index]; }
   const std::vector<std::string>& classes() const override { return classes_; }
@@ -88,6 +91,7 @@ class ImageFolder : public ImageSet {
   std::vector<std::string> names_;
   std::vector<std::string> classes_;
   ImageShape shape_;
+  std::optional<int64_t> mask_above_;
 };
 
 void refuse_named_set(const fs::path& folder) {
@@ -101,7 +105,8 @@ void refuse_named_set(const fs::path& folder) {
 
 }  // namespace
 
-std::shared_ptr<const ImageSet> open_image_folder(const fs::path& path, std::optional<ImageShape> shape) {
+std::shared_ptr<const ImageSet> open_image_folder(const fs::path& path, std::optional<ImageShape> shape,
+                                                  std::optional<int64_t> mask_above) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (status.type() == fs::file_type::not_found) {
@@ -113,7 +118,8 @@ std::shared_ptr<const ImageSet> open_image_folder(const fs::path& path, std::opt
   if (!fs::is_directory(status)) {
     // Refuses a file that is not an image now, even if its shape is not needed.
     read_image_shape(path);
-    return std::make_shared<ImageFolder>(path.parent_path(), std::vector{path.filename().string()}, shape);
+    return std::make_shared<ImageFolder>(path.parent_path(), std::vector{path.filename().string()}, shape,
+                                         mask_above);
   }
 
   refuse_named_set(path);
@@ -125,7 +131,7 @@ std::shared_ptr<const ImageSet> open_image_folder(const fs::path& path, std::opt
     throw InputError("there are no images in {}; it should hold PNG or JPEG files, directly or in subfolders",
                      path.string());
   }
-  return std::make_shared<ImageFolder>(path, std::move(names), shape);
+  return std::make_shared<ImageFolder>(path, std::move(names), shape, mask_above);
 }
 
 }  // namespace sidelight

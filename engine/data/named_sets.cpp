@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "data/cifar.hpp"
+#include "data/contamination.hpp"
 #include "data/digit_overlay.hpp"
 #include "data/mnist.hpp"
 
@@ -67,29 +68,60 @@ std::shared_ptr<const ImageSet> open_part(const std::string& part, const DataSou
   }
 }
 
+std::shared_ptr<const ImageSet> open_overlaid(const DataSource& source) {
+  std::shared_ptr<const ImageSet> backgrounds = open_part("cifar10", source);
+  return overlay_digits(std::move(backgrounds), open_part("mnist", source),
+                        {.title = source.dataset + "/" + source.split,
+                         .correlated = source.dataset == correlated_digits,
+                         .centred = source.centre_digits});
+}
+
+std::shared_ptr<const ImageSet> open_mnist_cifar(const DataSource& source) {
+  std::shared_ptr<const ImageSet> pictures = open_part("cifar10", source);
+  return stack_digits_on_pictures(open_part("mnist", source), std::move(pictures),
+                                  source.dataset + "/" + source.split, source.mnist_cifar);
+}
+
+std::shared_ptr<const ImageSet> open_contaminated(const DataSource& source) {
+  // First, so that the advice for absent data is to fetch MNIST as well.
+  std::shared_ptr<const ImageSet> overlaid = open_overlaid({.dataset = std::string(correlated_digits),
+                                                            .split = source.split,
+                                                            .centre_digits = source.centre_digits});
+  const int64_t count = source.limit > 0 ? std::min(source.limit, overlaid->size()) : overlaid->size();
+  return contaminate(open_part(source.dataset, source), std::move(overlaid), count, source.contamination);
+}
+
 }  // namespace
 
 std::vector<std::string> named_set_names() {
   std::vector<std::string> names;
-  names.reserve(stored_sets.size() + 2);
+  names.reserve(stored_sets.size() + 3);
   for (const StoredSet& set : stored_sets) {
     names.emplace_back(set.name);
   }
   names.emplace_back(correlated_digits);
   names.emplace_back(uncorrelated_digits);
+  names.emplace_back(mnist_cifar_name);
   return names;
 }
 
 ImageShape named_set_shape(const std::string& name) {
+  if (name == mnist_cifar_name) {
+    return mnist_cifar_shape;
+  }
   return named_set_has_digits(name) ? cifar_shape : stored_set(name).shape;
 }
 
 bool named_set_has_digits(const std::string& name) {
-  return named_set_parts(name).size() > 1;
+  return name != mnist_cifar_name && named_set_parts(name).size() > 1;
+}
+
+bool named_set_takes_contamination(const std::string& name) {
+  return name == "cifar10";
 }
 
 std::vector<std::string> named_set_parts(const std::string& name) {
-  if (name == correlated_digits || name == uncorrelated_digits) {
+  if (name == correlated_digits || name == uncorrelated_digits || name == mnist_cifar_name) {
     return {"cifar10", "mnist"};
   }
   return {std::string(stored_set(name).name)};
@@ -129,14 +161,16 @@ std::shared_ptr<const ImageSet> open_named_set(const DataSource& source) {
     throw InputError("the data set '{}' has no split '{}'; {}", source.dataset, source.split,
                      suggest_name(source.split, {"train", "test"}));
   }
-  if (!has_digits) {
-    return open_part(source.dataset, source);
+  if (has_digits) {
+    return open_overlaid(source);
   }
-  std::shared_ptr<const ImageSet> backgrounds = open_part("cifar10", source);
-  return overlay_digits(std::move(backgrounds), open_part("mnist", source),
-                        {.title = source.dataset + "/" + source.split,
-                         .correlated = source.dataset == correlated_digits,
-                         .centred = source.centre_digits});
+  if (source.dataset == mnist_cifar_name) {
+    return open_mnist_cifar(source);
+  }
+  if (named_set_takes_contamination(source.dataset) && source.contamination > 0) {
+    return open_contaminated(source);
+  }
+  return open_part(source.dataset, source);
 }
 
 void check_named_set_files(const std::string& name, const fs::path& folder) {

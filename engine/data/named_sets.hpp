@@ -10,6 +10,8 @@
 
 namespace sidelight {
 
+constexpr std::string_view mnist_cifar_name = "mnist_cifar";
+
 std::vector<std::string> named_set_names();
 
 /// Known without the data.
@@ -17,6 +19,9 @@ ImageShape named_set_shape(const std::string& name);
 
 /// Whether digits are drawn onto its pictures, so that their placement can be chosen.
 bool named_set_has_digits(const std::string& name);
+
+/// Whether DataSource::contamination applies to it.
+bool named_set_takes_contamination(const std::string& name);
 
 /// The stored sets that it is made from: itself, or CIFAR-10 and MNIST.
 std::vector<std::string> named_set_parts(const std::string& name);
@@ -30,7 +35,7 @@ std::optional<std::string> named_set_in(const fs::path& folder);
 /// $SIDELIGHT_DATA. Throws MissingData if it is unset or empty.
 fs::path data_root();
 
-/// The whole of `source.dataset`, at its own shape.
+/// `source.dataset` at its own shape. It is whole, unless it is contaminated: that needs the `limit`.
 std::shared_ptr<const ImageSet> open_named_set(const DataSource& source);
 
 /// Reads both splits of a stored set from `folder`. Throws InputError naming a file that is absent or wrong.

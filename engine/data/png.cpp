@@ -45,16 +45,34 @@ class PngReader {
       png_set_expand(png_);
       png_set_scale_16(png_);
       png_set_strip_alpha(png_);
-      const int passes = png_set_interlace_handling(png_);
-      png_read_update_info(png_, info_);
-      for (int pass = 0; pass < passes; ++pass) {
-        for (int64_t y = 0; y < shape.height; ++y) {
-          png_read_row(png_, &image.pixels[y * shape.width * shape.channels], nullptr);
-        }
-      }
-      png_read_end(png_, info_);
+      read_rows(image.pixels, shape.height);
     });
     return image;
+  }
+
+  /// 1 for each stored sample that is above `level`, and 0 for the others. A palette index is one sample.
+  Bitmap read_samples_above(ImageShape shape, int64_t level) {
+    const int colour_type = png_get_color_type(png_, info_);
+    if (colour_type == PNG_COLOR_TYPE_PALETTE) {
+      shape.channels = 1;
+    }
+    const size_t sample_bytes = png_get_bit_depth(png_, info_) == 16 ? 2 : 1;
+    std::vector<uint8_t> stored(shape.bytes() * sample_bytes);
+    guarded([&] {
+      // Unlike png_set_expand, this gives each small sample a byte without changing its value.
+      png_set_packing(png_);
+      if ((colour_type & PNG_COLOR_MASK_ALPHA) != 0) {
+        png_set_strip_alpha(png_);
+      }
+      read_rows(stored, shape.height);
+    });
+
+    Bitmap flags{shape, std::vector<uint8_t>(shape.bytes())};
+    for (size_t i = 0; i < flags.pixels.size(); ++i) {
+      const int value = sample_bytes == 2 ? 256 * stored[2 * i] + stored[2 * i + 1] : stored[i];
+      flags.pixels[i] = value > level ? 1 : 0;
+    }
+    return flags;
   }
 
   Orientation orientation() const {
@@ -65,6 +83,18 @@ class PngReader {
   }
 
  private:
+  /// Only within guarded(), once the transformations are set.
+  void read_rows(std::span<uint8_t> bytes, size_t rows) {
+    const int passes = png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    for (int pass = 0; pass < passes; ++pass) {
+      for (size_t y = 0; y < rows; ++y) {
+        png_read_row(png_, &bytes[y * (bytes.size() / rows)], nullptr);
+      }
+    }
+    png_read_end(png_, info_);
+  }
+
   // libpng reports errors by longjmp, so `calls` must hold nothing that has a destructor.
   template <typename Calls>
   void guarded(const Calls& calls) {
@@ -114,6 +144,12 @@ Bitmap decode_png(std::string_view bytes, const fs::path& file) {
   PngReader reader(bytes, file);
   Bitmap stored = reader.read_pixels(reader.read_header());
   return upright(std::move(stored), reader.orientation());
+}
+
+Bitmap decode_png_mask(std::string_view bytes, const fs::path& file, int64_t level) {
+  PngReader reader(bytes, file);
+  const Bitmap flags = reader.read_samples_above(reader.read_header(), level);
+  return upright(threshold(flags, 0), reader.orientation());
 }
 
 void write_png(const fs::path& file, ImageShape shape, std::span<const uint8_t> pixels) {

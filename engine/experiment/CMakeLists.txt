@@ -1,3 +1,4 @@
 sidelight_add_layer(experiment
-  data_sets.cpp evaluation_settings.cpp experiment.cpp optimiser.cpp optimiser_settings.cpp views.cpp)
+  components.cpp data_sets.cpp evaluation_settings.cpp experiment.cpp optimiser.cpp optimiser_settings.cpp
+  source_settings.cpp views.cpp)
 target_link_libraries(sidelight_experiment PUBLIC sidelight_data sidelight_host)

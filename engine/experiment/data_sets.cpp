@@ -1,56 +1,13 @@
 #include "experiment/data_sets.hpp"
 
-#include <sidelight/limits.hpp>
-
 #include "base/text.hpp"
 #include "data/named_sets.hpp"
+#include "experiment/source_settings.hpp"
 
 namespace sidelight {
 namespace {
 
 constexpr ImageShape assumed_shape{224, 224, 3};
-
-/// A set has a path or a dataset. Whichever is given later, by `extends` or --set, replaces the other.
-void discard_replaced_source(Settings& settings, const std::string& table) {
-  const ManifestEntry* path = settings.find(table + ".path");
-  const ManifestEntry* dataset = settings.find(table + ".dataset");
-  if (path == nullptr || dataset == nullptr) {
-    return;
-  }
-  const int path_layer = path->layer;
-  if (path_layer == dataset->layer) {
-    settings.refuse(table + ".path", "cannot stand beside `dataset`; keep one of the two");
-  }
-  if (path_layer < dataset->layer) {
-    settings.discard(table + ".path");
-    return;
-  }
-  for (const char* name : {"dataset", "split", "placement", "limit"}) {
-    if (const ManifestEntry* entry = settings.find(key_in(table, name)); entry && entry->layer < path_layer) {
-      settings.discard(key_in(table, name));
-    }
-  }
-}
-
-DataSource read_source(Settings& settings, const std::string& table) {
-  discard_replaced_source(settings, table);
-  settings.declare(table + ".path");
-  settings.declare(table + ".dataset");
-  DataSource source;
-  if (settings.find(table + ".dataset") == nullptr) {
-    settings.refuse_near_miss(table + ".dataset");
-    source.path = settings.required_path(table + ".path");
-  } else {
-    source.dataset = settings.required_text(table + ".dataset", sl::one_of(named_set_names()));
-    source.split = settings.get<std::string>(table + ".split", "train", sl::one_of({"train", "test"}));
-    if (named_set_has_digits(source.dataset)) {
-      source.centre_digits = settings.get<std::string>(table + ".placement", "random",
-                                                       sl::one_of({"random", "centre"})) == "centre";
-    }
-  }
-  source.limit = settings.get<int64_t>(table + ".limit", 0, sl::at_least(0));
-  return source;
-}
 
 }  // namespace
 

@@ -18,6 +18,7 @@ class DataSets {
 
   std::vector<std::string> names() const;
   bool has(const std::string& name) const { return sources_.contains(name); }
+  const DataSource& source(const std::string& name) const { return sources_.at(name); }
 
   /// Throws MissingData or InputError, with the set's place in the manifest.
   std::shared_ptr<const ImageSet> open(const std::string& name) const { return open(name, shape_); }

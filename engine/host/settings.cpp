@@ -154,6 +154,16 @@ const sl::Value* Settings::suggestion(const std::string& key) const {
   return found == suggestions_.end() ? nullptr : &found->second;
 }
 
+std::vector<std::string> Settings::suggested_tables_in(const std::string& table) const {
+  std::set<std::string> names;
+  for (const auto& [key, value] : suggestions_) {
+    if (table_of(table_of(key)) == table) {
+      names.insert(name_of(table_of(key)));
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
 void Settings::drop_suggestions(const std::string& table) {
   std::erase_if(suggestions_, [&](const auto& suggested) { return table_of(suggested.first) == table; });
 }

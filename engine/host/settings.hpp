@@ -47,6 +47,8 @@ class Settings {
 
   void suggest(const std::string& key, const sl::Value& value) { suggestions_.insert_or_assign(key, value); }
   const sl::Value* suggestion(const std::string& key) const;
+  /// The names of the tables in `table` for which any key is suggested.
+  std::vector<std::string> suggested_tables_in(const std::string& table) const;
   void drop_suggestions(const std::string& table);
 
   /// `reason` continues a sentence that starts with the key.

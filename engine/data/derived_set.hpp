@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "data/image_set.hpp"
+
+namespace sidelight {
+
+/// Behaves as another set, except where a subclass says otherwise.
+class DerivedSet : public ImageSet {
+ public:
+  explicit DerivedSet(std::shared_ptr<const ImageSet> source) : source_(std::move(source)) {}
+
+  int64_t size() const override { return source_->size(); }
+  ImageShape shape() const override { return source_->shape(); }
+  void read(int64_t index, std::span<uint8_t> pixels) const override { source_->read(index, pixels); }
+  std::string name(int64_t index) const override { return source_->name(index); }
+  const std::vector<std::string>& classes() const override { return source_->classes(); }
+  int64_t label(int64_t index) const override { return source_->label(index); }
+
+ protected:
+  const ImageSet& source() const { return *source_; }
+
+ private:
+  std::shared_ptr<const ImageSet> source_;
+};
+
+}  // namespace sidelight

@@ -1,0 +1,107 @@
+#include "data/pairing.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "data/derived_set.hpp"
+
+namespace sidelight {
+namespace {
+
+class SelectedImages : public DerivedSet {
+ public:
+  SelectedImages(std::shared_ptr<const ImageSet> set, std::vector<int64_t> indices)
+      : DerivedSet(std::move(set)), indices_(std::move(indices)) {}
+
+  int64_t size() const override { return std::ssize(indices_); }
+  void read(int64_t index, std::span<uint8_t> pixels) const override {
+    source().read(indices_[index], pixels);
+  }
+  std::string name(int64_t index) const override { return source().name(indices_[index]); }
+  int64_t label(int64_t index) const override { return source().label(indices_[index]); }
+
+ private:
+  std::vector<int64_t> indices_;
+};
+
+std::shared_ptr<const ImageSet> open_with_limit(DataSource source, int64_t limit, ImageShape shape) {
+  source.limit = limit;
+  return open_image_set(source, shape);
+}
+
+std::string without_extension(const std::string& name) {
+  return fs::path(name).replace_extension().string();
+}
+
+std::map<std::string, int64_t> index_by_stem(const ImageSet& set, const fs::path& folder) {
+  std::map<std::string, int64_t> indices;
+  for (int64_t index = 0; index < set.size(); ++index) {
+    const auto [entry, is_new] = indices.emplace(without_extension(set.name(index)), index);
+    if (!is_new) {
+      throw InputError("{} and {} in {} differ only in their extension, which pairing ignores; rename one",
+                       set.name(entry->second), set.name(index), folder.string());
+    }
+  }
+  return indices;
+}
+
+[[noreturn]] void refuse_unmatched(const std::string& name, const fs::path& folder, const fs::path& other) {
+  throw InputError("{} in {} has no partner in {}; add {}.png or .jpg there, or remove it", name,
+                   folder.string(), other.string(), without_extension(name));
+}
+
+// Both folders are listed whole: other extensions can sort differently, so the first files of one need not
+// be the partners of the first files of the other.
+std::shared_ptr<const ImageSet> pair_by_path(const ImageSet& images, const DataSource& source,
+                                             const DataSource& partner_source, ImageShape shape) {
+  std::shared_ptr<const ImageSet> partners = open_with_limit(partner_source, 0, shape);
+  const auto partner_indices = index_by_stem(*partners, partner_source.path);
+  const auto image_indices = index_by_stem(*open_with_limit(source, 0, images.shape()), source.path);
+
+  std::vector<int64_t> indices(images.size());
+  for (int64_t index = 0; index < images.size(); ++index) {
+    const auto partner = partner_indices.find(without_extension(images.name(index)));
+    if (partner == partner_indices.end()) {
+      refuse_unmatched(images.name(index), source.path, partner_source.path);
+    }
+    indices[index] = partner->second;
+  }
+  for (const auto& [stem, index] : partner_indices) {
+    if (!image_indices.contains(stem)) {
+      refuse_unmatched(partners->name(index), partner_source.path, source.path);
+    }
+  }
+  return std::make_shared<SelectedImages>(std::move(partners), std::move(indices));
+}
+
+std::shared_ptr<const ImageSet> pair_by_position(const ImageSet& images, const DataSource& source,
+                                                 const DataSource& partner_source, ImageShape shape) {
+  std::shared_ptr<const ImageSet> partners = open_image_set(partner_source, shape);
+  if (partners->size() == images.size()) {
+    return partners;
+  }
+  const std::shared_ptr<const ImageSet> all_images = open_with_limit(source, 0, images.shape());
+  if (partners->size() == all_images->size()) {
+    return open_with_limit(partner_source, images.size(), shape);
+  }
+  const int64_t paired = std::min(partners->size(), images.size());
+  throw InputError(
+      "{} has no partner: named sets pair by position, and these have {} and {} images; give both the same "
+      "`limit`, at most {}",
+      paired < images.size() ? images.name(paired) : partners->name(paired), images.size(), partners->size(),
+      paired);
+}
+
+}  // namespace
+
+std::shared_ptr<const ImageSet> open_partners(const ImageSet& images, const DataSource& source,
+                                              const DataSource& partner_source, ImageShape shape) {
+  if (partner_source.limit > 0 && partner_source.limit < images.size()) {
+    throw InputError("{} has no partner, because `limit` keeps only {} partners for {} images; remove it",
+                     images.name(partner_source.limit), partner_source.limit, images.size());
+  }
+  return source.dataset.empty() ? pair_by_path(images, source, partner_source, shape)
+                                : pair_by_position(images, source, partner_source, shape);
+}
+
+}  // namespace sidelight

@@ -1,0 +1,16 @@
+// Finds each image's partner, such as its mask, in another set.
+#pragma once
+
+#include <memory>
+
+#include "data/data_source.hpp"
+
+namespace sidelight {
+
+/// The partner of each of `images`, in their order and at `shape`. `images` is the opened `source`.
+/// Two folders are matched by relative path without extension, and two named sets by position.
+/// Throws MissingData, or InputError with the first image on either side that has no single partner.
+std::shared_ptr<const ImageSet> open_partners(const ImageSet& images, const DataSource& source,
+                                              const DataSource& partner_source, ImageShape shape);
+
+}  // namespace sidelight

@@ -1,0 +1,261 @@
+#include "experiment/components.hpp"
+
+#include <fmt/format.h>
+
+#include <sidelight/limits.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "data/pairing.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr size_t most_partner_bytes = size_t{2} << 30;
+
+/// Such as "components.nuclei.side_mask", for the kind "mask" and the role "side".
+std::string partner_key(const std::string& table, const std::string& kind, const std::string& role) {
+  return key_in(table, role == "main" ? kind : role + "_" + kind);
+}
+
+std::vector<std::string> table_names(Settings& settings) {
+  std::vector<std::string> written = settings.tables_in("components");
+  const std::vector<std::string> suggested = settings.suggested_tables_in("components");
+  if (written.empty()) {
+    return suggested.empty() ? std::vector<std::string>{"whole"} : suggested;
+  }
+  for (const std::string& name : suggested) {
+    settings.drop_suggestions(key_in("components", name));
+  }
+  return written;
+}
+
+class ComponentReader {
+ public:
+  ComponentReader(Settings& settings, const DataSets& data) : settings_(settings), data_(data) {}
+
+  /// One component, or one for each channel.
+  std::vector<Component> read(const std::string& name) {
+    Component component{.name = name, .table = key_in("components", name)};
+    component.paired_sets = read_partner_sets(component.table, "images");
+    component.source_channels = read_source_channels(component);
+    read_mask(component);
+    component.region = read_region(component.table + ".region");
+    component.channels = read_channels(component.table + ".channels", component.source_channels);
+    component.shape = {component.region.height, component.region.width, std::ssize(component.channels)};
+    const bool each_channel = settings_.get(component.table + ".each_channel", false);
+    settings_.refuse_unknown_keys_in(component.table);
+    return each_channel ? split_by_channel(component) : std::vector{component};
+  }
+
+ private:
+  static std::vector<Component> split_by_channel(const Component& component) {
+    std::vector<Component> parts;
+    for (const int64_t channel : component.channels) {
+      Component& part = parts.emplace_back(component);
+      part.name = fmt::format("{}_{}", component.name, channel);
+      part.channels = {channel};
+      part.shape.channels = 1;
+    }
+    return parts;
+  }
+
+  /// Empty for none.
+  std::string read_set_name(const std::string& key) {
+    auto name = settings_.get<std::string>(key, "");
+    if (!name.empty() && !data_.has(name)) {
+      settings_.refuse(key, fmt::format("is '{0}', but there is no [data.{0}]; {1}", name,
+                                        suggest_name(name, data_.names())));
+    }
+    return name;
+  }
+
+  void check_can_pair(const std::string& key, const std::string& role, const std::string& set) const {
+    const DataSource& own = data_.source(role);
+    const DataSource& other = data_.source(set);
+    if (own.dataset.empty() != other.dataset.empty()) {
+      settings_.refuse(key,
+                       fmt::format("cannot pair data.{} with data.{}: folders pair by file name and named "
+                                   "sets by position, so give both a `path` or both a `dataset`",
+                                   set, role));
+    }
+    if (own.split != other.split) {
+      settings_.refuse(key, fmt::format("cannot pair data.{} with data.{}, which is of another split; set "
+                                        "data.{}.split = \"{}\"",
+                                        set, role, set, own.split));
+    }
+  }
+
+  /// `kind` is "images" or "mask".
+  std::map<std::string, std::string> read_partner_sets(const std::string& table, const std::string& kind) {
+    const std::string main_key = partner_key(table, kind, "main");
+    const std::string side_key = partner_key(table, kind, "side");
+    const std::string main_set = read_set_name(main_key);
+    if (main_set.empty()) {
+      refuse_without(kind, side_key);
+      return {};
+    }
+    check_can_pair(main_key, "main", main_set);
+    // Read even without side rows, so that a run can turn them off with data.side.ratio alone.
+    const std::string side_set = read_set_name(side_key);
+    if (data_.side_ratio() == 0) {
+      return {{"main", main_set}};
+    }
+    if (side_set.empty()) {
+      settings_.refuse(side_key, fmt::format("is required, because batches have side rows; name the [data.*] "
+                                             "set that is to data.side what data.{} is to data.main",
+                                             main_set));
+    }
+    check_can_pair(side_key, "side", side_set);
+    return {{"main", main_set}, {"side", side_set}};
+  }
+
+  void refuse_without(const std::string& needed, const std::string& key) const {
+    if (settings_.find(key) != nullptr) {
+      settings_.refuse(key, fmt::format("has no effect without `{0}`; add `{0}` or remove it", needed));
+    }
+  }
+
+  int64_t read_set_channels(const std::string& set, int64_t fallback) {
+    // The written-out manifest holds one value for a set, however many components read it.
+    if (!set_channels_.contains(set)) {
+      const std::string key = "data." + set + ".channels";
+      set_channels_[set] = settings_.get(key, fallback);
+      if (set_channels_[set] != 1 && set_channels_[set] != 3) {
+        settings_.refuse(key, "must be 1 (grey) or 3 (RGB)");
+      }
+    }
+    return set_channels_[set];
+  }
+
+  int64_t read_source_channels(const Component& component) {
+    if (component.paired_sets.empty()) {
+      return data_.shape().channels;
+    }
+    const std::string& main_set = component.paired_sets.at("main");
+    const int64_t channels = read_set_channels(main_set, data_.shape().channels);
+    const std::string side_key = partner_key(component.table, "images", "side");
+    const std::string side_set = read_set_name(side_key);
+    if (!side_set.empty() && read_set_channels(side_set, channels) != channels) {
+      settings_.refuse(side_key, fmt::format("needs data.{}.channels to equal data.{}.channels, which is {}",
+                                             side_set, main_set, channels));
+    }
+    return channels;
+  }
+
+  void read_mask(Component& component) {
+    const std::string invert_key = component.table + ".invert";
+    const std::string threshold_key = component.table + ".mask_above";
+    component.mask_sets = read_partner_sets(component.table, "mask");
+    if (component.mask_sets.empty()) {
+      refuse_without("mask", invert_key);
+      refuse_without("mask", threshold_key);
+      return;
+    }
+    component.invert = settings_.get(invert_key, false);
+    component.mask_above = settings_.get<int64_t>(threshold_key, 0, {{"min", 0}, {"below", 65535}});
+  }
+
+  Region read_region(const std::string& key) {
+    const ImageShape whole = data_.shape();
+    const auto numbers = settings_.get(key, sl::Integers{0, 0, whole.height, whole.width},
+                                       {{"min", 0}, {"max", 8192}, {"length", 4}});
+    const Region region{numbers[0], numbers[1], numbers[2], numbers[3]};
+    const bool is_inside =
+        region.top + region.height <= whole.height && region.left + region.width <= whole.width;
+    if (region.height == 0 || region.width == 0 || (!is_inside && !data_.is_size_assumed())) {
+      settings_.refuse(key, fmt::format("is {}; give [top, left, height, width] of at least one pixel inside "
+                                        "data.main.size, which is [{}, {}]",
+                                        format_value(numbers), whole.height, whole.width));
+    }
+    return region;
+  }
+
+  sl::Integers read_channels(const std::string& key, int64_t available) {
+    sl::Integers all(available);
+    std::iota(all.begin(), all.end(), 0);
+    auto channels = settings_.get(key, all, sl::between(0, static_cast<double>(available - 1)));
+    if (std::set(channels.begin(), channels.end()).size() < channels.size()) {
+      settings_.refuse(key, fmt::format("is {}; list each channel once", format_value(channels)));
+    }
+    return channels;
+  }
+
+  Settings& settings_;
+  const DataSets& data_;
+  std::map<std::string, int64_t> set_channels_;
+};
+
+}  // namespace
+
+Components::Components(Settings& settings, const DataSets& data) : settings_(settings), data_(data) {
+  ComponentReader reader(settings, data);
+  for (const std::string& name : table_names(settings)) {
+    std::ranges::move(reader.read(name), std::back_inserter(list_));
+  }
+  std::ranges::stable_sort(list_, {}, &Component::name);
+  if (const auto first = std::ranges::adjacent_find(list_, {}, &Component::name); first != list_.end()) {
+    settings.refuse(std::next(first)->table,
+                    fmt::format("has the name that {}.each_channel gives to a channel; rename one of the two",
+                                first->table));
+  }
+}
+
+std::shared_ptr<const ImageSet> Components::open(const Component& component, const std::string& role,
+                                                 std::shared_ptr<const ImageSet> images) const {
+  std::shared_ptr<const ImageSet> masks;
+  if (!component.mask_sets.empty()) {
+    masks = load({.role = role, .set = component.mask_sets.at(role), .mask_above = component.mask_above},
+                 partner_key(component.table, "mask", role), *images);
+  }
+  if (!component.paired_sets.empty()) {
+    images =
+        load({.role = role, .set = component.paired_sets.at(role), .channels = component.source_channels},
+             partner_key(component.table, "images", role), *images);
+  }
+  if (masks != nullptr) {
+    images = mask_images(std::move(images), std::move(masks), component.invert);
+  }
+  return crop_images(std::move(images), component.region, component.channels);
+}
+
+std::shared_ptr<const ImageSet> Components::load(const Partners& partners, const std::string& key,
+                                                 const ImageSet& images) const {
+  if (const auto found = loaded_.find(partners); found != loaded_.end()) {
+    return found->second;
+  }
+  DataSource source = data_.source(partners.set);
+  source.mask_above = partners.mask_above;
+  const ImageShape shape{data_.shape().height, data_.shape().width, partners.channels};
+  const ManifestEntry* entry = settings_.find(key);
+  const std::string place = fmt::format("{}: {}", entry ? entry->origin : "the method's defaults", key);
+  try {
+    const auto stored = open_partners(images, data_.source(partners.role), source, shape);
+    const auto set = keep_in_memory(stored, most_partner_bytes, default_threads());
+    if (set != stored) {
+      check_readable(*set, 1);
+    }
+    return loaded_[partners] = set;
+  } catch (const MissingData& reason) {
+    throw MissingData("{}: {}", place, reason.what());
+  } catch (const InputError& reason) {
+    throw InputError("{}: {}", place, reason.what());
+  }
+}
+
+std::set<std::string> Components::used_sets() const {
+  std::set<std::string> names;
+  for (const Component& component : list_) {
+    for (const auto& sets : {component.paired_sets, component.mask_sets}) {
+      for (const auto& [role, name] : sets) {
+        names.insert(name);
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <set>
+
+#include "data/image_part.hpp"
+#include "experiment/data_sets.hpp"
+
+namespace sidelight {
+
+/// A part of each training image, which a multi-branch method embeds on its own branch.
+struct Component {
+  std::string name;
+  ImageShape shape;
+
+  /// The manifest's table for it, such as "components.nuclei".
+  std::string table;
+  /// The [data.*] sets of paired images and of masks, by role. Empty if it has none.
+  std::map<std::string, std::string> paired_sets;
+  std::map<std::string, std::string> mask_sets;
+  int64_t mask_above = 0;
+  bool invert = false;
+  Region region;
+  /// Of the images that it is cut from.
+  int64_t source_channels = 0;
+  std::vector<int64_t> channels;
+};
+
+/// The manifest's [components.*] tables; or else those that the method suggests; or else the whole image.
+class Components {
+ public:
+  /// Decodes no image, and works when the data are absent.
+  Components(Settings& settings, const DataSets& data);
+
+  /// In the order of their names.
+  const std::vector<Component>& list() const { return list_; }
+
+  /// The component of each image of `images`, which is the opened set `role`, "main" or "side". Paired
+  /// images and masks are decoded now, and shared between components, if they fit in memory.
+  /// Throws MissingData or InputError, with the component's place in the manifest.
+  std::shared_ptr<const ImageSet> open(const Component& component, const std::string& role,
+                                       std::shared_ptr<const ImageSet> images) const;
+
+  /// The [data.*] sets that components read.
+  std::set<std::string> used_sets() const;
+
+ private:
+  /// One way to read a set beside the images of a role.
+  struct Partners {
+    std::string role;
+    std::string set;
+    int64_t channels = 1;
+    std::optional<int64_t> mask_above;
+
+    auto operator<=>(const Partners&) const = default;
+  };
+
+  std::shared_ptr<const ImageSet> load(const Partners& partners, const std::string& key,
+                                       const ImageSet& images) const;
+
+  const Settings& settings_;
+  const DataSets& data_;
+  std::vector<Component> list_;
+  mutable std::map<Partners, std::shared_ptr<const ImageSet>> loaded_;
+};
+
+}  // namespace sidelight
