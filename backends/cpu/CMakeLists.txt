@@ -10,13 +10,16 @@ target_compile_definitions(sidelight_cpu_settings INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 target_compile_options(sidelight_cpu_settings INTERFACE -fno-math-errno -fno-trapping-math)
 
+add_library(sidelight_cpu_panel_product STATIC panel_product.cpp)
+target_link_libraries(sidelight_cpu_panel_product PUBLIC sidelight_cpu_settings)
+
 add_subdirectory(conv)
 add_subdirectory(augment)
 
 add_library(sidelight_cpu_kernels STATIC
-  channel_loops.cpp elementwise.cpp index.cpp layout.cpp matrix.cpp normalization.cpp pooling.cpp
-  reduction.cpp update.cpp update_loops.cpp)
-target_link_libraries(sidelight_cpu_kernels PUBLIC sidelight_cpu_settings)
+  attention/attention.cpp attention/score_loops.cpp channel_loops.cpp elementwise.cpp gelu.cpp index.cpp
+  layer_norm.cpp layout.cpp matrix.cpp normalization.cpp pooling.cpp reduction.cpp update.cpp update_loops.cpp)
+target_link_libraries(sidelight_cpu_kernels PUBLIC sidelight_cpu_settings sidelight_cpu_panel_product)
 
 sidelight_add_backend(cpu backend.cpp)
 target_link_libraries(backend_cpu PRIVATE sidelight_cpu_kernels sidelight_cpu_conv sidelight_cpu_augment)

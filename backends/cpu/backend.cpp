@@ -13,10 +13,13 @@ namespace {
 
 KernelTable all_kernels() {
   KernelTable kernels;
+  add_attention_kernels(kernels);
   add_augment_kernel(kernels);
   add_conv_kernels(kernels);
   add_elementwise_kernels(kernels);
+  add_gelu_kernels(kernels);
   add_index_kernels(kernels);
+  add_layer_norm_kernels(kernels);
   add_layout_kernels(kernels);
   add_matrix_kernels(kernels);
   add_normalization_kernels(kernels);

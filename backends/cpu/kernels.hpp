@@ -11,6 +11,9 @@ void add_reduction_kernels(KernelTable& kernels);
 void add_matrix_kernels(KernelTable& kernels);
 void add_pooling_kernels(KernelTable& kernels);
 void add_normalization_kernels(KernelTable& kernels);
+void add_gelu_kernels(KernelTable& kernels);
+void add_layer_norm_kernels(KernelTable& kernels);
+void add_attention_kernels(KernelTable& kernels);
 void add_update_kernels(KernelTable& kernels);
 
 }  // namespace sidelight::cpu

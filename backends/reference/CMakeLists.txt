@@ -1,3 +1,3 @@
 sidelight_add_backend(reference
-  augment.cpp backend.cpp elementwise.cpp image.cpp kernels.cpp layout.cpp matrix.cpp normalization.cpp
-  reduction.cpp update.cpp)
+  attention.cpp augment.cpp backend.cpp elementwise.cpp image.cpp kernels.cpp layout.cpp matrix.cpp
+  normalization.cpp reduction.cpp update.cpp)

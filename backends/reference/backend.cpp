@@ -7,6 +7,7 @@ namespace {
 KernelTable all_kernels() {
   KernelTable kernels;
   add_augment_kernel(kernels);
+  add_attention_kernels(kernels);
   add_elementwise_kernels(kernels);
   add_image_kernels(kernels);
   add_layout_kernels(kernels);

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "kernels.hpp"
 
@@ -35,6 +36,14 @@ void clamp(const Operands& op) {
   map_elements(op, [=](double x) { return std::min(std::max(x, low), high); });
 }
 
+double normal_distribution(double x) {
+  return std::erfc(-x / std::numbers::sqrt2) / 2;
+}
+
+double normal_density(double x) {
+  return std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi);
+}
+
 }  // namespace
 
 void add_elementwise_kernels(KernelTable& kernels) {
@@ -45,6 +54,9 @@ void add_elementwise_kernels(KernelTable& kernels) {
   kernels["sqrt"] = unary([](double x) { return std::sqrt(x); });
   kernels["square"] = unary([](double x) { return x * x; });
   kernels["relu"] = unary([](double x) { return x < 0 ? 0 : x; });
+  kernels["gelu"] = unary([](double x) { return x * normal_distribution(x); });
+  kernels["gelu_grad"] = binary(
+      [](double gradient, double x) { return gradient * (normal_distribution(x) + x * normal_density(x)); });
   kernels["add"] = binary([](double a, double b) { return a + b; });
   kernels["subtract"] = binary([](double a, double b) { return a - b; });
   kernels["multiply"] = binary([](double a, double b) { return a * b; });

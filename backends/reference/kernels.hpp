@@ -51,6 +51,7 @@ void add_reduction_kernels(KernelTable& kernels);
 void add_matrix_kernels(KernelTable& kernels);
 void add_image_kernels(KernelTable& kernels);
 void add_normalization_kernels(KernelTable& kernels);
+void add_attention_kernels(KernelTable& kernels);
 void add_update_kernels(KernelTable& kernels);
 
 }  // namespace sidelight::reference

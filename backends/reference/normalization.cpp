@@ -61,11 +61,66 @@ void batch_norm_grad(const Operands& op) {
   }
 }
 
+template <typename Term>
+double mean_over(int64_t columns, Term term) {
+  double total = 0;
+  for (int64_t column = 0; column < columns; ++column) {
+    total += term(column);
+  }
+  return total / static_cast<double>(columns);
+}
+
+void layer_norm(const Operands& op) {
+  const int64_t columns = op.in[0].size(-1);
+  for (int64_t row = 0; row < op.out[1].elements(); ++row) {
+    const auto x = [&](int64_t column) { return op.in[0][row * columns + column]; };
+    const double mean = mean_over(columns, x);
+    const double variance = mean_over(columns, [&](int64_t column) { return std::pow(x(column) - mean, 2); });
+    const double deviation = std::sqrt(variance + op.call.number("epsilon"));
+    for (int64_t column = 0; column < columns; ++column) {
+      op.out[0].set(row * columns + column,
+                    (x(column) - mean) / deviation * op.in[1][column] + op.in[2][column]);
+    }
+    op.out[1].set(row, mean);
+    op.out[2].set(row, 1 / deviation);
+  }
+}
+
+void layer_norm_grad(const Operands& op) {
+  const int64_t columns = op.in[0].size(-1);
+  Numbers weight_gradient(columns);
+  Numbers bias_gradient(columns);
+  for (int64_t row = 0; row < op.in[3].elements(); ++row) {
+    const double inverse_deviation = op.in[4][row];
+    const auto gradient = [&](int64_t column) { return op.in[0][row * columns + column]; };
+    const auto weighted = [&](int64_t column) { return gradient(column) * op.in[2][column]; };
+    const auto standardized = [&](int64_t column) {
+      return (op.in[1][row * columns + column] - op.in[3][row]) * inverse_deviation;
+    };
+    const double mean_gradient = mean_over(columns, weighted);
+    const double mean_product =
+        mean_over(columns, [&](int64_t column) { return weighted(column) * standardized(column); });
+
+    for (int64_t column = 0; column < columns; ++column) {
+      weight_gradient[column] += gradient(column) * standardized(column);
+      bias_gradient[column] += gradient(column);
+      const double centred = weighted(column) - mean_gradient - standardized(column) * mean_product;
+      op.out[0].set(row * columns + column, centred * inverse_deviation);
+    }
+  }
+  for (int64_t column = 0; column < columns; ++column) {
+    op.out[1].set(column, weight_gradient[column]);
+    op.out[2].set(column, bias_gradient[column]);
+  }
+}
+
 }  // namespace
 
 void add_normalization_kernels(KernelTable& kernels) {
   kernels["batch_norm"] = plain(batch_norm);
   kernels["batch_norm_grad"] = plain(batch_norm_grad);
+  kernels["layer_norm"] = plain(layer_norm);
+  kernels["layer_norm_grad"] = plain(layer_norm_grad);
 }
 
 }  // namespace sidelight::reference

@@ -12,6 +12,7 @@ const OpTable& op_table() {
     define_matrix_ops(ops);
     define_image_ops(ops);
     define_normalization_ops(ops);
+    define_attention_ops(ops);
     define_update_ops(ops);
     return ops;
   }();

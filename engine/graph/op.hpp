@@ -76,6 +76,7 @@ void define_reduction_ops(OpTable& ops);
 void define_matrix_ops(OpTable& ops);
 void define_image_ops(OpTable& ops);
 void define_normalization_ops(OpTable& ops);
+void define_attention_ops(OpTable& ops);
 void define_update_ops(OpTable& ops);
 
 }  // namespace sidelight

@@ -21,6 +21,10 @@ Tensor normalized(In x) {
   return batch_norm(x[0], x[1], x[2]).output;
 }
 
+Tensor row_normalized(In x) {
+  return layer_norm(x[0], x[1], x[2]);
+}
+
 std::vector<OpCase> arithmetic_cases() {
   return {
       of("affine", {{3, 4}}, [](In x) { return 2.5 * x[0] - 1; }),
@@ -28,6 +32,7 @@ std::vector<OpCase> arithmetic_cases() {
       of("log", {{3, 4}}, [](In x) { return log(positive(x[0])); }),
       of("sqrt", {{3, 4}}, [](In x) { return sqrt(positive(x[0])); }),
       of("relu", {{3, 7}}, [](In x) { return relu(x[0]); }),
+      of("gelu", {{3, 7}}, [](In x) { return gelu(2 * x[0]); }),
       of("clamp", {{3, 7}}, [](In x) { return clamp(x[0], -0.5, 0.7); }),
       of("add", {{2, 3, 4}, {4}}, [](In x) { return x[0] + x[1]; }),
       of("add of scalars", {{}, {1}}, [](In x) { return x[0] + x[1]; }),
@@ -96,6 +101,11 @@ std::vector<OpCase> network_cases() {
       of("global_average_pool", {{2, 3, 2, 4}}, [](In x) { return global_average_pool(x[0]); }),
       of("batch_norm of maps", {{3, 2, 3, 5}, {5}, {5}}, normalized),
       of("batch_norm of rows", {{6, 3}, {3}, {3}}, normalized),
+      of("layer_norm of tokens", {{2, 3, 5}, {5}, {5}}, row_normalized),
+      of("layer_norm of one row", {{19}, {19}, {19}}, row_normalized),
+      of("attention", {{2, 5, 18}}, [](In x) { return attention(x[0], 2); }),
+      of("attention with heads of one number", {{1, 3, 6}}, [](In x) { return attention(x[0], 2); }),
+      of("attention to one token", {{2, 1, 12}}, [](In x) { return attention(x[0], 1); }),
   };
 }
 
@@ -123,6 +133,14 @@ std::vector<OpCase> large_op_cases() {
       of("max_pool2d", {{5, 17, 16, 21}}, [](In x) { return max_pool2d(x[0], 3, 2, 1); }),
       of("batch_norm, narrow", {{7, 37, 37, 3}, {3}, {3}}, normalized),
       of("batch_norm, wide", {{203, 131}, {131}, {131}}, normalized),
+      of("gelu", {{301, 101}}, [](In x) { return gelu(3 * x[0]); }),
+      of("layer_norm, narrow", {{7, 701, 6}, {6}, {6}}, row_normalized),
+      of("layer_norm, wide and off centre", {{203, 391}, {391}, {391}},
+         [](In x) { return row_normalized({x[0] + 20, x[1], x[2]}); }),
+      of("attention, few tokens", {{5, 17, 192}}, [](In x) { return attention(x[0], 4); }),
+      of("attention, several blocks of keys", {{1, 197, 384}}, [](In x) { return attention(x[0], 2); }),
+      of("attention, heads wider than a panel", {{1, 70, 510}}, [](In x) { return attention(x[0], 2); }),
+      of("attention, sharp", {{2, 130, 24}}, [](In x) { return attention(3 * x[0], 1); }),
       of("a residual block", {{9, 16, 16, 16}, {16}, {16}, {16, 16, 3, 3}},
          [](In x) {
            return relu(normalized({conv2d(x[0], x[3], 1, 1), 0.1 * x[1], 0.1 * x[2] + 5}) + x[0]);

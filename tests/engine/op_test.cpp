@@ -100,7 +100,8 @@ TEST_CASE("NaN passes through the ops that compare") {
     const Tensor x = computation.input("x", {{DType::f32, {1, 2, 2, 1}}, {1, NAN, 3, 2}});
     const Tensor one = full(x, {1}, 1);
     for (const Tensor& y : {relu(x), clamp(x, 0, 1), max_pool2d(x, 2, 2, 0), top_k(reshape(x, {4}), 1).values,
-                            relu(batch_norm(x, one, one).output), relu(x * one + one)}) {
+                            relu(batch_norm(x, one, one).output), relu(x * one + one), gelu(x),
+                            attention(reshape(broadcast(x, {1, 2, 2, 3}), {1, 4, 3}), 1)}) {
       CHECK(std::isnan(computation.evaluate(sum(y))[0]));
     }
   }
@@ -134,6 +135,11 @@ TEST_CASE("a wrong call names the op, its module, what it needs and what it got"
   CHECK_THAT(error([&] { conv2d(image, full(a, {4, 2, 1, 1}, 0), 1, 0); }), says("has 2 channels"));
   CHECK_THAT(error([&] { conv2d(image, full(a, {4, 3, 5, 5}, 0), 1, 1); }), says("at least 3 pixels"));
   CHECK_THAT(error([&] { standardize(slice(a, 0, 0, 1)); }), says("at least 2 rows"));
+  CHECK_THAT(error([&] { layer_norm(a, full(a, {2}, 1), full(a, {3}, 0)); }), says("a bias of shape [3]"));
+  CHECK_THAT(error([&] { layer_norm(sum(a), a, a); }), says("at least one axis"));
+  CHECK_THAT(error([&] { attention(a, 1); }), says("[batch, tokens, 3 * width]"));
+  CHECK_THAT(error([&] { attention(full(a, {2, 5, 12}, 0), 3); }), says("divides the width 4, not 3"));
+  CHECK_THAT(error([&] { attention(full(a, {2, 5, 12}, 0), 0); }), says("divides the width 4, not 0"));
   CHECK_THAT(error([&] { exp(top_k(a, 1).indices); }), says("floats as input 0, not i64"));
   CHECK_THAT(error([&] { sl::apply_op("matmull", {a}); }), says("did you mean 'matmul'"));
   CHECK_THAT(error([&] { sl::apply_op("top_k", {a}, {{"kk", 1}}); }), says("did you mean 'k'"));

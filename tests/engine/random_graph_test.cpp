@@ -65,7 +65,7 @@ class RandomGraph {
     // A large epsilon, because after a ReLU a channel may be almost constant.
     const sl::Normalized norm = batch_norm(x, weight, bias, 0.1);
     const double gain = 1 / std::sqrt(static_cast<double>(channels));
-    switch (random_.below(12)) {
+    switch (random_.below(15)) {
       case 0:
         return norm.output;
       case 1:
@@ -91,6 +91,15 @@ class RandomGraph {
         return softmax(x) * other - mean(other, 0, true);
       case 10:
         return sl::concat({slice(x, 1, 1, shape_[1]), slice(other, 1, 0, 1)}, 1);
+      case 11:
+        return gelu(x);
+      case 12:
+        return layer_norm(x, weight, bias, 0.1);
+      case 13:
+        return reshape(
+            attention(reshape(sl::concat({x, norm.output, other}, -1), {shape_[0], -1, 3 * channels}),
+                      channels % 2 == 0 ? 2 : 1),
+            shape_);
       default:
         return x / sqrt(square(reshape(reshape(other, {-1}), shape_)) + 1);
     }

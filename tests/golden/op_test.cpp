@@ -47,6 +47,30 @@ TEST_CASE("op_batch_norm") {
   });
 }
 
+TEST_CASE("op_layer_norm") {
+  for_each_case("op_layer_norm", [](GoldenCase& golden) {
+    golden.output_with_gradients(
+        layer_norm(golden.in("x"), golden.in("w"), golden.in("b"), golden.number("eps")));
+    golden.check_outputs();
+  });
+}
+
+TEST_CASE("op_gelu") {
+  for_each_case("op_gelu", [](GoldenCase& golden) {
+    golden.output_with_gradients(gelu(golden.in("x")));
+    golden.check_outputs();
+  });
+}
+
+TEST_CASE("op_attention") {
+  for_each_case("op_attention", [](GoldenCase& golden) {
+    const Tensor qkv = linear(golden.in("x"), golden.in("qkv_w")) + golden.in("qkv_b");
+    const Tensor context = attention(qkv, golden.integer("heads"));
+    golden.output_with_gradients(linear(context, golden.in("proj_w")) + golden.in("proj_b"));
+    golden.check_outputs();
+  });
+}
+
 Tensor regularised_gram(const Tensor& x) {
   const int64_t rows = x.size(0);
   Numbers ridge(rows * rows);

@@ -46,6 +46,12 @@ Tensor where_positive(const Tensor& gradient, const Tensor& y) {
   return sl::apply_op("relu_grad", {gradient, y})[0];
 }
 
+/// (gradient, x) to the gradient of x.
+std::vector<TensorType> infer_gelu_grad(const OpCall& call, DType /*real*/) {
+  need(call.inputs[0] == call.inputs[1], "a gradient of the input's shape");
+  return {call.inputs[0]};
+}
+
 }  // namespace
 
 void define_elementwise_ops(OpTable& ops) {
@@ -57,6 +63,9 @@ void define_elementwise_ops(OpTable& ops) {
   ops["square"] = unary([](const Backward& op) { return op.gradient * (2 * op.inputs[0]); });
   // Reading the output, not the input, lets the input be fused away.
   ops["relu"] = unary([](const Backward& op) { return where_positive(op.gradient, op.outputs[0]); });
+  ops["gelu"] =
+      unary([](const Backward& op) { return sl::apply_op("gelu_grad", {op.gradient, op.inputs[0]})[0]; });
+  ops["gelu_grad"] = {.inputs = 2, .infer = infer_gelu_grad, .in_place = over_any_equal_input};
   ops["clamp"] = unary([](const Backward& op) { return op.gradient * equal(op.inputs[0], op.outputs[0]); },
                        {{"low", 0.0}, {"high", 1.0}});
 

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "cpu/conv/winograd/panel_product.hpp"
 #include "cpu/conv/winograd/tiled_map.hpp"
 #include "cpu/conv/winograd/weight_panels.hpp"
+#include "cpu/panel_product.hpp"
 
 namespace sidelight::cpu {
 namespace winograd {

@@ -1,20 +1,18 @@
-#include "cpu/conv/winograd/panel_product.hpp"
+#include "cpu/panel_product.hpp"
 
 #include <hwy/cache_control.h>
 
-#include "cpu/conv/winograd/layout.hpp"
-
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/conv/winograd/panel_product.cpp"
+#define HWY_TARGET_INCLUDE "cpu/panel_product.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace sidelight::cpu::winograd::HWY_NAMESPACE {
+namespace sidelight::cpu::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, line_floats>;
+using Floats = hn::CappedTag<float, PanelMultiplier::column_multiple>;
 using Vector = hn::Vec<Floats>;
 constexpr int64_t lanes = hn::MaxLanes(Floats());
 
@@ -89,11 +87,11 @@ PanelMultiplier select_multiplier() {
 }
 
 }  // namespace
-}  // namespace sidelight::cpu::winograd::HWY_NAMESPACE
+}  // namespace sidelight::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace sidelight::cpu::winograd {
+namespace sidelight::cpu {
 
 HWY_EXPORT(select_multiplier);
 
@@ -101,5 +99,5 @@ PanelMultiplier panel_multiplier() {
   return HWY_DYNAMIC_DISPATCH(select_multiplier)();
 }
 
-}  // namespace sidelight::cpu::winograd
+}  // namespace sidelight::cpu
 #endif

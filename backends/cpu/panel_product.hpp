@@ -3,13 +3,13 @@
 
 #include <cstdint>
 
-namespace sidelight::cpu::winograd {
+namespace sidelight::cpu {
 
 /// c = a * b, or c += a * b, where b and c are a few vectors wide. Strides are in floats.
 struct PanelProduct {
   int64_t rows;
   int64_t depth;
-  /// The multiplier's panel width, or a multiple of 16 below it.
+  /// The multiplier's panel width, or a smaller multiple of its `column_multiple`.
   int64_t columns;
   const float* a;
   int64_t a_row_stride;
@@ -24,6 +24,7 @@ struct PanelProduct {
 struct PanelMultiplier {
   /// Products are fastest for a multiple of this many rows.
   static constexpr int64_t rows_at_once = 6;
+  static constexpr int64_t column_multiple = 16;
   static constexpr int64_t max_panel_width = 64;
 
   /// The most columns whose sums fit in this processor's registers.
@@ -33,4 +34,4 @@ struct PanelMultiplier {
 
 PanelMultiplier panel_multiplier();
 
-}  // namespace sidelight::cpu::winograd
+}  // namespace sidelight::cpu
