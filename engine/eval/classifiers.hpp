@@ -25,7 +25,7 @@ struct LabelledFeatures {
   int64_t classes;
 };
 
-/// Logits of a softmax regression on unit features, standardised by column.
+/// Logits of a softmax regression on features that are standardised by column.
 ClassScores linear_probe_scores(const LabelledFeatures& fit, const Matrix& queries,
                                 const ProbeSettings& settings, const Compute& compute);
 

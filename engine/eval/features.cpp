@@ -31,7 +31,7 @@ Matrix unit_rows(Matrix matrix) {
 Plan plan_features(const Experiment& experiment, const Compute& compute) {
   // No larger than a training batch, so it fits wherever that does.
   const int64_t rows = std::min<int64_t>(experiment.train.batch.rows(), 256);
-  ViewSettings view = experiment.views[0];
+  View view = experiment.views[0];
   view.interpolation = "bilinear";
 
   Tracer tracer(compute.real);
@@ -65,7 +65,7 @@ Matrix extract_features(Executor& encoder, const ImageSet& images, int threads) 
     for_each_index(count, threads, [&](int64_t row) {
       images.read(first + row, batch.as<uint8_t>().subspan(row * shape.bytes(), shape.bytes()));
     });
-    encoder.set_input(images_input, batch);
+    encoder.set_input(images_input(), batch);
     encoder.run();
     const HostTensor output = encoder.output("features").converted_to(DType::f32);
     std::copy_n(output.as<float>().begin(), count * features.columns, features.row(first).data());

@@ -101,11 +101,14 @@ class Probe {
 
 ClassScores linear_probe_scores(const LabelledFeatures& fit, const Matrix& queries,
                                 const ProbeSettings& settings, const Compute& compute) {
-  Matrix unit_features = unit_rows(fit.features);
-  const ColumnScaler standardize(unit_features);
+  const auto scaled = [&](const Matrix& features) {
+    return settings.is_unit ? unit_rows(features) : features;
+  };
+  Matrix sample = scaled(fit.features);
+  const ColumnScaler standardize(sample);
   Probe probe(queries.columns, fit.classes, compute);
-  probe.fit(standardize(std::move(unit_features)), fit.labels, settings);
-  return probe.logits(standardize(unit_rows(queries)));
+  probe.fit(standardize(std::move(sample)), fit.labels, settings);
+  return probe.logits(standardize(scaled(queries)));
 }
 
 }  // namespace sidelight

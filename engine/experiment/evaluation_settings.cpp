@@ -34,6 +34,7 @@ std::vector<EvaluationSettings> read_evaluations(Settings& settings, const DataS
     linear.epochs = settings.get(table + ".linear.epochs", linear.epochs, sl::between(1, 1e6));
     linear.learning_rate =
         settings.get(table + ".linear.learning_rate", linear.learning_rate, {{"above", 0}, {"max", 100}});
+    linear.is_unit = settings.get(table + ".linear.unit", linear.is_unit);
 
     KnnSettings& knn = evaluation.knn;
     knn.neighbours = settings.get(table + ".knn.neighbours", knn.neighbours, sl::at_least(1));

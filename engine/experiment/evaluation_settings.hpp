@@ -8,6 +8,8 @@ struct ProbeSettings {
   /// Each is one Adam step on the whole fit set.
   int64_t epochs = 200;
   double learning_rate = 0.03;
+  /// Whether each image's features are scaled to length 1 first.
+  bool is_unit = true;
 };
 
 struct KnnSettings {

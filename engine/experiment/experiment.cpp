@@ -15,8 +15,8 @@ uint64_t read_top_level(Settings& settings) {
                                 format, run_format));
   }
   const auto seed = settings.get<int64_t>("seed", 0, sl::at_least(0));
-  for (const char* name :
-       {"extends", "data", "encoder", "method", "regularizer", "views", "optimiser", "train", "eval"}) {
+  for (const char* name : {"extends", "data", "encoder", "method", "regularizer", "components", "views",
+                           "optimiser", "train", "eval"}) {
     settings.declare(name);
   }
   settings.refuse_unknown_keys_in("");
@@ -50,16 +50,35 @@ TrainSettings read_train(Settings& settings, const DataSets& data) {
           .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0, sl::above(0))};
 }
 
-Attributes facts_for_plugins(ImageShape shape, BatchLayout batch) {
-  return {{"channels", shape.channels}, {"main_rows", batch.main_rows}, {"side_rows", batch.side_rows}};
+/// A key, so that a finished run opens, and `check` plans, where the main set is absent.
+int64_t read_class_count(Settings& settings, const DataSets& data) {
+  const std::string key = "data.main.class_count";
+  const auto main = data.open_if_present("main");
+  const int64_t found = main ? std::ssize(main->classes()) : 2;
+  if (found < 2) {
+    settings.refuse("data.main",
+                    "needs at least two classes, because the method trains on labels; put each image in a "
+                    "folder named after its class");
+  }
+  const auto count = settings.get(key, found, sl::between(2, 1 << 20));
+  if (main && count != found) {
+    settings.refuse(key, fmt::format("is {}, but the set has {} classes; remove it", count, found));
+  }
+  return count;
 }
 
-std::vector<ViewSettings> read_views(Settings& settings, const Model& model, ImageShape source) {
-  std::vector<ViewSettings> views;
-  for (const std::string& name : model.views()) {
-    views.push_back(read_view(settings, name, source));
+SourceShapes source_shapes(const Settings& settings, const DataSets& data,
+                           const std::optional<Components>& components) {
+  SourceShapes shapes{{"", data.shape()}};
+  if (components) {
+    for (const Component& component : components->list()) {
+      shapes[component.name] = component.shape;
+    }
+  } else if (settings.find("components") != nullptr) {
+    settings.refuse("components",
+                    "is given, but the method embeds no components; remove it, or change method.plugin");
   }
-  return views;
+  return shapes;
 }
 
 }  // namespace
@@ -70,11 +89,36 @@ Experiment::Experiment(Manifest manifest)
       seed(read_top_level(settings_)),
       data(settings_),
       train(read_train(settings_, data)),
-      model(settings_, registry_, facts_for_plugins(data.shape(), train.batch)),
-      views(read_views(settings_, model, data.shape())),
-      optimiser(read_optimiser(settings_)),
+      model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this)),
+      sources(source_shapes(settings_, data, components_)),
+      views(read_views(settings_, model.views(), sources)),
+      optimiser(read_optimiser(settings_, model.states())),
       evaluations(read_evaluations(settings_, data)) {
   settings_.refuse_unknown_keys();
+}
+
+std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
+  if (name == "classes") {
+    return read_class_count(settings_, data);
+  }
+  const ImageShape shape = data.shape();
+  Attributes facts{{"channels", shape.channels},
+                   {"image_size", Integers{shape.height, shape.width}},
+                   {"main_rows", train.batch.main_rows},
+                   {"side_rows", train.batch.side_rows}};
+  if (name.starts_with("component_")) {
+    if (!components_) {
+      components_.emplace(settings_, data);
+    }
+    std::string names;
+    Integers channels;
+    for (const Component& component : components_->list()) {
+      names += component.name + "\n";
+      channels.push_back(component.shape.channels);
+    }
+    facts = {{"component_names", names}, {"component_channels", channels}};
+  }
+  return facts.contains(name) ? std::optional(facts.at(name)) : std::nullopt;
 }
 
 std::set<std::string> Experiment::used_sets() const {
@@ -84,6 +128,9 @@ std::set<std::string> Experiment::used_sets() const {
   }
   for (const EvaluationSettings& evaluation : evaluations) {
     names.insert({evaluation.fit, evaluation.score});
+  }
+  if (components_) {
+    names.merge(components_->used_sets());
   }
   return names;
 }
@@ -113,7 +160,7 @@ std::vector<std::string> Experiment::check_data() const {
     if (name != "side" && !used_sets().contains(name)) {
       warnings.push_back(
           fmt::format("data.{} is not used: training reads only data.main and data.side, and no [eval.NAME] "
-                      "table names it",
+                      "or [components.NAME] table names it",
                       name));
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/sampler.hpp"
+#include "experiment/components.hpp"
 #include "experiment/evaluation_settings.hpp"
 #include "experiment/optimiser_settings.hpp"
 #include "experiment/views.hpp"
@@ -25,6 +26,8 @@ class Experiment {
   // These come first, because the members below are read from them.
   Settings settings_;
   PluginRegistry registry_;
+  /// Read only if the method asks for them.
+  std::optional<Components> components_;
 
  public:
   explicit Experiment(Manifest manifest);
@@ -36,11 +39,15 @@ class Experiment {
   const DataSets data;
   const TrainSettings train;
   const Model model;
-  const std::vector<ViewSettings> views;
+  const SourceShapes sources;
+  /// Each copy of each view that the method declares.
+  const std::vector<View> views;
   const OptimiserSettings optimiser;
   const std::vector<EvaluationSettings> evaluations;
 
   const Settings& settings() const { return settings_; }
+  /// Empty unless the method uses components.
+  const std::optional<Components>& components() const { return components_; }
   /// The sets that training or an evaluation reads.
   std::set<std::string> used_sets() const;
   /// Refuses data that are present but do not suit the manifest, and returns what deserves a warning.
@@ -49,6 +56,9 @@ class Experiment {
   DType real_type(const Backend& backend) const;
   /// Gives the model's states their starting values.
   void initialise(StateStore& states, DType real) const;
+
+ private:
+  std::optional<sl::Value> fact_for_plugins(const std::string& name);
 };
 
 }  // namespace sidelight

@@ -1,11 +1,14 @@
 #include "experiment/optimiser.hpp"
 
+#include <algorithm>
+
 #include "graph/update_layout.hpp"
 
 namespace sidelight {
 namespace {
 
 using Kind = OptimiserSettings::Kind;
+using Gradients = std::map<std::string, Tensor>;
 
 /// The states that an update replaces for one parameter: the parameter, then its buffers.
 std::vector<std::string> updated_states(const OptimiserSettings& optimiser, const std::string& parameter) {
@@ -16,13 +19,17 @@ std::vector<std::string> updated_states(const OptimiserSettings& optimiser, cons
   return {parameter, prefix + ".velocity"};
 }
 
-Attributes update_attributes(const OptimiserSettings& optimiser,
-                             const std::map<std::string, Tensor>& gradients) {
+std::string group_input(const char* input, const ParameterGroup& group) {
+  return group.name.empty() ? input : key_in(input, group.name);
+}
+
+Attributes update_attributes(const OptimiserSettings& optimiser, const ParameterGroup& group,
+                             const Gradients& gradients) {
   Numbers decay;
   Numbers trust;
   for (const auto& [name, gradient] : gradients) {
     const bool is_excluded = optimiser.exclude_1d && gradient.rank() <= 1;
-    decay.push_back(is_excluded ? 0 : optimiser.weight_decay);
+    decay.push_back(is_excluded ? 0 : group.weight_decay);
     trust.push_back(is_excluded || optimiser.kind != Kind::lars ? 0 : optimiser.trust);
   }
   if (optimiser.is_adam()) {
@@ -38,22 +45,41 @@ Attributes update_attributes(const OptimiserSettings& optimiser,
           {"clip_trust", optimiser.clip_trust}};
 }
 
-}  // namespace
+struct GroupGradients {
+  ParameterGroup group;
+  Gradients gradients;
+};
 
-Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser,
-                    const std::map<std::string, Tensor>& gradients) {
-  tracer.set_path("the optimiser");
-  Tensors all_gradients;
-  for (const auto& [name, gradient] : gradients) {
-    all_gradients.push_back(gradient);
+/// Leaves out a group that has no gradient.
+std::vector<GroupGradients> split_by_group(const OptimiserSettings& optimiser, Gradients rest) {
+  std::vector<GroupGradients> parts;
+  for (const ParameterGroup& group : optimiser.groups) {
+    parts.push_back({.group = group});
+    for (const std::string& name : group.parameters) {
+      parts.back().gradients.insert(rest.extract(name));
+    }
   }
-  const Tensor norm = sqrt(tracer.apply("squared_norm", all_gradients)[0]);
+  parts.push_back({{.weight_decay = optimiser.weight_decay}, std::move(rest)});
+  std::erase_if(parts, [](const GroupGradients& part) { return part.gradients.empty(); });
+  return parts;
+}
 
+Tensor squared_norm(Tracer& tracer, const Gradients& gradients) {
+  Tensors all;
+  for (const auto& [name, gradient] : gradients) {
+    all.push_back(gradient);
+  }
+  return tracer.apply("squared_norm", all)[0];
+}
+
+void trace_group_update(Tracer& tracer, const OptimiserSettings& optimiser, const GroupGradients& part,
+                        const Tensor& gradient_scale) {
+  const auto& [group, gradients] = part;
+  const Tensor update_count = tracer.input(group_input(update_count_input, group), Shape{});
   Tensors inputs(UpdateLayout::scalars);
-  inputs[UpdateLayout::rate] = tracer.input(rate_input, Shape{});
-  inputs[UpdateLayout::update_count] = tracer.input(update_count_input, Shape{});
-  inputs[UpdateLayout::gradient_scale] =
-      optimiser.clip_norm > 0 ? clamp(optimiser.clip_norm / (norm + 1e-6), 0, 1) : full(norm, {}, 1);
+  inputs[UpdateLayout::rate] = tracer.input(group_input(rate_input, group), Shape{});
+  inputs[UpdateLayout::update_count] = group.frozen_epochs > 0 ? clamp(update_count, 1) : update_count;
+  inputs[UpdateLayout::gradient_scale] = gradient_scale;
 
   std::vector<std::string> written;
   for (const auto& [name, gradient] : gradients) {
@@ -67,12 +93,50 @@ Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser,
     }
   }
   const Tensors outputs = tracer.apply(optimiser.is_adam() ? "adam_update" : "momentum_update", inputs,
-                                       update_attributes(optimiser, gradients));
+                                       update_attributes(optimiser, group, gradients));
   for (size_t index = 0; index < written.size(); ++index) {
     const TensorType type = tracer.type_of(outputs[index]);
-    tracer.write_state(written[index], type, outputs[index]);
+    // A frozen group's count is 0, which keeps its buffers empty.
+    const bool may_be_held = group.frozen_epochs > 0 && !gradients.contains(written[index]);
+    tracer.write_state(written[index], type,
+                       may_be_held ? outputs[index] * clamp(update_count, 0, 1) : outputs[index]);
   }
-  return norm;
+}
+
+}  // namespace
+
+Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser, const Gradients& gradients) {
+  tracer.set_path("the optimiser");
+  const std::vector<GroupGradients> parts = split_by_group(optimiser, gradients);
+  const Tensor one = full(gradients.begin()->second, {}, 1);
+  Tensor all_squares = full(one, {}, 0);
+  Tensor clipped_squares = all_squares;
+  for (const GroupGradients& part : parts) {
+    const Tensor squares = squared_norm(tracer, part.gradients);
+    all_squares = all_squares + squares;
+    clipped_squares = part.group.is_clipped ? clipped_squares + squares : clipped_squares;
+  }
+  const Tensor clipping =
+      optimiser.clip_norm > 0 ? clamp(optimiser.clip_norm / (sqrt(clipped_squares) + 1e-6), 0, 1) : one;
+  for (const GroupGradients& part : parts) {
+    trace_group_update(tracer, optimiser, part, part.group.is_clipped ? clipping : one);
+  }
+  return sqrt(all_squares);
+}
+
+std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser,
+                                            const sl::Progress& progress) {
+  const double rate = optimiser.rate.at(progress);
+  std::map<std::string, double> inputs{{rate_input, rate},
+                                       {update_count_input, static_cast<double>(progress.step + 1)}};
+  for (const ParameterGroup& group : optimiser.groups) {
+    const int64_t frozen_steps =
+        std::llround(group.frozen_epochs * static_cast<double>(progress.steps_per_epoch));
+    const int64_t updates = std::max<int64_t>(progress.step + 1 - frozen_steps, 0);
+    inputs[group_input(rate_input, group)] = updates > 0 ? group.rate_factor * rate : 0;
+    inputs[group_input(update_count_input, group)] = static_cast<double>(updates);
+  }
+  return inputs;
 }
 
 void create_missing_states(const Graph& graph, StateStore& states) {

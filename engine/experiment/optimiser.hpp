@@ -15,6 +15,9 @@ constexpr const char* update_count_input = "engine.update_count";
 Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser,
                     const std::map<std::string, Tensor>& gradients);
 
+/// The values at one step of all scalar inputs of an update, those of its groups included.
+std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser, const sl::Progress& progress);
+
 /// Gives zeros to each state of the graph that does not exist yet, as the optimiser's buffers need.
 void create_missing_states(const Graph& graph, StateStore& states);
 

@@ -1,5 +1,8 @@
 #include "experiment/optimiser_settings.hpp"
 
+#include <fmt/format.h>
+#include <fnmatch.h>
+
 #include <sidelight/limits.hpp>
 
 #include "base/text.hpp"
@@ -28,6 +31,57 @@ RateSchedule read_rate(Settings& settings, double default_peak) {
   return rate;
 }
 
+std::set<std::string> matching_parameters(Settings& settings, const std::string& key,
+                                          const std::vector<StateDeclaration>& states) {
+  const std::string pattern =
+      settings.suggestion(key) != nullptr ? settings.get<std::string>(key, "") : settings.required_text(key);
+  std::set<std::string> matches;
+  std::set<std::string> modules;
+  for (const StateDeclaration& state : states) {
+    if (state.is_trained) {
+      modules.insert(state.name.substr(0, state.name.find('.')));
+      if (fnmatch(pattern.c_str(), state.name.c_str(), 0) == 0) {
+        matches.insert(state.name);
+      }
+    }
+  }
+  if (matches.empty()) {
+    settings.refuse(key,
+                    fmt::format("is \"{}\", which matches no parameter; their names start with {}, and * "
+                                "stands for any text",
+                                pattern, join({modules.begin(), modules.end()})));
+  }
+  return matches;
+}
+
+std::vector<ParameterGroup> read_groups(Settings& settings, const std::vector<StateDeclaration>& states,
+                                        double weight_decay) {
+  const std::string parent = "optimiser.groups";
+  std::set<std::string> names;
+  for (const auto& listed : {settings.tables_in(parent), settings.suggested_tables_in(parent)}) {
+    names.insert(listed.begin(), listed.end());
+  }
+  std::vector<ParameterGroup> groups;
+  std::map<std::string, std::string> owners;
+  for (const std::string& name : names) {
+    const std::string table = key_in(parent, name);
+    groups.push_back({.name = name,
+                      .parameters = matching_parameters(settings, table + ".match", states),
+                      .rate_factor = settings.get(table + ".rate_factor", 1.0, sl::at_least(0)),
+                      .weight_decay = settings.get(table + ".weight_decay", weight_decay, sl::at_least(0)),
+                      .is_clipped = settings.get(table + ".clip", true),
+                      .frozen_epochs = settings.get(table + ".frozen_epochs", 0.0, sl::between(0, 1e7))});
+    for (const std::string& parameter : groups.back().parameters) {
+      if (const auto [owner, is_new] = owners.emplace(parameter, table); !is_new) {
+        settings.refuse(
+            table + ".match",
+            fmt::format("takes {}, which is already in {}; narrow one of the two", parameter, owner->second));
+      }
+    }
+  }
+  return groups;
+}
+
 }  // namespace
 
 double RateSchedule::at(const sl::Progress& progress) const {
@@ -40,7 +94,7 @@ double RateSchedule::at(const sl::Progress& progress) const {
              : sl::cosine_ramp(peak, end, progress.step - warmup_steps, progress.total_steps - warmup_steps);
 }
 
-OptimiserSettings read_optimiser(Settings& settings) {
+OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDeclaration>& states) {
   const std::map<std::string, Defaults> defaults_of{{"sgd", {Kind::sgd, 0.03, 5e-4}},
                                                     {"lars", {Kind::lars, 0.3, 1e-4}},
                                                     {"adam", {Kind::adam, 1e-3, 0}},
@@ -68,6 +122,7 @@ OptimiserSettings read_optimiser(Settings& settings) {
     optimiser.trust = settings.get("optimiser.trust", optimiser.trust, sl::above(0));
     optimiser.clip_trust = settings.get("optimiser.clip_trust", optimiser.clip_trust);
   }
+  optimiser.groups = read_groups(settings, states, optimiser.weight_decay);
   return optimiser;
 }
 

@@ -3,6 +3,7 @@
 #include <sidelight/schedules.hpp>
 
 #include "host/settings.hpp"
+#include "host/state_declaration.hpp"
 
 namespace sidelight {
 
@@ -16,6 +17,19 @@ struct RateSchedule {
   bool is_constant = false;
 
   double at(const sl::Progress& progress) const;
+};
+
+/// Parameters with rules of their own.
+struct ParameterGroup {
+  /// Empty for the parameters that are in no [optimiser.groups.NAME].
+  std::string name;
+  std::set<std::string> parameters;
+  double rate_factor = 1;
+  double weight_decay = 0;
+  /// Whether its gradients count towards the norm that is clipped, and are scaled with the others.
+  bool is_clipped = true;
+  /// It neither moves nor gathers momentum before these are over.
+  double frozen_epochs = 0;
 };
 
 struct OptimiserSettings {
@@ -36,9 +50,11 @@ struct OptimiserSettings {
   sl::Numbers betas{0.9, 0.999};
   double epsilon = 1e-8;
 
+  std::vector<ParameterGroup> groups;
+
   bool is_adam() const { return kind == Kind::adam || kind == Kind::adamw; }
 };
 
-OptimiserSettings read_optimiser(Settings& settings);
+OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDeclaration>& states);
 
 }  // namespace sidelight

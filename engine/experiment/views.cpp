@@ -47,11 +47,8 @@ class ViewReader {
   std::string table_;
 };
 
-}  // namespace
-
-ViewSettings read_view(Settings& settings, const std::string& name, ImageShape source) {
+ViewSettings read_view(Settings& settings, const std::string& name, const Integers& size) {
   ViewReader reader(settings, name);
-  const Integers size = read_size(settings, reader.key("size"), source, ViewReader::shared_table);
   ViewSettings view{.height = size[0], .width = size[1]};
   const Attributes probability = sl::between(0, 1);
 
@@ -76,6 +73,49 @@ ViewSettings read_view(Settings& settings, const std::string& name, ImageShape s
   return view;
 }
 
+/// A smaller view, or one of a component, keeps its proportion to the first instead of taking `views.size`.
+Integers read_view_size(Settings& settings, const ViewDeclaration& view, const SourceShapes& sources,
+                        const std::vector<View>& earlier) {
+  const std::string key = "views." + view.name + ".size";
+  const ImageShape image = sources.at("");
+  if (view.kind.scale == 1 && view.kind.component.empty()) {
+    return read_size(settings, key, image, ViewReader::shared_table);
+  }
+  if (!sources.contains(view.kind.component)) {
+    throw InputError("the method's view '{}' shows the component '{}', which Setup::components did not list",
+                     view.name, view.kind.component);
+  }
+  const auto scaled = [&](int64_t source_side, int64_t first_side, int64_t image_side) {
+    const double multiples = view.kind.scale * static_cast<double>(source_side * first_side) /
+                             static_cast<double>(image_side * view.kind.multiple);
+    return std::max<int64_t>(std::llround(multiples), 1) * view.kind.multiple;
+  };
+  const ImageShape source = sources.at(view.kind.component);
+  return read_size(settings, key,
+                   {.height = scaled(source.height, earlier[0].height, image.height),
+                    .width = scaled(source.width, earlier[0].width, image.width)});
+}
+
+std::string of_component(const std::string& name, const std::string& component) {
+  return component.empty() ? name : key_in(name, component);
+}
+
+}  // namespace
+
+std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclaration>& declared,
+                             const SourceShapes& sources) {
+  std::vector<View> views;
+  for (const ViewDeclaration& view : declared) {
+    const Integers size = read_view_size(settings, view, sources, views);
+    views.insert(views.end(), view.kind.count, {read_view(settings, view.name, size), view.kind.component});
+  }
+  return views;
+}
+
+std::string images_input(const std::string& component) {
+  return of_component("engine.images", component);
+}
+
 std::string draws_input(size_t view) {
   return "engine.draws." + std::to_string(view);
 }
@@ -88,23 +128,24 @@ TensorType draws_type(int64_t rows) {
   return {DType::f32, {rows, augment_draw_floats}};
 }
 
-void write_normalisation(StateStore& states, const ChannelStatistics& statistics, DType real) {
+void write_normalisation(StateStore& states, const ChannelStatistics& statistics, DType real,
+                         const std::string& component) {
   const TensorType type{real, {std::ssize(statistics.mean)}};
-  states.write(mean_state, {type, statistics.mean});
-  states.write(deviation_state, {type, statistics.deviation});
+  states.write(of_component(mean_state, component), {type, statistics.mean});
+  states.write(of_component(deviation_state, component), {type, statistics.deviation});
 }
 
-Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const ViewSettings& view) {
+Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const View& view) {
   tracer.set_path("the augmentation");
-  const Tensor source = tracer.input(images_input, images);
+  const Tensor source = tracer.input(images_input(view.component), images);
   const Tensor draws = tracer.input(draws_input(index), draws_type(images.shape[0]));
   const TensorType channels{tracer.real(), {images.shape[3]}};
-  const Tensor mean =
-      view.normalise ? tracer.read_state(mean_state, channels) : full(source, channels.shape, 0);
-  const Tensor deviation =
-      view.normalise ? tracer.read_state(deviation_state, channels) : full(source, channels.shape, 1);
+  const auto statistic = [&](const char* state, double without) {
+    return view.normalise ? tracer.read_state(of_component(state, view.component), channels)
+                          : full(source, channels.shape, without);
+  };
   return tracer.apply(
-      "augment", {source, draws, mean, deviation},
+      "augment", {source, draws, statistic(mean_state, 0), statistic(deviation_state, 1)},
       {{"size", Integers{view.height, view.width}}, {"interpolation", view.interpolation}})[0];
 }
 

@@ -4,15 +4,27 @@
 #include "data/statistics.hpp"
 #include "graph/tracer.hpp"
 #include "host/settings.hpp"
+#include "host/view_declaration.hpp"
 #include "runtime/state_store.hpp"
 
 namespace sidelight {
 
-/// Reads [views.NAME], whose keys may also be given once for all views under [views].
-ViewSettings read_view(Settings& settings, const std::string& name, ImageShape source);
+/// One augmented copy of each image of a batch.
+struct View : ViewSettings {
+  /// Empty if it is made from the image itself.
+  std::string component;
+};
 
-/// The inputs of a graph that starts from source images: one batch, and the draws for each view.
-constexpr const char* images_input = "engine.images";
+/// The shapes of what views are made from: the images under "", and each component under its name.
+using SourceShapes = std::map<std::string, ImageShape>;
+
+/// Reads each [views.NAME], whose keys may also be given once for all views under [views].
+std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclaration>& declared,
+                             const SourceShapes& sources);
+
+/// The inputs of a graph that starts from source images: one batch of them and of each component, and the
+/// draws for each view.
+std::string images_input(const std::string& component = "");
 std::string draws_input(size_t view);
 TensorType images_type(int64_t rows, ImageShape shape);
 TensorType draws_type(int64_t rows);
@@ -20,9 +32,11 @@ TensorType draws_type(int64_t rows);
 /// The states that hold the main set's statistics.
 constexpr const char* mean_state = "engine.normalisation.mean";
 constexpr const char* deviation_state = "engine.normalisation.deviation";
-void write_normalisation(StateStore& states, const ChannelStatistics& statistics, DType real);
+/// A component has statistics of its own.
+void write_normalisation(StateStore& states, const ChannelStatistics& statistics, DType real,
+                         const std::string& component = "");
 
 /// Augments and normalises the batch of source images.
-Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const ViewSettings& view);
+Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const View& view);
 
 }  // namespace sidelight

@@ -33,13 +33,6 @@ const sl_error* guard_refusals(const Body& body) {
   });
 }
 
-/// Traits that a later SDK may pass must not be ignored in silence.
-void need_no_traits(sl_attributes traits) {
-  if (traits.count > 0) {
-    throw sl::Error(std::string("it asks for '") + traits.items[0].name + "', which needs a newer Sidelight");
-  }
-}
-
 const sl_error* fact(sl_scope scope, const char* name, sl_value* value) {
   return guard([&] { *value = lend(host_of(scope).fact(*scope.data, name)); });
 }
@@ -88,17 +81,11 @@ const sl_error* declare_schedule(sl_scope scope, const char* name, sl_schedule s
 }
 
 const sl_error* declare_view(sl_scope scope, const char* name, sl_attributes traits) {
-  return guard([&] {
-    need_no_traits(traits);
-    host_of(scope).declare_view(name);
-  });
+  return guard([&] { host_of(scope).declare_view(ViewDeclaration(name, from_c(traits))); });
 }
 
 const sl_error* create_encoder(sl_scope scope, const char* name, sl_attributes traits, sl_scope* encoder) {
-  return guard_refusals([&] {
-    need_no_traits(traits);
-    *encoder = host_of(scope).create_encoder(*scope.data, name);
-  });
+  return guard_refusals([&] { *encoder = host_of(scope).create_encoder(*scope.data, name, from_c(traits)); });
 }
 
 const sl_error* read_state(sl_scope scope, int64_t state, sl_tensor* value) {
@@ -177,6 +164,10 @@ const sl_error* leave_teacher(sl_scope scope) {
   return guard([&] { host_of(scope).trace().teacher = nullptr; });
 }
 
+const sl_error* draw(sl_scope scope, sl_value shape, sl_tensor* numbers) {
+  return guard([&] { *numbers = host_of(scope).draw(from_c(shape).as<Shape>()).handle(); });
+}
+
 }  // namespace
 
 const sl_host_table& host_table() {
@@ -204,7 +195,8 @@ const sl_host_table& host_table() {
                                        .add_metric = add_metric,
                                        .declare_teacher = declare_teacher,
                                        .enter_teacher = enter_teacher,
-                                       .leave_teacher = leave_teacher};
+                                       .leave_teacher = leave_teacher,
+                                       .draw = draw};
   return table;
 }
 

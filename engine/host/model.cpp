@@ -37,14 +37,30 @@ void create_plugins(PluginHost& host) {
                      method.plugin->describe());
   }
   if (host.views.empty()) {
-    host.views = {"first", "second"};
+    host.views = {ViewDeclaration("first"), ViewDeclaration("second")};
   }
   for (const std::string& name : settings.tables_in("regularizer")) {
     const std::string table = key_in("regularizer", name);
     settings.keep_table(table);
     host.create(SL_REGULARIZER, name, table, table, table);
   }
+  // A method may suggest options for a regularizer that the manifest does not use.
+  for (const std::string& name : settings.suggested_tables_in("regularizer")) {
+    if (settings.find(key_in("regularizer", name)) == nullptr) {
+      settings.drop_suggestions(key_in("regularizer", name));
+    }
+  }
   host.end_creation();
+}
+
+void offer_views(const std::vector<ViewDeclaration>& declared, const Tensors& views, sl_frame& frame) {
+  frame.lists["views"] = views;
+  size_t next = 0;
+  for (const ViewDeclaration& view : declared) {
+    for (int64_t copy = 0; copy < view.kind.count; ++copy) {
+      frame.lists["views." + view.name].push_back(views.at(next++));
+    }
+  }
 }
 
 Tensor add_terms(Tensor total, std::span<const NamedScalar> terms) {
@@ -56,7 +72,7 @@ Tensor add_terms(Tensor total, std::span<const NamedScalar> terms) {
 
 }  // namespace
 
-Model::Model(Settings& settings, const PluginRegistry& registry, Attributes facts)
+Model::Model(Settings& settings, const PluginRegistry& registry, FactSource facts)
     : host_(std::make_unique<PluginHost>(settings, registry, std::move(facts))) {
   blaming_plugins([&] { create_plugins(*host_); });
 }
@@ -67,7 +83,7 @@ const std::vector<StateDeclaration>& Model::states() const {
   return host_->states;
 }
 
-const std::vector<std::string>& Model::views() const {
+const std::vector<ViewDeclaration>& Model::views() const {
   return host_->views;
 }
 
@@ -91,9 +107,13 @@ StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hoo
   ActiveTrace trace{.tracer = tracer, .is_training = true, .hook = std::move(hook)};
   const TraceScope scope(*host_, trace);
   sl_frame& frame = trace.frames[0];
-  frame.lists["views"] = views;
-
   const PluginInstance& method = host_->instances().front();
+  offer_views(host_->views, views, frame);
+  if (host_->uses_labels) {
+    const auto rows = host_->fact(*method.root.data, "main_rows").as<int64_t>();
+    frame.lists["labels"] = {tracer.input(labels_input, {DType::i64, {rows, 1}})};
+  }
+
   blaming_plugins([&] { host_->run(method, frame); });
   if (trace.step.terms.empty()) {
     throw InputError("{} adds no loss; call Step::loss", method.plugin->describe());

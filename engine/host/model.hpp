@@ -3,11 +3,13 @@
 #include <sidelight/schedules.hpp>
 
 #include <memory>
+#include <optional>
 
 #include "graph/tracer.hpp"
 #include "host/plugin_registry.hpp"
 #include "host/settings.hpp"
 #include "host/state_declaration.hpp"
+#include "host/view_declaration.hpp"
 
 namespace sidelight {
 
@@ -28,24 +30,32 @@ struct StepTrace {
 /// Sees the output of each module call with the module's path, and returns it or a replacement.
 using ModuleHook = std::function<Tensor(const std::string& path, const Tensor& output)>;
 
+/// Answers what a plugin asks by name; with nothing if it knows no such fact. Asking may read the manifest.
+using FactSource = std::function<std::optional<sl::Value>(const std::string& name)>;
+
+/// The inputs that plugins may add to a step's graph: the main rows' classes, and uniform random numbers.
+constexpr const char* labels_input = "engine.labels";
+constexpr std::string_view random_input_prefix = "engine.random.";
+
 /// The method, encoders and regularizers of one manifest, created and ready to trace.
 /// A failure inside a plugin is an InputError that names the plugin's file.
 class Model {
  public:
-  /// `facts` are what plugins may ask for by name. The settings and the registry must outlive the model.
-  Model(Settings& settings, const PluginRegistry& registry, Attributes facts);
+  /// The settings and the registry must outlive the model.
+  Model(Settings& settings, const PluginRegistry& registry, FactSource facts);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();
 
   const std::vector<StateDeclaration>& states() const;
-  const std::vector<std::string>& views() const;
+  const std::vector<ViewDeclaration>& views() const;
   /// The path of the encoder that is evaluated and exported.
   const std::string& encoder_path() const;
 
   /// The value of each schedule. In a graph each is the scalar input of that name.
   std::map<std::string, double> scheduled_values(const sl::Progress& progress) const;
 
+  /// `views` has each copy of each declared view, in order.
   StepTrace trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook = {}) const;
   /// Moves each teacher towards the parameters as they stand in the trace.
   void trace_teacher_updates(Tracer& tracer) const;

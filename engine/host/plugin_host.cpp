@@ -23,7 +23,8 @@ void check_plugin_call(const sl_error* error, const Plugin& plugin) {
 }  // namespace
 
 PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const std::string& key,
-                                   const std::string& table, const std::string& path) {
+                                   const std::string& table, const std::string& path,
+                                   const Attributes& facts) {
   const Plugin* plugin = nullptr;
   try {
     plugin = &registry_.find(kind, name);
@@ -31,6 +32,7 @@ PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const 
     settings.refuse(key, reason.what());
   }
   PluginInstance& instance = instances_.emplace_back(plugin, table);
+  instance.facts = facts;
   instance.root = add_scope(instance, path);
   void* object = nullptr;
   check_plugin_call(plugin->table->create(instance.root, &object), *plugin);
@@ -38,15 +40,30 @@ PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const 
   return instance;
 }
 
-sl_scope PluginHost::create_encoder(const sl_scope_data& parent, const std::string& name) {
+sl_scope PluginHost::create_encoder(const sl_scope_data& parent, const std::string& name,
+                                    const Attributes& traits) {
   need_creation("an encoder");
   if (parent.instance->plugin->table->kind == SL_ENCODER) {
     throw InputError("an encoder cannot create another encoder");
   }
-  const PluginInstance& encoder = create(SL_ENCODER, settings.required_text("encoder.plugin"),
-                                         "encoder.plugin", "encoder", key_in(parent.path, name));
+  Attributes facts{{"patch", 0}};
+  for (const auto& [trait, value] : traits) {
+    if (trait == "channels") {
+      facts.emplace(trait, value);
+    } else if (trait != "features") {
+      throw sl::Error(fmt::format("it asks for an encoder with '{}', which needs a newer Sidelight", trait));
+    }
+  }
+  PluginInstance& encoder = create(SL_ENCODER, settings.required_text("encoder.plugin"), "encoder.plugin",
+                                   "encoder", key_in(parent.path, name), facts);
   if (!encoder.facts.contains("width")) {
     throw sl::Error(encoder.plugin->describe() + " does not call Setup::set_width", SL_REFUSED);
+  }
+  if (const auto features = traits.find("features"); features != traits.end()) {
+    const auto inputs = encoder.facts.at("width").as<int64_t>();
+    encoder.last_layer.emplace(sl::Setup(encoder.root).child("fc"), inputs, features->second.as<int64_t>());
+    encoder.facts.insert_or_assign("backbone_width", inputs);
+    encoder.facts.insert_or_assign("width", features->second);
   }
   if (first_encoder == nullptr) {
     first_encoder = &encoder;
@@ -108,12 +125,15 @@ int64_t PluginHost::declare_schedule(const std::string& name, sl_schedule schedu
   return std::ssize(schedules) - 1;
 }
 
-void PluginHost::declare_view(const std::string& name) {
+void PluginHost::declare_view(const ViewDeclaration& view) {
   need_creation("a view");
-  if (!is_plain_name(name) || std::ranges::count(views, name) > 0) {
-    throw InputError("the view '{}' needs a name of its own, of letters, digits, '_' and '-'", name);
+  if (!is_plain_name(view.name) || std::ranges::count(views, view.name, &ViewDeclaration::name) > 0) {
+    throw InputError("the view '{}' needs a name of its own, of letters, digits, '_' and '-'", view.name);
   }
-  views.push_back(name);
+  if (views.empty() && (view.kind.count == 0 || view.kind.scale != 1 || !view.kind.component.empty())) {
+    throw InputError("the first view, '{}', must show the whole image at full size", view.name);
+  }
+  views.push_back(view);
 }
 
 void PluginHost::need_creation(const char* what) const {
@@ -154,13 +174,21 @@ void PluginHost::run(const PluginInstance& instance, sl_frame& frame) const {
 }
 
 void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
-  const Shape expected{frame.lists["images"].at(0).size(0), instance.facts.at("width").as<int64_t>()};
+  const bool is_masked = frame.lists.contains("keep") || frame.lists.contains("replace");
+  if (is_masked && instance.facts.at("patch").as<int64_t>() == 0) {
+    throw InputError("masking needs an encoder with tokens, and {} has none", instance.plugin->describe());
+  }
+  const Shape expected{frame.lists["images"].at(0).size(0),
+                       instance.facts.at(instance.last_layer ? "backbone_width" : "width").as<int64_t>()};
   run(instance, frame);
   Tensors& features = frame.lists["features"];
   if (features.size() != 1 || features[0].shape() != expected) {
     throw sl::Error(fmt::format("{} must output `features` of the shape {}", instance.plugin->describe(),
                                 format_shape(expected)),
                     SL_REFUSED);
+  }
+  if (instance.last_layer) {
+    features[0] = (*instance.last_layer)(features[0]);
   }
   enter_module(instance.root.data->path);
   features[0] = leave_module(features[0]);
@@ -212,6 +240,18 @@ void PluginHost::write_state(int64_t state, const Tensor& value) const {
   trace().tracer.write_state(used.name, {trace().tracer.real(), used.shape}, value);
 }
 
+Tensor PluginHost::draw(const Shape& shape) const {
+  ActiveTrace& active = trace();
+  if (!active.is_training) {
+    throw InputError("random numbers can be drawn only in training, not in an evaluation");
+  }
+  if (shape.empty() || element_count(shape) == 0) {
+    throw InputError("random numbers need at least one row, not the shape {}", format_shape(shape));
+  }
+  const std::string& path = active.tracer.path();
+  return active.tracer.input(fmt::format("{}{}.{}", random_input_prefix, path, active.draws[path]++), shape);
+}
+
 void PluginHost::add_scalar(std::vector<NamedScalar>& list, const std::string& name,
                             const Tensor& scalar) const {
   need_free_metric_name(name);
@@ -222,14 +262,23 @@ void PluginHost::add_scalar(std::vector<NamedScalar>& list, const std::string& n
   list.push_back({name, reshape(scalar, {})});
 }
 
-sl::Value PluginHost::fact(const sl_scope_data& scope, const std::string& name) const {
+sl::Value PluginHost::fact(const sl_scope_data& scope, const std::string& name) {
   if (name == "training") {
     return trace().is_training;
   }
-  for (const Attributes* facts : {static_cast<const Attributes*>(&scope.instance->facts), &facts_}) {
-    if (const auto found = facts->find(name); found != facts->end()) {
-      return found->second;
+  if (name == "teaching") {
+    return trace().teacher != nullptr;
+  }
+  if (const auto own = scope.instance->facts.find(name); own != scope.instance->facts.end()) {
+    return own->second;
+  }
+  uses_labels |= is_creating_ && name == "classes";
+  try {
+    if (const std::optional<sl::Value> value = facts_(name)) {
+      return *value;
     }
+  } catch (const InputError& refusal) {
+    throw sl::Error(refusal.what(), SL_REFUSED);
   }
   throw InputError("it asks for the fact '{}', which this version of Sidelight does not have", name);
 }

@@ -1,6 +1,8 @@
 // What stands behind the C table that plugins call. Only Model and that table use it.
 #pragma once
 
+#include <sidelight/layers.hpp>
+
 #include <deque>
 #include <set>
 
@@ -30,8 +32,10 @@ struct PluginInstance {
   /// The manifest table that holds its options.
   std::string table;
   sl_scope root;
-  /// What it has told the host about itself.
+  /// What holds for it alone: what its creator has asked for, and what it has told the host about itself.
   Attributes facts;
+  /// The layer that a method has put at the end of an encoder.
+  std::optional<sl::Linear> last_layer;
   std::unique_ptr<void, void (*)(void*)> object{nullptr, nullptr};
 };
 
@@ -53,25 +57,27 @@ struct ActiveTrace {
   std::vector<std::string> outer_paths;
   /// The teacher whose states the modules use at the moment, if any.
   const TeacherEntry* teacher = nullptr;
+  /// The random draws so far, by module path.
+  std::map<std::string, int64_t> draws;
   StepTrace step;
 };
 
 class PluginHost {
  public:
-  PluginHost(Settings& manifest_settings, const PluginRegistry& registry, Attributes facts)
+  PluginHost(Settings& manifest_settings, const PluginRegistry& registry, FactSource facts)
       : settings(manifest_settings), registry_(registry), facts_(std::move(facts)) {}
 
   // Creation.
 
   /// Creates the plugin `name`, which the manifest gives at `key`, with its options in `table`.
   PluginInstance& create(int32_t kind, const std::string& name, const std::string& key,
-                         const std::string& table, const std::string& path);
-  sl_scope create_encoder(const sl_scope_data& parent, const std::string& name);
+                         const std::string& table, const std::string& path, const Attributes& facts = {});
+  sl_scope create_encoder(const sl_scope_data& parent, const std::string& name, const Attributes& traits);
   sl_scope child(const sl_scope_data& parent, const std::string& name);
   int64_t declare_state(const sl_scope_data& scope, const std::string& name, const Attributes& traits);
   int64_t declare_schedule(const std::string& name, sl_schedule schedule);
   int64_t declare_teacher(const std::string& name, std::span<const sl_scope> modules, int64_t momentum);
-  void declare_view(const std::string& name);
+  void declare_view(const ViewDeclaration& view);
   void need_creation(const char* what) const;
   /// No declaration is accepted afterwards.
   void end_creation() { is_creating_ = false; }
@@ -88,9 +94,10 @@ class PluginHost {
   /// Inside a teacher these two use its copy of the state.
   Tensor read_state(int64_t state) const;
   void write_state(int64_t state, const Tensor& value) const;
+  Tensor draw(const Shape& shape) const;
   void add_scalar(std::vector<NamedScalar>& list, const std::string& name, const Tensor& scalar) const;
 
-  sl::Value fact(const sl_scope_data& scope, const std::string& name) const;
+  sl::Value fact(const sl_scope_data& scope, const std::string& name);
 
   struct ScheduleEntry {
     std::string name;
@@ -100,10 +107,11 @@ class PluginHost {
 
   Settings& settings;
   std::vector<StateDeclaration> states;
-  std::vector<std::string> views;
+  std::vector<ViewDeclaration> views;
   std::vector<ScheduleEntry> schedules;
   std::vector<TeacherEntry> teachers;
   const PluginInstance* first_encoder = nullptr;
+  bool uses_labels = false;
   ActiveTrace* active_trace = nullptr;
 
   /// In the order of creation.
@@ -117,7 +125,7 @@ class PluginHost {
   void need_free_metric_name(const std::string& name) const;
 
   const PluginRegistry& registry_;
-  Attributes facts_;
+  FactSource facts_;
   bool is_creating_ = true;
   std::set<std::string> state_names_;
   std::deque<sl_scope_data> scopes_;

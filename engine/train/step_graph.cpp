@@ -41,9 +41,10 @@ std::vector<std::string> add_outputs(Tracer& tracer, const std::vector<NamedScal
 }
 
 StepOutputs trace_from_images(Tracer& tracer, const Experiment& experiment) {
-  const TensorType images = images_type(experiment.train.batch.rows(), experiment.data.shape());
   Tensors views;
-  for (const ViewSettings& view : experiment.views) {
+  for (const View& view : experiment.views) {
+    const TensorType images =
+        images_type(experiment.train.batch.rows(), experiment.sources.at(view.component));
     views.push_back(trace_view(tracer, images, views.size(), view));
   }
   return trace_learning(tracer, experiment, views);
@@ -56,7 +57,7 @@ void need_equal_traces(const Graph& first, const Graph& second) {
   const auto differing = std::ranges::mismatch(first.nodes, second.nodes).in1;
   throw InputError(
       "tracing the step twice gave different graphs{}. A step is traced once and replayed, so a plugin must "
-      "not count or draw in C++: use Setup::schedule or Setup::state",
+      "not count or draw in C++: use Setup::schedule, Setup::state or Step::uniform",
       differing == first.nodes.end() ? ""
                                      : ", first at the op " + differing->call.op + " in " + differing->path);
 }
@@ -84,11 +85,12 @@ StepPlan plan_step(const Experiment& experiment, const Compute& compute) {
 std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,
                                              Executor& executor) {
   std::map<std::string, double> values = experiment.model.scheduled_values(progress);
-  values[rate_input] = experiment.optimiser.rate.at(progress);
-  for (const auto& [name, value] : values) {
-    executor.set_scalar(name, value);
+  for (const auto& inputs : {values, update_inputs(experiment.optimiser, progress)}) {
+    for (const auto& [name, value] : inputs) {
+      executor.set_scalar(name, value);
+    }
   }
-  executor.set_scalar(update_count_input, static_cast<double>(progress.step + 1));
+  values[rate_input] = experiment.optimiser.rate.at(progress);
   return values;
 }
 

@@ -61,7 +61,10 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
 void Trainer::start_or_resume() {
   if (!fs::exists(run_.checkpoint())) {
     experiment_.initialise(states_, compute_.real);
-    write_normalisation(states_, measure_channels(batches_.main(), compute_.threads), compute_.real);
+    for (const auto& [component, shape] : experiment_.sources) {
+      write_normalisation(states_, measure_channels(batches_.main(component), compute_.threads),
+                          compute_.real, component);
+    }
     create_missing_states(step_.plan.graph(), states_);
     return;
   }

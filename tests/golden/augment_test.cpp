@@ -70,10 +70,10 @@ TEST_CASE("augment") {
     }
     HostTensor draws(draws_type(1));
     draws.as<AugmentDraw>()[0] = draw_of(golden, shape);
-    golden.input(images_input, interleaved(planes, shape));
+    golden.input(images_input(), interleaved(planes, shape));
     golden.input(draws_input(0), draws);
 
-    const Tensor y = to_channels_first(trace_view(golden.tracer, images_type(1, shape), 0, view));
+    const Tensor y = to_channels_first(trace_view(golden.tracer, images_type(1, shape), 0, {view}));
     golden.tracer.output("out.y", reshape(y, {shape.channels, view.height, view.width}));
     golden.check_outputs();
   });

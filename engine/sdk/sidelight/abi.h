@@ -130,6 +130,9 @@ typedef struct sl_host_table {
                                      int64_t momentum_schedule, int64_t* teacher);
   const sl_error* (*enter_teacher)(sl_scope scope, int64_t teacher);
   const sl_error* (*leave_teacher)(sl_scope scope);
+
+  /* While a training step is traced: numbers in [0, 1) that the host draws anew for each step. */
+  const sl_error* (*draw)(sl_scope scope, sl_value shape, sl_tensor* numbers);
 } sl_host_table;
 
 enum { SL_METHOD, SL_ENCODER, SL_REGULARIZER };

@@ -153,6 +153,12 @@ inline Tensor scatter_add(const Tensor& x, int64_t axis, const Tensor& indices, 
   return apply_op("scatter_add", {x, indices}, {{"axis", x.resolve_axis(axis)}, {"size", size}})[0];
 }
 
+/// From [batch, count] indices that name no token twice: [batch, tokens, 1], which is 1 at those and else 0.
+inline Tensor token_flags(const Tensor& indices, int64_t tokens) {
+  const Shape shape{indices.size(0), indices.size(1), 1};
+  return scatter_add(full(indices, shape, 1), 1, reshape(indices, shape), tokens);
+}
+
 struct TopK {
   Tensor values;
   Tensor indices;

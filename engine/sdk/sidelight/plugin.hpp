@@ -1,7 +1,8 @@
-// The one header that a plugin includes. It needs C++17 and no library.
+// The header that every plugin includes. It needs C++17 and no library.
 #pragma once
 
 #include <sidelight/layers.hpp>
+#include <sidelight/losses.hpp>
 
 namespace sl {
 
@@ -20,6 +21,24 @@ class Step {
     return views[index];
   }
 
+  /// All copies of the view of that name.
+  Tensors views(const std::string& name) const { return frame_.get("views." + name); }
+  /// The class of each main row, as [main_rows, 1] indices. The method must have called Setup::classes.
+  Tensor labels() const {
+    const Tensors labels = frame_.get("labels");
+    if (labels.empty()) {
+      throw Error("labels were asked for, but the method's constructor did not call Setup::classes");
+    }
+    return labels[0];
+  }
+
+  /// Numbers in [0, 1), drawn anew for each step from the seed, the step and the row.
+  Tensor uniform(const Shape& shape) const { return detail::draw(frame_.scope(), shape); }
+  /// For each of `rows` rows, `count` different indices below `size`, in random order.
+  Tensor choose(int64_t rows, int64_t count, int64_t size) const {
+    return top_k(uniform({rows, size}), count).indices;
+  }
+
   int64_t main_rows() const { return detail::fact(frame_.scope(), "main_rows").as<int64_t>(); }
   int64_t side_rows() const { return detail::fact(frame_.scope(), "side_rows").as<int64_t>(); }
 
@@ -32,8 +51,8 @@ class Step {
     detail::check(frame_.scope().table->add_metric(frame_.scope(), name, scalar.handle()));
   }
 
-  /// Offers tensors to regularizers, one for each view. The host itself publishes `features`: the output
-  /// of each call of the first encoder.
+  /// Offers tensors to regularizers. Each holds the batch's rows for one view, or for several in a row. The
+  /// host itself publishes `features`: the output of each call of the first encoder.
   void publish(const std::string& name, const Tensors& tensors) const {
     frame_.put("published." + name, tensors);
   }
@@ -48,20 +67,6 @@ class Step {
     }
     return total[0];
   }
-
- private:
-  detail::Frame frame_;
-};
-
-/// One call of an encoder while it is traced.
-class Encoding {
- public:
-  explicit Encoding(const detail::Frame& frame) : frame_(frame) {}
-
-  /// Normalised, as [batch, height, width, channels].
-  Tensor images() const { return frame_.get("images").at(0); }
-  /// `features` [batch, width] is required; `map` and `tokens` are optional.
-  void output(const char* name, const Tensor& tensor) const { frame_.put(name, {tensor}); }
 
  private:
   detail::Frame frame_;

@@ -1,152 +1,31 @@
 // What a plugin declares while it is created: options, parameters, state, schedules, views and encoders.
 #pragma once
 
+#include <sidelight/encoder.hpp>
 #include <sidelight/limits.hpp>
 #include <sidelight/schedules.hpp>
-#include <sidelight/tensor.hpp>
+#include <sidelight/state.hpp>
 
 #include <functional>
+#include <sstream>
 
 namespace sl {
 
-/// How a parameter starts. The draw depends only on the run's seed and the parameter's name.
-namespace init {
-inline Attributes constant(double value) {
-  return {{"fill", value}};
-}
-inline Attributes uniform(double bound) {
-  return {{"uniform", bound}};
-}
-inline Attributes normal(double deviation) {
-  return {{"normal", deviation}};
-}
-inline Attributes identity() {
-  return {{"diagonal", 1.0}};
-}
-}  // namespace init
-
-/// A named tensor that outlives a step. The host owns it and keeps it in checkpoints.
-/// While tracing it stands for its current value.
-class State {
- public:
-  State(sl_scope scope, int64_t id) : scope_(scope), id_(id) {}
-
-  operator Tensor() const {
-    sl_tensor value;
-    detail::check(scope_.table->read_state(scope_, id_, &value));
-    return Tensor(value);
-  }
-  /// Later reads, in this step and the next, see `value`. No gradient flows through a write.
-  void assign(const Tensor& value) const {
-    detail::check(scope_.table->write_state(scope_, id_, value.handle()));
-  }
-
- private:
-  sl_scope scope_;
-  int64_t id_;
+/// A part of each image, or an image paired with it, that the manifest declares in [components.NAME].
+struct Component {
+  std::string name;
+  int64_t channels;
 };
 
-/// State that the optimiser trains.
-using Parameter = State;
-
-/// A scalar that is computed anew for each step, and logged. While tracing it stands for that scalar.
-class Schedule {
- public:
-  Schedule(sl_scope scope, int64_t id) : scope_(scope), id_(id) {}
-  int64_t id() const { return id_; }
-
-  operator Tensor() const {
-    sl_tensor value;
-    detail::check(scope_.table->read_schedule(scope_, id_, &value));
-    return Tensor(value);
-  }
-
- private:
-  sl_scope scope_;
-  int64_t id_;
-};
-
-/// A copy of some modules whose parameters follow theirs as a moving average. It has running statistics
-/// of its own.
-class Teacher {
- public:
-  Teacher(sl_scope scope, int64_t id) : scope_(scope), id_(id) {}
-
-  /// Calls a function in which those modules stand for their copies. No gradient flows into its result.
-  template <typename Function, typename... Arguments>
-  Tensor operator()(const Function& function, const Arguments&... arguments) const {
-    detail::check(scope_.table->enter_teacher(scope_, id_));
-    const Tensor result = function(arguments...);
-    detail::check(scope_.table->leave_teacher(scope_));
-    return apply_op("stop_gradient", {result})[0];
-  }
-
- private:
-  sl_scope scope_;
-  int64_t id_;
-};
-
-namespace detail {
-
-inline Value fact(sl_scope scope, const char* name) {
-  sl_value value;
-  check(scope.table->fact(scope, name, &value));
-  return from_c(value);
-}
-
-/// Named lists of tensors that pass between the host and a plugin.
-class Frame {
- public:
-  Frame(sl_scope scope, sl_frame* frame) : scope_(scope), frame_(frame) {}
-
-  sl_scope scope() const { return scope_; }
-  Tensors get(const std::string& name) const {
-    sl_tensors tensors;
-    check(scope_.table->get(frame_, name.c_str(), &tensors));
-    return from_c(tensors);
-  }
-  void put(const std::string& name, const Tensors& tensors) const {
-    check(scope_.table->put(frame_, name.c_str(), CTensors(tensors)));
-  }
-
- private:
-  sl_scope scope_;
-  sl_frame* frame_;
-};
-
-}  // namespace detail
-
-/// The encoder that the manifest names, as a method sees it.
-class Encoder {
- public:
-  explicit Encoder(sl_scope scope) : scope_(scope) {}
-  sl_scope scope() const { return scope_; }
-
-  /// The number of features.
-  int64_t width() const { return detail::fact(scope_, "width").as<int64_t>(); }
-
-  /// Images to [batch, width] features.
-  Tensor operator()(const Tensor& images) const { return outputs(images).at("features"); }
-
-  /// `features`, and whichever of `map` and `tokens` the encoder has.
-  std::map<std::string, Tensor> outputs(const Tensor& images) const {
-    sl_frame* handle = nullptr;
-    detail::check(scope_.table->create_frame(scope_, &handle));
-    const detail::Frame frame(scope_, handle);
-    frame.put("images", {images});
-    detail::check(scope_.table->call_encoder(scope_, handle));
-
-    std::map<std::string, Tensor> named;
-    for (const char* name : {"features", "map", "tokens"}) {
-      for (const Tensor& output : frame.get(name)) {
-        named[name] = output;
-      }
-    }
-    return named;
-  }
-
- private:
-  sl_scope scope_;
+/// How a view differs from one augmented copy of the whole image.
+struct ViewKind {
+  /// Copies, each with its own random draws.
+  int64_t count = 1;
+  /// Its default size as a share of the first view's, rounded to a multiple of `multiple`.
+  double scale = 1;
+  int64_t multiple = 1;
+  /// The name of the component that it shows.
+  std::string component;
 };
 
 /// A place in the model's tree. Names declared through it get its path in front.
@@ -229,15 +108,32 @@ class Setup {
 
   /// The channels of the images.
   int64_t channels() const { return detail::fact(scope_, "channels").as<int64_t>(); }
+  /// The height and width of the main set's images. Views may have other sizes.
+  Integers image_size() const { return detail::fact(scope_, "image_size").as<Integers>(); }
   /// The side rows in each training batch.
   int64_t side_rows() const { return detail::fact(scope_, "side_rows").as<int64_t>(); }
 
   // For methods.
 
+  /// The number of classes in the main set. A run whose main set has no labels is refused.
+  int64_t classes() const { return detail::fact(scope_, "classes").as<int64_t>(); }
+  /// The manifest's components. If it has none, those that the method has suggested; or else the whole image.
+  std::vector<Component> components() const {
+    std::istringstream names(detail::fact(scope_, "component_names").as<std::string>());
+    const Value channels = detail::fact(scope_, "component_channels");
+    std::vector<Component> list;
+    for (std::string name; std::getline(names, name);) {
+      list.push_back({name, channels.as<Integers>().at(list.size())});
+    }
+    return list;
+  }
+
   /// A new encoder from the manifest's [encoder] table. The first is the one evaluated and exported.
-  Encoder encoder(const char* name = "encoder") const {
+  /// Traits: `channels`, if its images do not have the main set's; `features`, to end it in a linear layer
+  /// `fc` of that width.
+  Encoder encoder(const char* name = "encoder", const Attributes& traits = {}) const {
     sl_scope encoder;
-    detail::check(scope_.table->create_encoder(scope_, name, {}, &encoder));
+    detail::check(scope_.table->create_encoder(scope_, name, detail::CAttributes(traits), &encoder));
     return Encoder(encoder);
   }
   /// Starts as a copy of the modules. After each update, copy = momentum * copy + (1 - momentum) * original.
@@ -250,12 +146,17 @@ class Setup {
     return {scope_, id};
   }
   /// Adds a view, with this method's defaults for the keys of [views.NAME]. A method that adds none gets
-  /// two, `first` and `second`.
-  void view(const char* name, const Attributes& defaults = {}) const {
-    detail::check(scope_.table->declare_view(scope_, name, {}));
-    suggest(std::string("views.") + name, defaults);
+  /// two, `first` and `second`. The first must show the whole image, and evaluations take its size.
+  void view(const std::string& name, const Attributes& defaults = {}, const ViewKind& kind = {}) const {
+    const Attributes traits{{"count", kind.count},
+                            {"scale", kind.scale},
+                            {"multiple", kind.multiple},
+                            {"component", kind.component}};
+    detail::check(scope_.table->declare_view(scope_, name.c_str(), detail::CAttributes(traits)));
+    suggest("views." + name, defaults);
   }
-  /// This method's defaults for keys of the manifest's `views`, `views.NAME` or `optimiser` table.
+  /// This method's defaults for keys of a table of the manifest: `views`, `views.NAME`, `optimiser`,
+  /// `optimiser.groups.NAME`, `components.NAME` or `regularizer.NAME`.
   void suggest(const std::string& table, const Attributes& defaults) const {
     for (const auto& [key, value] : defaults) {
       std::string full_key = table;
@@ -269,6 +170,11 @@ class Setup {
   /// Says how many features the encoder gives.
   void set_width(int64_t width) const {
     detail::check(scope_.table->set_fact(scope_, "width", detail::to_c(width)));
+  }
+  /// Says that the encoder has a token for each square patch of this side, outputs them as `tokens`, and
+  /// applies masks through Encoding::replace and Encoding::keep.
+  void set_patch(int64_t side) const {
+    detail::check(scope_.table->set_fact(scope_, "patch", detail::to_c(side)));
   }
 
  private:
