@@ -1,5 +1,6 @@
 sidelight_add_plugin(resnet encoders/resnet/resnet.cpp)
-foreach(method barlow_twins byol corinfomax simclr vicreg)
+foreach(method barlow_twins byol corinfomax dino mae moco msn paired sepclr sigma_je simclr splicer supervised
+               trident vicreg)
   sidelight_add_plugin(${method} methods/${method}/${method}.cpp)
 endforeach()
 sidelight_add_plugin(side_information regularizers/side_information/side_information.cpp)

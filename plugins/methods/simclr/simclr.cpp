@@ -5,18 +5,12 @@ namespace {
 /// Each row must pick its partner among all other rows of both views.
 sl::Tensor nt_xent(const sl::Tensor& a, const sl::Tensor& b, double temperature) {
   const int64_t rows = a.size(0);
-  const auto both = sl::concat({a, b}, 0);
+  const auto both = unit(sl::concat({a, b}, 0));
   // Far below any similarity, so that a row never picks itself, and yet finite.
   const auto self = 1e9 * identity(both, 2 * rows);
   const auto picks = log_softmax(matmul(both, transpose(both)) / temperature - self);
   const auto partners_first = sl::concat({slice(picks, 1, rows, 2 * rows), slice(picks, 1, 0, rows)}, 1);
   return -mean(diagonal(partners_first));
-}
-
-/// Each row must pick its partner among the other view's rows.
-sl::Tensor cross_view(const sl::Tensor& a, const sl::Tensor& b, double temperature) {
-  const auto logits = matmul(a, transpose(b)) / temperature;
-  return -mean(diagonal(log_softmax(logits)) + diagonal(log_softmax(transpose(logits)))) / 2;
 }
 
 /// "A Simple Framework for Contrastive Learning of Visual Representations": tell each image's other view
@@ -31,19 +25,22 @@ struct SimClr : sl::Method {
       : encoder(setup.encoder()),
         projector(setup.child("projector"), encoder.width(),
                   setup.option("projector", {2048, 256}, "Layer widths", sl::between(1, 65536)),
-                  sl::MlpStyle().without_norm()),
+                  setup.option("batch_norm", false, "Whether the projector has batch norm")
+                      ? sl::MlpStyle()
+                      : sl::MlpStyle().without_norm()),
         temperature(setup.option("temperature", 0.2, "Divides the similarities", sl::at_least(1e-3))),
         uses_both_views(setup.option("negatives", "both_views", "Where a row's negatives come from",
                                      sl::one_of({"both_views", "other_view"})) == "both_views") {
     setup.suggest("views", {{"jitter_strength", sl::Numbers{0.8, 0.8, 0.8, 0.2}}, {"blur", 0.5}});
     setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.4}, {"weight_decay", 1e-4}});
+    setup.suggest("regularizer.side_information", {{"gamma", 8.0}});
   }
 
   void step(sl::Step& step) override {
     const auto z1 = projector(encoder(step.view(0)));
     const auto z2 = projector(encoder(step.view(1)));
     step.publish("embedding", {z1, z2});
-    step.loss("contrast", (uses_both_views ? nt_xent : cross_view)(unit(z1), unit(z2), temperature));
+    step.loss("contrast", (uses_both_views ? nt_xent : sl::info_nce)(z1, z2, temperature));
   }
 };
 

@@ -2,16 +2,6 @@
 
 namespace {
 
-sl::Tensor covariance_of(const sl::Tensor& z) {
-  const auto centred = z - mean(z, 0);
-  return matmul(transpose(centred), centred) / static_cast<double>(z.size(0) - 1);
-}
-
-/// How far the columns' deviations fall short of 1, on average.
-sl::Tensor shortfall(const sl::Tensor& covariance) {
-  return mean(relu(1 - sqrt(diagonal(covariance) + 1e-4)));
-}
-
 /// "VICReg: Variance-Invariance-Covariance Regularization for Self-Supervised Learning": pull two views'
 /// embeddings together, while each keeps its columns spread out and uncorrelated.
 struct VicReg : sl::Method {
@@ -20,6 +10,8 @@ struct VicReg : sl::Method {
   double invariance;
   double variance;
   double covariance;
+  bool is_unbiased;
+  double epsilon;
 
   explicit VicReg(sl::Setup& setup)
       : encoder(setup.encoder()),
@@ -28,10 +20,12 @@ struct VicReg : sl::Method {
         invariance(
             setup.option("invariance", 25.0, "Weight of the views' squared difference", sl::at_least(0))),
         variance(setup.option("variance", 25.0, "Weight of each view's variance term", sl::at_least(0))),
-        covariance(
-            setup.option("covariance", 1.0, "Weight of each view's covariance term", sl::at_least(0))) {
+        covariance(setup.option("covariance", 1.0, "Weight of each view's covariance term", sl::at_least(0))),
+        is_unbiased(setup.option("unbiased", true, "Whether covariances divide by one less than the rows")),
+        epsilon(setup.option("epsilon", 1e-4, "Added to each variance under its root", sl::above(0))) {
     setup.suggest("views", {{"crop_scale", sl::Numbers{0.2, 1}}, {"solarize", 0.1}});
     setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.3}, {"weight_decay", 1e-4}});
+    setup.suggest("regularizer.side_information", {{"gamma", 320.0}});
   }
 
   void step(sl::Step& step) override {
@@ -39,12 +33,11 @@ struct VicReg : sl::Method {
     const auto z2 = projector(encoder(step.view(1)));
     step.publish("embedding", {z1, z2});
 
-    const auto k1 = covariance_of(z1);
-    const auto k2 = covariance_of(z2);
-    const auto width = static_cast<double>(z1.size(1));
+    const auto first = spread_penalties(z1, is_unbiased, epsilon);
+    const auto second = spread_penalties(z2, is_unbiased, epsilon);
     step.loss("invariance", invariance * mean(square(z1 - z2)));
-    step.loss("variance", variance * (shortfall(k1) + shortfall(k2)));
-    step.loss("covariance", covariance / width * (off_diagonal_squares(k1) + off_diagonal_squares(k2)));
+    step.loss("variance", variance * (first.variance + second.variance));
+    step.loss("covariance", covariance * (first.covariance + second.covariance));
   }
 };
 

@@ -18,14 +18,37 @@ double divergence_ceiling(double weight) {
   return -weight * std::log(weight) - (1 - weight) * std::log(1 - weight);
 }
 
-/// The mean of some rows over all views.
-sl::Tensor pool_rows(const sl::Tensors& views, int64_t first, int64_t stop) {
-  sl::Tensors rows;
-  for (const sl::Tensor& view : views) {
-    rows.push_back(slice(view, 0, first, stop));
+/// Splits tensors that hold several views, so that each has one batch of rows.
+sl::Tensors published_views(const sl::Step& step, const std::string& name) {
+  sl::Tensors views;
+  for (const sl::Tensor& published : step.published(name)) {
+    const sl::Tensors parts = split_rows(published, step.main_rows() + step.side_rows());
+    views.insert(views.end(), parts.begin(), parts.end());
   }
-  return mean(concat(rows, 0), 0);
+  return views;
 }
+
+/// The mean distribution of each domain's rows over all views.
+struct Domains {
+  sl::Tensor main;
+  sl::Tensor side;
+
+  Domains(const sl::Tensors& views, int64_t main_rows) {
+    sl::Tensors main_parts;
+    sl::Tensors side_parts;
+    for (const sl::Tensor& view : views) {
+      main_parts.push_back(slice(view, 0, 0, main_rows));
+      side_parts.push_back(slice(view, 0, main_rows, view.size(0)));
+    }
+    main = mean(concat(main_parts, 0), 0);
+    side = mean(concat(side_parts, 0), 0);
+  }
+};
+
+struct Divergence {
+  sl::Tensor value;
+  double ceiling;
+};
 
 sl::Schedule declare_gamma(const sl::Setup& setup) {
   const double gamma =
@@ -46,15 +69,18 @@ sl::Schedule declare_gamma(const sl::Setup& setup) {
 struct SideInformation : sl::Regularizer {
   sl::Schedule gamma;
   std::string softmax_input;
+  bool halves_side_anchors;
 
   explicit SideInformation(sl::Setup& setup)
       : gamma(declare_gamma(setup)),
-        softmax_input(setup.option("softmax_input", "raw", "What the softmax is applied to",
-                                   sl::one_of({"raw", "l2", "standardised", "backbone"}))) {}
+        softmax_input(setup.option("softmax_input", "auto", "What the softmax is applied to",
+                                   sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))),
+        halves_side_anchors(setup.option("side_anchor_weight", "share", "The weight in the second cross term",
+                                         sl::one_of({"share", "half"})) == "half") {}
 
-  sl::Tensors probabilities(const sl::Step& step) const {
+  sl::Tensors softmax_of_embeddings(const sl::Step& step) const {
     const std::string source = softmax_input == "backbone" ? "features" : "embedding";
-    sl::Tensors views = step.published(source);
+    sl::Tensors views = published_views(step, source);
     if (views.empty()) {
       throw sl::Error("the method publishes no '" + source + "', so side information cannot act on it");
     }
@@ -69,22 +95,33 @@ struct SideInformation : sl::Regularizer {
     return views;
   }
 
-  void step(sl::Step& step) override {
-    const sl::Tensors views = probabilities(step);
-    const int64_t main_rows = step.main_rows();
-    const int64_t rows = main_rows + step.side_rows();
-
-    auto divergence = full(views[0], {}, 0);
-    double ceiling = 0;
-    if (main_rows < rows) {
-      const double main_share = static_cast<double>(main_rows) / static_cast<double>(rows);
-      divergence =
-          weighted_divergence(pool_rows(views, 0, main_rows), pool_rows(views, main_rows, rows), main_share);
-      ceiling = divergence_ceiling(main_share);
+  Divergence measure(const sl::Step& step) const {
+    const sl::Tensors anchors = published_views(step, "anchor_probabilities");
+    const sl::Tensors targets = published_views(step, "target_probabilities");
+    const bool is_crossed = softmax_input == "auto" && !anchors.empty() && !targets.empty();
+    const sl::Tensors views = is_crossed ? anchors : softmax_of_embeddings(step);
+    if (step.side_rows() == 0) {
+      return {full(views[0], {}, 0), 0};
     }
-    step.loss("side_information", -(gamma * divergence));
-    step.log("divergence", divergence);
-    step.log("divergence_ceiling", full(divergence, {}, ceiling));
+
+    const double main_share = static_cast<double>(step.main_rows()) / static_cast<double>(views[0].size(0));
+    const Domains p(views, step.main_rows());
+    if (!is_crossed) {
+      return {weighted_divergence(p.main, p.side, main_share), divergence_ceiling(main_share)};
+    }
+    // Each domain's anchors are pushed away from the other's targets.
+    const Domains q(targets, step.main_rows());
+    const double side_weight = halves_side_anchors ? 0.5 : 1 - main_share;
+    return {
+        weighted_divergence(p.main, q.side, main_share) + weighted_divergence(p.side, q.main, side_weight),
+        divergence_ceiling(main_share) + divergence_ceiling(side_weight)};
+  }
+
+  void step(sl::Step& step) override {
+    const Divergence divergence = measure(step);
+    step.loss("side_information", -(gamma * divergence.value));
+    step.log("divergence", divergence.value);
+    step.log("divergence_ceiling", full(divergence.value, {}, divergence.ceiling));
   }
 };
 

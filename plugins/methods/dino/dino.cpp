@@ -1,0 +1,101 @@
+#include <sidelight/plugin.hpp>
+
+namespace {
+
+sl::Schedule declare_momentum(const sl::Setup& setup) {
+  const double start =
+      setup.option("momentum", 0.996, "The teacher's momentum at the start", sl::between(0, 1));
+  return setup.schedule("momentum", [=](const sl::Progress& now) {
+    return sl::cosine_ramp(start, 1, now.step, now.total_steps);
+  });
+}
+
+void declare_views(const sl::Setup& setup, int64_t patch) {
+  sl::ViewKind local;
+  local.count = setup.option("local_views", 0, "Small views that only the student sees", sl::between(0, 32));
+  local.scale = 96.0 / 224;
+  local.multiple = std::max<int64_t>(patch, 1);
+  if (local.count > 0) {
+    setup.suggest("views", {{"crop_scale", sl::Numbers{0.4, 1}}});
+  }
+  setup.view("first");
+  setup.view("second", {{"solarize", 0.2}});
+  setup.view("local", {{"crop_scale", sl::Numbers{0.05, 0.4}}}, local);
+}
+
+/// "Emerging Properties in Self-Supervised Vision Transformers": from each view, predict the centred and
+/// sharpened distribution that a slowly moving teacher gives to the other large views.
+struct Dino : sl::Method {
+  static constexpr size_t global_views = 2;
+
+  sl::Encoder encoder;
+  sl::Integers widths;
+  int64_t outputs;
+  sl::Mlp projector;
+  sl::Prototypes prototypes;
+  sl::Teacher teacher;
+  sl::State centre;
+  double temperature;
+  double teacher_temperature;
+  double centre_momentum;
+
+  explicit Dino(sl::Setup& setup)
+      : encoder(setup.encoder()),
+        widths(setup.option("projector", {2048, 2048, 256}, "Layer widths", sl::between(1, 65536))),
+        outputs(setup.option("prototypes", 4096, "Their number", sl::between(2, 1 << 20))),
+        projector(setup.child("projector"), encoder.width(), widths, head_style(setup)),
+        prototypes(setup.child("prototypes"), widths.back(), outputs),
+        teacher(setup.teacher("teacher", declare_momentum(setup), encoder, projector, prototypes)),
+        centre(setup.state("centre", {outputs}, sl::init::constant(0))),
+        temperature(setup.option("temperature", 0.1, "Divides the student's logits", sl::at_least(1e-3))),
+        teacher_temperature(
+            setup.option("teacher_temperature", 0.04, "Divides the teacher's", sl::at_least(1e-3))),
+        centre_momentum(setup.option("centre_momentum", 0.9, "Share of the centre that a step keeps",
+                                     sl::between(0, 1))) {
+    declare_views(setup, encoder.patch());
+    setup.suggest("optimiser", {{"name", "adamw"},
+                                {"learning_rate", 5e-4},
+                                {"weight_decay", 0.04},
+                                {"exclude_1d", true},
+                                {"clip_norm", 3.0}});
+    setup.suggest("optimiser.groups.prototypes", {{"match", "prototypes.*"}, {"frozen_epochs", 1.0}});
+    setup.suggest("regularizer.side_information", {{"gamma", 1.0}});
+  }
+
+  static sl::MlpStyle head_style(const sl::Setup& setup) {
+    const sl::MlpStyle style = sl::MlpStyle().transformer_head();
+    return setup.option("batch_norm", false, "Whether the projector has batch norm") ? style
+                                                                                     : style.without_norm();
+  }
+
+  /// For each global view. Moves the centre afterwards.
+  sl::Tensors teacher_distributions(const sl::Step& step) const {
+    sl::Tensors logits;
+    sl::Tensors distributions;
+    for (size_t view = 0; view < global_views; ++view) {
+      logits.push_back(teacher([&] { return prototypes(projector(encoder(step.view(view)))); }));
+      distributions.push_back(softmax((logits.back() - centre) / teacher_temperature));
+    }
+    centre.assign(centre_momentum * centre + (1 - centre_momentum) * mean(concat(logits, 0), 0));
+    return distributions;
+  }
+
+  void step(sl::Step& step) override {
+    const sl::Tensors targets = teacher_distributions(step);
+    const size_t views = global_views + step.views("local").size();
+
+    sl::Tensors embeddings;
+    auto total = full(targets[0], {}, 0);
+    for (size_t view = 0; view < views; ++view) {
+      embeddings.push_back(projector(encoder(step.view(view))));
+      const auto others = view < global_views ? targets[1 - view] : targets[0] + targets[1];
+      total = total + soft_cross_entropy(prototypes(embeddings.back()) / temperature, others);
+    }
+    step.publish("embedding", embeddings);
+    step.loss("distillation", total / static_cast<double>(global_views * (views - 1)));
+  }
+};
+
+}  // namespace
+
+SIDELIGHT_METHOD("dino", Dino)
