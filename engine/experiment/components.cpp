@@ -113,10 +113,17 @@ class ComponentReader {
     return {{"main", main_set}, {"side", side_set}};
   }
 
-  void refuse_without(const std::string& needed, const std::string& key) const {
-    if (settings_.find(key) != nullptr) {
+  /// For a key that needs `needed` beside it, which is absent or empty. A later layer may have emptied it.
+  void refuse_without(const std::string& needed, const std::string& key) {
+    const ManifestEntry* entry = settings_.find(key);
+    if (entry == nullptr) {
+      return;
+    }
+    const ManifestEntry* emptied = settings_.find(key_in(table_of(key), needed));
+    if (emptied == nullptr || emptied->layer <= entry->layer) {
       settings_.refuse(key, fmt::format("has no effect without `{0}`; add `{0}` or remove it", needed));
     }
+    settings_.discard(key);
   }
 
   int64_t read_set_channels(const std::string& set, int64_t fallback) {

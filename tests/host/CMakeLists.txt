@@ -1,1 +1,1 @@
-sidelight_add_tests(host SOURCES manifest_test.cpp plugin_test.cpp LIBRARIES sidelight_train)
+sidelight_add_tests(host SOURCES components_test.cpp manifest_test.cpp plugin_test.cpp LIBRARIES sidelight_train)
