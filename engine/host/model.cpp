@@ -118,6 +118,11 @@ StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hoo
   if (trace.step.terms.empty()) {
     throw InputError("{} adds no loss; call Step::loss", method.plugin->describe());
   }
+  for (const auto& [name, tensors] : frame.lists) {
+    if (table_of(name) == "published") {
+      trace.step.published[name_of(name)] = tensors;
+    }
+  }
   tracer.set_path("the sum of the loss terms");
   const size_t base_terms = trace.step.terms.size();
   const Tensor base_loss = add_terms({}, trace.step.terms);

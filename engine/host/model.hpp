@@ -25,6 +25,8 @@ struct StepTrace {
   /// What the loss is the sum of.
   std::vector<NamedScalar> terms;
   std::vector<NamedScalar> metrics;
+  /// What the method has offered to regularizers.
+  std::map<std::string, Tensors> published;
 };
 
 /// Sees the output of each module call with the module's path, and returns it or a replacement.

@@ -150,7 +150,7 @@ Manifest golden_manifest(const std::vector<std::string>& overrides) {
   return load_manifest(scratch.write("golden.toml", R"(
     data.main = { path = "absent", size = 4 }
     encoder = { plugin = "resnet", stages = [1], width = 2, stem = "cifar" }
-    method = { plugin = "barlow_twins", projector = [2] }
+    method = { plugin = "barlow_twins" }
     train.batch_size = 8
   )"),
                        overrides);

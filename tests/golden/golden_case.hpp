@@ -30,6 +30,10 @@ class GoldenCase : public Computation {
 
   /// The graph input for `in.NAME`.
   Tensor in(const std::string& input_name);
+  /// Makes `grad.NAME` the gradient of that tensor.
+  void stands_for(const std::string& input_name, const Tensor& tensor) {
+    differentiable_[input_name] = tensor;
+  }
   /// The state for `weight.NAME`, loaded under another name.
   void load_state(const std::string& weight_name, const std::string& state);
 

@@ -41,6 +41,11 @@ class RowOrder {
     return gather(x, 0, golden.index_input(shape, rows_));
   }
 
+  /// The reverse, for a matrix.
+  Tensor as_in_file(GoldenCase& golden, const Tensor& x) const {
+    return scatter_add(x, 0, golden.index_input({x.size(0), 1}, rows_), x.size(0));
+  }
+
  private:
   Numbers rows_;
   double side_share_;

@@ -1,7 +1,7 @@
-// Losses, through the plugins as the program loads them, with the heads' outputs replaced by the case's.
+// The losses of the two-view methods, and side information on them.
 #include <catch2/catch_test_macros.hpp>
 
-#include "plugin_options.hpp"
+#include "loss_trace.hpp"
 
 namespace sidelight::testing {
 namespace {
@@ -18,36 +18,20 @@ Manifest manifest_of(const GoldenCase& golden, const std::string& method, Overri
 /// The first and second calls of the projector give `z1` and `z2`, and likewise for the other heads.
 StepTrace trace_on_embeddings(GoldenCase& golden, const Experiment& experiment,
                               const std::function<Tensor(const std::string&)>& embedding) {
-  const std::map<std::string, std::string> letters{
-      {"projector", "z"}, {"predictor", "p"}, {"teacher.projector", "t"}};
-  std::map<std::string, int> calls;
-  const auto replace = [&](const std::string& path, const Tensor& output) {
-    if (!letters.contains(path)) {
-      return output;
+  const std::map<std::string, std::string> heads{
+      {"z", "projector"}, {"p", "predictor"}, {"t", "teacher.projector"}};
+  Replacements replacements;
+  for (const std::string name : {"z1", "z2", "p1", "p2", "t1", "t2"}) {
+    if (golden.has("in." + name)) {
+      replacements[heads.at(name.substr(0, 1))].push_back(
+          RowOrder(golden).main_first(golden, embedding(name)));
     }
-    return RowOrder(golden).main_first(golden, embedding(letters.at(path) + std::to_string(++calls[path])));
-  };
-  experiment.initialise(golden.states, DType::f32);
-  Random random(0, "images");
-  const Tensor images = golden.random_input({experiment.train.batch.rows(), 4, 4, 3}, random);
-  StepTrace step = experiment.model.trace_step(golden.tracer, {images, images}, replace);
-  REQUIRE(calls["projector"] == 2);
-
-  // At the last step, gamma has its full value.
-  for (const auto& [name, value] : experiment.model.scheduled_values({.step = 99, .total_steps = 100})) {
-    golden.input(name, {{DType::f32, {}}, {value}});
   }
-  return step;
+  return trace_replacing(golden, experiment, replacements);
 }
 
 StepTrace trace_on_inputs(GoldenCase& golden, const Experiment& experiment) {
   return trace_on_embeddings(golden, experiment, [&](const std::string& name) { return golden.in(name); });
-}
-
-Tensor divergence_of(const StepTrace& step) {
-  const auto found = std::ranges::find(step.metrics, "divergence", &NamedScalar::name);
-  REQUIRE(found != step.metrics.end());
-  return found->value;
 }
 
 void output_losses(GoldenCase& golden, const StepTrace& step) {
@@ -58,7 +42,7 @@ void output_losses(GoldenCase& golden, const StepTrace& step) {
       base = term.name == "side_information" ? base : base + term.value;
     }
     golden.tracer.output("out.base", base);
-    golden.tracer.output("out.jsd", divergence_of(step));
+    golden.tracer.output("out.jsd", scalar_named(step, "divergence"));
   }
 }
 
@@ -119,23 +103,7 @@ TEST_CASE("loss_corinfomax") {
                                                     {"out.R2", "second.covariance"},
                                                     {"out.mu1", "first.mean"},
                                                     {"out.mu2", "second.mean"}};
-
-    std::map<std::string, Numbers> history;
-    for (int64_t step = 0; step < golden.tensor("in.z1").shape()[0]; ++step) {
-      for (const std::string name : {"z1", "z2"}) {
-        golden.input(name, golden.tensor_at("in." + name, step));
-      }
-      NamedTensors results = golden.run();
-      for (const auto& [key, state] : states) {
-        results[key] = golden.states.read(state);
-      }
-      for (const auto& [key, value] : results) {
-        std::ranges::copy(value.numbers(), std::back_inserter(history[key]));
-      }
-    }
-    for (const auto& [key, values] : history) {
-      golden.check(key, values);
-    }
+    check_steps(golden, {"z1", "z2"}, states);
   });
 }
 
@@ -144,7 +112,7 @@ TEST_CASE("loss_jsd") {
     const Experiment experiment(
         manifest_of(golden, "barlow_twins",
                     {"regularizer.side_information.softmax_input=" + golden.text("softmax_input")}));
-    const Tensor divergence = divergence_of(trace_on_inputs(golden, experiment));
+    const Tensor divergence = scalar_named(trace_on_inputs(golden, experiment), "divergence");
     golden.tracer.output("out.loss", divergence);
     golden.output_gradients(divergence);
     golden.check_outputs();
