@@ -6,6 +6,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include "cpu/conv/depthwise.hpp"
 #include "cpu/conv/direct.hpp"
 #include "cpu/conv/winograd/winograd.hpp"
 #include "oracle.hpp"
@@ -92,6 +93,53 @@ TEST_CASE("direct convolution matches plain loops on seeded shapes") {
   }
 }
 
+Kernel depthwise_or_direct(const ConvShape& shape, ConvPass pass) {
+  return pass == ConvPass::grad_weight ? depthwise_weight_gradient(shape) : direct_conv(shape, pass);
+}
+
+TEST_CASE("depthwise convolution matches plain loops") {
+  std::vector<ConvShape> shapes = {{2, 9, 11, 19, 19, 5, 5, 2, 2, 19}, {2, 12, 13, 5, 5, 9, 11, 1, 4, 5},
+                                   {3, 13, 9, 16, 16, 3, 4, 3, 0, 16}, {2, 1, 1, 3, 3, 4, 4, 5, 4, 3},
+                                   {1, 28, 28, 2, 2, 7, 7, 1, 3, 2},   {3, 8, 7, 33, 33, 3, 3, 2, 1, 33},
+                                   {2, 3, 4, 8, 8, 1, 1, 3, 2, 8}};
+  for (const int64_t side : {1, 2, 4, 7, 8, 14}) {
+    for (const int64_t channels : {3, 40, 96}) {
+      shapes.push_back({5, side, side, channels, channels, 7, 7, 1, 3, channels});
+    }
+  }
+  for (const ConvShape& shape : shapes) {
+    REQUIRE(is_depthwise(shape));
+    check_algorithm(depthwise_or_direct, shape, 5e-6, hwy::SupportedAndGeneratedTargets());
+  }
+}
+
+TEST_CASE("grouped convolution matches plain loops") {
+  // Channels in and out of each group.
+  const auto [in, out] =
+      GENERATE(table<int64_t, int64_t>({{1, 1}, {1, 2}, {2, 1}, {4, 4}, {3, 5}, {16, 32}}));
+  for (const int64_t groups : {2, 8}) {
+    for (const int64_t kernel : {1, 3}) {
+      for (const int64_t stride : {1, 2}) {
+        const ConvShape shape{3, 7, 8, groups * in, groups * out, kernel, kernel, stride, kernel / 2, groups};
+        check_algorithm(direct_conv, shape, 5e-6, {HWY_STATIC_TARGET});
+      }
+    }
+  }
+}
+
+TEST_CASE("patch convolution matches plain loops, whether or not the patch divides the image") {
+  for (const int64_t patch : {2, 4, 14, 16}) {
+    for (const int64_t channels : {1, 2, 3, 4, 8, 13, 16, 19}) {
+      const std::vector<ConvShape> shapes = {
+          {2, 2 * patch, 2 * patch, channels, 32, patch, patch, patch, 0},
+          {3, 2 * patch - 1, 3 * patch + 1, channels, 20, patch, patch, patch, 0}};
+      for (const ConvShape& shape : shapes) {
+        check_algorithm(direct_conv, shape, 5e-6, {HWY_STATIC_TARGET});
+      }
+    }
+  }
+}
+
 TEST_CASE("Winograd convolution matches plain loops") {
   const int64_t stride = GENERATE(1, 2);
   for (ConvShape shape : winograd_shapes) {
@@ -140,8 +188,10 @@ TEST_CASE("Winograd's workspace stays modest on ResNet-18, whatever the number o
 TEST_CASE("the ops run the chosen algorithm") {
   KernelTable kernels;
   add_conv_kernels(kernels);
-  const auto [shape, algorithm] = GENERATE(table<ConvShape, Algorithm>(
-      {{{8, 16, 16, 32, 48}, winograd_conv}, {{7, 16, 16, 32, 48}, direct_conv}}));
+  const auto [shape, algorithm] =
+      GENERATE(table<ConvShape, Algorithm>({{{8, 16, 16, 32, 48}, winograd_conv},
+                                            {{4, 8, 8, 24, 24, 7, 7, 1, 3, 24}, depthwise_or_direct},
+                                            {{7, 16, 16, 32, 48}, direct_conv}}));
   for (const ConvPass pass : all_passes) {
     const ConvOracle oracle(shape, pass);
     INFO(oracle.description());

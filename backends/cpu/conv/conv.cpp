@@ -1,5 +1,6 @@
 #include "cpu/conv/conv.hpp"
 
+#include "cpu/conv/depthwise.hpp"
 #include "cpu/conv/direct.hpp"
 #include "cpu/conv/winograd/winograd.hpp"
 
@@ -26,6 +27,9 @@ ConvShape shape_of(const OpCall& call, ConvPass pass) {
 template <ConvPass pass>
 Kernel prepare(const OpCall& call) {
   const ConvShape shape = shape_of(call, pass);
+  if (pass == ConvPass::grad_weight && is_depthwise(shape)) {
+    return depthwise_weight_gradient(shape);
+  }
   return winograd_pays(shape, pass) ? winograd_conv(shape, pass) : direct_conv(shape, pass);
 }
 
