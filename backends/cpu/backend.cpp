@@ -25,6 +25,7 @@ KernelTable all_kernels() {
   add_normalization_kernels(kernels);
   add_pooling_kernels(kernels);
   add_reduction_kernels(kernels);
+  add_softmax_kernels(kernels);
   add_update_kernels(kernels);
   return kernels;
 }

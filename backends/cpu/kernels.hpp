@@ -8,6 +8,7 @@ void add_elementwise_kernels(KernelTable& kernels);
 void add_layout_kernels(KernelTable& kernels);
 void add_index_kernels(KernelTable& kernels);
 void add_reduction_kernels(KernelTable& kernels);
+void add_softmax_kernels(KernelTable& kernels);
 void add_matrix_kernels(KernelTable& kernels);
 void add_pooling_kernels(KernelTable& kernels);
 void add_normalization_kernels(KernelTable& kernels);

@@ -1,5 +1,4 @@
 #include <array>
-#include <cmath>
 #include <numeric>
 
 #include "cpu/kernels.hpp"
@@ -63,6 +62,32 @@ Kernel sum_columns(int64_t outer, int64_t terms, int64_t inner) {
   }};
 }
 
+/// [terms, columns] to [columns], as in a bias's gradient. Threads share the rows, since the columns are too
+/// few.
+Kernel sum_tall_matrix(int64_t terms, int64_t columns) {
+  const Split rows(terms, columns);
+  const size_t stride = align_bytes(columns * sizeof(double)) / sizeof(double);
+  const auto run = [=](const Arguments& arguments) {
+    auto* totals = static_cast<double*>(arguments.workspace);
+    rows.run([&](Part part) {
+      double* subtotals = totals + part.index * stride;
+      std::fill_n(subtotals, columns, 0.0);
+      for (int64_t term = part.begin; term < part.end; ++term) {
+        const float* row = arguments.input(0) + term * columns;
+#pragma omp simd
+        for (int64_t column = 0; column < columns; ++column) {
+          subtotals[column] += row[column];
+        }
+      }
+    });
+    for (int part = 1; part < rows.parts(); ++part) {
+      std::transform(totals, totals + columns, totals + part * stride, totals, std::plus<>());
+    }
+    std::copy_n(totals, columns, arguments.output(0));
+  };
+  return {run, rows.parts() * stride * sizeof(double)};
+}
+
 Kernel sum(const OpCall& call) {
   const Shape& shape = call.inputs[0].shape;
   const auto first = shape.begin() + call.integer("axis");
@@ -71,32 +96,9 @@ Kernel sum(const OpCall& call) {
   const int64_t terms = element_count({first, rest});
   const int64_t inner = element_count({rest, shape.end()});
   if (inner > 1) {
-    return sum_columns(outer, terms, inner);
+    return outer == 1 && terms >= inner ? sum_tall_matrix(terms, inner) : sum_columns(outer, terms, inner);
   }
   return outer > 1 ? sum_rows(outer, terms) : sum_everything(call, sum_of);
-}
-
-Kernel softmax(const OpCall& call) {
-  // An exponential costs about as much as this many additions.
-  constexpr int64_t cost = 8;
-  const int64_t columns = call.inputs[0].shape.back();
-  const Split rows(call.inputs[0].elements() / columns, columns * cost);
-  const bool is_logarithm = call.op == "log_softmax";
-  return {[=](const Arguments& arguments) {
-    rows.for_each([&](int64_t row) {
-      const float* x = arguments.input(0) + row * columns;
-      float* y = arguments.output(0) + row * columns;
-      const float largest = *std::max_element(x, x + columns);
-      std::transform(x, x + columns, y, [=](float value) { return std::exp(value - largest); });
-      const auto total = static_cast<float>(sum_of(y, columns));
-      if (is_logarithm) {
-        const float log_total = std::log(total);
-        std::transform(x, x + columns, y, [=](float value) { return value - largest - log_total; });
-      } else {
-        std::transform(y, y + columns, y, [=](float value) { return value / total; });
-      }
-    });
-  }};
 }
 
 }  // namespace
@@ -104,8 +106,6 @@ Kernel softmax(const OpCall& call) {
 void add_reduction_kernels(KernelTable& kernels) {
   kernels["sum"] = sum;
   kernels["squared_norm"] = [](const OpCall& call) { return sum_everything(call, sum_of_squares); };
-  kernels["softmax"] = softmax;
-  kernels["log_softmax"] = softmax;
 }
 
 }  // namespace sidelight::cpu

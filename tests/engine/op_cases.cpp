@@ -25,6 +25,22 @@ Tensor row_normalized(In x) {
   return layer_norm(x[0], x[1], x[2]);
 }
 
+/// Seeded indices below `rows`, with repeats.
+Tensor random_rows(Computation& on, const Shape& shape, int64_t rows) {
+  Random random(0, "rows");
+  Numbers indices(element_count(shape));
+  for (double& index : indices) {
+    index = static_cast<double>(random.below(rows));
+  }
+  return on.index_input(shape, indices);
+}
+
+OpCase gather_of_rows(std::string name, const Shape& x, const Shape& indices) {
+  return {std::move(name), {x}, [indices](In in, Computation& on) {
+            return gather(in[0], 1, random_rows(on, indices, in[0].size(1)));
+          }};
+}
+
 std::vector<OpCase> arithmetic_cases() {
   return {
       of("affine", {{3, 4}}, [](In x) { return 2.5 * x[0] - 1; }),
@@ -68,6 +84,14 @@ std::vector<OpCase> layout_cases() {
       of("diagonal", {{4, 4}}, [](In x) { return diagonal(x[0]); }),
       of("concat", {{2, 3}, {2, 1}}, [](In x) { return sl::concat({x[0], x[1], x[0]}, -1); }),
       of("top_k", {{3, 9}}, [](In x) { return top_k(x[0], 4).values; }),
+      of("top_k of the whole axis", {{3, 9}}, [](In x) { return top_k(x[0], 9).values; }),
+      of("top_k of one", {{2, 3, 9}}, [](In x) { return top_k(x[0], 1).values; }),
+      gather_of_rows("gather of each image's tokens", {2, 5, 3}, {2, 4, 1}),
+      gather_of_rows("gather of the same tokens", {2, 5, 3}, {1, 4, 1}),
+      gather_of_rows("gather of parts of rows", {2, 5, 2, 3}, {1, 4, 2, 1}),
+      {"gather of rows shared along one of two leading axes",
+       {{2, 3, 4, 2}},
+       [](In x, Computation& on) { return gather(x[0], 2, random_rows(on, {2, 1, 3, 1}, 4)); }},
       {"gather of rows",
        {{4, 3}},
        [](In x, Computation& on) { return gather(x[0], 0, on.index_input({3, 1}, {2, 0, 2})); }},
@@ -97,6 +121,9 @@ std::vector<OpCase> network_cases() {
       of("conv2d, strided and oblong", {{2, 6, 5, 2}, {3, 2, 2, 3}},
          [](In x) { return conv2d(x[0], x[1], 2, 0); }),
       of("conv2d, grouped", {{1, 4, 4, 4}, {6, 2, 3, 3}}, [](In x) { return conv2d(x[0], x[1], 2, 1, 2); }),
+      of("conv2d, depthwise", {{2, 2, 3, 3}, {3, 1, 7, 7}}, [](In x) { return conv2d(x[0], x[1], 1, 3, 3); }),
+      of("conv2d, patches with a remainder", {{1, 9, 11, 2}, {3, 2, 4, 4}},
+         [](In x) { return conv2d(x[0], x[1], 4, 0); }),
       of("max_pool2d", {{2, 5, 6, 3}}, [](In x) { return max_pool2d(x[0], 3, 2, 1); }),
       of("global_average_pool", {{2, 3, 2, 4}}, [](In x) { return global_average_pool(x[0]); }),
       of("batch_norm of maps", {{3, 2, 3, 5}, {5}, {5}}, normalized),
@@ -130,6 +157,16 @@ std::vector<OpCase> large_op_cases() {
          [](In x) { return sl::concat({permute(slice(x[0], 2, 1, 34), {0, 2, 1}), x[0]}, 2); }),
       of("top_k", {{41, 701}}, [](In x) { return top_k(x[0], 200).values; }),
       of("top_k with ties", {{5, 301}}, [](In x) { return top_k(clamp(x[0], -1, 1) + 0 * x[0], 99).values; }),
+      of("top_k of the whole axis, with ties", {{99, 196}},
+         [](In x) { return top_k(clamp(x[0], -1, 1) + 0 * x[0], 196).values; }),
+      of("top_k of one", {{99, 301}}, [](In x) { return top_k(x[0], 1).values; }),
+      gather_of_rows("gather of each image's tokens", {7, 65, 67}, {7, 59, 1}),
+      gather_of_rows("gather of the same tokens", {7, 65, 67}, {1, 80, 1}),
+      of("a bias on tokens", {{9, 65, 50}, {50}}, [](In x) { return x[0] + x[1]; }),
+      of("a position for each token", {{9, 65, 50}, {1, 65, 50}}, [](In x) { return x[0] + x[1]; }),
+      of("linear on tokens", {{9, 65, 48}, {144, 48}}, [](In x) { return linear(x[0], x[1]); }),
+      of("softmax of long, sharp rows", {{3, 9001}},
+         [](In x) { return softmax(30 * x[0]) + 0.01 * log_softmax(30 * x[0]); }),
       of("max_pool2d", {{5, 17, 16, 21}}, [](In x) { return max_pool2d(x[0], 3, 2, 1); }),
       of("batch_norm, narrow", {{7, 37, 37, 3}, {3}, {3}}, normalized),
       of("batch_norm, wide", {{203, 131}, {131}, {131}}, normalized),

@@ -99,9 +99,10 @@ TEST_CASE("NaN passes through the ops that compare") {
     Computation computation(backend_named(backend));
     const Tensor x = computation.input("x", {{DType::f32, {1, 2, 2, 1}}, {1, NAN, 3, 2}});
     const Tensor one = full(x, {1}, 1);
-    for (const Tensor& y : {relu(x), clamp(x, 0, 1), max_pool2d(x, 2, 2, 0), top_k(reshape(x, {4}), 1).values,
-                            relu(batch_norm(x, one, one).output), relu(x * one + one), gelu(x),
-                            attention(reshape(broadcast(x, {1, 2, 2, 3}), {1, 4, 3}), 1)}) {
+    for (const Tensor& y :
+         {relu(x), clamp(x, 0, 1), max_pool2d(x, 2, 2, 0), top_k(reshape(x, {4}), 1).values,
+          relu(batch_norm(x, one, one).output), relu(x * one + one), gelu(x), softmax(reshape(x, {4})),
+          attention(reshape(broadcast(x, {1, 2, 2, 3}), {1, 4, 3}), 1)}) {
       CHECK(std::isnan(computation.evaluate(sum(y))[0]));
     }
   }
@@ -114,6 +115,18 @@ TEST_CASE("an index outside its axis is an error, not a stray read") {
       const Tensor x = computation.input("x", {{DType::f32, {3}}, {1, 2, 3}});
       const Tensor picked = gather(x, 0, computation.index_input({1}, {index}));
       CHECK_THAT(error_of<Error>([&] { computation.evaluate(picked); }), says("outside an axis of size 3"));
+    }
+  }
+}
+
+TEST_CASE("an index outside its axis is an error for whole rows too") {
+  for (const double index : {-1, 3}) {
+    for (const bool is_gather : {true, false}) {
+      Computation computation(backend_named("cpu"));
+      const Tensor x = computation.input("x", {{DType::f32, {3, 2}}, {1, 2, 3, 4, 5, 6}});
+      const Tensor rows = computation.index_input({3, 1}, {0, 1, index});
+      const Tensor y = is_gather ? gather(x, 0, rows) : scatter_add(x, 0, rows, 3);
+      CHECK_THAT(error_of<Error>([&] { computation.evaluate(y); }), says("outside an axis of size 3"));
     }
   }
 }

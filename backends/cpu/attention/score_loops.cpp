@@ -3,23 +3,16 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/attention/score_loops.cpp"
 #include <hwy/foreach_target.h>
-// Every header from here on is included once for each instruction set.
-#include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
+
+#include "cpu/exponential-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Floats>;
 constexpr int64_t lanes = hn::MaxLanes(Floats());
-
-/// Highway's own turns NaN into 0, which would hide a divergence.
-HWY_INLINE Vector exponential(Vector x) {
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(Floats(), x));
-}
 
 void exponentiate_tile(ScoreTile tile, RunningSoftmax running) {
   const Floats floats;
@@ -32,11 +25,11 @@ void exponentiate_tile(ScoreTile tile, RunningSoftmax running) {
     }
     Vector total = hn::Zero(floats);
     for (int64_t at = column; at < end; at += tile.columns) {
-      const Vector term = exponential(hn::Sub(hn::LoadU(floats, tile.scores + at), largest));
+      const Vector term = exponential(floats, hn::Sub(hn::LoadU(floats, tile.scores + at), largest));
       hn::StoreU(term, floats, tile.scores + at);
       total = hn::Add(total, term);
     }
-    const Vector decay = exponential(hn::Sub(earlier_largest, largest));
+    const Vector decay = exponential(floats, hn::Sub(earlier_largest, largest));
     total = hn::MulAdd(hn::LoadU(floats, running.total + column), decay, total);
     hn::StoreU(largest, floats, running.largest + column);
     hn::StoreU(total, floats, running.total + column);
@@ -51,7 +44,8 @@ void differentiate_tile(ScoreTile tile, const float* log_sum_exp, const float* m
     const Vector normalizer = hn::LoadU(floats, log_sum_exp + column);
     const Vector mean_slope = hn::LoadU(floats, mean_slopes + column);
     for (int64_t at = column; at < end; at += tile.columns) {
-      const Vector probability = exponential(hn::Sub(hn::LoadU(floats, tile.scores + at), normalizer));
+      const Vector probability =
+          exponential(floats, hn::Sub(hn::LoadU(floats, tile.scores + at), normalizer));
       hn::StoreU(probability, floats, tile.scores + at);
       hn::StoreU(hn::Mul(probability, hn::Sub(hn::LoadU(floats, slopes + at), mean_slope)), floats,
                  slopes + at);
