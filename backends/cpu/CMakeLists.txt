@@ -17,9 +17,9 @@ add_subdirectory(conv)
 add_subdirectory(augment)
 
 add_library(sidelight_cpu_kernels STATIC
-  attention/attention.cpp attention/score_loops.cpp channel_loops.cpp elementwise.cpp gelu.cpp index.cpp
-  layer_norm.cpp layout.cpp matrix.cpp normalization.cpp pooling.cpp reduction.cpp softmax.cpp update.cpp
-  update_loops.cpp)
+  attention/attention.cpp attention/row_loops.cpp attention/score_loops.cpp channel_loops.cpp elementwise.cpp
+  gelu.cpp index.cpp layer_norm.cpp layout.cpp matrix.cpp normalization.cpp pooling.cpp reduction.cpp
+  softmax.cpp update.cpp update_loops.cpp)
 target_link_libraries(sidelight_cpu_kernels PUBLIC sidelight_cpu_settings sidelight_cpu_panel_product)
 
 sidelight_add_backend(cpu backend.cpp)

@@ -1,3 +1,4 @@
+#include <hwy/targets.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include <cmath>
@@ -63,26 +64,54 @@ TEST_CASE("the finite differences leave out no op") {
   }
 }
 
-TEST_CASE("every op on cpu agrees with reference, at any number of threads") {
+/// Makes Highway use one instruction set.
+struct OnlyTarget {
+  explicit OnlyTarget(int64_t target) { hwy::SetSupportedTargetsForTest(target); }
+  ~OnlyTarget() { hwy::SetSupportedTargetsForTest(0); }
+};
+
+void check_on_cpu(const OpCase& op_case, int threads, const NamedTensors& expected) {
+  Computation cpu(backend_named("cpu", threads));
+  trace_with_gradients(op_case, cpu);
+  for (const auto& [name, got] : cpu.run()) {
+    // The loss is a sum with cancellation, and y and the gradients already say all about it.
+    if (name != "loss") {
+      INFO(op_case.name << ", " << name << ", " << threads << " threads");
+      const Numbers want = expected.at(name).numbers();
+      CHECK(largest_difference(got.numbers(), want) <= 2e-5 * largest_magnitude(want));
+    }
+  }
+}
+
+TEST_CASE("every op on cpu agrees with reference, on each instruction set and at any number of threads") {
+  const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (const std::vector<OpCase>& cases : {small_op_cases(), large_op_cases()}) {
     for (const OpCase& op_case : cases) {
       Computation reference(backend_named("reference"), DType::f64);
       trace_with_gradients(op_case, reference);
       const NamedTensors expected = reference.run();
-      for (const int threads : {1, 3}) {
-        Computation cpu(backend_named("cpu", threads));
-        trace_with_gradients(op_case, cpu);
-        for (const auto& [name, got] : cpu.run()) {
-          // The loss is a sum with cancellation, and y and the gradients already say all about it.
-          if (name != "loss") {
-            INFO(op_case.name << ", " << name << ", " << threads << " threads");
-            const Numbers want = expected.at(name).numbers();
-            CHECK(largest_difference(got.numbers(), want) <= 2e-5 * largest_magnitude(want));
-          }
-        }
+      for (const int64_t target : targets) {
+        INFO(hwy::TargetName(target));
+        const OnlyTarget only(target);
+        check_on_cpu(op_case, 1, expected);
+        check_on_cpu(op_case, 3, expected);
       }
     }
   }
+}
+
+TEST_CASE("attention keeps a NaN inside its image and head") {
+  // A thread's padded buffers go from one head to the next.
+  Computation computation(backend_named("cpu", 1));
+  Random random(0, "qkv");
+  HostTensor values = random_tensor({2, 70, 18}, random).converted_to(DType::f32);
+  values.as<float>()[60 * 18] = NAN;
+  const Tensor qkv = computation.input("qkv", values);
+  const Tensor context = attention(qkv, 2);
+  const Tensor gradient = grad(sum(square(context)), {qkv})[0];
+  CHECK(std::isnan(computation.evaluate(sum(slice(context, 0, 0, 1)))[0]));
+  CHECK(std::isfinite(computation.evaluate(sum(slice(context, 2, 3, 6)))[0]));
+  CHECK(std::isfinite(computation.evaluate(sum(slice(context, 0, 1, 2)) + sum(slice(gradient, 0, 1, 2)))[0]));
 }
 
 TEST_CASE("no gradient passes stop_gradient, and an unrelated input gets zeros") {

@@ -85,6 +85,7 @@ class ForwardPass {
 
  private:
   void attend(int64_t head, Span queries) {
+    const Extent extent{queries.count, shape_.head_size};
     PerQuery largest;
     PerQuery total{};
     PerQuery decay;
@@ -94,20 +95,20 @@ class ForwardPass {
       space_.dot_products(keys_.from(keys.first), transposed_queries_, tile);
       exponentiate(tile, {largest.data(), total.data(), decay.data()});
       const bool has_earlier_keys = keys.first > 0;
-      for (int64_t query = 0; has_earlier_keys && query < queries.count; ++query) {
-        if (decay[query] != 1) {
-          space_.scale_row(sums_[query], decay[query], sums_[query]);
-        }
+      if (has_earlier_keys) {
+        scale_each_row(sums_.read_only(), extent, decay.data(), sums_);
       }
       space_.sum_over_keys(tile, queries.count, values_.from(keys.first), sums_, has_earlier_keys);
     });
 
-    const Rows<float> context = shape_.head_of(arguments_.output(0), head).from(queries.first);
+    PerQuery inverse_total;
     float* log_sum_exp = arguments_.output(1) + head * shape_.tokens + queries.first;
     for (int64_t query = 0; query < queries.count; ++query) {
-      space_.scale_row(sums_[query], 1 / total[query], context[query]);
+      inverse_total[query] = 1 / total[query];
       log_sum_exp[query] = largest[query] + std::log(total[query]);
     }
+    const Rows<float> context = shape_.head_of(arguments_.output(0), head).from(queries.first);
+    scale_each_row(sums_.read_only(), extent, inverse_total.data(), context);
   }
 
   const AttentionShape& shape_;
@@ -153,9 +154,7 @@ class BackwardPass {
     space_.pack_transposed(queries, span.count, shape_.scale(), transposed_queries_);
     space_.pack_transposed(gradients, span.count, 1, transposed_gradients_);
     std::copy_n(arguments_.input(3) + head * shape_.tokens + span.first, span.count, log_sum_exp_.begin());
-    for (int64_t query = 0; query < span.count; ++query) {
-      mean_slopes_[query] = dot(gradients[query], context[query], shape_.head_size);
-    }
+    dot_each_row(gradients, context, {span.count, shape_.head_size}, mean_slopes_.data());
   }
 
   void add_tile(Span queries, Span keys) {
@@ -171,15 +170,6 @@ class BackwardPass {
     space_.sum_over_queries(slopes, queries.count, queries_, key_gradients_.from(keys.first),
                             has_earlier_queries);
     space_.sum_over_keys(slopes, queries.count, keys_.from(keys.first), query_gradients_, keys.first > 0);
-  }
-
-  static float dot(const float* a, const float* b, int64_t length) {
-    float total = 0;
-#pragma omp simd reduction(+ : total)
-    for (int64_t at = 0; at < length; ++at) {
-      total += a[at] * b[at];
-    }
-    return total;
   }
 
   const AttentionShape& shape_;
@@ -208,7 +198,10 @@ Kernel over_heads(const OpCall& call) {
   const int64_t floats = Pass::workspace_floats(shape);
   const auto run = [=](const Arguments& arguments) {
     heads.run([&](Part part) {
-      Pass pass(shape, arguments, static_cast<float*>(arguments.workspace) + part.index * floats);
+      float* memory = static_cast<float*>(arguments.workspace) + part.index * floats;
+      // Left as it was, the padding might hold denormals, which are slow to multiply.
+      std::fill_n(memory, floats, 0.0F);
+      Pass pass(shape, arguments, memory);
       for (int64_t head = part.begin; head < part.end; ++head) {
         pass.run(head);
       }

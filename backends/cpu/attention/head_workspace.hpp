@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cpu/attention/row_loops.hpp"
 #include "cpu/attention/score_loops.hpp"
 #include "cpu/panel_product.hpp"
 
@@ -13,16 +14,8 @@ inline int64_t padded(int64_t columns) {
   return (columns + multiple - 1) / multiple * multiple;
 }
 
-template <typename Float>
-struct Rows {
-  Float* data;
-  int64_t stride;
-
-  Float* operator[](int64_t row) const { return data + row * stride; }
-  Rows from(int64_t row) const { return {(*this)[row], stride}; }
-};
-
-/// Moves a head's rows into and out of one thread's workspace, padded with zeros, and multiplies them there.
+/// Moves a head's rows into and out of one thread's workspace, and multiplies them there. The products also
+/// work on the padding of rows and tiles, but no result depends on it.
 class HeadWorkspace {
  public:
   HeadWorkspace(int64_t head_size, float* memory)
@@ -32,37 +25,16 @@ class HeadWorkspace {
   float* take(int64_t floats) { return std::exchange(next_, next_ + floats); }
 
   void pack(Rows<const float> from, int64_t rows, Rows<float> to) const {
-    for (int64_t row = 0; row < rows; ++row) {
-      std::copy_n(from[row], size_, to[row]);
-      std::fill(to[row] + size_, to[row + 1], 0.0F);
-    }
+    copy_scaled(from, {rows, size_}, 1, to);
   }
 
   /// Leaves a [head size, padded rows] matrix.
   void pack_transposed(Rows<const float> from, int64_t rows, float factor, float* to) const {
-    const int64_t columns = padded(rows);
-    if (rows < columns) {
-      std::fill_n(to, size_ * columns, 0.0F);
-    }
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t entry = 0; entry < size_; ++entry) {
-        to[entry * columns + row] = factor * from[row][entry];
-      }
-    }
-  }
-
-  /// `to` may be `from`.
-  void scale_row(const float* from, float factor, float* to) const {
-#pragma omp simd
-    for (int64_t entry = 0; entry < size_; ++entry) {
-      to[entry] = factor * from[entry];
-    }
+    transpose_scaled(from, {rows, size_}, factor, {to, padded(rows)});
   }
 
   void unpack(Rows<float> from, int64_t rows, float factor, Rows<float> to) const {
-    for (int64_t row = 0; row < rows; ++row) {
-      scale_row(from[row], factor, to[row]);
-    }
+    copy_scaled(from.read_only(), {rows, size_}, factor, to);
   }
 
   /// Fills the tile with the dot products of a row a key and a transposed row a query.
