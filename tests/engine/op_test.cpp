@@ -105,7 +105,8 @@ TEST_CASE("attention keeps a NaN inside its image and head") {
   Computation computation(backend_named("cpu", 1));
   Random random(0, "qkv");
   HostTensor values = random_tensor({2, 70, 18}, random).converted_to(DType::f32);
-  values.as<float>()[60 * 18] = NAN;
+  constexpr size_t late_query = size_t{60} * 18;
+  values.as<float>()[late_query] = NAN;
   const Tensor qkv = computation.input("qkv", values);
   const Tensor context = attention(qkv, 2);
   const Tensor gradient = grad(sum(square(context)), {qkv})[0];
