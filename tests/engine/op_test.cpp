@@ -1,3 +1,4 @@
+#include <hwy/targets.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include <cmath>
@@ -63,26 +64,55 @@ TEST_CASE("the finite differences leave out no op") {
   }
 }
 
-TEST_CASE("every op on cpu agrees with reference, at any number of threads") {
+/// Makes Highway use one instruction set.
+struct OnlyTarget {
+  explicit OnlyTarget(int64_t target) { hwy::SetSupportedTargetsForTest(target); }
+  ~OnlyTarget() { hwy::SetSupportedTargetsForTest(0); }
+};
+
+void check_on_cpu(const OpCase& op_case, int threads, const NamedTensors& expected) {
+  Computation cpu(backend_named("cpu", threads));
+  trace_with_gradients(op_case, cpu);
+  for (const auto& [name, got] : cpu.run()) {
+    // The loss is a sum with cancellation, and y and the gradients already say all about it.
+    if (name != "loss") {
+      INFO(op_case.name << ", " << name << ", " << threads << " threads");
+      const Numbers want = expected.at(name).numbers();
+      CHECK(largest_difference(got.numbers(), want) <= 2e-5 * largest_magnitude(want));
+    }
+  }
+}
+
+TEST_CASE("every op on cpu agrees with reference, on each instruction set and at any number of threads") {
+  const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (const std::vector<OpCase>& cases : {small_op_cases(), large_op_cases()}) {
     for (const OpCase& op_case : cases) {
       Computation reference(backend_named("reference"), DType::f64);
       trace_with_gradients(op_case, reference);
       const NamedTensors expected = reference.run();
-      for (const int threads : {1, 3}) {
-        Computation cpu(backend_named("cpu", threads));
-        trace_with_gradients(op_case, cpu);
-        for (const auto& [name, got] : cpu.run()) {
-          // The loss is a sum with cancellation, and y and the gradients already say all about it.
-          if (name != "loss") {
-            INFO(op_case.name << ", " << name << ", " << threads << " threads");
-            const Numbers want = expected.at(name).numbers();
-            CHECK(largest_difference(got.numbers(), want) <= 2e-5 * largest_magnitude(want));
-          }
-        }
+      for (const int64_t target : targets) {
+        INFO(hwy::TargetName(target));
+        const OnlyTarget only(target);
+        check_on_cpu(op_case, 1, expected);
+        check_on_cpu(op_case, 3, expected);
       }
     }
   }
+}
+
+TEST_CASE("attention keeps a NaN inside its image and head") {
+  // A thread's padded buffers go from one head to the next.
+  Computation computation(backend_named("cpu", 1));
+  Random random(0, "qkv");
+  HostTensor values = random_tensor({2, 70, 18}, random).converted_to(DType::f32);
+  constexpr size_t late_query = size_t{60} * 18;
+  values.as<float>()[late_query] = NAN;
+  const Tensor qkv = computation.input("qkv", values);
+  const Tensor context = attention(qkv, 2);
+  const Tensor gradient = grad(sum(square(context)), {qkv})[0];
+  CHECK(std::isnan(computation.evaluate(sum(slice(context, 0, 0, 1)))[0]));
+  CHECK(std::isfinite(computation.evaluate(sum(slice(context, 2, 3, 6)))[0]));
+  CHECK(std::isfinite(computation.evaluate(sum(slice(context, 0, 1, 2)) + sum(slice(gradient, 0, 1, 2)))[0]));
 }
 
 TEST_CASE("no gradient passes stop_gradient, and an unrelated input gets zeros") {
@@ -99,9 +129,10 @@ TEST_CASE("NaN passes through the ops that compare") {
     Computation computation(backend_named(backend));
     const Tensor x = computation.input("x", {{DType::f32, {1, 2, 2, 1}}, {1, NAN, 3, 2}});
     const Tensor one = full(x, {1}, 1);
-    for (const Tensor& y : {relu(x), clamp(x, 0, 1), max_pool2d(x, 2, 2, 0), top_k(reshape(x, {4}), 1).values,
-                            relu(batch_norm(x, one, one).output), relu(x * one + one), gelu(x),
-                            attention(reshape(broadcast(x, {1, 2, 2, 3}), {1, 4, 3}), 1)}) {
+    for (const Tensor& y :
+         {relu(x), clamp(x, 0, 1), max_pool2d(x, 2, 2, 0), top_k(reshape(x, {4}), 1).values,
+          relu(batch_norm(x, one, one).output), relu(x * one + one), gelu(x), softmax(reshape(x, {4})),
+          attention(reshape(broadcast(x, {1, 2, 2, 3}), {1, 4, 3}), 1)}) {
       CHECK(std::isnan(computation.evaluate(sum(y))[0]));
     }
   }
@@ -114,6 +145,18 @@ TEST_CASE("an index outside its axis is an error, not a stray read") {
       const Tensor x = computation.input("x", {{DType::f32, {3}}, {1, 2, 3}});
       const Tensor picked = gather(x, 0, computation.index_input({1}, {index}));
       CHECK_THAT(error_of<Error>([&] { computation.evaluate(picked); }), says("outside an axis of size 3"));
+    }
+  }
+}
+
+TEST_CASE("an index outside its axis is an error for whole rows too") {
+  for (const double index : {-1, 3}) {
+    for (const bool is_gather : {true, false}) {
+      Computation computation(backend_named("cpu"));
+      const Tensor x = computation.input("x", {{DType::f32, {3, 2}}, {1, 2, 3, 4, 5, 6}});
+      const Tensor rows = computation.index_input({3, 1}, {0, 1, index});
+      const Tensor y = is_gather ? gather(x, 0, rows) : scatter_add(x, 0, rows, 3);
+      CHECK_THAT(error_of<Error>([&] { computation.evaluate(y); }), says("outside an axis of size 3"));
     }
   }
 }
