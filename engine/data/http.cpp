@@ -2,10 +2,13 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdlib>
 #include <exception>
 #include <memory>
+#include <optional>
 
 #include "base/error.hpp"
 
@@ -54,6 +57,43 @@ void choose_certificates(CURL* curl) {
   }
 }
 
+class Request {
+ public:
+  Request(const std::string& url, HttpTimeouts timeouts, const std::string& token) {
+    if (curl() == nullptr) {
+      throw Error("cannot start libcurl");
+    }
+    set_option(curl(), CURLOPT_URL, url.c_str());
+    set_option(curl(), CURLOPT_USERAGENT, "sidelight");
+    set_option(curl(), CURLOPT_PROTOCOLS_STR, "http,https");
+    set_option(curl(), CURLOPT_CONNECTTIMEOUT, timeouts.connect_seconds);
+    set_option(curl(), CURLOPT_LOW_SPEED_LIMIT, 1L);
+    set_option(curl(), CURLOPT_LOW_SPEED_TIME, timeouts.stall_seconds);
+    set_option(curl(), CURLOPT_ERRORBUFFER, problem_.data());
+    choose_certificates(curl());
+    if (!token.empty()) {
+      // libcurl keeps credentials from other origins unless CURLOPT_UNRESTRICTED_AUTH is set.
+      set_option(curl(), CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+      set_option(curl(), CURLOPT_XOAUTH2_BEARER, token.c_str());
+    }
+  }
+
+  CURL* curl() const { return handle_.get(); }
+
+  /// What went wrong, if anything.
+  std::optional<std::string> perform() {
+    const CURLcode status = curl_easy_perform(curl());
+    if (status == CURLE_OK) {
+      return std::nullopt;
+    }
+    return problem_[0] != '\0' ? problem_.data() : curl_easy_strerror(status);
+  }
+
+ private:
+  std::array<char, CURL_ERROR_SIZE> problem_{};
+  std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl_easy_init(), curl_easy_cleanup};
+};
+
 }  // namespace
 
 fs::path certificate_bundle(const fs::path& built_in) {
@@ -74,43 +114,46 @@ fs::path certificate_bundle(const fs::path& built_in) {
 }
 
 void http_get(const std::string& url, int64_t bytes, const std::function<void(std::string_view)>& receive,
-              HttpTimeouts timeouts) {
+              HttpTimeouts timeouts, const std::string& token) {
   Body body{receive, bytes};
-  std::array<char, CURL_ERROR_SIZE> problem{};
-  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
-  CURL* curl = handle.get();
-  if (curl == nullptr) {
-    throw Error("cannot start libcurl");
-  }
-  set_option(curl, CURLOPT_URL, url.c_str());
-  set_option(curl, CURLOPT_USERAGENT, "sidelight");
-  set_option(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-  set_option(curl, CURLOPT_FOLLOWLOCATION, 1L);
-  set_option(curl, CURLOPT_MAXREDIRS, most_redirects);
-  set_option(curl, CURLOPT_FAILONERROR, 1L);
-  set_option(curl, CURLOPT_CONNECTTIMEOUT, timeouts.connect_seconds);
-  set_option(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  set_option(curl, CURLOPT_LOW_SPEED_TIME, timeouts.stall_seconds);
-  set_option(curl, CURLOPT_ERRORBUFFER, problem.data());
-  set_option(curl, CURLOPT_WRITEFUNCTION, on_data);
-  set_option(curl, CURLOPT_WRITEDATA, &body);
-  choose_certificates(curl);
+  Request request(url, timeouts, token);
+  set_option(request.curl(), CURLOPT_FOLLOWLOCATION, 1L);
+  set_option(request.curl(), CURLOPT_MAXREDIRS, most_redirects);
+  set_option(request.curl(), CURLOPT_FAILONERROR, 1L);
+  set_option(request.curl(), CURLOPT_WRITEFUNCTION, on_data);
+  set_option(request.curl(), CURLOPT_WRITEDATA, &body);
 
-  const CURLcode status = curl_easy_perform(curl);
+  const std::optional<std::string> problem = request.perform();
   if (body.failure) {
     std::rethrow_exception(body.failure);
   }
   if (body.too_long) {
     throw Error("cannot download {}: the server sent more than the expected {} bytes", url, bytes);
   }
-  if (status != CURLE_OK) {
-    throw Error("cannot download {}: {}", url,
-                problem[0] != '\0' ? problem.data() : curl_easy_strerror(status));
+  if (problem) {
+    throw Error("cannot download {}: {}", url, *problem);
   }
   if (body.bytes_due != 0) {
     throw Error("cannot download {}: the server sent {} bytes instead of {}", url, bytes - body.bytes_due,
                 bytes);
   }
+}
+
+HttpHead http_head(const std::string& url, HttpTimeouts timeouts, const std::string& token) {
+  Request request(url, timeouts, token);
+  set_option(request.curl(), CURLOPT_NOBODY, 1L);
+  if (const std::optional<std::string> problem = request.perform()) {
+    throw Error("cannot reach {}: {}", url, *problem);
+  }
+  HttpHead head;
+  curl_easy_getinfo(request.curl(), CURLINFO_RESPONSE_CODE, &head.status);
+  curl_header* header = nullptr;
+  while ((header = curl_easy_nextheader(request.curl(), CURLH_HEADER, -1, header)) != nullptr) {
+    std::string name = header->name;
+    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    head.headers[name] = header->value;
+  }
+  return head;
 }
 
 }  // namespace sidelight

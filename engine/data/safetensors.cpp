@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
 #include "base/error.hpp"
 
@@ -24,6 +25,20 @@ DType parse_dtype(const std::string& name) {
     throw InputError("its dtype {} is not supported", name);
   }
   return static_cast<DType>(found - dtype_names.begin());
+}
+
+float from_bfloat16(uint16_t bits) {
+  return std::bit_cast<float>(uint32_t{bits} << 16U);
+}
+
+/// IEEE binary16 has a sign, 5 bits of exponent and 10 of fraction.
+float from_float16(uint16_t bits) {
+  const uint32_t exponent = (bits >> 10U) & 0x1fU;
+  const uint32_t fraction = bits & 0x3ffU;
+  const uint32_t wide_exponent = exponent == 0x1fU ? 0xffU : exponent + 127 - 15;
+  const float magnitude = exponent == 0 ? std::ldexp(static_cast<float>(fraction), -24)
+                                        : std::bit_cast<float>((wide_exponent << 23U) | (fraction << 13U));
+  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
 }
 
 std::vector<int64_t> parse_sizes(const nlohmann::json& list) {
@@ -87,14 +102,19 @@ void SafetensorsReader::parse_header(const std::string& header, uint64_t data_st
       metadata_ = entry.get<Metadata>();
       continue;
     }
-    const TensorType type{parse_dtype(entry.at("dtype").get<std::string>()), parse_sizes(entry.at("shape"))};
+    const auto dtype = entry.at("dtype").get<std::string>();
+    const bool is_half = dtype == "F16" || dtype == "BF16";
+    const TensorType type{is_half ? DType::u16 : parse_dtype(dtype), parse_sizes(entry.at("shape"))};
     const Integers offsets = parse_sizes(entry.at("data_offsets"));
     const auto begin = static_cast<uint64_t>(offsets.at(0));
     const auto end = static_cast<uint64_t>(offsets.at(1));
     if (begin > end || end > data_bytes || end - begin != type.bytes()) {
       throw InputError("the tensor '{}' is cut short, or does not fit its shape", name);
     }
-    types_.emplace(name, type);
+    types_.emplace(name, TensorType{is_half ? DType::f32 : type.dtype, type.shape});
+    if (is_half) {
+      widenings_.emplace(name, dtype == "F16" ? from_float16 : from_bfloat16);
+    }
     positions_.emplace(name, data_start + begin);
     ranges.emplace_back(begin, end);
   }
@@ -114,7 +134,17 @@ HostTensor SafetensorsReader::read(const std::string& name) const {
   if (!types_.contains(name)) {
     throw InputError("{} has no tensor '{}'", file_.string(), name);
   }
+  if (!widenings_.contains(name)) {
+    return read_as_stored(name, types_.at(name));
+  }
+  const HostTensor halves = read_as_stored(name, {DType::u16, types_.at(name).shape});
   HostTensor tensor(types_.at(name));
+  std::ranges::transform(halves.as<uint16_t>(), tensor.as<float>().begin(), widenings_.at(name));
+  return tensor;
+}
+
+HostTensor SafetensorsReader::read_as_stored(const std::string& name, const TensorType& type) const {
+  HostTensor tensor(type);
   stream_.seekg(static_cast<std::streamoff>(positions_.at(name)));
   if (!stream_.read(reinterpret_cast<char*>(tensor.data()),
                     static_cast<std::streamsize>(tensor.type().bytes()))) {

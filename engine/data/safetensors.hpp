@@ -16,7 +16,7 @@ using Metadata = std::map<std::string, std::string>;
 void write_safetensors(const fs::path& file, const TensorTypes& types, const Metadata& metadata,
                        const std::function<HostTensor(const std::string&)>& tensor_of);
 
-/// All errors are InputError and name the file.
+/// F16 and BF16 tensors appear as F32. All errors are InputError and name the file.
 class SafetensorsReader {
  public:
   /// Checks the whole header against the size of the file.
@@ -29,6 +29,7 @@ class SafetensorsReader {
 
  private:
   void parse_header(const std::string& header, uint64_t data_start, uint64_t data_bytes);
+  HostTensor read_as_stored(const std::string& name, const TensorType& type) const;
 
   fs::path file_;
   /// Kept open, so that all tensors come from one file even if a run replaces it meanwhile.
@@ -36,6 +37,8 @@ class SafetensorsReader {
   TensorTypes types_;
   Metadata metadata_;
   std::map<std::string, uint64_t> positions_;
+  /// For the tensors that are stored in 16 bits.
+  std::map<std::string, float (*)(uint16_t)> widenings_;
 };
 
 }  // namespace sidelight

@@ -21,7 +21,7 @@ std::string receive_some(int connection) {
   return count > 0 ? std::string(buffer.data(), count) : "";
 }
 
-std::optional<std::string> requested_path(int connection) {
+std::optional<std::string> receive_request(int connection) {
   std::string request;
   while (request.find("\r\n\r\n") == std::string::npos) {
     const std::string piece = receive_some(connection);
@@ -30,6 +30,10 @@ std::optional<std::string> requested_path(int connection) {
     }
     request += piece;
   }
+  return request;
+}
+
+std::string path_in(const std::string& request) {
   const size_t start = request.find(' ') + 1;
   return request.substr(start, request.find(' ', start) - start);
 }
@@ -94,23 +98,33 @@ std::vector<std::string> LoopbackServer::requests() const {
   return requests_;
 }
 
+std::string LoopbackServer::transcript() const {
+  const std::scoped_lock held(lock_);
+  return transcript_;
+}
+
 void LoopbackServer::answer(int connection) {
-  const std::optional<std::string> path = requested_path(connection);
-  if (!path) {
+  const std::optional<std::string> request = receive_request(connection);
+  if (!request) {
     return;
   }
+  const std::string path = path_in(*request);
   Reply reply{.status = 404, .body = "not found"};
   {
     const std::scoped_lock held(lock_);
-    requests_.push_back(*path);
-    if (replies_.contains(*path)) {
-      reply = replies_.at(*path);
+    requests_.push_back(path);
+    transcript_ += *request;
+    if (replies_.contains(path)) {
+      reply = replies_.at(path);
     }
   }
-  const std::string location = reply.location.empty() ? "" : "Location: " + reply.location + "\r\n";
-  send_all(connection,
-           fmt::format("HTTP/1.1 {} \r\nContent-Length: {}\r\nConnection: close\r\n{}\r\n{}", reply.status,
-                       reply.claimed_length.value_or(reply.body.size()), location, reply.body));
+  std::string headers = reply.location.empty() ? "" : "Location: " + reply.location + "\r\n";
+  for (const auto& [name, value] : reply.headers) {
+    headers += fmt::format("{}: {}\r\n", name, value);
+  }
+  send_all(connection, fmt::format("HTTP/1.1 {} \r\nContent-Length: {}\r\nConnection: close\r\n{}\r\n{}",
+                                   reply.status, reply.claimed_length.value_or(reply.body.size()), headers,
+                                   request->starts_with("HEAD ") ? "" : reply.body));
   if (reply.stall) {
     receive_some(connection);
   }

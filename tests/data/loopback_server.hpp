@@ -21,6 +21,7 @@ struct Reply {
   std::optional<size_t> claimed_length;
   /// After the body, keep the connection open until the client gives up.
   bool stall = false;
+  std::map<std::string, std::string> headers;
 };
 
 /// Serves on a free port until the end of the scope. Paths without a reply get status 404.
@@ -37,6 +38,8 @@ class LoopbackServer {
   void serve(const std::string& path, Reply reply);
   /// The paths asked for so far.
   std::vector<std::string> requests() const;
+  /// The whole text of those requests, one after the other.
+  std::string transcript() const;
 
  private:
   void answer(int connection);
@@ -47,6 +50,7 @@ class LoopbackServer {
   mutable std::mutex lock_;
   std::map<std::string, Reply> replies_;
   std::vector<std::string> requests_;
+  std::string transcript_;
   std::thread thread_;
 };
 

@@ -1,5 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 
+#include <array>
+
 #include "data/safetensors.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
@@ -36,6 +38,22 @@ TEST_CASE("safetensors read back as they were written") {
     CHECK((reader.read(name) == tensor));
   }
   CHECK_THAT(error_of([&] { reader.read("bias"); }), says("a.safetensors has no tensor 'bias'"));
+}
+
+TEST_CASE("F16 and BF16 tensors are read as float32, exactly") {
+  const ScratchFolder scratch;
+  const auto read_as = [&](const std::string& dtype, const std::array<uint16_t, 5>& bits) {
+    const std::string header = R"({"x":{"dtype":")" + dtype + R"(","shape":[5],"data_offsets":[0,10]}})";
+    const std::string data(reinterpret_cast<const char*>(bits.data()), sizeof bits);
+    const SafetensorsReader reader(scratch.write("half.safetensors", with_header(header, 0) + data));
+    CHECK(reader.types().at("x").dtype == DType::f32);
+    return reader.read("x").numbers();
+  };
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  CHECK(read_as("F16", {0x3c01, 0xc000, 0x7bff, 0x8001, 0x7c00}) ==
+        Numbers{1 + 0x1p-10, -2, 65504, -0x1p-24, infinity});
+  CHECK(read_as("BF16", {0x3f81, 0xc000, 0x7f00, 0x0000, 0xff80}) ==
+        Numbers{1 + 0x1p-7, -2, 0x1p127, 0, -infinity});
 }
 
 TEST_CASE("a safetensors write that fails leaves the earlier file and nothing else") {
