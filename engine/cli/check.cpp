@@ -41,7 +41,7 @@ std::string describe_parameters(const Model& model) {
 }  // namespace
 
 void check_command(const ManifestArguments& manifest, const DeviceArguments& device) {
-  const Session session(load_manifest(manifest.file, manifest.overrides), device);
+  const Session session(load_manifest(manifest.file, manifest.overrides), device, WeightsUse::if_available);
   const Experiment& experiment = session.experiment;
   session.check_data();
   const Plan step = plan_step(experiment, session.compute).plan;
@@ -59,6 +59,11 @@ void check_command(const ManifestArguments& manifest, const DeviceArguments& dev
   lines.emplace_back("batch", fmt::format("{} main and {} side rows, {} views", batch.main_rows,
                                           batch.side_rows, experiment.views.size()));
   lines.emplace_back("steps", describe_steps(experiment));
+  if (const StoredWeights* weights = experiment.weights.stored()) {
+    lines.emplace_back("weights", weights->file);
+  } else if (const std::string& reason = experiment.weights.absence(); !reason.empty()) {
+    lines.emplace_back("weights", fmt::format("absent, so planned from the declared options ({})", reason));
+  }
   lines.emplace_back("parameters", describe_parameters(experiment.model));
   lines.emplace_back("memory",
                      fmt::format("{} planned on {}: {} for a step, {} for weights and optimiser state",

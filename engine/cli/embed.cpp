@@ -45,7 +45,7 @@ void embed_command(const RunFolder& run, const std::string& images, const fs::pa
   }
   const fs::path table = fs::path(out).replace_extension(".csv");
   check_replaceable(table, out);
-  Session session(run.read_manifest(), device);
+  Session session(run.read_manifest(), device, WeightsUse::none);
   const std::shared_ptr<const ImageSet> set = open_images(images, session.experiment.data);
   session.load_model(run);
   create_folder(fs::absolute(out).parent_path());

@@ -6,8 +6,8 @@
 
 namespace sidelight {
 
-Session::Session(Manifest manifest, const DeviceArguments& device)
-    : experiment(std::move(manifest)),
+Session::Session(Manifest manifest, const DeviceArguments& device, WeightsUse weights_use)
+    : experiment(std::move(manifest), weights_use),
       backend_(load_backend(device.device, {.threads = device.threads})),
       compute{*backend_, experiment.real_type(*backend_), device.threads},
       states(*backend_) {}

@@ -15,7 +15,7 @@ struct DeviceArguments {
 /// What every command works with: an experiment on a backend, with its states.
 class Session {
  public:
-  Session(Manifest manifest, const DeviceArguments& device);
+  Session(Manifest manifest, const DeviceArguments& device, WeightsUse weights_use = WeightsUse::required);
 
   const Experiment experiment;
 

@@ -34,7 +34,11 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
 
 std::optional<Results> train_run(const ManifestArguments& manifest, const RunFolder& run,
                                  const DeviceArguments& device, const TrainOptions& options) {
-  Session session(load_manifest(manifest.file, manifest.overrides), device);
+  Manifest given = load_manifest(manifest.file, manifest.overrides);
+  if (fs::exists(run.manifest())) {
+    keep_revision(given, load_manifest(run.manifest()));
+  }
+  Session session(std::move(given), device);
   if (!fs::exists(run.results())) {
     check_evaluations(session);
   }

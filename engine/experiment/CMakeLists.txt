@@ -1,4 +1,4 @@
 sidelight_add_layer(experiment
   components.cpp data_sets.cpp evaluation_settings.cpp experiment.cpp optimiser.cpp optimiser_settings.cpp
-  source_settings.cpp views.cpp)
+  pretrained_model.cpp source_settings.cpp starting_weights.cpp views.cpp)
 target_link_libraries(sidelight_experiment PUBLIC sidelight_data sidelight_host)

@@ -83,13 +83,14 @@ SourceShapes source_shapes(const Settings& settings, const DataSets& data,
 
 }  // namespace
 
-Experiment::Experiment(Manifest manifest)
+Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
     : settings_(std::move(manifest)),
       registry_(PluginRegistry::default_folders()),
       seed(read_top_level(settings_)),
       data(settings_),
       train(read_train(settings_, data)),
-      model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this)),
+      weights(settings_, weights_use),
+      model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this), weights.stored()),
       sources(source_shapes(settings_, data, components_)),
       views(read_views(settings_, model.views(), sources)),
       optimiser(read_optimiser(settings_, model.states())),
@@ -147,6 +148,10 @@ std::vector<std::string> Experiment::check_data() const {
                     train.batch.rows(), train.batch.main_rows, main->size()));
   }
   std::vector<std::string> warnings;
+  if (weights.is_normalisation_assumed()) {
+    warnings.emplace_back(
+        "encoder.weights do not say how their images were normalised, so ImageNet's statistics are used");
+  }
   if (const ManifestEntry* format = settings_.find("format");
       format && settings_.is_overridden(format->layer)) {
     warnings.emplace_back(

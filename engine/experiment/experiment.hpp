@@ -4,6 +4,7 @@
 #include "experiment/components.hpp"
 #include "experiment/evaluation_settings.hpp"
 #include "experiment/optimiser_settings.hpp"
+#include "experiment/starting_weights.hpp"
 #include "experiment/views.hpp"
 #include "host/model.hpp"
 
@@ -30,7 +31,7 @@ class Experiment {
   std::optional<Components> components_;
 
  public:
-  explicit Experiment(Manifest manifest);
+  explicit Experiment(Manifest manifest, WeightsUse weights_use = WeightsUse::required);
   Experiment(const Experiment&) = delete;
   Experiment& operator=(const Experiment&) = delete;
   ~Experiment() = default;
@@ -38,6 +39,7 @@ class Experiment {
   const uint64_t seed;
   const DataSets data;
   const TrainSettings train;
+  const StartingWeights weights;
   const Model model;
   const SourceShapes sources;
   /// Each copy of each view that the method declares.

@@ -49,7 +49,9 @@ const sl_error* option(sl_scope scope, const char* name, sl_value fallback, cons
                        sl_attributes limits, sl_value* value) {
   const sl_error* misuse = guard([&] {
     host_of(scope).need_creation("an option");
-    if (!is_plain_name(name) || std::string_view(name) == "plugin") {
+    const std::string key = option_key(scope, name);
+    if (!is_plain_name(name) || name_of(key) == "plugin" || key == "encoder.weights" ||
+        key == "encoder.revision") {
       throw InputError("'{}' cannot be the name of an option", name);
     }
   });
@@ -168,6 +170,37 @@ const sl_error* draw(sl_scope scope, sl_value shape, sl_tensor* numbers) {
   return guard([&] { *numbers = host_of(scope).draw(from_c(shape).as<Shape>()).handle(); });
 }
 
+WeightMap& weights_of(sl_scope scope) {
+  host_of(scope).need_creation("a use of pretrained weights");
+  if (!scope.data->instance->weights) {
+    throw InputError("only an encoder has pretrained weights");
+  }
+  return *scope.data->instance->weights;
+}
+
+const sl_error* rename_weights(sl_scope scope, const char* const* from, size_t count, const char* to) {
+  return guard([&] {
+    weights_of(scope).rename({from, from + count},
+                             to == nullptr ? std::nullopt : std::optional<std::string>(to));
+  });
+}
+
+const sl_error* weight_shape(sl_scope scope, const char* name, sl_value* shape) {
+  return guard([&] { *shape = lend(weights_of(scope).shape(name)); });
+}
+
+const sl_error* weights_setting(sl_scope scope, const char* key, const sl_value** value) {
+  return guard([&] {
+    thread_local sl_value lent;
+    const Attributes& settings = weights_of(scope).settings();
+    *value = nullptr;
+    if (settings.contains(key)) {
+      lent = lend(settings.at(key));
+      *value = &lent;
+    }
+  });
+}
+
 }  // namespace
 
 const sl_host_table& host_table() {
@@ -196,7 +229,10 @@ const sl_host_table& host_table() {
                                        .declare_teacher = declare_teacher,
                                        .enter_teacher = enter_teacher,
                                        .leave_teacher = leave_teacher,
-                                       .draw = draw};
+                                       .draw = draw,
+                                       .rename_weights = rename_weights,
+                                       .weight_shape = weight_shape,
+                                       .weights_setting = weights_setting};
   return table;
 }
 

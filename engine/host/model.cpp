@@ -72,8 +72,9 @@ Tensor add_terms(Tensor total, std::span<const NamedScalar> terms) {
 
 }  // namespace
 
-Model::Model(Settings& settings, const PluginRegistry& registry, FactSource facts)
-    : host_(std::make_unique<PluginHost>(settings, registry, std::move(facts))) {
+Model::Model(Settings& settings, const PluginRegistry& registry, FactSource facts,
+             const StoredWeights* weights)
+    : host_(std::make_unique<PluginHost>(settings, registry, std::move(facts), weights)) {
   blaming_plugins([&] { create_plugins(*host_); });
 }
 

@@ -10,6 +10,7 @@
 #include "host/settings.hpp"
 #include "host/state_declaration.hpp"
 #include "host/view_declaration.hpp"
+#include "host/weight_map.hpp"
 
 namespace sidelight {
 
@@ -41,8 +42,9 @@ constexpr std::string_view random_input_prefix = "engine.random.";
 /// A failure inside a plugin is an InputError that names the plugin's file.
 class Model {
  public:
-  /// The settings and the registry must outlive the model.
-  Model(Settings& settings, const PluginRegistry& registry, FactSource facts);
+  /// Each encoder starts from `weights`, unless null. They, the settings and the registry must outlive the
+  /// model.
+  Model(Settings& settings, const PluginRegistry& registry, FactSource facts, const StoredWeights* weights);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();

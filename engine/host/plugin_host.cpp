@@ -34,6 +34,10 @@ PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const 
   PluginInstance& instance = instances_.emplace_back(plugin, table);
   instance.facts = facts;
   instance.root = add_scope(instance, path);
+  if (kind == SL_ENCODER) {
+    static const StoredWeights no_weights;
+    instance.weights.emplace(weights_ != nullptr ? *weights_ : no_weights);
+  }
   void* object = nullptr;
   check_plugin_call(plugin->table->create(instance.root, &object), *plugin);
   instance.object = {object, plugin->table->destroy};
@@ -54,10 +58,16 @@ sl_scope PluginHost::create_encoder(const sl_scope_data& parent, const std::stri
       throw sl::Error(fmt::format("it asks for an encoder with '{}', which needs a newer Sidelight", trait));
     }
   }
+  const size_t earlier_states = states.size();
   PluginInstance& encoder = create(SL_ENCODER, settings.required_text("encoder.plugin"), "encoder.plugin",
                                    "encoder", key_in(parent.path, name), facts);
   if (!encoder.facts.contains("width")) {
     throw sl::Error(encoder.plugin->describe() + " does not call Setup::set_width", SL_REFUSED);
+  }
+  if (weights_ != nullptr) {
+    const auto stem = encoder.facts.find("stem");
+    encoder.weights->start(std::span(states).subspan(earlier_states), encoder.root.data->path,
+                           stem == encoder.facts.end() ? "" : stem->second.as<std::string>(), settings);
   }
   if (const auto features = traits.find("features"); features != traits.end()) {
     const auto inputs = encoder.facts.at("width").as<int64_t>();

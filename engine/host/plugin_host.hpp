@@ -36,6 +36,8 @@ struct PluginInstance {
   Attributes facts;
   /// The layer that a method has put at the end of an encoder.
   std::optional<sl::Linear> last_layer;
+  /// Only for an encoder.
+  std::optional<WeightMap> weights;
   std::unique_ptr<void, void (*)(void*)> object{nullptr, nullptr};
 };
 
@@ -64,8 +66,9 @@ struct ActiveTrace {
 
 class PluginHost {
  public:
-  PluginHost(Settings& manifest_settings, const PluginRegistry& registry, FactSource facts)
-      : settings(manifest_settings), registry_(registry), facts_(std::move(facts)) {}
+  PluginHost(Settings& manifest_settings, const PluginRegistry& registry, FactSource facts,
+             const StoredWeights* weights)
+      : settings(manifest_settings), registry_(registry), facts_(std::move(facts)), weights_(weights) {}
 
   // Creation.
 
@@ -126,6 +129,8 @@ class PluginHost {
 
   const PluginRegistry& registry_;
   FactSource facts_;
+  /// Null if the encoders start from random weights.
+  const StoredWeights* weights_;
   bool is_creating_ = true;
   std::set<std::string> state_names_;
   std::deque<sl_scope_data> scopes_;

@@ -36,8 +36,9 @@ sl::Value Settings::read(const std::string& key, const sl::Value& fallback, cons
   for (const std::string& candidate : keys) {
     declare(candidate);
     if (const sl::Value* suggested = suggestion(candidate)) {
-      value = checked(candidate, {.value = *suggested, .origin = "the method's defaults"}, fallback.kind(),
-                      rules);
+      const char* origin =
+          table_of(candidate) == "encoder" ? "the defaults from encoder.weights" : "the method's defaults";
+      value = checked(candidate, {.value = *suggested, .origin = origin}, fallback.kind(), rules);
     }
   }
   int layer = 0;

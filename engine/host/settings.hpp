@@ -42,6 +42,8 @@ class Settings {
   void declare(const std::string& key);
   /// Makes the written-out manifest hold the table even if no key of it is read.
   void keep_table(const std::string& table);
+  /// Makes the written-out manifest hold `value` for the key.
+  void record(const std::string& key, const sl::Value& value);
   /// Forgets a key that a later layer of the manifest has made meaningless.
   void discard(const std::string& key) { manifest_.entries.erase(key); }
 
@@ -64,7 +66,6 @@ class Settings {
  private:
   sl::Value checked(const std::string& key, const ManifestEntry& entry, int32_t kind,
                     const Rules& rules) const;
-  void record(const std::string& key, const sl::Value& value);
   [[noreturn]] void refuse_unknown(const std::string& key) const;
 
   Manifest manifest_;

@@ -34,6 +34,9 @@ StateDeclaration::StateDeclaration(std::string full_name, const Attributes& trai
 }
 
 HostTensor StateDeclaration::initial_value(uint64_t seed, DType real) const {
+  if (pretrained) {
+    return {{real, shape}, pretrained()};
+  }
   Numbers numbers(element_count(shape), amount);
   if (start == Start::diagonal) {
     for (int64_t at = 0; at < std::ssize(numbers); ++at) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "graph/host_tensor.hpp"
 
 namespace sidelight {
@@ -22,6 +24,8 @@ struct StateDeclaration {
   Start start = Start::fill;
   /// The value, the bound or the deviation.
   double amount = 0;
+  /// If set, it gives the starting numbers instead.
+  std::function<Numbers()> pretrained;
 };
 
 }  // namespace sidelight

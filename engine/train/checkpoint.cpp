@@ -97,12 +97,18 @@ void write_encoder(const fs::path& file, const Experiment& experiment, const Sta
                                        : Numbers(experiment.data.shape().channels, without));
   };
   // Hugging Face's loaders insist on `format`, and "pt" says that the layouts are PyTorch's.
-  const Metadata metadata{{"format", "pt"},
-                          {"format_version", format_value(encoder_format)},
-                          {"step", format_value(step)},
-                          {"size", format_value(Integers{view.height, view.width})},
-                          {"mean", statistic(mean_state, 0)},
-                          {"std", statistic(deviation_state, 1)}};
+  Metadata metadata{{"format", "pt"},
+                    {"format_version", format_value(encoder_format)},
+                    {"step", format_value(step)},
+                    {"size", format_value(Integers{view.height, view.width})},
+                    {"mean", statistic(mean_state, 0)},
+                    {"std", statistic(deviation_state, 1)}};
+  // Shapes do not tell all, such as the heads, to a run that starts from this file.
+  for (const auto& [key, value] : experiment.settings().resolved()) {
+    if (table_of(key) == "encoder" && key != "encoder.weights" && key != "encoder.revision") {
+      metadata[key] = format_value(value);
+    }
+  }
   write_safetensors(file, types, metadata,
                     [&](const std::string& name) { return states.read(prefix + name); });
 }

@@ -62,8 +62,10 @@ void Trainer::start_or_resume() {
   if (!fs::exists(run_.checkpoint())) {
     experiment_.initialise(states_, compute_.real);
     for (const auto& [component, shape] : experiment_.sources) {
-      write_normalisation(states_, measure_channels(batches_.main(component), compute_.threads),
-                          compute_.real, component);
+      const std::optional<ChannelStatistics> pretrained = experiment_.weights.normalisation(shape.channels);
+      write_normalisation(
+          states_, pretrained ? *pretrained : measure_channels(batches_.main(component), compute_.threads),
+          compute_.real, component);
     }
     create_missing_states(step_.plan.graph(), states_);
     return;

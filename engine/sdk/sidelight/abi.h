@@ -133,6 +133,11 @@ typedef struct sl_host_table {
 
   /* While a training step is traced: numbers in [0, 1) that the host draws anew for each step. */
   const sl_error* (*draw)(sl_scope scope, sl_value shape, sl_tensor* numbers);
+
+  /* Pretrained weights, while an encoder is created. A null `to` drops the tensors. */
+  const sl_error* (*rename_weights)(sl_scope scope, const char* const* from, size_t count, const char* to);
+  const sl_error* (*weight_shape)(sl_scope scope, const char* name, sl_value* shape); /* empty if absent */
+  const sl_error* (*weights_setting)(sl_scope scope, const char* key, const sl_value** value); /* or null */
 } sl_host_table;
 
 enum { SL_METHOD, SL_ENCODER, SL_REGULARIZER };

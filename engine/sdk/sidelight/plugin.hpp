@@ -3,6 +3,7 @@
 
 #include <sidelight/layers.hpp>
 #include <sidelight/losses.hpp>
+#include <sidelight/weights.hpp>
 
 namespace sl {
 

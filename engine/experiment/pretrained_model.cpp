@@ -1,0 +1,127 @@
+#include "experiment/pretrained_model.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "data/model_config.hpp"
+#include "data/safetensors.hpp"
+#include "host/option_check.hpp"
+
+namespace sidelight {
+namespace {
+
+/// The values of a config or of a file's metadata, with the file that they came from.
+struct Description {
+  fs::path file;
+  Attributes values;
+
+  /// A single number counts as a list of one.
+  Numbers numbers(const std::string& key) const {
+    if (const auto found = values.find(key); found != values.end()) {
+      if (const std::optional<sl::Value> number = convert_to_kind(found->second, SL_NUMBER)) {
+        return {number->as<double>()};
+      }
+      const std::optional<sl::Value> list = convert_to_kind(found->second, SL_NUMBERS);
+      if (list && !list->as<Numbers>().empty()) {
+        return list->as<Numbers>();
+      }
+    }
+    throw InputError("{} needs `{}` as a number or a list of numbers", file.string(), key);
+  }
+
+  bool is_off(const std::string& key) const { return values.contains(key) && values.at(key) == false; }
+
+  ChannelStatistics statistics(const std::string& mean_key, const std::string& deviation_key) const {
+    ChannelStatistics found{numbers(mean_key), numbers(deviation_key)};
+    const auto is_finite = [](double number) { return std::isfinite(number); };
+    if (found.mean.size() != found.deviation.size() || !std::ranges::all_of(found.mean, is_finite) ||
+        !std::ranges::all_of(found.deviation, is_finite) || std::ranges::min(found.deviation) <= 0) {
+      throw InputError("{} needs `{}` and `{}` to be finite and of one length, and the second above 0",
+                       file.string(), mean_key, deviation_key);
+    }
+    return found;
+  }
+};
+
+/// The entries that write_encoder leaves, each a TOML value.
+Description describe_own_file(const SafetensorsReader& reader) {
+  Description description{reader.file()};
+  for (const auto& [key, text] : reader.metadata()) {
+    if (key == "mean" || key == "std" || table_of(key) == "encoder") {
+      const std::string place = fmt::format("the metadata '{}' of {}", key, reader.file().string());
+      if (const auto value = parse_manifest("value = " + text, place).entries.at("value").value) {
+        description.values.emplace(key, *value);
+      }
+    }
+  }
+  return description;
+}
+
+/// transformers multiplies bytes by a factor and then standardises. The result is for pixels in [0, 1].
+ChannelStatistics preprocessor_statistics(const Description& preprocessor) {
+  ChannelStatistics statistics = preprocessor.is_off("do_normalize")
+                                     ? ChannelStatistics{{0}, {1}}
+                                     : preprocessor.statistics("image_mean", "image_std");
+  double white = 1;
+  if (preprocessor.is_off("do_rescale")) {
+    white = 255;
+  } else if (preprocessor.values.contains("rescale_factor")) {
+    white = 255 * preprocessor.numbers("rescale_factor")[0];
+  }
+  if (white <= 0) {
+    throw InputError("{} needs `rescale_factor` to be above 0", preprocessor.file.string());
+  }
+  for (size_t channel = 0; channel < statistics.mean.size(); ++channel) {
+    statistics.mean[channel] /= white;
+    statistics.deviation[channel] /= white;
+  }
+  return statistics;
+}
+
+std::optional<ChannelStatistics> find_normalisation(const Description& model,
+                                                    const FindCompanion& find_companion) {
+  for (const std::string prefix : {"pretrained_cfg.", ""}) {
+    if (model.values.contains(prefix + "mean") || model.values.contains(prefix + "std")) {
+      return model.statistics(prefix + "mean", prefix + "std");
+    }
+  }
+  if (const std::optional<fs::path> file = find_companion("preprocessor_config.json")) {
+    return preprocessor_statistics({*file, read_model_config(*file)});
+  }
+  return std::nullopt;
+}
+
+HostTensor read_weight(const SafetensorsReader& reader, const std::string& name) {
+  HostTensor tensor = reader.read(name);
+  if (!is_float(tensor.type().dtype) || !tensor.is_finite()) {
+    throw InputError("{} must hold finite floating-point numbers in {}; use other weights",
+                     reader.file().string(), name);
+  }
+  return tensor;
+}
+
+}  // namespace
+
+PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion& find_companion) {
+  const auto reader = std::make_shared<const SafetensorsReader>(file);
+  Description description;
+  if (reader->metadata().contains("format_version") && reader->metadata().contains("step")) {
+    description = describe_own_file(*reader);
+  } else if (const std::optional<fs::path> config = find_companion("config.json")) {
+    description = {*config, read_model_config(*config)};
+  }
+  PretrainedModel model{
+      .weights = {.file = file.string(),
+                  .settings = description.values,
+                  .read = [reader](const std::string& name) { return read_weight(*reader, name); }},
+      .normalisation = find_normalisation(description, find_companion)};
+  for (const auto& [name, type] : reader->types()) {
+    model.weights.shapes[name] = type.shape;
+  }
+  return model;
+}
+
+}  // namespace sidelight

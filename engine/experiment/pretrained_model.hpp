@@ -1,0 +1,21 @@
+#pragma once
+
+#include "data/statistics.hpp"
+#include "host/weight_map.hpp"
+
+namespace sidelight {
+
+/// A safetensors file, with what its metadata and the files beside it say.
+struct PretrainedModel {
+  StoredWeights weights;
+  /// Nothing if they do not say.
+  std::optional<ChannelStatistics> normalisation;
+};
+
+/// Gives the path of a file that comes with the weights, if there is one of that name.
+using FindCompanion = std::function<std::optional<fs::path>(const std::string& name)>;
+
+/// Throws InputError, naming the file at fault.
+PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion& find_companion);
+
+}  // namespace sidelight

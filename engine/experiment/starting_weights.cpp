@@ -1,0 +1,144 @@
+#include "experiment/starting_weights.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "data/hub.hpp"
+#include "data/sha256.hpp"
+#include "host/channel_adaptation.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr const char* weights_key = "encoder.weights";
+constexpr const char* revision_key = "encoder.revision";
+constexpr const char* model_file = "model.safetensors";
+
+std::string checksum_of(const fs::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string piece(size_t{1} << 20U, '\0');
+  Sha256 checksum;
+  while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
+    checksum.add(std::string_view(piece).substr(0, stream.gcount()));
+  }
+  return checksum.finish();
+}
+
+/// Opens weights on this machine, and sets `revision` to their checksum.
+PretrainedModel open_local(const fs::path& path, std::string& revision) {
+  if (!fs::exists(path)) {
+    throw MissingWeights("{} does not exist", path.string());
+  }
+  const fs::path file = fs::is_directory(path) ? path / model_file : path;
+  if (!fs::exists(file)) {
+    throw InputError("{} has no {}; name the safetensors file itself", path.string(), model_file);
+  }
+  // A config that lies beside a file of another name may describe another model.
+  PretrainedModel model = read_pretrained_model(file, [&](const std::string& name) {
+    const fs::path companion = file.parent_path() / name;
+    return file.filename() == model_file && fs::exists(companion) ? std::optional(companion) : std::nullopt;
+  });
+  const std::string checksum = checksum_of(file);
+  if (!revision.empty() && revision != checksum) {
+    throw InputError("{} has the SHA-256 {}, but {} is {}; restore the file, or start a new run",
+                     file.string(), checksum, revision_key, revision);
+  }
+  revision = checksum;
+  return model;
+}
+
+/// Opens a model of the hub, and sets `revision` to its commit.
+PretrainedModel open_on_hub(const std::string& name, std::string& revision) {
+  const HubModel hub(name, revision.empty() ? "main" : revision);
+  const std::optional<fs::path> file = hub.file(model_file);
+  if (!file) {
+    throw InputError("{} has no {} at the revision {}; convert its weights to one such file, and name that",
+                     name, model_file, hub.commit());
+  }
+  revision = hub.commit();
+  return read_pretrained_model(*file, [&](const std::string& companion) { return hub.file(companion); });
+}
+
+/// A revision belongs to the weights that it was given with, not to those of a later file or --set.
+void discard_stale_revision(Settings& settings) {
+  const ManifestEntry* weights = settings.find(weights_key);
+  const ManifestEntry* revision = settings.find(revision_key);
+  if (weights != nullptr && revision != nullptr && revision->layer < weights->layer) {
+    settings.discard(revision_key);
+  }
+}
+
+/// Absolute. The last part stays as it is: in the hub's cache it links to a blob, away from its config.
+fs::path local_path(const ManifestEntry& entry, const std::string& text) {
+  const fs::path path = fs::absolute(entry.folder / expand_home(text));
+  std::error_code error;
+  const fs::path folder = fs::weakly_canonical(path.parent_path(), error);
+  return error ? path : folder / path.filename();
+}
+
+}  // namespace
+
+StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
+  discard_stale_revision(settings);
+  settings.declare(weights_key);
+  settings.declare(revision_key);
+  const ManifestEntry* entry = settings.find(weights_key);
+  const std::string name = entry == nullptr ? "" : settings.required_text(weights_key);
+  if (name.empty()) {
+    if (settings.find(revision_key) != nullptr) {
+      settings.refuse(revision_key, "means nothing without encoder.weights; remove it");
+    }
+    return;
+  }
+  auto revision = settings.get<std::string>(revision_key, "");
+  if (use == WeightsUse::none) {
+    return;
+  }
+
+  const fs::path path = local_path(*entry, name);
+  if (name.find('\0') != std::string::npos || !is_writable_text(path.string())) {
+    settings.refuse(weights_key, "is not a path that a run's manifest can hold; rename it in UTF-8");
+  }
+  const bool is_on_hub = is_hub_name(name) && !name.ends_with(".safetensors") && !fs::exists(path);
+  try {
+    model_ = is_on_hub ? open_on_hub(name, revision) : open_local(path, revision);
+  } catch (const MissingWeights& reason) {
+    if (use == WeightsUse::required) {
+      settings.refuse(weights_key, fmt::format("is not available: {}", reason.what()));
+    }
+    absence_ = reason.what();
+  } catch (const InputError& reason) {
+    const std::string reading = is_on_hub ? "is no path that exists, and as a model's name it " : "";
+    settings.refuse(weights_key, fmt::format("{}cannot be used: {}", reading, reason.what()));
+  }
+  settings.record(weights_key, is_on_hub ? name : path.string());
+  settings.record(revision_key, revision);
+}
+
+std::optional<ChannelStatistics> StartingWeights::normalisation(int64_t channels) const {
+  if (!model_) {
+    return std::nullopt;
+  }
+  const ChannelStatistics imagenet{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
+  const ChannelStatistics stored = model_->normalisation.value_or(imagenet);
+  return ChannelStatistics{adapt_statistic(stored.mean, channels),
+                           adapt_statistic(stored.deviation, channels)};
+}
+
+void keep_revision(Manifest& manifest, const Manifest& earlier) {
+  const auto weights = manifest.entries.find(weights_key);
+  if (weights == manifest.entries.end() || !earlier.entries.contains(weights_key) ||
+      !earlier.entries.contains(revision_key) ||
+      weights->second.value != earlier.entries.at(weights_key).value) {
+    return;
+  }
+  const auto given = manifest.entries.find(revision_key);
+  if (given == manifest.entries.end() || given->second.layer < weights->second.layer) {
+    ManifestEntry revision = earlier.entries.at(revision_key);
+    revision.layer = weights->second.layer;
+    manifest.entries[revision_key] = revision;
+  }
+}
+
+}  // namespace sidelight

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "experiment/pretrained_model.hpp"
+
+namespace sidelight {
+
+/// What a command needs of the weights. One that only loads a checkpoint needs nothing.
+enum class WeightsUse { required, if_available, none };
+
+/// What `encoder.weights` and `encoder.revision` name, downloaded if need be.
+class StartingWeights {
+ public:
+  StartingWeights(Settings& settings, WeightsUse use);
+
+  /// Null if the manifest names none, or they were not opened.
+  const StoredWeights* stored() const { return model_ ? &model_->weights : nullptr; }
+  /// Why weights that were wanted if available are not. Empty otherwise.
+  const std::string& absence() const { return absence_; }
+
+  /// What the weights expect of images with that many channels. Nothing without weights.
+  std::optional<ChannelStatistics> normalisation(int64_t channels) const;
+  /// True if the weights do not say, and ImageNet's is used.
+  bool is_normalisation_assumed() const { return model_ && !model_->normalisation; }
+
+ private:
+  std::optional<PretrainedModel> model_;
+  std::string absence_;
+};
+
+/// Unless `manifest` names a revision, gives it that of an earlier run on the same weights.
+void keep_revision(Manifest& manifest, const Manifest& earlier);
+
+}  // namespace sidelight

@@ -1,0 +1,20 @@
+// Weights for images of one channel count, used on another. The rule for the stem is timm's.
+#pragma once
+
+#include "graph/types.hpp"
+
+namespace sidelight {
+
+/// Only grey and RGB have a meaning that carries over.
+inline bool can_adapt_channels(int64_t stored_channels) {
+  return stored_channels == 1 || stored_channels == 3;
+}
+
+/// `weight` has the shape [out, in, height, width]. One channel gets the sum of the filters. Any other count
+/// gets them in turn, scaled so that a grey image gives about the response that it gave before.
+Numbers adapt_stem(const Numbers& weight, const Shape& shape, int64_t channels);
+
+/// Means or deviations to go with that: their mean for one channel, and else each in turn.
+Numbers adapt_statistic(const Numbers& statistic, int64_t channels);
+
+}  // namespace sidelight

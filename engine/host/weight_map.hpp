@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "host/settings.hpp"
+#include "host/state_declaration.hpp"
+
+namespace sidelight {
+
+/// Pretrained weights, whatever file they come from.
+struct StoredWeights {
+  /// For errors.
+  std::string file;
+  std::map<std::string, Shape> shapes;
+  /// What the file or its config says about the network.
+  Attributes settings;
+  std::function<HostTensor(const std::string& name)> read;
+};
+
+/// Stored weights under the names that one encoder gives them.
+class WeightMap {
+ public:
+  /// `stored` must outlive the map and the states that it starts.
+  explicit WeightMap(const StoredWeights& stored);
+
+  /// See sl::Weights. Several patterns join their tensors, and no `to` drops them.
+  void rename(const std::vector<std::string>& from, const std::optional<std::string>& to);
+  /// Empty if there is no such tensor.
+  Shape shape(const std::string& name) const;
+  const Attributes& settings() const { return stored_.settings; }
+
+  /// Makes all the states of the encoder at `path` start from the weights. `stem` names the convolution that
+  /// reads the images. Refuses weights that do not fit exactly, and options that contradict them.
+  void start(std::span<StateDeclaration> states, const std::string& path, const std::string& stem,
+             const Settings& settings) const;
+
+ private:
+  /// One stored tensor, or several that lie end to end along the first axis.
+  using Parts = std::vector<std::string>;
+
+  Shape shape_of(const Parts& parts) const;
+  std::vector<std::string> find_misfits(std::span<const StateDeclaration> states, const std::string& path,
+                                        const std::string& stem) const;
+
+  const StoredWeights& stored_;
+  std::map<std::string, Parts> tensors_;
+};
+
+}  // namespace sidelight
