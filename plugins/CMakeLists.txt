@@ -1,4 +1,6 @@
-sidelight_add_plugin(resnet encoders/resnet/resnet.cpp)
+foreach(encoder convnext resnet vit)
+  sidelight_add_plugin(${encoder} encoders/${encoder}/${encoder}.cpp)
+endforeach()
 foreach(method barlow_twins byol corinfomax dino mae moco msn paired sepclr sigma_je simclr splicer supervised
                trident vicreg)
   sidelight_add_plugin(${method} methods/${method}/${method}.cpp)

@@ -1,8 +1,12 @@
 // Networks and a whole trajectory, through the plugins as the program loads them.
 #include <catch2/catch_test_macros.hpp>
 
+#include <cmath>
+
+#include "base/shared_library.hpp"
 #include "experiment/optimiser.hpp"
 #include "plugin_options.hpp"
+#include "support/scratch.hpp"
 #include "train/step_graph.hpp"
 
 namespace sidelight::testing {
@@ -57,6 +61,72 @@ TEST_CASE("net_resnet_basic") {
 
 TEST_CASE("net_resnet_bottleneck") {
   for_each_case("net_resnet_bottleneck", check_resnet);
+}
+
+/// A vision transformer under a method that only calls it, once.
+Manifest vit_manifest(const std::string& encoder_options, const std::string& method_options = "") {
+  return parse_manifest(fmt::format(R"(
+    data.main = {{ path = "absent", size = 4 }}
+    encoder = {{ plugin = "vit", {} }}
+    method = {{ plugin = "token_probe" {} }}
+    train.batch_size = 8
+  )",
+                                    encoder_options, method_options),
+                        "a vision transformer");
+}
+
+Tensor output_of(const std::string& module, const Model& model, Tracer& tracer, const Tensor& images) {
+  Tensor found;
+  model.trace_step(tracer, {images, images}, [&](const std::string& path, const Tensor& output) {
+    if (path == module) {
+      found = output;
+    }
+    return output;
+  });
+  REQUIRE(found.defined());
+  return found;
+}
+
+TEST_CASE("net_vit") {
+  const ScopedVariable plugins("SIDELIGHT_PLUGINS", (library_folder() / "test_plugins").string());
+  for_each_case("net_vit", [](GoldenCase& golden) {
+    const std::string options = fmt::format(
+        "width = {}, depth = {}, heads = {}, mlp_ratio = {}, epsilon = {}, patch = {}, grid = [{grid}, "
+        "{grid}]",
+        golden.text("dim"), golden.text("depth"), golden.text("heads"), golden.text("mlp_ratio"),
+        golden.text("eps"), golden.text("patch"),
+        fmt::arg("grid", golden.integer("image_size") / golden.integer("patch")));
+    const std::string mask =
+        golden.has("in.keep") ? ", keep = " + format_value(golden.tensor("in.keep").numbers()) : "";
+    const Experiment experiment(vit_manifest(options, mask));
+    load_weights(golden, experiment.model, "encoder.",
+                 [](const std::string& name) { return "encoder." + name; });
+    golden.output_with_gradients(
+        output_of("encoder", experiment.model, golden.tracer, to_channels_last(golden.in("x"))));
+    golden.check_outputs();
+  });
+}
+
+// With all other weights at zero, the first block's output is the resized position embedding.
+TEST_CASE("op_pos_embed") {
+  const ScopedVariable plugins("SIDELIGHT_PLUGINS", (library_folder() / "test_plugins").string());
+  for_each_case("op_pos_embed", [](GoldenCase& golden) {
+    const HostTensor positions = golden.tensor("in.pos");
+    const Experiment experiment(
+        vit_manifest(fmt::format("width = {0}, depth = 1, heads = 1, patch = 1, grid = [{1}, {1}]",
+                                 positions.shape()[2], std::lround(std::sqrt(positions.shape()[1] - 1)))));
+    for (const StateDeclaration& state : experiment.model.states()) {
+      golden.states.write(state.name, HostTensor({DType::f32, state.shape}));
+    }
+    golden.states.write("encoder.pos_embed", positions);
+    const Tensor images = golden.input(
+        "x", HostTensor({DType::f32, {1, golden.integer("height"), golden.integer("width"), 3}}));
+    const Tensor resized = output_of("encoder.blocks.0", experiment.model, golden.tracer, images);
+    const Tensor stored = golden.tracer.read_state("encoder.pos_embed", positions.type());
+    golden.tracer.output("out.y", resized);
+    golden.tracer.output("grad.pos", sl::grad(sum(resized * golden.in("dy")), {stored})[0]);
+    golden.check_outputs();
+  });
 }
 
 Overrides trajectory_options(const GoldenCase& golden, double steps) {

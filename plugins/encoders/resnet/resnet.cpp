@@ -1,5 +1,7 @@
 #include <sidelight/plugin.hpp>
 
+#include "pretrained_resnet.hpp"
+
 namespace {
 
 /// A convolution and the batch norm after it.
@@ -8,8 +10,8 @@ struct NormalizedConv {
   sl::BatchNorm norm;
 
   NormalizedConv(const sl::Setup& conv_setup, const sl::Setup& norm_setup, int64_t inputs, int64_t outputs,
-                 int64_t kernel, int64_t stride)
-      : conv(conv_setup, inputs, outputs, kernel, stride), norm(norm_setup, outputs) {}
+                 int64_t kernel, int64_t stride, double starting_weight = 1)
+      : conv(conv_setup, inputs, outputs, kernel, stride), norm(norm_setup, outputs, starting_weight) {}
 
   sl::Tensor operator()(const sl::Tensor& x) const { return norm(conv(x)); }
 };
@@ -18,16 +20,17 @@ class Block : public sl::Module {
  public:
   static int64_t outputs(int64_t width, bool is_bottleneck) { return is_bottleneck ? 4 * width : width; }
 
-  Block(const sl::Setup& setup, int64_t inputs, int64_t width, int64_t stride, bool is_bottleneck)
+  Block(const sl::Setup& setup, int64_t inputs, int64_t width, int64_t stride, bool is_bottleneck,
+        double last_norm_weight)
       : Module(setup) {
     const int64_t block_outputs = outputs(width, is_bottleneck);
     if (is_bottleneck) {
       add_conv(setup, inputs, width, 1, 1);
       add_conv(setup, width, width, 3, stride);
-      add_conv(setup, width, block_outputs, 1, 1);
+      add_conv(setup, width, block_outputs, 1, 1, last_norm_weight);
     } else {
       add_conv(setup, inputs, width, 3, stride);
-      add_conv(setup, width, width, 3, 1);
+      add_conv(setup, width, width, 3, 1, last_norm_weight);
     }
     if (stride != 1 || inputs != block_outputs) {
       shortcut_.emplace(setup.child("downsample.0"), setup.child("downsample.1"), inputs, block_outputs, 1,
@@ -36,10 +39,11 @@ class Block : public sl::Module {
   }
 
  private:
-  void add_conv(const sl::Setup& setup, int64_t inputs, int64_t width, int64_t kernel, int64_t stride) {
+  void add_conv(const sl::Setup& setup, int64_t inputs, int64_t width, int64_t kernel, int64_t stride,
+                double norm_weight = 1) {
     const std::string number = std::to_string(convs_.size() + 1);
     convs_.emplace_back(setup.child("conv" + number), setup.child("bn" + number), inputs, width, kernel,
-                        stride);
+                        stride, norm_weight);
   }
 
   sl::Tensor forward(const sl::Tensor& x) const override {
@@ -59,26 +63,33 @@ struct Options {
   bool is_bottleneck;
   int64_t width;
   std::string stem;
+  bool zero_last_norm;
 
   explicit Options(const sl::Setup& setup) {
-    const std::map<int64_t, sl::Integers> stages_of_depth{
-        {10, {1, 1, 1, 1}}, {18, {2, 2, 2, 2}}, {34, {3, 4, 6, 3}}, {50, {3, 4, 6, 3}}};
+    const char* usual_stem = encoders::read_pretrained_resnet(setup);
+    const auto& stages_of_depth = encoders::resnet_stages_of_depth();
     const int64_t depth =
         setup.option("depth", 18, "10, 18, 34 or 50; sets the defaults of stages and block");
     if (stages_of_depth.count(depth) == 0) {
       setup.refuse("depth", "must be 10, 18, 34 or 50; for any other network, list its `stages`");
     }
     stages = setup.option("stages", stages_of_depth.at(depth), "Blocks in each stage", sl::between(1, 200));
-    if (stages.size() > 12) {
+    if (stages.size() > encoders::most_resnet_stages) {
       setup.refuse("stages", "must list at most 12 stages");
     }
     is_bottleneck = setup.option("block", depth == 50 ? "bottleneck" : "basic", "The kind of residual block",
                                  sl::one_of({"basic", "bottleneck"})) == "bottleneck";
     width = setup.option("width", 64, "Channels of the first stage; each later one doubles them",
                          sl::between(1, 4096));
-    stem = setup.option("stem", "standard",
+    stem = setup.option("stem", usual_stem,
                         "standard: 7x7, stride 2, max pool; cifar: 3x3; small: 3x3, stride 2",
                         sl::one_of({"standard", "cifar", "small"}));
+    if (stem.empty()) {
+      setup.refuse("stem",
+                   R"(must be given as "cifar" or "small": the weights do not say which stride they had)");
+    }
+    zero_last_norm =
+        setup.option("zero_last_norm", false, "Starts the weight of each block's last batch norm at 0");
   }
 };
 
@@ -99,7 +110,7 @@ struct ResNet : sl::Backbone {
       for (int64_t index = 0; index < options.stages[stage]; ++index) {
         const int64_t stride = stage > 0 && index == 0 ? 2 : 1;
         blocks.emplace_back(layer.child(std::to_string(index)), channels, width, stride,
-                            options.is_bottleneck);
+                            options.is_bottleneck, options.zero_last_norm ? 0 : 1);
         channels = Block::outputs(width, options.is_bottleneck);
       }
     }
