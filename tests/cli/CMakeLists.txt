@@ -1,4 +1,5 @@
 add_library(sidelight_test_program STATIC program.cpp)
+target_include_directories(sidelight_test_program PUBLIC .)
 target_link_libraries(sidelight_test_program PUBLIC sidelight_support nlohmann_json::nlohmann_json)
 target_compile_definitions(sidelight_test_program PUBLIC
   SIDELIGHT_PROGRAM="$<TARGET_FILE:sidelight>" SIDELIGHT_SOURCE="${PROJECT_SOURCE_DIR}")

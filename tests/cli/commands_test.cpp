@@ -47,6 +47,9 @@ TEST_CASE("check says where data are absent, and still plans") {
 
 TEST_CASE("every shipped manifest is planned without its data") {
   const ScopedVariable no_data("SIDELIGHT_DATA", std::nullopt);
+  const ScratchFolder empty_cache;
+  const ScopedVariable no_models("HF_HUB_CACHE", empty_cache.path().string());
+  const ScopedVariable no_downloads("HF_HUB_OFFLINE", "1");
   int manifests = 0;
   for (const fs::directory_entry& entry :
        fs::recursive_directory_iterator(fs::path(SIDELIGHT_SOURCE) / "configs")) {

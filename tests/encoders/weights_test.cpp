@@ -1,0 +1,222 @@
+// `encoder.weights`, on small files made here. The peer tests load those of other libraries.
+#include <catch2/catch_test_macros.hpp>
+
+#include "data/safetensors.hpp"
+#include "experiment/experiment.hpp"
+#include "fake_hub.hpp"
+#include "host/channel_adaptation.hpp"
+#include "program.hpp"
+#include "support/computation.hpp"
+#include "support/errors.hpp"
+
+namespace sidelight::testing {
+namespace {
+
+const std::string small_vit = "encoder={plugin='vit', width=8, heads=2, depth=2, patch=4}";
+
+/// A project whose manifest names only the encoder's plugin, and weights for a small vision transformer.
+class Pretrained : public TinyProject {
+ public:
+  NamedTensors tensors;
+
+  Pretrained() {
+    write("tiny.toml", R"(
+      data = { main.path = "main", test.path = "test" }
+      encoder.plugin = "vit"
+      method = { plugin = "byol", projector = [8], predictor = 8 }
+      train = { epochs = 1, batch_size = 8 }
+      eval.shade = { score = "test", knn.neighbours = 5 }
+    )");
+    const Experiment source(load_manifest(manifest(), {small_vit}));
+    Random random(1, "weights");
+    for (const StateDeclaration& state : source.model.states()) {
+      if (state.name.starts_with("encoder.")) {
+        tensors[state.name.substr(8)] = random_tensor(state.shape, random).converted_to(DType::f32);
+      }
+    }
+    write("model/config.json", R"({"num_attention_heads": 2, "layer_norm_eps": 1e-12})");
+    write("model/preprocessor_config.json", R"({"image_mean": [0.25, 0.5, 0.75], "image_std": [1, 2, 6]})");
+    save();
+  }
+
+  fs::path file() const { return path() / "model/model.safetensors"; }
+  void save() const {
+    TensorTypes types;
+    for (const auto& [name, tensor] : tensors) {
+      types[name] = tensor.type();
+    }
+    write_safetensors(file(), types, {}, [&](const std::string& name) { return tensors.at(name); });
+  }
+
+  Manifest with_weights(Words overrides = {}) const {
+    overrides.insert(overrides.begin(), "encoder.weights=" + file().parent_path().string());
+    return load_manifest(manifest(), overrides);
+  }
+  std::string refusal(const Words& overrides = {}) const {
+    return error_of([&] {
+      StateStore states(backend_named("reference"));
+      Experiment(with_weights(overrides)).initialise(states, DType::f32);
+    });
+  }
+  Words train(const std::string& weights, const Words& more = {}) const {
+    Words words{"train", manifest(), "--out", path() / "run", "--set", "encoder.weights=" + weights};
+    words.insert(words.end(), more.begin(), more.end());
+    return words;
+  }
+};
+
+TEST_CASE("the encoder and its teacher start from the weights, whose own grid is kept") {
+  Pretrained project;
+  project.tensors["head.weight"] = HostTensor({DType::f32, {10, 8}});
+  project.save();
+  const Experiment experiment(project.with_weights({"data.main.size=16"}));
+  CHECK_THAT(format_manifest(experiment.settings().resolved()),
+             says("width = 8\ndepth = 2\nheads = 2\n") && says("epsilon = 1e-12") && says("grid = [2, 2]"));
+  size_t loaded = 0;
+  for (const StateDeclaration& state : experiment.model.states()) {
+    if (state.original.starts_with("encoder.")) {
+      CHECK((state.initial_value(0, DType::f32) == project.tensors.at(state.original.substr(8))));
+      ++loaded;
+    }
+  }
+  CHECK(loaded == 2 * (project.tensors.size() - 1));
+}
+
+TEST_CASE("a stem and its normalisation are adapted to other channel counts") {
+  const Numbers two_filters{1, 2, 4, 10, 20, 40};
+  CHECK(adapt_stem(two_filters, {2, 3, 1, 1}, 1) == Numbers{7, 70});
+  CHECK(adapt_stem(two_filters, {2, 3, 1, 1}, 4) == Numbers{0.75, 1.5, 3, 0.75, 7.5, 15, 30, 7.5});
+  CHECK(adapt_stem({2, 4}, {1, 1, 1, 2}, 2) == Numbers{1, 2, 1, 2});
+  CHECK(adapt_statistic({1, 2, 6}, 4) == Numbers{1, 2, 6, 1});
+
+  const Pretrained project;
+  succeed(project.train(project.file(), {"--stop-at", "0", "--set", "data.main.channels=1"}));
+  const SafetensorsReader exported(project / "run/encoder.safetensors");
+  CHECK(exported.metadata().at("mean") == "[0.5]");
+  CHECK(exported.metadata().at("std") == "[3.0]");
+  const HostTensor& stem = project.tensors.at("patch_embed.proj.weight");
+  CHECK(largest_difference(exported.read("patch_embed.proj.weight").numbers(),
+                           adapt_stem(stem.numbers(), stem.shape(), 1)) < 1e-6);
+}
+
+TEST_CASE("the normalisation is the weights' own, or else ImageNet's with a warning") {
+  const Pretrained project;
+  const auto mean = [&] { return Experiment(project.with_weights()).weights.normalisation(3).value().mean; };
+  CHECK(mean() == Numbers{0.25, 0.5, 0.75});
+  CHECK(Experiment(project.with_weights()).check_data().empty());
+  project.write("model/preprocessor_config.json",
+                R"({"do_rescale": false, "image_mean": 127.5, "image_std": 1})");
+  CHECK(mean() == Numbers{0.5, 0.5, 0.5});
+  project.write("model/preprocessor_config.json", R"({"do_normalize": false})");
+  CHECK(mean() == Numbers{0, 0, 0});
+  project.write("model/preprocessor_config.json", R"({"image_mean": [0, 0, 0], "image_std": [1, 0, 1]})");
+  CHECK_THAT(project.refusal(), says("preprocessor_config.json") && says("`image_std`"));
+  project.write("model/preprocessor_config.json", "{");
+  CHECK_THAT(project.refusal(), says("preprocessor_config.json does not hold a JSON object"));
+  fs::remove(project / "model/preprocessor_config.json");
+  CHECK(mean() == Numbers{0.485, 0.456, 0.406});
+  CHECK_THAT(Experiment(project.with_weights()).check_data().at(0), says("ImageNet"));
+}
+
+TEST_CASE("options that contradict the weights are refused") {
+  const Pretrained project;
+  CHECK_THAT(project.refusal({"encoder.width=16"}), says("cls_token as [1, 1, 8] instead of [1, 1, 16]") &&
+                                                        says("encoder.width is 16, but the weights have 8"));
+  CHECK_THAT(project.refusal({"encoder.depth=3"}), says("it lacks blocks.2.") && says("encoder.depth is 3"));
+  CHECK_THAT(project.refusal({"encoder.depth=1"}),
+             says("no use for blocks.1.") && says("encoder.depth is 1"));
+  CHECK_THAT(project.refusal({"encoder.heads=4"}), says("encoder.heads is 4, but the weights have 2"));
+  project.write("model/config.json", R"({"num_attention_heads": 2, "hidden_act": "quick_gelu"})");
+  CHECK_THAT(project.refusal(), says("`hidden_act` \"quick_gelu\""));
+  fs::remove(project / "model/config.json");
+  CHECK_THAT(project.refusal(), says("encoder.heads must be given"));
+  CHECK_THAT(project.refusal({"encoder.plugin=resnet"}),
+             says("it lacks conv1.weight") && says("encoder.plugin"));
+}
+
+TEST_CASE("a tensor that is missing, unused, given twice or not finite is refused by name") {
+  Pretrained project;
+  const NamedTensors whole = project.tensors;
+  const auto refusal_with = [&](const std::string& name, const HostTensor& tensor) {
+    project.tensors = whole;
+    project.tensors[name] = tensor;
+    project.save();
+    return project.refusal();
+  };
+  const HostTensor row({DType::f32, {8}});
+  CHECK_THAT(refusal_with("norm_pre.weight", row),
+             says("model.safetensors") && says("no use for norm_pre.weight"));
+  CHECK_THAT(refusal_with("layernorm.bias", row), says("both norm.bias and layernorm.bias"));
+  CHECK_THAT(refusal_with("encoder.layer.0.attention.attention.query.bias", row),
+             says("but not blocks.0.attention.attention.key.bias"));
+  CHECK_THAT(refusal_with("norm.bias", {row.type(), Numbers(8, std::numeric_limits<double>::infinity())}),
+             says("finite floating-point numbers in norm.bias"));
+  CHECK_THAT(refusal_with("norm.bias", HostTensor({DType::u8, {8}})),
+             says("floating-point numbers in norm.bias"));
+  project.tensors.erase("norm.bias");
+  project.save();
+  CHECK_THAT(project.refusal(), says("it lacks norm.bias"));
+}
+
+TEST_CASE("a run keeps to the revision that it started with, and embed needs no weights") {
+  Pretrained project;
+  FakeHub hub;
+  const std::string first(40, 'a');
+  const auto publish = [&](const std::string& commit) { hub.publish(commit, files_in(project / "model")); };
+  publish(first);
+  succeed(project.train("lab/net", {"--stop-at", "0"}));
+  CHECK_THAT(read_file(project / "run/manifest.toml"), says("weights = \"lab/net\"\nrevision = \"" + first));
+
+  const std::string at_start = succeed({"eval", project / "run"});
+  project.tensors["norm.weight"] = HostTensor({DType::f32, {8}});
+  project.save();
+  publish(std::string(40, 'b'));
+  fs::remove_all(hub.cached_model());
+  CHECK_THAT(succeed({"eval", project / "run"}), says(at_start));
+  succeed(project.train("lab/net"));
+  CHECK_FALSE(fs::exists(hub.cached_model() / "snapshots" / std::string(40, 'b')));
+
+  fs::remove_all(hub.cached_model());
+  const size_t requests = hub.server.requests().size();
+  succeed({"embed", project / "run", "test", "--out", project / "features.npy"});
+  CHECK(hub.server.requests().size() == requests);
+}
+
+TEST_CASE("the untrained control is the starting weights") {
+  Pretrained project;
+  // These give every image the same features, so both classifiers can only guess.
+  project.tensors["norm.weight"] = HostTensor({DType::f32, {8}});
+  project.save();
+  succeed(project.train(project.file()));
+  const nlohmann::json control = read_json(project / "run/results.json")["eval"]["shade"]["untrained"];
+  CHECK(control["linear"]["accuracy"] == 0.5);
+  CHECK(control["knn"]["accuracy"] == 0.5);
+}
+
+TEST_CASE("a file that changes under a run is refused") {
+  Pretrained project;
+  succeed(project.train(project.file(), {"--stop-at", "1"}));
+  CHECK_THAT(read_file(project / "run/manifest.toml"), says(sha256_of(read_file(project.file()))));
+  project.tensors["norm.weight"] = HostTensor({DType::f32, {8}});
+  project.save();
+  CHECK_THAT(refuse(project.train(project.file())), says("SHA-256") && says("restore the file"));
+  CHECK_THAT(refuse({"eval", project / "run"}), says("SHA-256"));
+}
+
+TEST_CASE("without the weights, check plans from the options and train refuses") {
+  const Pretrained project;
+  const FakeHub hub;
+  const ScopedVariable offline("HF_HUB_OFFLINE", "1");
+  for (const std::string weights : {"lab/net", "absent/net.safetensors"}) {
+    CHECK_THAT(
+        succeed({"check", project.manifest(), "--set", small_vit, "--set", "encoder.weights=" + weights}),
+        says("absent, so planned from the declared options") && says(weights) && says("planned on cpu"));
+    CHECK_THAT(refuse(project.train(weights)), says("encoder.weights is not available") && says(weights));
+  }
+  CHECK(hub.server.requests().empty());
+  CHECK_THAT(refuse({"check", project.manifest(), "--set", "encoder.revision=main"}),
+             says("without encoder.weights"));
+}
+
+}  // namespace
+}  // namespace sidelight::testing
