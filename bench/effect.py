@@ -5,14 +5,11 @@ Needs $SIDELIGHT_DATA. Exits with 1 if side information falls short of its targe
 """
 
 import argparse
-import json
-import subprocess
 import sys
 from pathlib import Path
 from statistics import mean
-from typing import Any
 
-from sidelight_runs import PROGRAM, ROOT, SMALL_RECIPE, train_command
+from sidelight_runs import PROGRAM, ROOT, SMALL_RECIPE, Evaluations, Trainer
 
 SEEDS = (0, 1, 2)
 VARIANTS = ("baseline", "naive", "side")
@@ -21,16 +18,6 @@ COLUMNS = (("c_to_u", "linear"), ("c_to_u", "knn"), ("u_to_u", "linear"), ("u_to
 # In percent, for the mean linear c_to_u accuracy of the `side` variant.
 LEAST_ACCURACY = 36
 LEAST_LEAD = {"baseline": 15, "untrained": 8}
-
-Evaluations = dict[str, Any]
-
-
-def train(program: Path, variant: str, seed: int, folder: Path) -> Evaluations:
-    out = folder / f"{variant}-{seed}"
-    command = train_command(program, SMALL_RECIPE / f"{variant}.toml", out, {"seed": seed})
-    subprocess.run(command, check=True, stdout=sys.stderr)
-    evaluations: Evaluations = json.loads((out / "results.json").read_text())["eval"]
-    return evaluations
 
 
 def percentages(runs: list[Evaluations], evaluation: str, classifier: str) -> list[float]:
@@ -61,8 +48,12 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=PROGRAM)
     args = parser.parse_args()
 
+    train = Trainer(args.program, args.out)
     trained = {
-        variant: [train(args.program, variant, seed, args.out) for seed in SEEDS] for variant in VARIANTS
+        variant: [
+            train(SMALL_RECIPE / f"{variant}.toml", f"{variant}-{seed}", {"seed": seed}) for seed in SEEDS
+        ]
+        for variant in VARIANTS
     }
     # The starting weights depend on the seed alone, so any variant gives the control.
     untrained = [{name: scores["untrained"] for name, scores in run.items()} for run in trained["baseline"]]

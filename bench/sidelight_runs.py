@@ -1,14 +1,40 @@
 """Starts Sidelight runs for the scripts in this folder."""
 
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build" / "bin" / "sidelight"
 SMALL_RECIPE = ROOT / "configs" / "cifar-small"
 
+Evaluations = dict[str, Any]
 
-def train_command(program: Path, manifest: Path, out: Path, settings: dict[str, object]) -> list[str]:
-    command = [str(program), "train", str(manifest), "--out", str(out), "--threads", "2"]
+
+def train_command(
+    program: Path, manifest: Path, out: Path, settings: dict[str, object], threads: int = 2
+) -> list[str]:
+    command = [str(program), "train", str(manifest), "--out", str(out), "--threads", str(threads)]
     for key, value in settings.items():
         command += ["--set", f"{key}={value}"]
     return command
+
+
+@dataclass
+class Trainer:
+    """Trains a manifest into a subfolder, unless that run is finished, and returns its evaluations."""
+
+    program: Path
+    folder: Path
+    threads: int = 2
+
+    def __call__(self, manifest: Path, run: str, settings: dict[str, object]) -> Evaluations:
+        out = self.folder / run
+        subprocess.run(
+            train_command(self.program, manifest, out, settings, self.threads), check=True, stdout=sys.stderr
+        )
+        evaluations: Evaluations = json.loads((out / "results.json").read_text())["eval"]
+        return evaluations
