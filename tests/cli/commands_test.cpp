@@ -50,16 +50,16 @@ TEST_CASE("every shipped manifest is planned without its data") {
   const ScratchFolder empty_cache;
   const ScopedVariable no_models("HF_HUB_CACHE", empty_cache.path().string());
   const ScopedVariable no_downloads("HF_HUB_OFFLINE", "1");
+  CHECK_THAT(succeed({"check", SIDELIGHT_SOURCE "/configs/cifar-small/side.toml"}), says("SIDELIGHT_DATA"));
   int manifests = 0;
   for (const fs::directory_entry& entry :
        fs::recursive_directory_iterator(fs::path(SIDELIGHT_SOURCE) / "configs")) {
     if (entry.path().extension() == ".toml") {
-      CHECK_THAT(succeed({"check", entry.path()}),
-                 says("absent") && says("SIDELIGHT_DATA") && says("planned on cpu"));
+      CHECK_THAT(succeed({"check", entry.path()}), says("absent") && says("planned on cpu"));
       ++manifests;
     }
   }
-  CHECK(manifests >= 3);
+  CHECK(manifests >= 100);
 }
 
 TEST_CASE("eval repeats a run's results, and only prints those of an unfinished one") {

@@ -115,4 +115,12 @@ std::map<std::string, std::string> files_in(const fs::path& folder) {
   return files;
 }
 
+void check_same_run(const fs::path& a, const fs::path& b) {
+  for (const char* file : {"encoder.safetensors", "metrics.jsonl"}) {
+    INFO(file);
+    CHECK((read_file(a / file) == read_file(b / file)));
+  }
+  CHECK(read_json(a / "results.json")["eval"] == read_json(b / "results.json")["eval"]);
+}
+
 }  // namespace sidelight::testing

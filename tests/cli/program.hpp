@@ -47,5 +47,7 @@ nlohmann::json read_json(const fs::path& file);
 std::vector<nlohmann::json> read_json_lines(const fs::path& file);
 /// The content of each file directly in a folder.
 std::map<std::string, std::string> files_in(const fs::path& folder);
+/// Checks that two finished runs have the same encoder, log and scores, bit for bit.
+void check_same_run(const fs::path& a, const fs::path& b);
 
 }  // namespace sidelight::testing

@@ -12,14 +12,6 @@ namespace {
 /// Long enough to be caught in the middle.
 const Words long_run{"--set", "train.epochs=100", "--set", "data.main.size=24"};
 
-void check_same_run(const fs::path& a, const fs::path& b) {
-  for (const char* file : {"encoder.safetensors", "metrics.jsonl"}) {
-    INFO(file);
-    CHECK((read_file(a / file) == read_file(b / file)));
-  }
-  CHECK(read_json(a / "results.json")["eval"] == read_json(b / "results.json")["eval"]);
-}
-
 TEST_CASE("a run paused with --stop-at resumes to the same bits") {
   const TinyProject project;
   for (const std::string name : {"adamw", "lars"}) {
@@ -37,24 +29,6 @@ TEST_CASE("a run paused with --stop-at resumes to the same bits") {
   succeed(train_words(project, "other seed", {"--set", "seed=1"}));
   CHECK((read_file(project / "other seed/encoder.safetensors") !=
          read_file(project / "adamw/encoder.safetensors")));
-}
-
-TEST_CASE("every method resumes to the same bits, with and without side information") {
-  const TinyProject project;
-  for (const std::string method : {"barlow_twins", "byol", "corinfomax", "simclr", "vicreg"}) {
-    for (const std::string side : {"data.side.ratio=0", "regularizer.side_information.gamma=5"}) {
-      INFO(method << ", " << side);
-      const fs::path folder = project / method / side;
-      const auto train = [&](const char* run, const char* stop_at) {
-        succeed({"train", project.manifest(), "--out", folder / run, "--stop-at", stop_at, "--set", side,
-                 "--set", "method.plugin=" + method, "--set", "method.projector=[16, 4]"});
-      };
-      train("unbroken", "100");
-      train("paused", "5");
-      train("paused", "100");
-      check_same_run(folder / "paused", folder / "unbroken");
-    }
-  }
 }
 
 TEST_CASE("a run that is killed or stopped by a signal resumes to the same bits") {

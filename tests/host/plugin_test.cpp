@@ -1,6 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "base/shared_library.hpp"
+#include "small_manifest.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"
 #include "support/tiny_project.hpp"
@@ -8,13 +9,6 @@
 
 namespace sidelight::testing {
 namespace {
-
-Manifest manifest_for(const std::string& method, const std::vector<std::string>& overrides) {
-  const ScratchFolder scratch;
-  const std::string text =
-      "data.main = { path = 'absent', size = 32 }\nencoder.plugin = 'resnet'\ntrain.batch_size = 4\n";
-  return load_manifest(scratch.write("m.toml", text + "method.plugin = '" + method + "'"), overrides);
-}
 
 std::string failure_to_plan(const std::string& method, const std::vector<std::string>& overrides = {}) {
   return error_of([&] {

@@ -1,0 +1,132 @@
+// Every shipped method with every shipped encoder.
+#include <fmt/format.h>
+#include <catch2/catch_test_macros.hpp>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "program.hpp"
+#include "support/errors.hpp"
+
+namespace sidelight::testing {
+namespace {
+
+/// By plugin, options that make it tiny.
+using OptionTable = std::map<std::string, std::string>;
+
+const OptionTable encoders{
+    {"convnext", "stages = [1, 1]\nwidths = [4, 8]\npatch = 1\ndrop_path = 0.3\nlayer_scale = 0.5"},
+    {"resnet", "stages = [1, 1]\nwidth = 4\nstem = 'cifar'"},
+    {"vit", "width = 8\ndepth = 2\nheads = 2\npatch = 2\ndrop_path = 0.3\nregisters = 1\nlayer_scale = 0.5"}};
+
+const OptionTable methods{
+    {"barlow_twins", "projector = [16, 4]"},
+    {"byol", "projector = [16, 4]\npredictor = 8"},
+    {"corinfomax", "projector = [16, 4]"},
+    {"dino", "projector = [16, 4]\nprototypes = 6\nlocal_views = 2"},
+    {"mae", "decoder_width = 8\ndecoder_depth = 1"},
+    {"moco", "projector = [16, 4]\nqueue = 20"},
+    {"msn", "projector = [16, 4]\nprototypes = 6\nfocal_views = 2"},
+    {"paired", "projector = [16, 4]\n[components.top]\nregion = [0, 0, 4, 8]"},
+    {"sepclr", "projector = [16, 4]\nfeatures = 6"},
+    {"sigma_je", "projector = [16, 4]\nloss = 'infonce'\npairs = 'all'\nshared_projector = true"},
+    {"simclr", "projector = [16, 4]"},
+    {"splicer", "projector = [16, 6]"},
+    {"supervised", ""},
+    {"trident", "projector = [16, 4]\n[components.warm]\nchannels = [0, 1]"},
+    {"vicreg", "projector = [16, 4]"}};
+
+std::vector<std::string> shipped(const char* kind) {
+  std::set<std::string> names;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(fs::path(SIDELIGHT_SOURCE) / "plugins" / kind)) {
+    if (entry.is_directory()) {
+      names.insert(entry.path().filename());
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+std::string manifest_text(const std::string& method, const std::string& encoder, bool has_side) {
+  return fmt::format(
+      R"(
+    data.main.path = "main"
+    data.test.path = "test"
+    train = {{ epochs = 2, batch_size = 8 }}
+    eval.shade = {{ score = "test", linear.epochs = 5 }}
+    {}
+    [encoder]
+    plugin = "{}"
+    {}
+    [method]
+    plugin = "{}"
+    {})",
+      has_side ? "data.side = { path = 'side', ratio = 0.25 }\n[regularizer.side_information]\n" : "",
+      encoder, encoders.at(encoder), method, methods.at(method));
+}
+
+/// Empty for a combination that must work.
+std::string expected_refusal(const std::string& method, const std::string& encoder, bool has_side) {
+  if (method == "mae" && encoder != "vit") {
+    return "masking needs an encoder with tokens";
+  }
+  return method == "sepclr" && !has_side ? "add [data.side]" : "";
+}
+
+void check_resumes(const fs::path& manifest, const fs::path& folder, bool has_side) {
+  succeed({"train", manifest, "--out", folder / "unbroken"});
+  succeed({"train", manifest, "--out", folder / "paused", "--stop-at", "3"});
+  // From the written-out manifest, which must describe the same run.
+  succeed({"train", folder / "paused/manifest.toml", "--out", folder / "paused"});
+  check_same_run(folder / "paused", folder / "unbroken");
+
+  // The first step at which gamma is above 0.
+  const nlohmann::json metrics = read_json_lines(folder / "unbroken/metrics.jsonl").at(2);
+  CHECK(metrics.at("gradient_norm").get<double>() > 0);
+  CHECK(metrics.contains("side_information") == has_side);
+  if (has_side) {
+    CHECK(metrics.at("side_information").get<double>() != 0);
+    CHECK(metrics.at("divergence").get<double>() <= metrics.at("divergence_ceiling").get<double>());
+  }
+}
+
+TEST_CASE(
+    "every method trains and resumes to the same bits with every encoder, or is refused with the reason") {
+  REQUIRE(names_in(methods) == shipped("methods"));
+  REQUIRE(names_in(encoders) == shipped("encoders"));
+  const TinyProject project;
+  for (const std::string& method : names_in(methods)) {
+    for (const std::string& encoder : names_in(encoders)) {
+      for (const bool has_side : {false, true}) {
+        const std::string name = fmt::format("{}-{}-{}", method, encoder, has_side ? "side" : "alone");
+        INFO(name);
+        const fs::path manifest = project.write(name + ".toml", manifest_text(method, encoder, has_side));
+        if (const std::string reason = expected_refusal(method, encoder, has_side); !reason.empty()) {
+          CHECK_THAT(refuse({"train", manifest, "--out", project / name}), says(reason));
+        } else {
+          check_resumes(manifest, project / name, has_side);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("a manifest that names only the plugins is planned, and each method has a short run") {
+  const ScratchFolder scratch;
+  const fs::path manifest =
+      scratch.write("bare.toml", "data.main.path = 'absent'\ndata.side.path = 'absent'");
+  for (const std::string& method : shipped("methods")) {
+    INFO(method);
+    CHECK(fs::exists(SIDELIGHT_SOURCE "/configs/methods/" + method + ".toml"));
+    for (const std::string& encoder : shipped("encoders")) {
+      if (expected_refusal(method, encoder, true).empty()) {
+        CHECK_THAT(succeed({"check", manifest, "--set", "method.plugin=" + method, "--set",
+                            "encoder.plugin=" + encoder}),
+                   says("is valid"));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sidelight::testing
