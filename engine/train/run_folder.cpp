@@ -35,6 +35,13 @@ bool is_moved_data(const Manifest& stored, const Manifest& given, const std::str
   return old_path && old_path->kind() == SL_TEXT && !fs::exists(old_path->as<std::string>());
 }
 
+/// The same commit or checksum means the same weights, wherever they now come from.
+bool is_moved_weights(const Manifest& stored, const Manifest& given, const std::string& key) {
+  const std::string revision = "encoder.revision";
+  return key == "encoder.weights" && stored.entries.contains(revision) &&
+         describe_entry(stored, revision) == describe_entry(given, revision);
+}
+
 std::vector<std::string> list_changes(const Manifest& stored, const Manifest& given) {
   std::set<std::string> keys;
   for (const Manifest* manifest : {&stored, &given}) {
@@ -46,7 +53,8 @@ std::vector<std::string> list_changes(const Manifest& stored, const Manifest& gi
     const std::string before = describe_entry(stored, key);
     const std::string now = describe_entry(given, key);
     const bool affects_results = !key.starts_with("train.checkpoint_");
-    if (before != now && affects_results && !is_moved_data(stored, given, key)) {
+    if (before != now && affects_results && !is_moved_data(stored, given, key) &&
+        !is_moved_weights(stored, given, key)) {
       changes.push_back(fmt::format("{} was {} and is now {}", key, before, now));
     }
   }

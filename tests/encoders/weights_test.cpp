@@ -99,6 +99,47 @@ TEST_CASE("a stem and its normalisation are adapted to other channel counts") {
                            adapt_stem(stem.numbers(), stem.shape(), 1)) < 1e-6);
 }
 
+TEST_CASE("a component's encoder starts from the weights, with its own channels and their normalisation") {
+  const Pretrained project;
+  project.write("tiny.toml", R"(
+    data.main.path = "main"
+    components.pair.channels = [0, 2]
+    encoder.plugin = "vit"
+    method = { plugin = "trident", projector = [8] }
+  )");
+  succeed(project.train(project.file(), {"--stop-at", "0"}));
+  const SafetensorsReader checkpoint(project / "run/checkpoint.safetensors");
+  CHECK(checkpoint.read("engine.normalisation.mean.pair").numbers() == Numbers{0.25, 0.5});
+  const HostTensor& stem = project.tensors.at("patch_embed.proj.weight");
+  std::map<int64_t, double> difference_by_channels;
+  for (const auto& [name, type] : checkpoint.types()) {
+    if (name.ends_with("encoder.patch_embed.proj.weight") && !name.starts_with("engine.")) {
+      difference_by_channels[type.shape[1]] = largest_difference(
+          checkpoint.read(name).numbers(), adapt_stem(stem.numbers(), stem.shape(), type.shape[1]));
+    }
+  }
+  CHECK(difference_by_channels.at(2) < 1e-6);
+  CHECK(difference_by_channels.at(3) == 0);
+}
+
+TEST_CASE("a ResNet with a 3x3 stem takes its stride from a run's file, and asks for it otherwise") {
+  const Pretrained project;
+  const std::string exported = project / "run/encoder.safetensors";
+  succeed(project.train(
+      "", {"--stop-at", "0", "--set",
+           "encoder={plugin='resnet', stages=[2, 1], width=4, stem='small', block='bottleneck'}"}));
+  const Experiment experiment(project.with_weights({"encoder.plugin=resnet", "encoder.weights=" + exported}));
+  CHECK_THAT(format_manifest(experiment.settings().resolved()),
+             says("stages = [2, 1]\nblock = \"bottleneck\"\nwidth = 4\nstem = \"small\""));
+
+  const SafetensorsReader reader(exported);
+  write_safetensors(project.file(), reader.types(), {},
+                    [&](const std::string& name) { return reader.read(name); });
+  CHECK_THAT(project.refusal({"encoder.plugin=resnet"}), says("encoder.stem must be given"));
+  project.write("model/config.json", R"({"architecture": "resnetblur50"})");
+  CHECK_THAT(project.refusal({"encoder.plugin=resnet"}), says("resnetblur50"));
+}
+
 TEST_CASE("the normalisation is the weights' own, or else ImageNet's with a warning") {
   const Pretrained project;
   const auto mean = [&] { return Experiment(project.with_weights()).weights.normalisation(3).value().mean; };
@@ -193,9 +234,12 @@ TEST_CASE("the untrained control is the starting weights") {
   CHECK(control["knn"]["accuracy"] == 0.5);
 }
 
-TEST_CASE("a file that changes under a run is refused") {
+TEST_CASE("a run follows a file that moves, and refuses one that changes") {
   Pretrained project;
   succeed(project.train(project.file(), {"--stop-at", "1"}));
+  fs::copy(project / "model", project / "moved");
+  succeed(project.train(project / "moved", {"--stop-at", "2"}));
+  succeed(project.train(project.file(), {"--stop-at", "2"}));
   CHECK_THAT(read_file(project / "run/manifest.toml"), says(sha256_of(read_file(project.file()))));
   project.tensors["norm.weight"] = HostTensor({DType::f32, {8}});
   project.save();
