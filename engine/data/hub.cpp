@@ -204,7 +204,7 @@ std::string HubModel::look_up(const std::string& reference) const {
 }
 
 std::optional<fs::path> HubModel::file(const std::string& file_name) const {
-  const fs::path path = cache_.path_of(commit_, file_name);
+  fs::path path = cache_.path_of(commit_, file_name);
   if (fs::exists(path)) {
     return path;
   }
