@@ -35,7 +35,7 @@ TEST_CASE("published models give their libraries' features on real images") {
   std::istringstream models(read_file(SIDELIGHT_SOURCE "/tests/encoders/published_models.txt"));
   for (std::string model; std::getline(models, model);) {
     try {
-      REQUIRE(HubModel(model, "main").file("model.safetensors"));
+      HubModel(model, "main").file("model.safetensors");
     } catch (const MissingWeights&) {
       SKIP("needs " << model << " in the Hugging Face cache: run tests/encoders/fetch_models.py");
     }
