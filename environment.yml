@@ -19,6 +19,9 @@ dependencies:
   - nlohmann_json=3.12
   - libjpeg-turbo=3.2
   - libpng=1.6
+  - libtiff=4.7
+  - hdf5=2.2.*=nompi_*
+  - pugixml=1.15
   - zlib=1.3
   - libarchive=3.8.*=lgpl_*
   - libcurl=8.23

@@ -11,4 +11,8 @@ dependencies:
   - safetensors
   - numpy
   - pillow
+  - tifffile
+  - imagecodecs
+  - h5py
+  - ffmpeg=*=lgpl_*
   - mypy

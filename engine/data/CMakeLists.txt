@@ -10,7 +10,7 @@ sidelight_add_layer(data
   image_file.cpp image_folder.cpp image_listing.cpp jpeg.cpp mnist.cpp named_sets.cpp orientation.cpp png.cpp
   contamination.cpp image_part.cpp mnist_cifar.cpp pairing.cpp
   hub.cpp hub_cache.cpp model_config.cpp
-  resize.cpp safetensors.cpp sampler.cpp sha256.cpp statistics.cpp tar.cpp)
+  resize.cpp safetensors.cpp sampler.cpp sha256.cpp statistics.cpp table.cpp tar.cpp)
 target_link_libraries(sidelight_data
   PUBLIC sidelight_runtime
   PRIVATE CURL::libcurl JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PNG::PNG

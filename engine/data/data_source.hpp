@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "data/image_set.hpp"
 #include "data/mnist_cifar.hpp"
+#include "data/rows.hpp"
 
 namespace sidelight {
 
@@ -19,6 +20,8 @@ class MissingData : public InputError {
 /// Where a set of images comes from: a path, or a named set under $SIDELIGHT_DATA.
 struct DataSource {
   fs::path path;
+  /// What is at the path. Set whenever that is.
+  RowLister list_rows;
   std::string dataset;
   /// "train" or "test". Named sets only.
   std::string split = "train";

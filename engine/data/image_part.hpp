@@ -7,13 +7,6 @@
 
 namespace sidelight {
 
-struct Region {
-  int64_t top = 0;
-  int64_t left = 0;
-  int64_t height = 0;
-  int64_t width = 0;
-};
-
 /// The region of each image, with the listed channels in that order. Both must lie within the images, and
 /// no channel may be listed twice.
 std::shared_ptr<const ImageSet> crop_images(std::shared_ptr<const ImageSet> images, Region region,

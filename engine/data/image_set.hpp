@@ -6,15 +6,31 @@
 #include <string>
 #include <vector>
 
+#include "graph/types.hpp"
+
 namespace sidelight {
 
 struct ImageShape {
   int64_t height = 0;
   int64_t width = 0;
   int64_t channels = 0;
+  /// u8, u16 or f32.
+  DType samples = DType::u8;
 
-  size_t bytes() const { return static_cast<size_t>(height * width * channels); }
+  /// A picture has values from black to white. Anything else is a measurement, which keeps its own scale.
+  bool is_picture() const { return samples == DType::u8 && (channels == 1 || channels == 3); }
+  size_t values() const { return static_cast<size_t>(height * width * channels); }
+  size_t bytes() const { return values() * size_of(samples); }
   bool operator==(const ImageShape&) const = default;
+};
+
+struct Region {
+  int64_t top = 0;
+  int64_t left = 0;
+  int64_t height = 0;
+  int64_t width = 0;
+
+  bool operator==(const Region&) const = default;
 };
 
 /// Images of one shape in a fixed order. Every method may be called from several threads at once.
@@ -24,7 +40,8 @@ class ImageSet {
 
   virtual int64_t size() const = 0;
   virtual ImageShape shape() const = 0;
-  /// Fills `pixels` as [height, width, channels]. Throws InputError, naming the file, if it cannot.
+  /// Fills `pixels` with the bytes of [height, width, channels] samples. Throws InputError, naming the file,
+  /// if it cannot.
   virtual void read(int64_t index, std::span<uint8_t> pixels) const = 0;
   /// What the user knows an image by: its path inside the folder, or the set's name and its position.
   virtual std::string name(int64_t index) const = 0;

@@ -105,19 +105,20 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
   const ImageShape shape = data.shape();
   Attributes facts{{"channels", shape.channels},
                    {"image_size", Integers{shape.height, shape.width}},
+                   {"measurements", !shape.is_picture()},
                    {"main_rows", train.batch.main_rows},
                    {"side_rows", train.batch.side_rows}};
   if (name.starts_with("component_")) {
     if (!components_) {
       components_.emplace(settings_, data);
     }
-    std::string names;
+    std::vector<std::string> names;
     Integers channels;
     for (const Component& component : components_->list()) {
-      names += component.name + "\n";
+      names.push_back(component.name);
       channels.push_back(component.shape.channels);
     }
-    facts = {{"component_names", names}, {"component_channels", channels}};
+    facts = {{"component_names", sl::Texts(names)}, {"component_channels", channels}};
   }
   return facts.contains(name) ? std::optional(facts.at(name)) : std::nullopt;
 }

@@ -14,6 +14,14 @@ constexpr size_t most_extended_files = 32;
 constexpr size_t most_key_bytes = 200;
 
 std::optional<sl::Value> to_list(const toml::array& array) {
+  if (array.is_homogeneous<std::string>()) {
+    std::vector<std::string> texts;
+    for (const toml::node& item : array) {
+      texts.push_back(item.as_string()->get());
+    }
+    const sl::Texts list(texts);
+    return list.list() == texts ? std::optional<sl::Value>(list) : std::nullopt;
+  }
   sl::Integers integers;
   sl::Numbers numbers;
   for (const toml::node& item : array) {
@@ -35,7 +43,7 @@ void read_value(const toml::node& node, ManifestEntry& entry) {
     entry.type_name = "a table";
   } else if (const auto* array = node.as_array()) {
     entry.value = to_list(*array);
-    entry.type_name = entry.value ? "a list" : "a list that holds other things than numbers";
+    entry.type_name = entry.value ? "a list" : "a list that is neither of numbers nor of strings";
   } else if (const auto* flag = node.as_boolean()) {
     entry.value = flag->get();
     entry.type_name = "a boolean";

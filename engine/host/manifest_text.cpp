@@ -41,8 +41,12 @@ std::string to_toml(const std::string& text) {
 template <typename T>
 std::string to_toml(const std::vector<T>& list) {
   std::vector<std::string> items(list.size());
-  std::ranges::transform(list, items.begin(), [](T item) { return to_toml(item); });
+  std::ranges::transform(list, items.begin(), [](const T& item) { return to_toml(item); });
   return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+std::string to_toml(const sl::Texts& texts) {
+  return to_toml(texts.list());
 }
 
 }  // namespace

@@ -49,8 +49,8 @@ constexpr std::array bounds{
 }  // namespace
 
 const char* describe_kind(int32_t kind) {
-  constexpr std::array names{"true or false", "an integer",         "a number",
-                             "a string",      "a list of integers", "a list of numbers"};
+  constexpr std::array names{"true or false",      "an integer",        "a number",         "a string",
+                             "a list of integers", "a list of numbers", "a list of strings"};
   return names.at(kind);
 }
 
@@ -63,6 +63,13 @@ std::optional<sl::Value> convert_to_kind(const sl::Value& value, int32_t kind) {
   }
   if (value.kind() == SL_INTEGERS && kind == SL_NUMBERS) {
     return sl::Numbers(value.as<sl::Integers>().begin(), value.as<sl::Integers>().end());
+  }
+  // An empty list is read as one of integers.
+  if (kind == SL_TEXTS && value == sl::Integers{}) {
+    return sl::Texts();
+  }
+  if (kind == SL_TEXTS && value.kind() == SL_TEXT) {
+    return sl::Texts({value.as<std::string>()});
   }
   return std::nullopt;
 }

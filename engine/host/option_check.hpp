@@ -10,7 +10,7 @@ namespace sidelight {
 /// Such as "a list of integers".
 const char* describe_kind(int32_t kind);
 
-/// The value as that kind, if nothing is lost: an integer serves as a number.
+/// The value as that kind, if nothing is lost: an integer serves as a number, and a string as a list of one.
 std::optional<sl::Value> convert_to_kind(const sl::Value& value, int32_t kind);
 
 /// Why the value is outside the limits, as the rest of a sentence that starts with its key; or nothing.

@@ -27,8 +27,9 @@ typedef struct sl_error {
   const char* message;
 } sl_error;
 
-/* `data` holds `count` items: int64_t for flags and integers, double for numbers, char for text. */
-enum { SL_FLAG, SL_INTEGER, SL_NUMBER, SL_TEXT, SL_INTEGERS, SL_NUMBERS };
+/* `data` holds `count` items: int64_t for flags and integers, double for numbers, char for text. A list
+ * of texts is one text in which each ends with a zero byte. */
+enum { SL_FLAG, SL_INTEGER, SL_NUMBER, SL_TEXT, SL_INTEGERS, SL_NUMBERS, SL_TEXTS };
 
 typedef struct sl_value {
   int32_t kind;

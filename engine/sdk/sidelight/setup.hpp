@@ -7,7 +7,6 @@
 #include <sidelight/state.hpp>
 
 #include <functional>
-#include <sstream>
 
 namespace sl {
 
@@ -110,6 +109,9 @@ class Setup {
   int64_t channels() const { return detail::fact(scope_, "channels").as<int64_t>(); }
   /// The height and width of the main set's images. Views may have other sizes.
   Integers image_size() const { return detail::fact(scope_, "image_size").as<Integers>(); }
+  /// Whether the images are measurements, which keep their own scale, as opposed to 8-bit grey or RGB
+  /// pictures.
+  bool has_measurements() const { return detail::fact(scope_, "measurements").as<bool>(); }
   /// The side rows in each training batch.
   int64_t side_rows() const { return detail::fact(scope_, "side_rows").as<int64_t>(); }
 
@@ -119,10 +121,10 @@ class Setup {
   int64_t classes() const { return detail::fact(scope_, "classes").as<int64_t>(); }
   /// The manifest's components. If it has none, those that the method has suggested; or else the whole image.
   std::vector<Component> components() const {
-    std::istringstream names(detail::fact(scope_, "component_names").as<std::string>());
+    const Value names = detail::fact(scope_, "component_names");
     const Value channels = detail::fact(scope_, "component_channels");
     std::vector<Component> list;
-    for (std::string name; std::getline(names, name);) {
+    for (const std::string& name : names.as<Texts>().list()) {
       list.push_back({name, channels.as<Integers>().at(list.size())});
     }
     return list;

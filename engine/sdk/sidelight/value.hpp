@@ -30,11 +30,37 @@ using Integers = std::vector<int64_t>;
 using Numbers = std::vector<double>;
 using Shape = Integers;
 
+/// A list of texts, none of which has a zero byte.
+class Texts {
+ public:
+  Texts() = default;
+  explicit Texts(const std::vector<std::string>& list) {
+    for (const std::string& text : list) {
+      joined_.append(text.c_str()).push_back('\0');
+    }
+  }
+  /// From texts that each end with a zero byte.
+  Texts(const char* joined, size_t bytes) : joined_(joined, bytes) {}
+
+  std::vector<std::string> list() const {
+    std::vector<std::string> texts;
+    for (size_t start = 0; start < joined_.size(); start += texts.back().size() + 1) {
+      texts.emplace_back(&joined_[start]);
+    }
+    return texts;
+  }
+  const std::string& joined() const { return joined_; }
+  bool operator==(const Texts& other) const { return joined_ == other.joined_; }
+
+ private:
+  std::string joined_;
+};
+
 /// An option, an attribute of an op, or a fact.
 class Value {
  public:
   /// In the order of the C interface's kinds.
-  using Variant = std::variant<bool, int64_t, double, std::string, Integers, Numbers>;
+  using Variant = std::variant<bool, int64_t, double, std::string, Integers, Numbers, Texts>;
 
   Value(bool flag) : variant_(flag) {}
   Value(int integer) : variant_(int64_t{integer}) {}
@@ -44,6 +70,7 @@ class Value {
   Value(std::string text) : variant_(std::move(text)) {}
   Value(Integers integers) : variant_(std::move(integers)) {}
   Value(Numbers numbers) : variant_(std::move(numbers)) {}
+  Value(Texts texts) : variant_(std::move(texts)) {}
 
   int32_t kind() const { return static_cast<int32_t>(variant_.index()); }
   const Variant& variant() const { return variant_; }
@@ -109,6 +136,8 @@ inline sl_value to_c(const Value& value) {
       return {SL_TEXT, value.as<std::string>().size(), value.as<std::string>().data()};
     case SL_INTEGERS:
       return {SL_INTEGERS, value.as<Integers>().size(), value.as<Integers>().data()};
+    case SL_TEXTS:
+      return {SL_TEXTS, value.as<Texts>().joined().size(), value.as<Texts>().joined().data()};
     default:
       return {SL_NUMBERS, value.as<Numbers>().size(), value.as<Numbers>().data()};
   }
@@ -130,6 +159,8 @@ inline Value from_c(const sl_value& value) {
       return Integers(integers, integers + value.count);
     case SL_NUMBERS:
       return Numbers(numbers, numbers + value.count);
+    case SL_TEXTS:
+      return Texts(static_cast<const char*>(value.data), value.count);
     default:
       throw Error("a value is of a kind that this version of Sidelight does not know");
   }
