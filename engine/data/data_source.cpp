@@ -5,8 +5,10 @@
 #include "base/parallel.hpp"
 #include "data/bitmap.hpp"
 #include "data/derived_set.hpp"
-#include "data/image_folder.hpp"
+#include "data/image_part.hpp"
 #include "data/named_sets.hpp"
+#include "data/row_set.hpp"
+#include "data/tables/path_rows.hpp"
 
 namespace sidelight {
 namespace {
@@ -74,8 +76,8 @@ class SetInMemory : public DerivedSet {
 };
 
 void check_wanted_shape(ImageShape shape) {
-  if (shape.channels != 1 && shape.channels != 3) {
-    throw InputError("images cannot be read with {} channels; set `channels` to 1 or 3", shape.channels);
+  if (shape.channels < 1 || (shape.samples == DType::u8 && !shape.is_picture())) {
+    throw InputError("pictures cannot be read with {} channels; set `channels` to 1 or 3", shape.channels);
   }
   if (shape.height < 1 || shape.width < 1 || shape.height > most_image_pixels / shape.width) {
     throw InputError(
@@ -87,6 +89,18 @@ void check_wanted_shape(ImageShape shape) {
 std::shared_ptr<const ImageSet> open_converted(const DataSource& source, std::optional<ImageShape> shape) {
   std::shared_ptr<const ImageSet> set = open_named_set(source);
   const ImageShape wanted = shape.value_or(set->shape());
+  if (!wanted.is_picture()) {
+    throw InputError("{} has 8-bit pictures, and the run's images are measurements; choose another set", source.dataset);
+  }
+  Integers indices;
+  try {
+    indices = choose_channels(source.channels, set->shape().channels, {});
+  } catch (const InputError& reason) {
+    throw InputError("{} {}", source.dataset, reason.what());
+  }
+  if (!indices.empty()) {
+    set = crop_images(set, {0, 0, set->shape().height, set->shape().width}, indices);
+  }
   if (wanted == set->shape() && !source.mask_above) {
     return set;
   }
@@ -94,6 +108,13 @@ std::shared_ptr<const ImageSet> open_converted(const DataSource& source, std::op
 }
 
 }  // namespace
+
+std::shared_ptr<const Rows> DataSource::rows() const {
+  if (*listed == nullptr) {
+    *listed = std::make_shared<Rows>(list_rows ? list_rows() : list_path(path));
+  }
+  return *listed;
+}
 
 std::shared_ptr<const ImageSet> open_image_set(const DataSource& source, std::optional<ImageShape> shape) {
   if (source.path.empty() == source.dataset.empty()) {
@@ -107,7 +128,7 @@ std::shared_ptr<const ImageSet> open_image_set(const DataSource& source, std::op
   }
 
   std::shared_ptr<const ImageSet> set = source.dataset.empty()
-                                            ? open_image_folder(source.path, shape, source.mask_above)
+                                            ? open_rows(source, shape ? *shape : natural_format(source).shape)
                                             : open_converted(source, shape);
   if (source.limit > 0 && source.limit < set->size()) {
     set = std::make_shared<FirstImages>(set, source.limit);

@@ -7,6 +7,13 @@
 
 namespace sidelight {
 
+/// Those images, in that order.
+std::shared_ptr<const ImageSet> select_images(std::shared_ptr<const ImageSet> images, std::vector<int64_t> indices);
+
+/// The same images. Each thread remembers the last that it read, so that cutting several parts out of one image
+/// decodes it once.
+std::shared_ptr<const ImageSet> remember_last_image(std::shared_ptr<const ImageSet> images);
+
 /// The region of each image, with the listed channels in that order. Both must lie within the images, and
 /// no channel may be listed twice.
 std::shared_ptr<const ImageSet> crop_images(std::shared_ptr<const ImageSet> images, Region region,

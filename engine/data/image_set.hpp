@@ -24,6 +24,12 @@ struct ImageShape {
   bool operator==(const ImageShape&) const = default;
 };
 
+/// The bytes of pixels as their samples.
+template <typename Sample, typename Byte>
+std::span<Sample> samples_in(std::span<Byte> bytes) {
+  return {reinterpret_cast<Sample*>(bytes.data()), bytes.size() / sizeof(Sample)};
+}
+
 struct Region {
   int64_t top = 0;
   int64_t left = 0;
@@ -49,6 +55,12 @@ class ImageSet {
   virtual const std::vector<std::string>& classes() const = 0;
   /// An index into classes(). Only for sets that have classes.
   virtual int64_t label(int64_t index) const = 0;
+  /// The id that the user's table gives an image, or else its position.
+  virtual std::string id(int64_t index) const { return std::to_string(index); }
+  /// The patient, video or polyp that an image belongs to. Empty if unknown.
+  virtual std::string group(int64_t /*index*/) const { return ""; }
+  /// The same in every set that has this image, and different for any other image.
+  virtual std::string origin(int64_t index) const { return name(index); }
 };
 
 }  // namespace sidelight

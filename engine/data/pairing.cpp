@@ -1,28 +1,13 @@
 #include "data/pairing.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 
-#include "data/derived_set.hpp"
+#include "data/image_part.hpp"
 
 namespace sidelight {
 namespace {
-
-class SelectedImages : public DerivedSet {
- public:
-  SelectedImages(std::shared_ptr<const ImageSet> set, std::vector<int64_t> indices)
-      : DerivedSet(std::move(set)), indices_(std::move(indices)) {}
-
-  int64_t size() const override { return std::ssize(indices_); }
-  void read(int64_t index, std::span<uint8_t> pixels) const override {
-    source().read(indices_[index], pixels);
-  }
-  std::string name(int64_t index) const override { return source().name(indices_[index]); }
-  int64_t label(int64_t index) const override { return source().label(indices_[index]); }
-
- private:
-  std::vector<int64_t> indices_;
-};
 
 std::shared_ptr<const ImageSet> open_with_limit(DataSource source, int64_t limit, ImageShape shape) {
   source.limit = limit;
@@ -30,7 +15,10 @@ std::shared_ptr<const ImageSet> open_with_limit(DataSource source, int64_t limit
 }
 
 std::string without_extension(const std::string& name) {
-  return fs::path(name).replace_extension().string();
+  // In a name such as "slide.tif#12", what follows the dot tells the image apart.
+  const std::string extension = fs::path(name).extension().string();
+  const auto is_letter = [](unsigned char character) { return character == '.' || std::isalpha(character) != 0; };
+  return std::ranges::all_of(extension, is_letter) ? name.substr(0, name.size() - extension.size()) : name;
 }
 
 std::map<std::string, int64_t> index_by_stem(const ImageSet& set, const fs::path& folder) {
@@ -50,13 +38,13 @@ std::map<std::string, int64_t> index_by_stem(const ImageSet& set, const fs::path
                    folder.string(), other.string(), without_extension(name));
 }
 
-// Both folders are listed whole: other extensions can sort differently, so the first files of one need not
+// Partners are listed whole: other extensions can sort differently, so the first files of one folder need not
 // be the partners of the first files of the other.
 std::shared_ptr<const ImageSet> pair_by_path(const ImageSet& images, const DataSource& source,
                                              const DataSource& partner_source, ImageShape shape) {
   std::shared_ptr<const ImageSet> partners = open_with_limit(partner_source, 0, shape);
   const auto partner_indices = index_by_stem(*partners, partner_source.path);
-  const auto image_indices = index_by_stem(*open_with_limit(source, 0, images.shape()), source.path);
+  index_by_stem(images, source.path);
 
   std::vector<int64_t> indices(images.size());
   for (int64_t index = 0; index < images.size(); ++index) {
@@ -66,12 +54,7 @@ std::shared_ptr<const ImageSet> pair_by_path(const ImageSet& images, const DataS
     }
     indices[index] = partner->second;
   }
-  for (const auto& [stem, index] : partner_indices) {
-    if (!image_indices.contains(stem)) {
-      refuse_unmatched(partners->name(index), partner_source.path, source.path);
-    }
-  }
-  return std::make_shared<SelectedImages>(std::move(partners), std::move(indices));
+  return select_images(std::move(partners), std::move(indices));
 }
 
 std::shared_ptr<const ImageSet> pair_by_position(const ImageSet& images, const DataSource& source,

@@ -50,11 +50,13 @@ TEST_CASE("folders pair by path without extension, even where that changes their
 TEST_CASE("the first file without a single partner is named") {
   const TwoFolders same_count({"a.png", "b.png", "c.png"}, {"a.png", "b_mask.png", "c_mask.png"});
   CHECK_THAT(same_count.refusal(), says("b.png in " + (same_count / "images").string() + " has no partner"));
-  const TwoFolders extra({"a.png"}, {"a.png", "b.png"});
-  CHECK_THAT(extra.refusal(), says("b.png in " + (extra / "partners").string() + " has no partner"));
   CHECK_THAT(TwoFolders({"x/a.png"}, {"y/a.png"}).refusal(), says("x/a.png in"));
   CHECK_THAT(TwoFolders({"a.png"}, {"a.jpg", "a.png"}).refusal(), says("a.jpg and a.png"));
   CHECK_THAT(TwoFolders({"a.jpg", "a.png"}, {"a.png"}).refusal(), says("a.jpg and a.png"));
+}
+
+TEST_CASE("partners may be left over, since the images may be one split of a folder") {
+  CHECK(names_of(*TwoFolders({"b.png"}, {"a.png", "b.png"}).pair()) == Names{"b.png"});
 }
 
 TEST_CASE("images beyond the limit need no partner") {
