@@ -1,6 +1,5 @@
 #include "data/image_file.hpp"
 
-#include <array>
 #include <fstream>
 
 #include "base/error.hpp"
@@ -10,68 +9,57 @@
 namespace sidelight {
 namespace {
 
-struct Codec {
-  bool (*recognises)(std::string_view bytes);
-  ImageShape (*shape)(std::string_view bytes, const fs::path& file);
-  Bitmap (*decode)(std::string_view bytes, const fs::path& file);
-  Bitmap (*decode_mask)(std::string_view bytes, const fs::path& file, int64_t level);
-};
-
-Bitmap decode_jpeg_mask(std::string_view bytes, const fs::path& file, int64_t level) {
-  if (level == 0) {
-    throw InputError(
-        "{} is a JPEG file, whose compression noise would count as part of the mask; set `mask_above = 127` "
-        "beside `mask` if it is white on black, or save the masks as PNG",
-        file.string());
+std::unique_ptr<ImageReader> open_reader(const fs::path& path, const std::string& array,
+                                         const std::string& /*axes*/) {
+  InputFile file(path);
+  const std::string start = file.signature();
+  if (start.empty()) {
+    throw InputError("{} is empty; replace or remove it", path.string());
   }
-  return threshold(decode_jpeg(bytes, file), level);
+  if (!array.empty()) {
+    throw InputError("{} is not an .npz or HDF5 file, so it has no array '{}'", path.string(), array);
+  }
+  if (is_jpeg(start)) {
+    return open_jpeg(std::move(file));
+  }
+  if (is_png(start)) {
+    return open_png(std::move(file));
+  }
+  throw InputError("{} holds neither a PNG nor a JPEG image; convert it to one of them, or remove it",
+                   path.string());
 }
 
-constexpr std::array codecs{Codec{is_png, png_shape, decode_png, decode_png_mask},
-                            Codec{is_jpeg, jpeg_shape, decode_jpeg, decode_jpeg_mask}};
-
-const Codec* find_codec(std::string_view bytes) {
-  for (const Codec& codec : codecs) {
-    if (codec.recognises(bytes)) {
-      return &codec;
-    }
+std::unique_ptr<ImageReader> open_single_image(const fs::path& file) {
+  std::unique_ptr<ImageReader> reader = open_reader(file, "", "");
+  if (reader->count() != 1) {
+    throw InputError("{} holds {} images where one is expected", file.string(), reader->count());
   }
-  return nullptr;
-}
-
-const Codec& codec_for(std::string_view bytes, const fs::path& file) {
-  if (bytes.empty()) {
-    throw InputError("{} is empty; replace or remove it", file.string());
-  }
-  const Codec* codec = find_codec(bytes);
-  if (codec == nullptr) {
-    throw InputError("{} holds neither a PNG nor a JPEG image; convert it to one of them, or remove it",
-                     file.string());
-  }
-  return *codec;
+  return reader;
 }
 
 }  // namespace
 
+std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array,
+                                                 const std::string& axes) {
+  return open_reader(file, array, axes);
+}
+
 bool has_image_signature(const fs::path& file) {
-  std::array<char, 16> start{};
-  std::ifstream(file, std::ios::binary).read(start.data(), start.size());
-  return find_codec({start.data(), start.size()}) != nullptr;
+  std::string start(16, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return is_jpeg(start) || is_png(start);
 }
 
 Bitmap read_image(const fs::path& file) {
-  const std::string bytes = read_file(file);
-  return codec_for(bytes, file).decode(bytes, file);
+  return open_single_image(file)->read({});
 }
 
 Bitmap read_mask(const fs::path& file, int64_t level) {
-  const std::string bytes = read_file(file);
-  return codec_for(bytes, file).decode_mask(bytes, file, level);
+  return open_single_image(file)->read_mask(level);
 }
 
 ImageShape read_image_shape(const fs::path& file) {
-  const std::string bytes = read_file(file);
-  return codec_for(bytes, file).shape(bytes, file);
+  return open_image_file(file)->shape();
 }
 
 }  // namespace sidelight

@@ -35,13 +35,16 @@ class ImageFile {
 };
 
 /// Reads only the header. `array` picks an array in an archive of them, and may be empty if there is only
-/// one.
-std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array = "");
+/// one. `axes`, such as "NCHW", says what the axes of an array or the pages of a TIFF file are, and may be
+/// empty where that is clear. The file stays open for as long as the result lives.
+std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array = "",
+                                                 const std::string& axes = "");
 
-/// Whether the file starts like an image in a format that read_image() knows.
+/// Whether the file starts like a PNG, JPEG or TIFF image. For arrays, see is_array_file().
 bool has_image_signature(const fs::path& file);
 
-/// The upright image in 8-bit grey or RGB. Throws InputError, naming the file, if it cannot be read whole.
+/// The upright image of a file that holds one. Throws InputError, naming the file, if it cannot be read
+/// whole.
 Bitmap read_image(const fs::path& file);
 
 /// The upright mask in grey: 255 where a value as the file stores it is above `level`, and 0 elsewhere.

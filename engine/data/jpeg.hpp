@@ -2,16 +2,14 @@
 
 #include <string_view>
 
-#include "data/bitmap.hpp"
+#include "data/formats/image_reader.hpp"
+#include "data/formats/input_file.hpp"
 
 namespace sidelight {
 
 bool is_jpeg(std::string_view bytes);
 
-/// The shape that decode_jpeg() gives, from the header alone. `file` names the image in errors.
-ImageShape jpeg_shape(std::string_view bytes, const fs::path& file);
-
-/// The upright image in grey or RGB. Throws InputError if the file is damaged.
-Bitmap decode_jpeg(std::string_view bytes, const fs::path& file);
+/// 8-bit grey or RGB. A query's least size lets it decode at a half, a quarter or an eighth of the size.
+std::unique_ptr<ImageReader> open_jpeg(InputFile file);
 
 }  // namespace sidelight

@@ -2,20 +2,23 @@
 
 #include <png.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <new>
 
 #include "base/error.hpp"
-#include "data/orientation.hpp"
 
 namespace sidelight {
 namespace {
 
+static_assert(std::endian::native == std::endian::little, "16-bit samples are swapped to this order");
+
 class PngReader {
  public:
-  PngReader(std::string_view bytes, fs::path file)
-      : unread_(bytes),
-        file_(std::move(file)),
+  explicit PngReader(const InputFile& file)
+      : file_(file),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
         info_(png_create_info_struct(png_)) {
     if (info_ == nullptr) {
@@ -25,6 +28,9 @@ class PngReader {
     png_set_read_fn(png_, this, on_read);
     // check_claimed_size() decides what is too large, and says so more clearly.
     png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    // Compressed text and profiles are of no use here, and could inflate to gigabytes.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER,
+                                reinterpret_cast<png_const_bytep>("zTXt\0iTXt\0iCCP"), 3);
   }
   PngReader(const PngReader&) = delete;
   PngReader& operator=(const PngReader&) = delete;
@@ -34,45 +40,37 @@ class PngReader {
     guarded([&] { png_read_info(png_, info_); });
     const bool colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
     const ImageShape shape{png_get_image_height(png_, info_), png_get_image_width(png_, info_),
-                           colour ? 3 : 1};
-    check_claimed_size(file_, shape);
+                           colour ? 3 : 1, png_get_bit_depth(png_, info_) == 16 ? DType::u16 : DType::u8};
+    check_claimed_size(file_.path(), shape);
     return shape;
   }
 
   Bitmap read_pixels(ImageShape shape) {
-    Bitmap image{shape, std::vector<uint8_t>(shape.bytes())};
+    Bitmap image = blank_bitmap(shape);
     guarded([&] {
       png_set_expand(png_);
-      png_set_scale_16(png_);
       png_set_strip_alpha(png_);
       read_rows(image.pixels, shape.height);
     });
     return image;
   }
 
-  /// 1 for each stored sample that is above `level`, and 0 for the others. A palette index is one sample.
-  Bitmap read_samples_above(ImageShape shape, int64_t level) {
+  /// The samples as they are stored. A palette index is one sample.
+  Bitmap read_stored_values(ImageShape shape) {
     const int colour_type = png_get_color_type(png_, info_);
     if (colour_type == PNG_COLOR_TYPE_PALETTE) {
       shape.channels = 1;
     }
-    const size_t sample_bytes = png_get_bit_depth(png_, info_) == 16 ? 2 : 1;
-    std::vector<uint8_t> stored(shape.bytes() * sample_bytes);
+    Bitmap image = blank_bitmap(shape);
     guarded([&] {
       // Unlike png_set_expand, this gives each small sample a byte without changing its value.
       png_set_packing(png_);
       if ((colour_type & PNG_COLOR_MASK_ALPHA) != 0) {
         png_set_strip_alpha(png_);
       }
-      read_rows(stored, shape.height);
+      read_rows(image.pixels, shape.height);
     });
-
-    Bitmap flags{shape, std::vector<uint8_t>(shape.bytes())};
-    for (size_t i = 0; i < flags.pixels.size(); ++i) {
-      const int value = sample_bytes == 2 ? 256 * stored[2 * i] + stored[2 * i + 1] : stored[i];
-      flags.pixels[i] = value > level ? 1 : 0;
-    }
-    return flags;
+    return image;
   }
 
   Orientation orientation() const {
@@ -85,6 +83,7 @@ class PngReader {
  private:
   /// Only within guarded(), once the transformations are set.
   void read_rows(std::span<uint8_t> bytes, size_t rows) {
+    png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     for (int pass = 0; pass < passes; ++pass) {
@@ -92,14 +91,19 @@ class PngReader {
         png_read_row(png_, &bytes[y * (bytes.size() / rows)], nullptr);
       }
     }
+    const Orientation announced = orientation();
     png_read_end(png_, info_);
+    if (orientation() != announced) {
+      png_error(png_, "its EXIF orientation follows the pixels, and must precede them");
+    }
   }
 
   // libpng reports errors by longjmp, so `calls` must hold nothing that has a destructor.
   template <typename Calls>
   void guarded(const Calls& calls) {
     if (setjmp(png_jmpbuf(png_)) != 0) {
-      throw InputError("{} is a damaged PNG file ({}); replace or remove it", file_.string(), problem_);
+      throw InputError("{} is a damaged PNG file ({}); replace or remove it", file_.path().string(),
+                       problem_);
     }
     calls();
   }
@@ -113,19 +117,58 @@ class PngReader {
   static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
   static void on_read(png_structp png, png_bytep destination, size_t count) {
-    std::string_view& unread = static_cast<PngReader*>(png_get_io_ptr(png))->unread_;
-    if (count > unread.size()) {
+    if (!static_cast<PngReader*>(png_get_io_ptr(png))->take({destination, count})) {
       png_error(png, "it is cut short");
     }
-    std::memcpy(destination, unread.data(), count);
-    unread.remove_prefix(count);
   }
 
-  std::string_view unread_;
-  fs::path file_;
+  bool take(std::span<uint8_t> bytes) {
+    while (!bytes.empty()) {
+      if (unread_.empty()) {
+        unread_ = std::span(buffer_).first(file_.read_some(position_, buffer_));
+        position_ += unread_.size();
+      }
+      const size_t count = std::min(bytes.size(), unread_.size());
+      if (count == 0) {
+        return false;
+      }
+      std::memcpy(bytes.data(), unread_.data(), count);
+      bytes = bytes.subspan(count);
+      unread_ = unread_.subspan(count);
+    }
+    return true;
+  }
+
+  const InputFile& file_;
+  uint64_t position_ = 0;
+  std::array<uint8_t, 8192> buffer_{};
+  std::span<const uint8_t> unread_;
   std::string problem_;
   png_structp png_;
   png_infop info_;
+};
+
+class PngImage : public ImageReader {
+ public:
+  explicit PngImage(InputFile file) : ImageReader(file.path()), file_(std::move(file)) {
+    PngReader reader(file_);
+    stored_ = reader.read_header();
+    orientation_ = reader.orientation();
+  }
+
+  Bitmap read_mask(int64_t level) const override {
+    PngReader reader(file_);
+    return upright(threshold(reader.read_stored_values(reader.read_header()), level), orientation_);
+  }
+
+ private:
+  // Even for a region the whole image is decoded, because the checksum comes last.
+  Bitmap read_stored(const ImageQuery& query) const override {
+    PngReader reader(file_);
+    return crop(reader.read_pixels(reader.read_header()), *query.region);
+  }
+
+  InputFile file_;
 };
 
 }  // namespace
@@ -134,22 +177,8 @@ bool is_png(std::string_view bytes) {
   return bytes.starts_with("\x89PNG\r\n\x1a\n");
 }
 
-ImageShape png_shape(std::string_view bytes, const fs::path& file) {
-  PngReader reader(bytes, file);
-  const ImageShape stored = reader.read_header();
-  return upright(stored, reader.orientation());
-}
-
-Bitmap decode_png(std::string_view bytes, const fs::path& file) {
-  PngReader reader(bytes, file);
-  Bitmap stored = reader.read_pixels(reader.read_header());
-  return upright(std::move(stored), reader.orientation());
-}
-
-Bitmap decode_png_mask(std::string_view bytes, const fs::path& file, int64_t level) {
-  PngReader reader(bytes, file);
-  const Bitmap flags = reader.read_samples_above(reader.read_header(), level);
-  return upright(threshold(flags, 0), reader.orientation());
+std::unique_ptr<ImageReader> open_png(InputFile file) {
+  return std::make_unique<PngImage>(std::move(file));
 }
 
 void write_png(const fs::path& file, ImageShape shape, std::span<const uint8_t> pixels) {

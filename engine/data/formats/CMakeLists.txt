@@ -1,0 +1,1 @@
+target_sources(sidelight_data PRIVATE image_reader.cpp input_file.cpp)
