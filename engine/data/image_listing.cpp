@@ -1,9 +1,10 @@
 #include "data/image_listing.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <numeric>
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "data/image_file.hpp"
 
@@ -21,22 +22,19 @@ bool is_hidden_or_junk(std::string_view name) {
 }
 
 bool is_readable_format(std::string_view extension) {
-  return is_among(extension, {".jfif", ".jpe", ".jpeg", ".jpg", ".png"});
+  return is_among(extension, {".btf", ".jfif", ".jpe", ".jpeg", ".jpg", ".npy", ".png", ".tif", ".tiff"});
 }
 
 bool is_other_image_format(std::string_view extension) {
   return is_among(extension,
-                  {".arw",  ".avif", ".bmp", ".cr2", ".czi",    ".dcm", ".dng",  ".exr", ".gif",  ".hdr",
-                   ".heic", ".heif", ".j2k", ".jp2", ".jxl",    ".nd2", ".ndpi", ".nef", ".nii",  ".pbm",
-                   ".pgm",  ".pnm",  ".ppm", ".psd", ".qptiff", ".svs", ".tga",  ".tif", ".tiff", ".webp"});
+                  {".arw",  ".avif", ".bmp", ".cr2", ".czi",    ".dcm", ".dng",  ".exr", ".gif", ".hdr",
+                   ".heic", ".heif", ".j2k", ".jp2", ".jxl",    ".nd2", ".ndpi", ".nef", ".nii", ".pbm",
+                   ".pgm",  ".pnm",  ".ppm", ".psd", ".qptiff", ".svs", ".tga",  ".webp"});
 }
 
-std::string lower_case_extension(const fs::path& file) {
-  std::string extension = file.extension().string();
-  for (char& letter : extension) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return extension;
+std::string lower_case_extension(std::string_view file) {
+  const size_t dot = file.find_last_of("./");
+  return dot == std::string_view::npos || file[dot] == '/' ? "" : lower_case(file.substr(dot));
 }
 
 bool contains(const fs::path& outer, const fs::path& inner) {
@@ -54,14 +52,17 @@ class FolderWalk {
     }
   }
 
-  std::vector<std::string> images;
-  std::vector<std::string> in_other_formats;
+  Table::Column images;
+  int64_t in_other_formats = 0;
+  std::string first_in_other_format;
 
  private:
   void visit(const fs::path& inside, const fs::path& real) {
     if (!visited_.insert(real).second) {
       return;
     }
+    const std::string prefix = inside.empty() ? "" : inside.string() + "/";
+    // An entry knows its type from the directory, so a plain file costs no system call.
     for (const fs::directory_entry& entry : fs::directory_iterator(root_ / inside)) {
       const fs::path name = entry.path().filename();
       if (is_hidden_or_junk(name.native())) {
@@ -72,7 +73,7 @@ class FolderWalk {
       } else if (entry.is_directory()) {
         visit(inside / name, real / name);
       } else {
-        add_file(inside / name);
+        add_file(prefix + name.native());
       }
     }
   }
@@ -82,10 +83,10 @@ class FolderWalk {
     if (fs::is_directory(root_ / inside, error)) {
       links_.insert(inside);
     } else if (!error) {
-      add_file(inside);
+      add_file(inside.native());
     } else if (error != std::errc::too_many_symbolic_link_levels) {
       // Without an extension it may stand for a whole class, on a disk that is not mounted.
-      if (!inside.has_extension() || is_readable_format(lower_case_extension(inside))) {
+      if (!inside.has_extension() || is_readable_format(lower_case_extension(inside.native()))) {
         throw InputError("the link {} leads nowhere ({}); repair or remove it", (root_ / inside).string(),
                          error.message());
       }
@@ -101,12 +102,14 @@ class FolderWalk {
     }
   }
 
-  void add_file(const fs::path& inside) {
+  void add_file(const std::string& inside) {
     const std::string extension = lower_case_extension(inside);
     if (is_readable_format(extension) || (extension.empty() && looks_like_image(root_ / inside))) {
-      images.push_back(inside.string());
+      images.push_back(inside);
     } else if (is_other_image_format(extension)) {
-      in_other_formats.push_back(inside.string());
+      if (in_other_formats++ == 0 || inside < first_in_other_format) {
+        first_in_other_format = inside;
+      }
     }
   }
 
@@ -120,23 +123,44 @@ class FolderWalk {
   std::set<fs::path> links_;
 };
 
+Table::Column sorted(const Table::Column& names) {
+  std::vector<int64_t> order(names.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t index) { return names[index]; });
+  Table::Column result;
+  for (const int64_t index : order) {
+    result.push_back(names[index]);
+  }
+  return result;
+}
+
 }  // namespace
 
-std::vector<std::string> list_images(const fs::path& folder) {
+Table::Column list_images_compactly(const fs::path& folder) {
   try {
-    FolderWalk walk(folder);
-    if (const size_t count = walk.in_other_formats.size(); count > 0) {
+    const FolderWalk walk(folder);
+    if (const int64_t count = walk.in_other_formats; count > 0) {
       throw InputError(
-          "{} is in a format that cannot be read ({} such {} in all); convert to PNG or JPEG, and move the "
+          "{} is in a format that cannot be read ({} such {} in all); convert to PNG, JPEG or TIFF, and move "
+          "the "
           "originals out of the folder",
-          (folder / std::ranges::min(walk.in_other_formats)).string(), count, count == 1 ? "file" : "files");
+          (folder / walk.first_in_other_format).string(), count, count == 1 ? "file" : "files");
     }
-    std::ranges::sort(walk.images);
-    return std::move(walk.images);
+    return sorted(walk.images);
   } catch (const fs::filesystem_error& error) {
     const fs::path& place = error.path1().empty() ? folder : error.path1();
     throw InputError("cannot list {}: {}", place.string(), error.code().message());
   }
+}
+
+std::vector<std::string> list_images(const fs::path& folder) {
+  const Table::Column images = list_images_compactly(folder);
+  std::vector<std::string> names;
+  names.reserve(images.size());
+  for (int64_t index = 0; index < images.size(); ++index) {
+    names.emplace_back(images[index]);
+  }
+  return names;
 }
 
 }  // namespace sidelight

@@ -39,6 +39,8 @@ struct Rows {
   Table table;
   /// For files that do not name their channels themselves. May be empty.
   std::vector<std::string> channel_names;
+  /// How to read the axes of an array, such as "NCHW". Empty to tell from its shape.
+  std::string axes;
   /// What the user should know about the listing, such as how many boxes were dropped and why.
   std::vector<std::string> warnings;
 };

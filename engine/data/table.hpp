@@ -29,6 +29,7 @@ class Table {
 
   int64_t rows() const { return columns_.empty() ? 0 : columns_[0].size(); }
   const std::vector<std::string>& names() const { return names_; }
+  const Column& column(size_t index) const { return columns_[index]; }
   /// Null if no column has exactly that name.
   const Column* find(std::string_view name) const;
 

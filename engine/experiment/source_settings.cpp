@@ -3,6 +3,7 @@
 #include <sidelight/limits.hpp>
 
 #include "data/named_sets.hpp"
+#include "data/tables/path_rows.hpp"
 
 namespace sidelight {
 namespace {
@@ -83,6 +84,7 @@ DataSource read_source(Settings& settings, const std::string& table) {
   if (settings.find(table + ".dataset") == nullptr) {
     settings.refuse_near_miss(table + ".dataset");
     source.path = settings.required_path(table + ".path");
+    source.list_rows = [path = source.path] { return list_path(path); };
   } else {
     source = read_named_set(settings, table);
   }

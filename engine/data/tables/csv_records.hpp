@@ -1,0 +1,49 @@
+// Splits the text of a table into records, and finds its separator and header.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sidelight {
+
+/// Steps through the records that have any text. The text must outlive it.
+class CsvRecords {
+ public:
+  CsvRecords(std::string_view text, char separator, std::string file)
+      : text_(text), separator_(separator), file_(std::move(file)) {}
+
+  /// False at the end. Throws InputError with the file and line.
+  bool next();
+  /// Without quotes and surrounding space.
+  const std::vector<std::string>& cells() const { return cells_; }
+  /// Where the record starts, from 1.
+  int64_t line() const { return line_; }
+  char separator() const { return separator_; }
+
+ private:
+  void read_record();
+  void read_cell(std::string& cell);
+  void read_quoted(std::string& cell);
+  std::string_view read_plain();
+  void skip_line_break();
+
+  std::string_view text_;
+  char separator_;
+  std::string file_;
+  size_t position_ = 0;
+  int64_t line_ = 0;
+  int64_t next_line_ = 1;
+  std::vector<std::string> cells_;
+};
+
+/// The number of cells up to the last that is not empty.
+size_t filled_width(const std::vector<std::string>& cells);
+
+/// The records, standing at the header: the first with the most `expected` names, or without any, the first
+/// that is about as wide as those below. Throws InputError if there is no record.
+CsvRecords find_header(std::string_view text, const std::vector<std::string>& expected,
+                       const std::string& file);
+
+}  // namespace sidelight
