@@ -30,19 +30,35 @@ std::string refuse_empty(const std::string& value) {
   return value.empty() ? "must not be empty" : "";
 }
 
-void add_device_options(CLI::App& command, Parsed& parsed) {
-  command.add_option("--device", parsed.device.device, "The backend")
-      ->check(CLI::IsMember({"auto", "cpu", "cuda", "reference"}))
-      ->capture_default_str();
+void add_threads_option(CLI::App& command, Parsed& parsed) {
   command.add_option("--threads", parsed.device.threads, "Threads to compute with (default: all cores)")
       ->check(CLI::Range(1, most_threads));
 }
 
-void add_manifest_options(CLI::App& command, Parsed& parsed) {
-  command.add_option("MANIFEST", parsed.manifest_file, "A TOML manifest")->required();
+void add_device_options(CLI::App& command, Parsed& parsed) {
+  command.add_option("--device", parsed.device.device, "The backend")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda", "reference"}))
+      ->capture_default_str();
+  add_threads_option(command, parsed);
+}
+
+void add_overrides(CLI::App& command, Parsed& parsed) {
   command.add_option("--set", parsed.overrides, "Override a manifest key; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+}
+
+void add_manifest_options(CLI::App& command, Parsed& parsed) {
+  command.add_option("MANIFEST", parsed.manifest_file, "A TOML manifest")->required();
+  add_overrides(command, parsed);
+}
+
+void add_path_options(CLI::App& command, Parsed& parsed) {
+  command.add_option("PATH", parsed.manifest_file, "A manifest, or one set, which --set knows as data.main")
+      ->required()
+      ->check(refuse_empty);
+  add_overrides(command, parsed);
+  add_threads_option(command, parsed);
 }
 
 void add_train(CLI::App& app, Parsed& parsed) {
@@ -83,21 +99,53 @@ void add_embed(CLI::App& app, Parsed& parsed) {
   command.add_option("RUN", parsed.run, "A run folder")->required();
   command
       .add_option("IMAGES", parsed.images,
-                  "A folder, a set of the run's manifest, or a named set such as mnist:test")
+                  "A folder, table or pack, a set of the run's manifest, or a named set such as mnist:test")
       ->required();
   command.add_option("--out", parsed.out, "The array; names go to F.csv")->type_name("F.npy")->required();
   add_device_options(command, parsed);
   command.callback([&] { embed_command({parsed.run}, parsed.images, parsed.out, parsed.device); });
 }
 
-void add_data(CLI::App& app, Parsed& parsed) {
-  CLI::App& group =
-      *app.add_subcommand("data", "Manage the named data sets in $SIDELIGHT_DATA")->require_subcommand(1);
-  CLI::App& command = *group.add_subcommand("get", "Download a named set and check it");
+void add_data_get(CLI::App& group, Parsed& parsed) {
+  CLI::App& command = *group.add_subcommand("get", "Download a named set into $SIDELIGHT_DATA and check it");
   command.add_option("NAME", parsed.set_name, join(named_set_names()))->required();
   command.add_option("--mirror", parsed.mirror, "Fetch the same files from this address instead")
       ->type_name("URL");
   command.callback([&] { data_get_command(parsed.set_name, parsed.mirror); });
+}
+
+void add_data_inspect(CLI::App& group, Parsed& parsed) {
+  CLI::App& command =
+      *group.add_subcommand("inspect", "Read every image; print counts, sizes, depths and unreadable files");
+  add_path_options(command, parsed);
+  command.callback([&] { data_inspect_command(parsed.manifest(), parsed.device.threads); });
+}
+
+void add_data_preview(CLI::App& group, Parsed& parsed) {
+  CLI::App& command =
+      *group.add_subcommand("preview", "Draw main and side images with their augmented views");
+  add_manifest_options(command, parsed);
+  command.add_option("--out", parsed.out, "The picture")->type_name("F.png")->required();
+  add_device_options(command, parsed);
+  command.callback([&] { data_preview_command(parsed.manifest(), parsed.out, parsed.device); });
+}
+
+void add_data_pack(CLI::App& group, Parsed& parsed) {
+  CLI::App& command =
+      *group.add_subcommand("pack", "Decode images once, into packs that later runs read fast");
+  add_path_options(command, parsed);
+  command.add_option("--out", parsed.out, "For a manifest a folder, and for one set a file")
+      ->required()
+      ->check(refuse_empty);
+  command.callback([&] { data_pack_command(parsed.manifest(), parsed.out, parsed.device.threads); });
+}
+
+void add_data(CLI::App& app, Parsed& parsed) {
+  CLI::App& group = *app.add_subcommand("data", "Download, inspect, preview and pack sets of images")
+                         ->require_subcommand(1);
+  for (const auto add : {add_data_get, add_data_inspect, add_data_preview, add_data_pack}) {
+    add(group, parsed);
+  }
 }
 
 void add_demo(CLI::App& app, Parsed& parsed) {

@@ -1,10 +1,11 @@
 #include "cli/commands.hpp"
+#include "experiment/data_checks.hpp"
 
 namespace sidelight {
 
 void eval_command(const RunFolder& run, const DeviceArguments& device) {
   Session session(run.read_manifest(), device);
-  session.check_data();
+  print_warnings(check_data(session.experiment));
   const RunPosition position = session.load_model(run);
   // An unfinished run is only read, so it can be scored while it trains.
   std::optional<RunLock> lock;

@@ -12,12 +12,6 @@ Session::Session(Manifest manifest, const DeviceArguments& device, WeightsUse we
       compute{*backend_, experiment.real_type(*backend_), device.threads},
       states(*backend_) {}
 
-void Session::check_data() const {
-  for (const std::string& warning : experiment.check_data()) {
-    remark("warning: {}", warning);
-  }
-}
-
 RunPosition Session::load_model(const RunFolder& run) {
   const Checkpoint checkpoint(run.checkpoint());
   checkpoint.load_model(experiment, compute.real, states);
@@ -33,11 +27,25 @@ Results Session::evaluate_run(const RunFolder& run, const RunPosition& position)
   const auto images = static_cast<double>(position.step * experiment.train.batch.rows());
   Results results{.evaluations = evaluate(experiment, compute, states),
                   .images_per_s = position.seconds > 0 ? images / position.seconds : 0};
+  for (const auto& [name, images] : experiment.data.all_unreadable()) {
+    if (const size_t count = images.reasons().size(); count > 0) {
+      remark("warning: {} of the {} images of data.{} could not be read and were skipped{}", count,
+             images.set().size(), name,
+             position.step == position.total_steps ? "; " + run.unreadable().string() + " lists them" : "");
+    }
+  }
   if (position.step == position.total_steps) {
+    run.list_unreadable(experiment.data);
     write_html_report(run, results);
     write_results(run.results(), results);
   }
   return results;
+}
+
+void print_warnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) {
+    remark("warning: {}", warning);
+  }
 }
 
 void print_results(const Results& results) {

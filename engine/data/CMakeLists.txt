@@ -17,3 +17,4 @@ target_link_libraries(sidelight_data
   PRIVATE CURL::libcurl JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PNG::PNG
           ZLIB::ZLIB)
 add_subdirectory(formats)
+add_subdirectory(tables)

@@ -54,7 +54,9 @@ class CroppedSet : public DerivedSet {
   CroppedSet(std::shared_ptr<const ImageSet> images, Region region, std::vector<int64_t> channels)
       : DerivedSet(std::move(images)), region_(region), channels_(std::move(channels)) {}
 
-  ImageShape shape() const override { return {region_.height, region_.width, std::ssize(channels_), source().shape().samples}; }
+  ImageShape shape() const override {
+    return {region_.height, region_.width, std::ssize(channels_), source().shape().samples};
+  }
 
   void read(int64_t index, std::span<uint8_t> pixels) const override {
     const ImageShape whole = source().shape();
@@ -66,7 +68,8 @@ class CroppedSet : public DerivedSet {
       for (int64_t y = region_.top; y < region_.top + region_.height; ++y) {
         for (int64_t x = region_.left; x < region_.left + region_.width; ++x) {
           for (const int64_t channel : channels_) {
-            std::memcpy(next, &image[((y * whole.width + x) * whole.channels + channel) * sizeof(Sample)], sizeof(Sample));
+            std::memcpy(next, &image[((y * whole.width + x) * whole.channels + channel) * sizeof(Sample)],
+                        sizeof(Sample));
             next += sizeof(Sample);
           }
         }
@@ -111,7 +114,8 @@ class MaskedSet : public DerivedSet {
 
 }  // namespace
 
-std::shared_ptr<const ImageSet> select_images(std::shared_ptr<const ImageSet> images, std::vector<int64_t> indices) {
+std::shared_ptr<const ImageSet> select_images(std::shared_ptr<const ImageSet> images,
+                                              std::vector<int64_t> indices) {
   return std::make_shared<SelectedImages>(std::move(images), std::move(indices));
 }
 

@@ -20,7 +20,8 @@ int64_t RowFiles::integer(const char* column, int64_t row) const {
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (!text.empty() && (error != std::errc{} || end != text.data() + text.size())) {
-    throw InputError("{} has '{}' as its {}, which is not a whole number", path(row).string(), text, column + 1);
+    throw InputError("{} has '{}' as its {}, which is not a whole number", path(row).string(), text,
+                     column + 1);
   }
   return number;
 }
@@ -50,10 +51,12 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
   const std::string key = file.string() + '\0' + array;
   // Held while the file opens, so that two threads do not both inflate one archive.
   const std::scoped_lock lock(recent_lock_);
-  if (const auto found = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first); found != recent_.end()) {
+  if (const auto found = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
+      found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
-    recent_.emplace_front(key, has_items && is_pack(file) ? open_pack(file) : open_image_file(file, array, rows_->axes));
+    recent_.emplace_front(
+        key, has_items && is_pack(file) ? open_pack(file) : open_image_file(file, array, rows_->axes));
     recent_.resize(std::min(recent_.size(), most_open_files));
   }
   return recent_.front().second;

@@ -28,7 +28,8 @@ Matrix unit_rows(Matrix matrix);
 /// The frozen encoder on whole, unaugmented images at the size of the first view.
 Plan plan_features(const Experiment& experiment, const Compute& compute);
 
-/// The features of each image, from an executor of plan_features.
-Matrix extract_features(Executor& encoder, const ImageSet& images, int threads);
+/// The features of each image that is in `reader.readable_part()` afterwards, from an executor of
+/// plan_features.
+Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads);
 
 }  // namespace sidelight

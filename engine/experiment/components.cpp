@@ -21,6 +21,21 @@ std::string partner_key(const std::string& table, const std::string& kind, const
   return key_in(table, role == "main" ? kind : role + "_" + kind);
 }
 
+/// Puts the key and its place in front of the action's errors.
+template <typename Action>
+std::shared_ptr<const ImageSet> blaming(const Settings& settings, const std::string& key,
+                                        const Action& action) {
+  const ManifestEntry* entry = settings.find(key);
+  const std::string place = fmt::format("{}: {}", entry ? entry->origin : "the method's defaults", key);
+  try {
+    return action();
+  } catch (const MissingData& reason) {
+    throw MissingData("{}: {}", place, reason.what());
+  } catch (const InputError& reason) {
+    throw InputError("{}: {}", place, reason.what());
+  }
+}
+
 std::vector<std::string> table_names(Settings& settings) {
   std::vector<std::string> written = settings.tables_in("components");
   const std::vector<std::string> suggested = settings.suggested_tables_in("components");
@@ -41,11 +56,12 @@ class ComponentReader {
   std::vector<Component> read(const std::string& name) {
     Component component{.name = name, .table = key_in("components", name)};
     component.paired_sets = read_partner_sets(component.table, "images");
-    component.source_channels = read_source_channels(component);
+    component.source = read_source_format(component);
     read_mask(component);
     component.region = read_region(component.table + ".region");
-    component.channels = read_channels(component.table + ".channels", component.source_channels);
-    component.shape = {component.region.height, component.region.width, std::ssize(component.channels)};
+    component.channels = read_channels(component.table + ".channels", component.source);
+    component.shape = {component.region.height, component.region.width, std::ssize(component.channels),
+                       component.source.shape.samples};
     const bool each_channel = settings_.get(component.table + ".each_channel", false);
     settings_.refuse_unknown_keys_in(component.table);
     return each_channel ? split_by_channel(component) : std::vector{component};
@@ -126,31 +142,29 @@ class ComponentReader {
     settings_.discard(key);
   }
 
-  int64_t read_set_channels(const std::string& set, int64_t fallback) {
-    // The written-out manifest holds one value for a set, however many components read it.
-    if (!set_channels_.contains(set)) {
-      const std::string key = "data." + set + ".channels";
-      set_channels_[set] = settings_.get(key, fallback);
-      if (set_channels_[set] != 1 && set_channels_[set] != 3) {
-        settings_.refuse(key, "must be 1 (grey) or 3 (RGB)");
-      }
+  const PixelFormat& read_set_format(const std::string& set, int64_t picture_channels) {
+    // The written-out manifest holds one format for a set, however many components read it.
+    if (!set_formats_.contains(set)) {
+      set_formats_[set] = data_.read_own_format(set, picture_channels);
     }
-    return set_channels_[set];
+    return set_formats_[set];
   }
 
-  int64_t read_source_channels(const Component& component) {
+  PixelFormat read_source_format(const Component& component) {
     if (component.paired_sets.empty()) {
-      return data_.shape().channels;
+      return {data_.shape(), data_.channel_names()};
     }
     const std::string& main_set = component.paired_sets.at("main");
-    const int64_t channels = read_set_channels(main_set, data_.shape().channels);
+    const PixelFormat& format =
+        read_set_format(main_set, data_.shape().is_picture() ? data_.shape().channels : 3);
     const std::string side_key = partner_key(component.table, "images", "side");
     const std::string side_set = read_set_name(side_key);
-    if (!side_set.empty() && read_set_channels(side_set, channels) != channels) {
+    if (!side_set.empty() &&
+        read_set_format(side_set, format.shape.channels).shape.channels != format.shape.channels) {
       settings_.refuse(side_key, fmt::format("needs data.{}.channels to equal data.{}.channels, which is {}",
-                                             side_set, main_set, channels));
+                                             side_set, main_set, format.shape.channels));
     }
-    return channels;
+    return format;
   }
 
   void read_mask(Component& component) {
@@ -181,7 +195,28 @@ class ComponentReader {
     return region;
   }
 
-  sl::Integers read_channels(const std::string& key, int64_t available) {
+  Integers read_channel_names(const std::string& key, const PixelFormat& source) {
+    const ChannelChoice choice = read_channel_choice(settings_, key);
+    if (source.channel_names.empty() && data_.open_if_present("main") == nullptr &&
+        std::ssize(choice.names) <= source.shape.channels) {
+      // Absent files do not tell their names, and a plan needs only the count.
+      Integers first(choice.names.size());
+      std::iota(first.begin(), first.end(), 0);
+      return first;
+    }
+    try {
+      return choose_channels(choice, source.shape.channels, source.channel_names);
+    } catch (const InputError& reason) {
+      settings_.refuse(key, fmt::format("cannot be used: the run's image {}", reason.what()));
+    }
+  }
+
+  sl::Integers read_channels(const std::string& key, const PixelFormat& source) {
+    if (const ManifestEntry* entry = settings_.find(key);
+        entry && entry->value && entry->value->kind() == SL_TEXTS) {
+      return read_channel_names(key, source);
+    }
+    const int64_t available = source.shape.channels;
     sl::Integers all(available);
     std::iota(all.begin(), all.end(), 0);
     auto channels = settings_.get(key, all, sl::between(0, static_cast<double>(available - 1)));
@@ -193,7 +228,7 @@ class ComponentReader {
 
   Settings& settings_;
   const DataSets& data_;
-  std::map<std::string, int64_t> set_channels_;
+  std::map<std::string, PixelFormat> set_formats_;
 };
 
 }  // namespace
@@ -215,13 +250,10 @@ std::shared_ptr<const ImageSet> Components::open(const Component& component, con
                                                  std::shared_ptr<const ImageSet> images) const {
   std::shared_ptr<const ImageSet> masks;
   if (!component.mask_sets.empty()) {
-    masks = load({.role = role, .set = component.mask_sets.at(role), .mask_above = component.mask_above},
-                 partner_key(component.table, "mask", role), *images);
+    masks = load({role, component.mask_sets.at(role), component.mask_above}, component, *images);
   }
   if (!component.paired_sets.empty()) {
-    images =
-        load({.role = role, .set = component.paired_sets.at(role), .channels = component.source_channels},
-             partner_key(component.table, "images", role), *images);
+    images = load({role, component.paired_sets.at(role)}, component, *images);
   }
   if (masks != nullptr) {
     images = mask_images(std::move(images), std::move(masks), component.invert);
@@ -229,27 +261,51 @@ std::shared_ptr<const ImageSet> Components::open(const Component& component, con
   return crop_images(std::move(images), component.region, component.channels);
 }
 
-std::shared_ptr<const ImageSet> Components::load(const Partners& partners, const std::string& key,
+std::shared_ptr<const ImageSet> Components::pair(const Partners& partners, const Component& component,
+                                                 const ImageSet& images) const {
+  DataSource source = data_.source(partners.set);
+  source.mask_above = partners.mask_above;
+  // Unless it picks its own, a side set's partners have the channels of the main set's.
+  if (partners.mask_above || source.channels.is_empty() || source.channels.trusts_order) {
+    source.channels = partners.mask_above ? ChannelChoice() : component.source.choice;
+  }
+  const ImageShape shape =
+      partners.mask_above ? ImageShape{data_.shape().height, data_.shape().width, 1} : component.source.shape;
+  return blaming(settings_,
+                 partner_key(component.table, partners.mask_above ? "mask" : "images", partners.role),
+                 [&] { return open_partners(images, data_.source(partners.role), source, shape); });
+}
+
+std::shared_ptr<const ImageSet> Components::load(const Partners& partners, const Component& component,
                                                  const ImageSet& images) const {
   if (const auto found = loaded_.find(partners); found != loaded_.end()) {
     return found->second;
   }
-  DataSource source = data_.source(partners.set);
-  source.mask_above = partners.mask_above;
-  const ImageShape shape{data_.shape().height, data_.shape().width, partners.channels};
-  const ManifestEntry* entry = settings_.find(key);
-  const std::string place = fmt::format("{}: {}", entry ? entry->origin : "the method's defaults", key);
-  try {
-    const auto stored = open_partners(images, data_.source(partners.role), source, shape);
-    const auto set = keep_in_memory(stored, most_partner_bytes, default_threads());
-    if (set != stored) {
-      check_readable(*set, 1);
+  const auto stored = pair(partners, component, images);
+  return loaded_[partners] = blaming(
+             settings_, partner_key(component.table, partners.mask_above ? "mask" : "images", partners.role),
+             [&] {
+               const auto set = keep_in_memory(stored, most_partner_bytes, default_threads());
+               if (set != stored) {
+                 check_readable(*set, 1);
+               }
+               return set;
+             });
+}
+
+void Components::check_pairing() const {
+  for (const Component& component : list_) {
+    try {
+      for (const auto& [role, set] : component.mask_sets) {
+        pair({role, set, component.mask_above}, component, *data_.open(role));
+      }
+      for (const auto& [role, set] : component.paired_sets) {
+        pair({role, set}, component, *data_.open(role));
+      }
+    } catch (const MissingData&) {
+      // Whoever needs the data says that they are absent.
+      continue;
     }
-    return loaded_[partners] = set;
-  } catch (const MissingData& reason) {
-    throw MissingData("{}: {}", place, reason.what());
-  } catch (const InputError& reason) {
-    throw InputError("{}: {}", place, reason.what());
   }
 }
 

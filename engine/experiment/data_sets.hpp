@@ -1,16 +1,19 @@
 #pragma once
 
-#include "data/data_source.hpp"
-#include "host/settings.hpp"
+#include "data/unreadable.hpp"
+#include "experiment/pixel_settings.hpp"
 
 namespace sidelight {
 
-/// The manifest's [data.*] tables. A set is opened when it is first needed, and all have one shape.
+/// The manifest's [data.*] tables. A set is opened when it is first needed, and all have the main set's
+/// format.
 class DataSets {
  public:
   explicit DataSets(Settings& settings);
 
-  ImageShape shape() const { return shape_; }
+  ImageShape shape() const { return format_.shape; }
+  /// Empty if the channels have none.
+  const ChannelNames& channel_names() const { return format_.channel_names; }
   /// True if the main set is absent and the manifest gives no size.
   bool is_size_assumed() const { return is_size_assumed_; }
   /// 0 without a side set.
@@ -21,21 +24,44 @@ class DataSets {
   const DataSource& source(const std::string& name) const { return sources_.at(name); }
 
   /// Throws MissingData or InputError, with the set's place in the manifest.
-  std::shared_ptr<const ImageSet> open(const std::string& name) const { return open(name, shape_); }
+  std::shared_ptr<const ImageSet> open(const std::string& name) const;
   /// Null if the data are not on this machine.
   std::shared_ptr<const ImageSet> open_if_present(const std::string& name) const;
+  /// Images that the manifest does not name, in the same format.
+  std::shared_ptr<const ImageSet> open_other(DataSource source) const;
+  /// Decodes the set now if it takes at most `most_bytes`, so that open() gives it from memory. Says whether
+  /// it did.
+  bool keep_in_memory(const std::string& name, size_t most_bytes, int threads) const;
+
+  /// Whoever reads a set does so through this.
+  UnreadableImages& unreadable(const std::string& name) const;
+  /// Those of the sets that have been read.
+  const std::map<std::string, UnreadableImages>& all_unreadable() const { return unreadable_; }
+
+  /// For a set that need not have the main set's channels, such as one of paired images. Reads its keys.
+  PixelFormat read_own_format(const std::string& name, int64_t picture_channels) const;
+  /// Refuses channels that cannot be matched with the main set's, and returns what deserves a warning about
+  /// the set.
+  std::vector<std::string> check(const std::string& name) const;
 
  private:
-  std::shared_ptr<const ImageSet> open(const std::string& name, std::optional<ImageShape> shape) const;
-  ImageShape natural_shape();
-  void read_shape();
+  template <typename Action>
+  auto blaming(const std::string& name, const Action& action) const;
+  /// Nothing if the set is absent.
+  std::optional<NaturalFormat> look_at_files(const std::string& name) const;
+  bool is_written_out(const std::string& name) const;
+  void read_main_format();
+  ChannelChoice inherited_choice() const;
 
   Settings& settings_;
   std::map<std::string, DataSource> sources_;
-  ImageShape shape_;
+  std::map<std::string, double> unreadable_shares_;
+  PixelFormat format_;
   bool is_size_assumed_ = false;
   double side_ratio_ = 0;
   mutable std::map<std::string, std::shared_ptr<const ImageSet>> opened_;
+  mutable std::set<std::string> in_memory_;
+  mutable std::map<std::string, UnreadableImages> unreadable_;
 };
 
 /// Reads a key that is one integer or [height, width].

@@ -10,6 +10,8 @@ struct PretrainedModel {
   StoredWeights weights;
   /// Nothing if they do not say.
   std::optional<ChannelStatistics> normalisation;
+  /// Those statistics are on the scale of a run's measurements, not on that of pictures.
+  bool is_for_measurements = false;
 };
 
 /// Gives the path of a file that comes with the weights, if there is one of that name.

@@ -32,9 +32,10 @@ class Trainer {
   void train(const TrainOptions& options, const StepObserver& observe);
 
  private:
+  void start_normalisation();
   void start_or_resume();
   void run_steps(const TrainOptions& options, const StepObserver& observe);
-  StepMetrics run_step(Executor& executor, bool debug);
+  StepMetrics run_step(Executor& executor, MetricsLog& log, bool debug);
   void save(MetricsLog& log);
   void drop_fallback();
   void return_to_fallback();

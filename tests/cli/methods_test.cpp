@@ -27,13 +27,13 @@ const OptionTable methods{
     {"mae", "decoder_width = 8\ndecoder_depth = 1"},
     {"moco", "projector = [16, 4]\nqueue = 20"},
     {"msn", "projector = [16, 4]\nprototypes = 6\nfocal_views = 2"},
-    {"paired", "projector = [16, 4]\n[components.top]\nregion = [0, 0, 4, 8]"},
+    {"paired", "projector = [16, 4]\n[components.size]\nregion = [0, 0, 4, 8]"},
     {"sepclr", "projector = [16, 4]\nfeatures = 6"},
     {"sigma_je", "projector = [16, 4]\nloss = 'infonce'\npairs = 'all'\nshared_projector = true"},
     {"simclr", "projector = [16, 4]"},
     {"splicer", "projector = [16, 6]"},
     {"supervised", ""},
-    {"trident", "projector = [16, 4]\n[components.warm]\nchannels = [0, 1]"},
+    {"trident", "projector = [16, 4]\n[components.first]\nchannels = [0, 1]"},
     {"vicreg", "projector = [16, 4]"}};
 
 std::vector<std::string> shipped(const char* kind) {

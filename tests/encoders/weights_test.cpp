@@ -2,7 +2,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "data/safetensors.hpp"
-#include "experiment/experiment.hpp"
+#include "experiment/data_checks.hpp"
 #include "fake_hub.hpp"
 #include "host/channel_adaptation.hpp"
 #include "program.hpp"
@@ -142,9 +142,11 @@ TEST_CASE("a ResNet with a 3x3 stem takes its stride from a run's file, and asks
 
 TEST_CASE("the normalisation is the weights' own, or else ImageNet's with a warning") {
   const Pretrained project;
-  const auto mean = [&] { return Experiment(project.with_weights()).weights.normalisation(3).value().mean; };
+  const auto mean = [&] {
+    return Experiment(project.with_weights()).weights.normalisation({8, 8, 3}).value().mean;
+  };
   CHECK(mean() == Numbers{0.25, 0.5, 0.75});
-  CHECK(Experiment(project.with_weights()).check_data().empty());
+  CHECK(check_data(Experiment(project.with_weights())).empty());
   project.write("model/preprocessor_config.json",
                 R"({"do_rescale": false, "image_mean": 127.5, "image_std": 1})");
   CHECK(mean() == Numbers{0.5, 0.5, 0.5});
@@ -156,7 +158,7 @@ TEST_CASE("the normalisation is the weights' own, or else ImageNet's with a warn
   CHECK_THAT(project.refusal(), says("preprocessor_config.json does not hold a JSON object"));
   fs::remove(project / "model/preprocessor_config.json");
   CHECK(mean() == Numbers{0.485, 0.456, 0.406});
-  CHECK_THAT(Experiment(project.with_weights()).check_data().at(0), says("ImageNet"));
+  CHECK_THAT(check_data(Experiment(project.with_weights())).at(0), says("ImageNet"));
 }
 
 TEST_CASE("options that contradict the weights are refused") {

@@ -19,7 +19,7 @@ class ComponentEncoders {
     for (const Component& component : components_) {
       ViewKind kind;
       kind.component = component.name;
-      setup.view(component.name, {}, kind);
+      setup.view(view_name(component), {}, kind);
       const Attributes traits{{"channels", component.channels}};
       if (!is_shared) {
         encoders_.push_back(place(setup, encoders_.size()).encoder("encoder", traits));
@@ -40,10 +40,13 @@ class ComponentEncoders {
 
   /// The features of one component's view.
   Tensor operator()(const Step& step, size_t index) const {
-    return encoders_.at(index)(step.views(components_[index].name).at(0));
+    return encoders_.at(index)(step.views(view_name(components_[index])).at(0));
   }
 
  private:
+  /// The prefix keeps a component called "first" or "size" apart from the other keys of [views].
+  static std::string view_name(const Component& component) { return "component_" + component.name; }
+
   bool read_sharing(const Setup& setup) const {
     const auto all_have = [&](int64_t channels) {
       return std::all_of(components_.begin(), components_.end(),
@@ -78,6 +81,7 @@ class BranchLoss {
       covariance_ = setup.option("covariance", 1.0, "Weight of each branch's covariance term", at_least(0));
     } else {
       temperature_ = setup.option("temperature", 0.5, "Divides the similarities", at_least(1e-3));
+      setup.suggest("regularizer.side_information", {{"gamma", 20.0}});
     }
   }
 

@@ -128,9 +128,11 @@ class VisionTransformer : public sl::Backbone {
   sl::Integers grid_of(const sl::Tensor& images) const {
     const int64_t patch = options_.patch;
     if (images.size(1) % patch != 0 || images.size(2) % patch != 0) {
-      setup_.refuse("patch", "is " + std::to_string(patch) + ", which does not divide a view of " +
-                                 std::to_string(images.size(1)) + "x" + std::to_string(images.size(2)) +
-                                 " pixels; make data.main.size, or the views' size, a multiple of it");
+      setup_.refuse(
+          "patch",
+          "is " + std::to_string(patch) + ", which does not divide a view of " +
+              std::to_string(images.size(1)) + "x" + std::to_string(images.size(2)) +
+              " pixels; make data.main.size, each view's size and each component's region multiples of it");
     }
     return {images.size(1) / patch, images.size(2) / patch};
   }
