@@ -27,10 +27,10 @@ Results Session::evaluate_run(const RunFolder& run, const RunPosition& position)
   const auto images = static_cast<double>(position.step * experiment.train.batch.rows());
   Results results{.evaluations = evaluate(experiment, compute, states),
                   .images_per_s = position.seconds > 0 ? images / position.seconds : 0};
-  for (const auto& [name, images] : experiment.data.all_unreadable()) {
-    if (const size_t count = images.reasons().size(); count > 0) {
+  for (const auto& [name, reader] : experiment.data.all_unreadable()) {
+    if (const size_t count = reader.reasons().size(); count > 0) {
       remark("warning: {} of the {} images of data.{} could not be read and were skipped{}", count,
-             images.set().size(), name,
+             reader.set().size(), name,
              position.step == position.total_steps ? "; " + run.unreadable().string() + " lists them" : "");
     }
   }

@@ -4,6 +4,7 @@
 #include "data/image_file.hpp"
 #include "data/image_listing.hpp"
 #include "data/named_sets.hpp"
+#include "data/pack.hpp"
 
 namespace sidelight {
 namespace {
@@ -51,6 +52,9 @@ Rows list_folder(const fs::path& folder) {
 }
 
 Rows list_file(const fs::path& file) {
+  if (is_pack(file)) {
+    return list_pack(file);
+  }
   // Refuses a file that is not an image now, even if its shape is not needed.
   read_image_shape(file);
   Rows rows{.root = file.parent_path(), .table = Table({column::path})};

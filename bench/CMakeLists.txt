@@ -1,0 +1,3 @@
+add_executable(loader_bench loader.cpp)
+target_link_libraries(loader_bench PRIVATE sidelight_train)
+add_dependencies(loader_bench program)
