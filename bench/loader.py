@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the way from JPEG frames to MSN's eight views, in Sidelight and in torchvision, on two cores.
 
-Run it after `./run test`, which builds loader_bench, with a Python that has torchvision and nothing else running.
+Run it with a Python that has torchvision, after `./run test` has built loader_bench, on an idle machine.
 """
 
 import argparse
@@ -33,7 +33,7 @@ train = {{ batch_size = {BATCH}, cache_mib = 0 }}
 
 
 def write_frames(folder: Path) -> float:
-    """Shapes at several scales under sensor noise. Returns the mean size in KiB, which decides the decoding time."""
+    """Shapes at several scales under sensor noise. Returns the mean KiB, which decide the decoding time."""
     random = np.random.default_rng(0)
     folder.mkdir(parents=True)
     for index in range(FRAMES):
