@@ -57,6 +57,13 @@ void Table::set_column(const std::string& name, Column column) {
   columns_.push_back(std::move(column));
 }
 
+void Table::remove_column(std::string_view name) {
+  if (const auto found = std::ranges::find(names_, name); found != names_.end()) {
+    columns_.erase(columns_.begin() + (found - names_.begin()));
+    names_.erase(found);
+  }
+}
+
 Table Table::select(std::span<const int64_t> chosen) const {
   Table selected(names_);
   for (size_t index = 0; index < columns_.size(); ++index) {

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "host/option_check.hpp"
+#include "host/path_setting.hpp"
 
 namespace sidelight {
 namespace {
@@ -14,6 +15,9 @@ namespace {
 std::optional<sl::Value> value_as_kind(const ManifestEntry& entry, int32_t kind, bool allows_square) {
   if (kind == SL_TEXT && entry.typed_text) {
     return *entry.typed_text;
+  }
+  if (kind == SL_TEXTS && entry.typed_text && !entry.typed_text->starts_with('[')) {
+    return sl::Texts({*entry.typed_text});
   }
   if (!entry.value) {
     return std::nullopt;
@@ -89,19 +93,7 @@ std::string Settings::required_text(const std::string& key, const sl::Attributes
 }
 
 fs::path Settings::required_path(const std::string& key) {
-  const std::string text = required_text(key);
-  if (text.empty() || text.find('\0') != std::string::npos) {
-    refuse(key, "is not a path");
-  }
-  fs::path path = find(key)->folder / expand_home(text);
-  std::error_code error;
-  if (const fs::path real_path = fs::weakly_canonical(path, error); !error) {
-    path = real_path;
-  }
-  if (!is_writable_text(path.string())) {
-    refuse(key,
-           fmt::format("leads to {}, which a run's manifest cannot hold; rename it in UTF-8", path.string()));
-  }
+  fs::path path = resolve_path(*this, key, required_text(key));
   record(key, path.string());
   return path;
 }
@@ -134,6 +126,20 @@ std::vector<std::string> Settings::tables_in(const std::string& table) {
     names.push_back(name_of(key));
   }
   return names;
+}
+
+std::vector<std::string> Settings::keys_in(const std::string& table) const {
+  std::vector<std::string> keys;
+  for (const auto& [key, entry] : manifest_.entries) {
+    if (key.starts_with(table + ".") && !entry.is_table) {
+      keys.push_back(key);
+    }
+  }
+  return keys;
+}
+
+bool Settings::inherit(const std::string& key, const std::string& from) {
+  return manifest_.entries.emplace(key, manifest_.entries.at(from)).second;
 }
 
 void Settings::declare(const std::string& key) {

@@ -38,6 +38,10 @@ class Settings {
   bool is_overridden(int layer) const;
   /// The names of the tables in a table whose names the user chooses.
   std::vector<std::string> tables_in(const std::string& table);
+  /// The keys in a table and in the tables below it.
+  std::vector<std::string> keys_in(const std::string& table) const;
+  /// Gives a key the entry of another, unless it has one. Returns whether it did.
+  bool inherit(const std::string& key, const std::string& from);
   /// Makes a key or table known without reading it.
   void declare(const std::string& key);
   /// Makes the written-out manifest hold the table even if no key of it is read.

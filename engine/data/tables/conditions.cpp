@@ -21,11 +21,10 @@ struct Operator {
 };
 
 // Each comes before any that is a part of it.
-constexpr std::array operators{Operator{"<=", at_most},   Operator{">=", at_least},
-                               Operator{"==", among},     Operator{"!=", not_among},
-                               Operator{"<", less},       Operator{">", greater},
-                               Operator{"=", among},      Operator{" not in ", not_among},
-                               Operator{" in ", among}};
+constexpr std::array operators{
+    Operator{"<=", at_most}, Operator{">=", at_least}, Operator{"==", among}, Operator{"!=", not_among},
+    Operator{"<", less},     Operator{">", greater},   Operator{"=", among},  Operator{" not in ", not_among},
+    Operator{" in ", among}};
 
 bool is_quote(char letter) {
   return letter == '\'' || letter == '"';
@@ -38,7 +37,8 @@ std::vector<std::string_view> split_unquoted(std::string_view text, std::string_
   size_t start = 0;
   for (size_t index = 0; index < text.size();) {
     // An apostrophe inside a word opens nothing.
-    const bool starts_word = index == 0 || std::string_view(" ,=").find(text[index - 1]) != std::string_view::npos;
+    const bool starts_word =
+        index == 0 || std::string_view(" ,=").find(text[index - 1]) != std::string_view::npos;
     if (is_quote(text[index]) && starts_word) {
       index = text.find(text[index], index + 1);
       if (index++ == std::string_view::npos) {
@@ -172,7 +172,8 @@ ClassRule parse_class_rule(const std::string& text) {
   const size_t colon = text.find(':');
   const std::string name(trim(std::string_view(text).substr(0, colon)));
   if (colon == std::string::npos || name.empty()) {
-    throw InputError("'{}' must start with the name of a class and a colon, as in 'T cell: CD3e > 500'", text);
+    throw InputError("'{}' must start with the name of a class and a colon, as in 'T cell: CD3e > 500'",
+                     text);
   }
   return {name, parse_condition(std::string(trim(std::string_view(text).substr(colon + 1))))};
 }

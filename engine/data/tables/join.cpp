@@ -105,8 +105,9 @@ void refuse_shared_file_names(const Sheet& sheet, const Match& match, const CsvT
       continue;
     }
     if (!owners[partner].empty() && owners[partner] != paths[row]) {
-      throw InputError("{}:{}: '{}' could be {} or {}; give the table each image's path", table.file().string(),
-                       table.line(partner), match.keys[row], owners[partner], paths[row]);
+      throw InputError("{}:{}: '{}' could be {} or {}; give the table each image's path",
+                       table.file().string(), table.line(partner), match.keys[row], owners[partner],
+                       paths[row]);
     }
     owners[partner] = paths[row];
   }
@@ -142,7 +143,8 @@ void warn_of_mismatches(Sheet& sheet, const Match& match, const KeyIndex& index,
   const auto lonely = rows_where(sheet.size(), [&](int64_t row) { return partners[row] == no_row; });
   if (!lonely.empty()) {
     sheet.warn(fmt::format("{} of {} rows have no partner in {} and are left out; the first is '{}' ({})",
-                           lonely.size(), sheet.size(), file, match.keys[lonely[0]], sheet.place_of(lonely[0])));
+                           lonely.size(), sheet.size(), file, match.keys[lonely[0]],
+                           sheet.place_of(lonely[0])));
   }
   std::vector<bool> is_used(table.rows());
   const auto inexact = rows_where(sheet.size(), [&](int64_t row) {
@@ -152,13 +154,13 @@ void warn_of_mismatches(Sheet& sheet, const Match& match, const KeyIndex& index,
     return partners[row] != no_row && index.key(partners[row]) != match.keys[row];
   });
   if (!inexact.empty()) {
-    sheet.warn(fmt::format("{} rows were joined with {} by ignoring zeros, such as '{}' with '{}'", inexact.size(),
-                           file, match.keys[inexact[0]], index.key(partners[inexact[0]])));
+    sheet.warn(fmt::format("{} rows were joined with {} by ignoring zeros, such as '{}' with '{}'",
+                           inexact.size(), file, match.keys[inexact[0]], index.key(partners[inexact[0]])));
   }
   const auto unused = rows_where(table.rows(), [&](int64_t row) { return !is_used[row]; });
   if (!unused.empty()) {
-    sheet.warn(fmt::format("{} of the {} rows of {} have no partner; the first is '{}' on line {}", unused.size(),
-                           table.rows(), file, index.key(unused[0]), table.line(unused[0])));
+    sheet.warn(fmt::format("{} of the {} rows of {} have no partner; the first is '{}' on line {}",
+                           unused.size(), table.rows(), file, index.key(unused[0]), table.line(unused[0])));
   }
 }
 
@@ -167,14 +169,16 @@ void warn_of_mismatches(Sheet& sheet, const Match& match, const KeyIndex& index,
 void join_table(Sheet& sheet, const std::shared_ptr<const CsvTable>& table, const std::string& key) {
   const KeyIndex index(table, key);
   const std::vector<std::string> names = columns_in(key);
-  const bool has_key = sheet.is_from_table() || find_column(sheet.rows().table.names(), names[0], "the listing");
+  const bool has_key =
+      sheet.is_from_table() || find_column(sheet.rows().table.names(), names[0], "the listing");
   const Match match = has_key ? match_by(key, with_forward_slashes(sheet.evaluate(key)), index)
                               : match_listed_rows(sheet, index, *table);
   warn_of_mismatches(sheet, match, index, *table);
   const auto chosen = rows_where(sheet.size(), [&](int64_t row) { return match.partners[row] != no_row; });
   sheet.attach(table, match.partners, names);
-  sheet.keep(chosen, fmt::format("`join` leaves no row: {} has none for '{}' or any other; its first {} is '{}'",
-                                 table->file().string(), match.keys[0], key, index.key(0)));
+  sheet.keep(chosen,
+             fmt::format("`join` leaves no row: {} has none for '{}' or any other; its first {} is '{}'",
+                         table->file().string(), match.keys[0], key, index.key(0)));
 }
 
 }  // namespace sidelight

@@ -128,8 +128,9 @@ std::optional<Cells> Sheet::find_own(std::string_view name) const {
     } else if (!find_column(attached.keys, name, "the id")) {
       for (int64_t row = 0; row < size(); ++row) {
         if (cells[row] != (*found)[row]) {
-          cells.refuse(row, fmt::format("differs from '{}' in another table's column of that name; rename one",
-                                        (*found)[row]));
+          cells.refuse(row,
+                       fmt::format("differs from '{}' in another table's column of that name; rename one",
+                                   (*found)[row]));
         }
       }
     }
@@ -149,7 +150,8 @@ std::optional<Cells> Sheet::find_path_part(const std::string& name) const {
     return cells_of(name, [&paths](int64_t row) { return without_extension(file_name_of(paths[row])); });
   }
   if (name.size() == 7 && name.starts_with("folder") && is_digit(name.back()) && name.back() != '0') {
-    return cells_of(name, [&paths, level = name.back() - '0'](int64_t row) { return folder_at(paths[row], level); });
+    return cells_of(
+        name, [&paths, level = name.back() - '0'](int64_t row) { return folder_at(paths[row], level); });
   }
   return std::nullopt;
 }

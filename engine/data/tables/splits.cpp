@@ -55,7 +55,8 @@ void keep_smallest_lots(Sheet& sheet, const Table::Column* labels, int64_t count
   for (auto& [name, lots] : classes) {
     if (std::ssize(lots) < count) {
       sheet.warn(fmt::format("{} has only {} rows to subsample {} from",
-                             labels == nullptr ? "the set" : fmt::format("the class '{}'", name), lots.size(), count));
+                             labels == nullptr ? "the set" : fmt::format("the class '{}'", name), lots.size(),
+                             count));
     }
     std::ranges::copy(smallest_lots(std::move(lots), count), std::back_inserter(chosen));
   }
@@ -81,11 +82,13 @@ void keep_splits(Sheet& sheet, const std::vector<std::string>& splits) {
     if (!present.contains(*wanted.insert(lower_case(split)).first)) {
       std::vector<std::string> names(present.begin(), present.end());
       names.resize(std::min(names.size(), most_listed_splits));
-      throw InputError("`split`: none of the {} rows is in '{}'; {}", sheet.size(), split, suggest_name(split, names));
+      throw InputError("`split`: none of the {} rows is in '{}'; {}", sheet.size(), split,
+                       suggest_name(split, names));
     }
   }
-  sheet.keep(rows_where(sheet.size(), [&](int64_t row) { return wanted.contains(lower_case((*cells)[row])); }),
-             "`split` names no split");
+  sheet.keep(
+      rows_where(sheet.size(), [&](int64_t row) { return wanted.contains(lower_case((*cells)[row])); }),
+      "`split` names no split");
 }
 
 void keep_fraction(Sheet& sheet, double from, double to, uint64_t seed) {
@@ -127,9 +130,10 @@ void keep_fraction(Sheet& sheet, double from, double to, uint64_t seed) {
       is_inside[lots[rank].second] = from <= place && place < to;
     }
   }
-  sheet.keep(rows_where(sheet.size(), [&](int64_t row) { return is_inside[deputies[row]]; }),
-             fmt::format("`fraction` = [{}, {}] leaves none of the {} rows{}; widen it", from, to, sheet.size(),
-                         groups.empty() ? "" : fmt::format(", which are in {} groups", groups.size())));
+  sheet.keep(
+      rows_where(sheet.size(), [&](int64_t row) { return is_inside[deputies[row]]; }),
+      fmt::format("`fraction` = [{}, {}] leaves none of the {} rows{}; widen it", from, to, sheet.size(),
+                  groups.empty() ? "" : fmt::format(", which are in {} groups", groups.size())));
 }
 
 void subsample(Sheet& sheet, int64_t count, uint64_t seed) {

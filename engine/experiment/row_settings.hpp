@@ -1,0 +1,11 @@
+#pragma once
+
+#include "data/rows.hpp"
+#include "host/settings.hpp"
+
+namespace sidelight {
+
+/// Reads the keys that say what is at a set's `path`, and which of its rows the set has.
+RowLister read_rows(Settings& settings, const std::string& table, const fs::path& path);
+
+}  // namespace sidelight
