@@ -15,3 +15,4 @@ target_link_libraries(sidelight_data
   PUBLIC sidelight_runtime
   PRIVATE CURL::libcurl JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PNG::PNG
           ZLIB::ZLIB)
+add_subdirectory(annotations)

@@ -1,4 +1,5 @@
 sidelight_add_layer(experiment
+  annotation_settings.cpp
   components.cpp data_sets.cpp evaluation_settings.cpp experiment.cpp optimiser.cpp optimiser_settings.cpp
   pretrained_model.cpp source_settings.cpp starting_weights.cpp views.cpp)
 target_link_libraries(sidelight_experiment PUBLIC sidelight_data sidelight_host)

@@ -1,0 +1,150 @@
+#include "data/annotations/file_names.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <unordered_map>
+
+#include "data/data_source.hpp"
+
+namespace sidelight {
+namespace {
+
+using KeyOf = std::function<std::string_view(std::string_view)>;
+
+KeyOf below_common_folder(const std::vector<std::string>& paths) {
+  std::string_view common = paths.empty() ? std::string_view() : paths[0];
+  for (const std::string& path : paths) {
+    common = common.substr(0, std::ranges::mismatch(common, path).in1 - common.begin());
+  }
+  const size_t length = common.rfind('/') + 1;
+  return [length](std::string_view path) { return without_extension(path.substr(length)); };
+}
+
+/// Empty if nothing matches.
+std::vector<int64_t> match_by(const std::vector<std::string>& images, const KeyOf& image_key,
+                              const std::vector<std::string>& names, const KeyOf& name_key) {
+  struct Claim {
+    int64_t name = no_match;
+    int64_t rival = no_match;
+    int64_t image = no_match;
+  };
+  std::unordered_map<std::string_view, Claim> claims(names.size());
+  for (int64_t name = 0; name < std::ssize(names); ++name) {
+    Claim& claim = claims[name_key(names[name])];
+    (claim.name == no_match ? claim.name : claim.rival) = name;
+  }
+  constexpr const char* advice =
+      "rename or remove one, or point `path` and `boxes` at folders whose subfolders are the same";
+  std::vector<int64_t> matches;
+  for (int64_t image = 0; image < std::ssize(images); ++image) {
+    const auto found = claims.find(image_key(images[image]));
+    if (found == claims.end()) {
+      continue;
+    }
+    Claim& claim = found->second;
+    if (claim.rival != no_match) {
+      throw InputError("the annotations of both {} and {} could belong to the image {}; {}", names[claim.name],
+                       names[claim.rival], images[image], advice);
+    }
+    if (claim.image != no_match) {
+      throw InputError("the annotation of {} could belong to either {} or {}; {}", names[claim.name],
+                       images[claim.image], images[image], advice);
+    }
+    claim.image = image;
+    matches.resize(images.size(), no_match);
+    matches[image] = claim.name;
+  }
+  return matches;
+}
+
+void walk(const fs::path& folder, const std::string& prefix, std::set<fs::path>& visited,
+          std::vector<std::string>& files) {
+  if (!visited.insert(fs::canonical(folder)).second) {
+    return;
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename().string();
+    if (name.starts_with('.') || name == "__MACOSX") {
+      continue;
+    }
+    if (std::error_code error; entry.is_directory(error)) {
+      walk(entry.path(), prefix + name + '/', visited, files);
+    } else {
+      files.push_back(prefix + name);
+    }
+  }
+}
+
+}  // namespace
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return text;
+}
+
+std::string read_annotation_text(const fs::path& file) {
+  const std::string text = read_file(file);
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+void require_present(const fs::path& path, std::string_view what) {
+  if (std::error_code error; !fs::exists(path, error) && !error) {
+    throw MissingData("{} does not exist; it should hold {}", path.string(), what);
+  }
+}
+
+std::vector<std::string> list_all_files(const fs::path& folder) {
+  std::set<fs::path> visited;
+  std::vector<std::string> files;
+  try {
+    walk(folder, "", visited, files);
+  } catch (const fs::filesystem_error& error) {
+    throw InputError("cannot list {}: {}", folder.string(), error.code().message());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<std::string> with_extension(std::vector<std::string> files, std::string_view extension) {
+  std::erase_if(files, [&](const std::string& file) {
+    return lower_case(file.substr(without_extension(file).size())) != extension;
+  });
+  return files;
+}
+
+std::string_view without_extension(std::string_view path) {
+  const size_t dot = path.find_last_of("./");
+  return dot != std::string_view::npos && path[dot] == '.' ? path.substr(0, dot) : path;
+}
+
+std::string_view without_folders(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+std::string_view folder_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+std::vector<int64_t> match_names(const std::vector<std::string>& images, const std::vector<std::string>& names) {
+  const KeyOf whole = [](std::string_view path) { return path; };
+  const KeyOf stem = [](std::string_view path) { return without_extension(without_folders(path)); };
+  const std::vector<std::pair<KeyOf, KeyOf>> rules{{whole, whole},
+                                                   {without_extension, without_extension},
+                                                   {below_common_folder(images), below_common_folder(names)},
+                                                   {stem, stem}};
+  std::vector<int64_t> matches;
+  for (const auto& [image_key, name_key] : rules) {
+    matches = match_by(images, image_key, names, name_key);
+    if (!matches.empty()) {
+      break;
+    }
+  }
+  matches.resize(images.size(), no_match);
+  return matches;
+}
+
+}  // namespace sidelight

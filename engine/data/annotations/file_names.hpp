@@ -1,0 +1,34 @@
+// Finds annotation files, and the image that each one speaks of.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace sidelight {
+
+std::string lower_case(std::string text);
+std::string read_annotation_text(const fs::path& file);
+
+/// Throws MissingData if nothing is there. `what` is such as "the annotations".
+void require_present(const fs::path& path, std::string_view what);
+
+/// Every file below `folder` but hidden ones, relative to it and sorted bytewise.
+std::vector<std::string> list_all_files(const fs::path& folder);
+/// Those with the extension, such as ".xml", in either case.
+std::vector<std::string> with_extension(std::vector<std::string> files, std::string_view extension);
+
+std::string_view without_extension(std::string_view path);
+std::string_view without_folders(std::string_view path);
+/// Empty for a path without one.
+std::string_view folder_of(std::string_view path);
+
+constexpr int64_t no_match = -1;
+
+/// For each image, the index of the name that stands for it. One rule serves for all, the first that matches
+/// anything: the same path; the same without extensions; the same below the folders that each list's entries
+/// have in common; the same stem. Throws InputError if that rule leaves a choice.
+std::vector<int64_t> match_names(const std::vector<std::string>& images, const std::vector<std::string>& names);
+
+}  // namespace sidelight

@@ -1,0 +1,57 @@
+// Lines, words and numbers in annotation files.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sidelight {
+
+constexpr std::string_view white_space = " \t\r\n";
+
+inline std::string_view without_spaces(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(white_space), text.size()));
+  return text.substr(0, text.find_last_not_of(white_space) + 1);
+}
+
+/// The pieces between any of the separators, without the empty ones.
+inline std::vector<std::string_view> words_of(std::string_view text, std::string_view separators = white_space) {
+  std::vector<std::string_view> words;
+  for (size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
+    const size_t end = text.find_first_of(separators, start);
+    words.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return words;
+}
+
+/// With the empty ones, so that line numbers hold. A line ends with LF, CRLF or CR.
+inline std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+    text.remove_prefix(lines.back().size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
+  }
+  return lines;
+}
+
+/// A number with a decimal point or comma, of a size that a place in an image could have.
+inline std::optional<double> coordinate_in(std::string_view text) {
+  std::string digits(without_spaces(text));
+  std::ranges::replace(digits, ',', '.');
+  double number = 0;
+  const char* end = digits.data() + digits.size();
+  const auto [stop, error] = std::from_chars(digits.data(), end, number);
+  return error == std::errc() && stop == end && std::abs(number) < 1e9 ? std::optional(number) : std::nullopt;
+}
+
+inline std::string with_forward_slashes(std::string path) {
+  std::ranges::replace(path, '\\', '/');
+  return path;
+}
+
+}  // namespace sidelight
