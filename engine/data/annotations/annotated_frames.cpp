@@ -95,7 +95,7 @@ void AnnotatedFrames::settle_sizes(StatedSize stated_size) {
     const bool is_stated = frame.width > 0 && stated_size != StatedSize::ignore;
     ImageShape real;
     try {
-      real = read_image_shape(file);
+      real = open_image_file(file)->shape();
     } catch (const InputError&) {
       // Whoever reads its pixels reports it.
       frame.state = is_stated && stated_size == StatedSize::check ? frame.state : State::unreadable;

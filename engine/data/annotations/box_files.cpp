@@ -9,6 +9,7 @@
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
 #include "data/image_listing.hpp"
+#include "data/tables/path_rows.hpp"
 
 namespace sidelight {
 namespace {
@@ -21,7 +22,7 @@ constexpr int64_t block_size = 8192;
 
 /// Text files that lie among labels without being any.
 bool is_note(const std::string& file) {
-  const std::string name = lower_case(std::string(without_folders(file)));
+  const std::string name = lower_case(without_folders(file));
   return name == "classes.txt" || name.starts_with("readme") || name.starts_with("license");
 }
 
@@ -34,7 +35,7 @@ Files files_in_format(const Files& files, BoxFormat format) {
 
 BoxFormat format_of_text(const fs::path& folder, const Files& texts) {
   for (const std::string& file : texts) {
-    if (const std::string text = read_annotation_text(folder / file); !without_spaces(text).empty()) {
+    if (const std::string text = read_annotation_text(folder / file); !trim(text).empty()) {
       return is_sun_text(text) ? BoxFormat::sun : BoxFormat::yolo;
     }
   }
@@ -154,8 +155,8 @@ void pair_annotations(const std::vector<std::string>& images, const AnnotationLi
 }
 
 AnnotatedFrames read_box_files(const fs::path& images, const fs::path& boxes, BoxFormat format) {
-  require_present(images, "the frames");
-  require_present(boxes, "the boxes");
+  require_present(images, "give the path of a folder of frames");
+  require_present(boxes, "`boxes` takes a file or a folder of annotations");
   const bool is_folder = fs::is_directory(images);
   const Files names = is_folder ? list_images(images) : Files{images.filename().string()};
   if (names.empty()) {

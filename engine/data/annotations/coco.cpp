@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "data/annotations/annotation.hpp"
-#include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
 
 namespace sidelight {

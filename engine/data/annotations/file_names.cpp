@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <functional>
-#include <set>
 #include <unordered_map>
 
-#include "data/data_source.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
 
 namespace sidelight {
 namespace {
@@ -58,18 +58,24 @@ std::vector<int64_t> match_by(const std::vector<std::string>& images, const KeyO
   return matches;
 }
 
-void walk(const fs::path& folder, const std::string& prefix, std::set<fs::path>& visited,
+/// `entered` are the real paths of the folders on the way here. A link back to one, or above one, is ignored.
+void walk(const fs::path& folder, const std::string& prefix, std::vector<fs::path> entered,
           std::vector<std::string>& files) {
-  if (!visited.insert(fs::canonical(folder)).second) {
-    return;
+  const fs::path real = fs::canonical(folder);
+  for (const fs::path& earlier : entered) {
+    if (std::ranges::mismatch(real, earlier).in1 == real.end()) {
+      return;
+    }
   }
+  entered.push_back(real);
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename().string();
-    if (name.starts_with('.') || name == "__MACOSX") {
+    if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || name == "$RECYCLE.BIN" ||
+        name == "lost+found") {
       continue;
     }
     if (std::error_code error; entry.is_directory(error)) {
-      walk(entry.path(), prefix + name + '/', visited, files);
+      walk(entry.path(), prefix + name + '/', entered, files);
     } else {
       files.push_back(prefix + name);
     }
@@ -78,29 +84,10 @@ void walk(const fs::path& folder, const std::string& prefix, std::set<fs::path>&
 
 }  // namespace
 
-std::string lower_case(std::string text) {
-  for (char& letter : text) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return text;
-}
-
-std::string read_annotation_text(const fs::path& file) {
-  const std::string text = read_file(file);
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
-
-void require_present(const fs::path& path, std::string_view what) {
-  if (std::error_code error; !fs::exists(path, error) && !error) {
-    throw MissingData("{} does not exist; it should hold {}", path.string(), what);
-  }
-}
-
 std::vector<std::string> list_all_files(const fs::path& folder) {
-  std::set<fs::path> visited;
   std::vector<std::string> files;
   try {
-    walk(folder, "", visited, files);
+    walk(folder, "", {}, files);
   } catch (const fs::filesystem_error& error) {
     throw InputError("cannot list {}: {}", folder.string(), error.code().message());
   }

@@ -8,12 +8,6 @@
 
 namespace sidelight {
 
-std::string lower_case(std::string text);
-std::string read_annotation_text(const fs::path& file);
-
-/// Throws MissingData if nothing is there. `what` is such as "the annotations".
-void require_present(const fs::path& path, std::string_view what);
-
 /// Every file below `folder` but hidden ones, relative to it and sorted bytewise.
 std::vector<std::string> list_all_files(const fs::path& folder);
 /// Those with the extension, such as ".xml", in either case.

@@ -2,7 +2,6 @@
 
 #include "base/error.hpp"
 #include "data/annotations/annotation.hpp"
-#include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
 
 namespace sidelight {
@@ -15,7 +14,7 @@ struct SunLine {
 
 /// A name, which may hold spaces, and then one or more of "xmin,ymin,xmax,ymax,class".
 std::optional<SunLine> parse_line(std::string_view line) {
-  const size_t comma = line.find(',', line.rfind('.', line.find(',')));
+  const size_t comma = line.find(',');
   const size_t gap = line.find_last_of(" \t", comma);
   if (comma == std::string_view::npos || gap == std::string_view::npos) {
     return std::nullopt;
@@ -31,7 +30,7 @@ std::optional<SunLine> parse_line(std::string_view line) {
   if (numbers.empty() || numbers.size() % 5 != 0) {
     return std::nullopt;
   }
-  SunLine parsed{without_spaces(line.substr(0, gap))};
+  SunLine parsed{trim(line.substr(0, gap))};
   for (size_t at = 0; at < numbers.size(); at += 5) {
     // Class 0 is a polyp, and class 1 says that there is none.
     if (numbers[at + 4] == 0) {
@@ -46,7 +45,7 @@ std::optional<SunLine> parse_line(std::string_view line) {
 }  // namespace
 
 bool is_sun_text(std::string_view text) {
-  const std::vector<std::string_view> lines = lines_of(without_spaces(text));
+  const std::vector<std::string_view> lines = lines_of(trim(text));
   return !lines.empty() && parse_line(lines[0]) && !coordinate_in(words_of(lines[0])[0]);
 }
 
@@ -57,10 +56,10 @@ std::vector<Annotation> read_sun(const fs::path& file) {
   int64_t line_number = 0;
   for (const std::string_view line : lines_of(text)) {
     ++line_number;
-    if (without_spaces(line).empty()) {
+    if (trim(line).empty()) {
       continue;
     }
-    const std::optional<SunLine> parsed = parse_line(without_spaces(line));
+    const std::optional<SunLine> parsed = parse_line(trim(line));
     if (!parsed) {
       throw InputError("{}:{}: a SUN box is an image's name, then xmin,ymin,xmax,ymax and a class of 0 or 1, "
                        "not '{:.160}'",

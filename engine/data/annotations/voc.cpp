@@ -2,14 +2,13 @@
 
 #include "base/error.hpp"
 #include "data/annotations/annotation.hpp"
-#include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
 
 namespace sidelight {
 namespace {
 
 std::string text_of(const pugi::xml_node& parent, const char* child) {
-  return std::string(without_spaces(parent.child(child).text().get()));
+  return std::string(trim(parent.child(child).text().get()));
 }
 
 double edge_of(const pugi::xml_node& box, const char* edge, const fs::path& file) {

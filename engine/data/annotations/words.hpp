@@ -8,17 +8,17 @@
 #include <string>
 #include <vector>
 
+#include "base/encoding.hpp"
+#include "base/files.hpp"
+
 namespace sidelight {
 
-constexpr std::string_view white_space = " \t\r\n";
-
-inline std::string_view without_spaces(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(white_space), text.size()));
-  return text.substr(0, text.find_last_not_of(white_space) + 1);
+inline std::string read_annotation_text(const fs::path& file) {
+  return without_byte_order_mark(read_file(file), file.string());
 }
 
 /// The pieces between any of the separators, without the empty ones.
-inline std::vector<std::string_view> words_of(std::string_view text, std::string_view separators = white_space) {
+inline std::vector<std::string_view> words_of(std::string_view text, std::string_view separators = " \t") {
   std::vector<std::string_view> words;
   for (size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
     const size_t end = text.find_first_of(separators, start);
@@ -41,7 +41,7 @@ inline std::vector<std::string_view> lines_of(std::string_view text) {
 
 /// A number with a decimal point or comma, of a size that a place in an image could have.
 inline std::optional<double> coordinate_in(std::string_view text) {
-  std::string digits(without_spaces(text));
+  std::string digits(trim(text));
   std::ranges::replace(digits, ',', '.');
   double number = 0;
   const char* end = digits.data() + digits.size();

@@ -2,7 +2,6 @@
 
 #include "base/error.hpp"
 #include "data/annotations/annotation.hpp"
-#include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
 
 namespace sidelight {
@@ -36,7 +35,7 @@ std::vector<std::string_view> split_outside_quotes(std::string_view text, char s
 }
 
 std::string unquoted(std::string_view text) {
-  text = without_spaces(text);
+  text = trim(text);
   const bool is_quoted = text.size() >= 2 && text.front() == text.back() && (text[0] == '\'' || text[0] == '"');
   return std::string(is_quoted ? text.substr(1, text.size() - 2) : text);
 }
@@ -70,13 +69,13 @@ std::vector<std::string> names_in_yaml(const fs::path& file) {
                       "with a name on each line beside the labels",
                       file.string());
   };
-  const std::string_view text = without_spaces(*block);
+  const std::string_view text = trim(*block);
   const bool is_list = text.starts_with('[') && text.ends_with(']');
   const bool is_map = text.starts_with('{') && text.ends_with('}');
   std::map<size_t, std::string> by_number;
   for (const std::string_view part :
        is_list || is_map ? split_outside_quotes(text.substr(1, text.size() - 2), ',') : lines_of(text)) {
-    const std::string_view item = without_spaces(part);
+    const std::string_view item = trim(part);
     if (item.empty()) {
       continue;
     }
@@ -104,8 +103,8 @@ std::vector<std::string> names_in_yaml(const fs::path& file) {
 std::vector<std::string> names_in_lines(const fs::path& file) {
   const std::string text = read_annotation_text(file);
   std::vector<std::string> names;
-  for (const std::string_view line : lines_of(without_spaces(text))) {
-    names.emplace_back(without_spaces(line));
+  for (const std::string_view line : lines_of(trim(text))) {
+    names.emplace_back(trim(line));
   }
   return names;
 }
