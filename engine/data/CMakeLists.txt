@@ -17,3 +17,4 @@ target_link_libraries(sidelight_data
           ZLIB::ZLIB)
 add_subdirectory(annotations)
 add_subdirectory(tables)
+add_subdirectory(formats)
