@@ -36,8 +36,6 @@ struct ViewSettings {
   /// In pixels of the view.
   std::array<double, 2> blur_sigma{0.1, 2.0};
   double solarize = 0;
-  /// Whether each channel is standardised by the main set's mean and deviation.
-  bool normalise = true;
 };
 
 /// Draws one view of one image. The crop is placed uniformly, and always lies inside the image.

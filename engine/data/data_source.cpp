@@ -90,7 +90,8 @@ std::shared_ptr<const ImageSet> open_converted(const DataSource& source, std::op
   std::shared_ptr<const ImageSet> set = open_named_set(source);
   const ImageShape wanted = shape.value_or(set->shape());
   if (!wanted.is_picture()) {
-    throw InputError("{} has 8-bit pictures, and the run's images are measurements; choose another set", source.dataset);
+    throw InputError("{} has 8-bit pictures, and the run's images are measurements; choose another set",
+                     source.dataset);
   }
   Integers indices;
   try {

@@ -51,7 +51,8 @@ std::shared_ptr<const ImageSet> open_image_set(const DataSource& source, std::op
 /// Reads every image, and throws the error of the first that cannot be read.
 void check_readable(const ImageSet& set, int threads);
 
-/// The same images, decoded once (an unreadable one fails when it is read), if they take at most `most_bytes`; otherwise `set` itself.
+/// The same images, decoded once (an unreadable one fails when it is read), if they take at most
+/// `most_bytes`; otherwise `set` itself.
 std::shared_ptr<const ImageSet> keep_in_memory(std::shared_ptr<const ImageSet> set, size_t most_bytes,
                                                int threads);
 

@@ -17,7 +17,9 @@ std::shared_ptr<const ImageSet> open_with_limit(DataSource source, int64_t limit
 std::string without_extension(const std::string& name) {
   // In a name such as "slide.tif#12", what follows the dot tells the image apart.
   const std::string extension = fs::path(name).extension().string();
-  const auto is_letter = [](unsigned char character) { return character == '.' || std::isalpha(character) != 0; };
+  const auto is_letter = [](unsigned char character) {
+    return character == '.' || std::isalpha(character) != 0;
+  };
   return std::ranges::all_of(extension, is_letter) ? name.substr(0, name.size() - extension.size()) : name;
 }
 

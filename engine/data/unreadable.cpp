@@ -9,7 +9,8 @@
 
 namespace sidelight {
 
-UnreadableImages::UnreadableImages(std::shared_ptr<const ImageSet> set, double most_share, std::string title, std::string key)
+UnreadableImages::UnreadableImages(std::shared_ptr<const ImageSet> set, double most_share, std::string title,
+                                   std::string key)
     : set_(std::move(set)), most_share_(most_share), title_(std::move(title)), key_(std::move(key)) {}
 
 bool UnreadableImages::attempt(int64_t index, const std::function<void()>& read) {
@@ -25,11 +26,13 @@ bool UnreadableImages::attempt(int64_t index, const std::function<void()>& read)
     }
   }
   // The slack lets 1 of 100 pass at 0.01, whichever way that product rounds.
-  if (static_cast<double>(reasons_.size()) > most_share_ * static_cast<double>(set_->size()) + 1e-9) {
-    throw InputError("{}: at least {} of its {} images cannot be read, and no more than {:g}% may be skipped:{}\n"
-                     "`sidelight data inspect` lists them all. Repair or remove them{}",
-                     title_, reasons_.size(), set_->size(), 100 * most_share_, first_reasons(),
-                     key_.empty() ? "" : ", or raise " + key_);
+  if (static_cast<double>(reasons_.size()) > most_share_ * static_cast<double>(set_->size()) + 1e-9 ||
+      std::ssize(reasons_) == set_->size()) {
+    throw InputError(
+        "{}: at least {} of its {} images cannot be read, and no more than {:g}% may be skipped:{}\n"
+        "`sidelight data inspect` lists them all. Repair or remove them{}",
+        title_, reasons_.size(), set_->size(), 100 * most_share_, first_reasons(),
+        key_.empty() ? "" : ", or raise " + key_);
   }
   return false;
 }

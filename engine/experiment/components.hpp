@@ -21,7 +21,7 @@ struct Component {
   bool invert = false;
   Region region;
   /// Of the images that it is cut from.
-  int64_t source_channels = 0;
+  PixelFormat source;
   std::vector<int64_t> channels;
 };
 
@@ -40,6 +40,9 @@ class Components {
   std::shared_ptr<const ImageSet> open(const Component& component, const std::string& role,
                                        std::shared_ptr<const ImageSet> images) const;
 
+  /// Refuses sets that are present and do not pair. Decodes nothing.
+  void check_pairing() const;
+
   /// The [data.*] sets that components read.
   std::set<std::string> used_sets() const;
 
@@ -48,13 +51,14 @@ class Components {
   struct Partners {
     std::string role;
     std::string set;
-    int64_t channels = 1;
     std::optional<int64_t> mask_above;
 
     auto operator<=>(const Partners&) const = default;
   };
 
-  std::shared_ptr<const ImageSet> load(const Partners& partners, const std::string& key,
+  std::shared_ptr<const ImageSet> pair(const Partners& partners, const Component& component,
+                                       const ImageSet& images) const;
+  std::shared_ptr<const ImageSet> load(const Partners& partners, const Component& component,
                                        const ImageSet& images) const;
 
   const Settings& settings_;

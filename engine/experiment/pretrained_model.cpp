@@ -117,7 +117,8 @@ PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion&
       .weights = {.file = file.string(),
                   .settings = description.values,
                   .read = [reader](const std::string& name) { return read_weight(*reader, name); }},
-      .normalisation = find_normalisation(description, find_companion)};
+      .normalisation = find_normalisation(description, find_companion),
+      .is_for_measurements = reader->metadata().contains("measurements")};
   for (const auto& [name, type] : reader->types()) {
     model.weights.shapes[name] = type.shape;
   }

@@ -137,7 +137,9 @@ std::vector<std::string> inherit_keys(Settings& settings, const std::string& tab
     for (const std::string& key : settings.keys_in(model)) {
       const std::string inner = key.substr(model.size() + 1);
       const bool is_replaced = has_source && (inner == "path" || inner == "dataset");
-      if (!own.contains(inner) && !is_replaced && settings.inherit(key_in(table, inner), key)) {
+      // Every set follows the main set's channels as it is.
+      const bool is_followed = key == "data.main.channels";
+      if (!own.contains(inner) && !is_replaced && !is_followed && settings.inherit(key_in(table, inner), key)) {
         inherited.push_back(key_in(table, inner));
       }
     }
@@ -164,9 +166,10 @@ DataSource read_source(Settings& settings, const std::string& table) {
     source = read_named_set(settings, table);
   }
   source.limit = settings.get<int64_t>(table + ".limit", 0, sl::at_least(0));
-  // Such as `size`, which is not about the source.
+  // What is left, such as `size`, is not about the source. These three are, and the caller reads them.
+  const std::set<std::string> read_later{"channels", "channel_names", "unreadable"};
   for (const std::string& key : inherited) {
-    if (!is_read(settings, key)) {
+    if (!is_read(settings, key) && !read_later.contains(name_of(key))) {
       settings.discard(key);
     }
   }

@@ -116,8 +116,9 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
   settings.record(revision_key, revision);
 }
 
-std::optional<ChannelStatistics> StartingWeights::normalisation(int64_t channels) const {
-  if (!model_) {
+std::optional<ChannelStatistics> StartingWeights::normalisation(ImageShape shape) const {
+  const int64_t channels = shape.channels;
+  if (!model_ || model_->is_for_measurements == shape.is_picture()) {
     return std::nullopt;
   }
   const ChannelStatistics imagenet{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};

@@ -71,7 +71,9 @@ sl_scope PluginHost::create_encoder(const sl_scope_data& parent, const std::stri
   }
   if (const auto features = traits.find("features"); features != traits.end()) {
     const auto inputs = encoder.facts.at("width").as<int64_t>();
+    const size_t backbone_states = states.size();
     encoder.last_layer.emplace(sl::Setup(encoder.root).child("fc"), inputs, features->second.as<int64_t>());
+    encoder.weights->start_if_they_fit(std::span(states).subspan(backbone_states), encoder.root.data->path);
     encoder.facts.insert_or_assign("backbone_width", inputs);
     encoder.facts.insert_or_assign("width", features->second);
   }

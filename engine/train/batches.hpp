@@ -1,15 +1,22 @@
 #pragma once
 
+#include <future>
+
 #include "experiment/experiment.hpp"
 #include "runtime/executor.hpp"
 
 namespace sidelight {
 
 /// The images, labels and random draws of each training step, which depend only on the seed and the step.
+/// An unreadable image gives its row to the next readable one of its set.
 class Batches {
  public:
-  /// Decodes the sets now if they fit in memory, so that an unreadable image stops a run before it starts.
+  /// Decodes the sets now if they fit in `train.cache_mib`. Otherwise each batch is decoded during the step
+  /// before.
   Batches(const Experiment& experiment, int threads);
+  Batches(const Batches&) = delete;
+  Batches& operator=(const Batches&) = delete;
+  ~Batches() = default;
 
   /// The main set, or one component of its images.
   const ImageSet& main(const std::string& component = "") const { return *sources_.at(component).main; }
@@ -17,6 +24,7 @@ class Batches {
   /// Of the main and side sets, and their components.
   std::string fingerprint() const;
 
+  /// Throws InputError if too many images are unreadable.
   void feed(int64_t step, Executor& executor);
 
  private:
@@ -28,20 +36,28 @@ class Batches {
     HostTensor batch;
   };
 
-  std::shared_ptr<const ImageSet> load(const std::string& name, int threads);
-  std::map<std::string, Source> load_sources(int threads);
-  void feed_images(const std::vector<int64_t>& indices, Executor& executor);
+  std::shared_ptr<const ImageSet> load(const std::string& name);
+  std::map<std::string, Source> load_sources();
+  void read_batch(int64_t step);
+  void read_row(int64_t row);
   void feed_augmentations(int64_t step, Executor& executor);
-  void feed_plugin_inputs(int64_t step, const std::vector<int64_t>& indices, Executor& executor);
+  void feed_plugin_inputs(int64_t step, Executor& executor);
 
   const Experiment& experiment_;
-  /// 1 while all sets are in memory: copying a batch is quicker than starting a thread.
-  int reading_threads_ = 1;
+  int threads_;
+  bool is_streaming_ = false;
   /// By component, with the images themselves under "".
   std::map<std::string, Source> sources_;
+  UnreadableImages& unreadable_main_;
+  UnreadableImages* unreadable_side_;
   Sampler sampler_;
+  /// The image in each row of the sources' batches.
+  std::vector<int64_t> indices_;
   HostTensor draws_;
   NamedTensors plugin_inputs_;
+  int64_t step_ahead_ = -1;
+  /// Last, so that it is waited for before anything that it uses goes.
+  std::future<void> reading_ahead_;
 };
 
 }  // namespace sidelight

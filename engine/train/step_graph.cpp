@@ -45,7 +45,7 @@ StepOutputs trace_from_images(Tracer& tracer, const Experiment& experiment) {
   for (const View& view : experiment.views) {
     const TensorType images =
         images_type(experiment.train.batch.rows(), experiment.sources.at(view.component));
-    views.push_back(trace_view(tracer, images, views.size(), view));
+    views.push_back(trace_view(tracer, images, views.size(), view, experiment.normalisation.is_clipped()));
   }
   return trace_learning(tracer, experiment, views);
 }

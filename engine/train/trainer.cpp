@@ -58,24 +58,38 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
   start_or_resume();
 }
 
+void Trainer::start_normalisation() {
+  const NormalisationSettings& normalisation = experiment_.normalisation;
+  write_normalisation(states_, normalisation.statistics_for(batches_.main(), nullptr, compute_.threads),
+                      compute_.real);
+  if (const std::optional<Components>& components = experiment_.components()) {
+    for (const Component& component : components->list()) {
+      const ImageSet& images = batches_.main(component.name);
+      if (!component.mask_sets.empty() &&
+          measure_channels(images, compute_.threads).mean == Numbers(component.shape.channels)) {
+        experiment_.settings().refuse(
+            component.table + ".mask",
+            "leaves nothing of any image; check `invert`, and that `mask_above` is below the masks' values");
+      }
+      write_normalisation(states_, normalisation.statistics_for(images, &component, compute_.threads),
+                          compute_.real, component.name);
+    }
+  }
+}
+
 void Trainer::start_or_resume() {
   if (!fs::exists(run_.checkpoint())) {
     experiment_.initialise(states_, compute_.real);
-    for (const auto& [component, shape] : experiment_.sources) {
-      const std::optional<ChannelStatistics> pretrained = experiment_.weights.normalisation(shape.channels);
-      write_normalisation(
-          states_, pretrained ? *pretrained : measure_channels(batches_.main(component), compute_.threads),
-          compute_.real, component);
-    }
+    start_normalisation();
     create_missing_states(step_.plan.graph(), states_);
     return;
   }
   const Checkpoint checkpoint(run_.checkpoint());
   if (checkpoint.position().data_fingerprint != position_.data_fingerprint) {
     throw InputError(
-        "the images of data.main or data.side have changed since {} was started; restore them, or choose "
+        "the images of data.main or data.side{} have changed since {} was started; restore them, or choose "
         "another --out",
-        run_.folder.string());
+        experiment_.partner_sets().empty() ? "" : ", or their masks or paired images,", run_.folder.string());
   }
   checkpoint.load_model(experiment_, compute_.real, states_);
   checkpoint.load_missing(step_.plan.graph(), states_);
@@ -108,7 +122,7 @@ void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe
   Stopwatch since_checkpoint;
   while (position_.step < last && !is_stop_requested()) {
     const Stopwatch step_time;
-    const StepMetrics metrics = run_step(executor, options.debug);
+    const StepMetrics metrics = run_step(executor, log, options.debug);
     log.append(metrics);
     if (fallback_step_) {
       drop_fallback();
@@ -126,10 +140,17 @@ void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe
   save(log);
 }
 
-StepMetrics Trainer::run_step(Executor& executor, bool debug) {
+StepMetrics Trainer::run_step(Executor& executor, MetricsLog& log, bool debug) {
   const sl::Progress progress{position_.step, position_.total_steps, batches_.steps_per_epoch()};
   const std::map<std::string, double> scheduled = feed_schedules(experiment_, progress, executor);
-  batches_.feed(progress.step, executor);
+  try {
+    batches_.feed(progress.step, executor);
+  } catch (const InputError&) {
+    // Too many images are unreadable. Once they are repaired, the run goes on from here.
+    save(log);
+    drop_fallback();
+    throw;
+  }
   if (debug) {
     executor.run_checked();
   } else {
@@ -149,6 +170,7 @@ StepMetrics Trainer::run_step(Executor& executor, bool debug) {
 }
 
 void Trainer::save(MetricsLog& log) {
+  run_.list_unreadable(experiment_.data);
   if (saved_step_ != position_.step) {
     // First the log, so that it never has fewer steps than the checkpoint.
     log.sync();

@@ -15,6 +15,13 @@ inline Tensor soft_cross_entropy(const Tensor& logits, const Tensor& targets) {
   return -mean(sum(targets * log_softmax(logits), -1));
 }
 
+/// Between all rows, as [batch, batch]. There is no square root, which would have no gradient where rows
+/// coincide.
+inline Tensor squared_distances(const Tensor& x) {
+  const Tensor lengths = sum(square(x), 1, true);
+  return lengths + transpose(lengths) - 2 * matmul(x, transpose(x));
+}
+
 /// Each row of either embedding must pick its partner among the other's rows, by their cosines.
 inline Tensor info_nce(const Tensor& a, const Tensor& b, double temperature) {
   const Tensor logits = matmul(unit(a), transpose(unit(b))) / temperature;

@@ -109,9 +109,6 @@ class Setup {
   int64_t channels() const { return detail::fact(scope_, "channels").as<int64_t>(); }
   /// The height and width of the main set's images. Views may have other sizes.
   Integers image_size() const { return detail::fact(scope_, "image_size").as<Integers>(); }
-  /// Whether the images are measurements, which keep their own scale, as opposed to 8-bit grey or RGB
-  /// pictures.
-  bool has_measurements() const { return detail::fact(scope_, "measurements").as<bool>(); }
   /// The side rows in each training batch.
   int64_t side_rows() const { return detail::fact(scope_, "side_rows").as<int64_t>(); }
 
@@ -158,7 +155,7 @@ class Setup {
     suggest("views." + name, defaults);
   }
   /// This method's defaults for keys of a table of the manifest: `views`, `views.NAME`, `optimiser`,
-  /// `optimiser.groups.NAME`, `components.NAME` or `regularizer.NAME`.
+  /// `optimiser.groups.NAME`, `components.NAME` or `regularizer.NAME`; or for `normalise` of `data.main`.
   void suggest(const std::string& table, const Attributes& defaults) const {
     for (const auto& [key, value] : defaults) {
       std::string full_key = table;

@@ -141,7 +141,8 @@ class ConvNext : public sl::Backbone {
                                  std::to_string(stages_.size()) + " stages needs views of at least " +
                                  std::to_string(stride) + " pixels a side, not " +
                                  std::to_string(images.size(1)) + "x" + std::to_string(images.size(2)) +
-                                 "; lower it, list fewer encoder.stages, or raise the views' size");
+                                 "; lower it, list fewer encoder.stages, or raise the size of each view, "
+                                 "small ones such as views.focal included");
     }
   }
 

@@ -6,6 +6,11 @@ namespace {
 /// [rows * columns, width]: sines, then cosines, of the column, and the same of the row.
 sl::Tensor fixed_positions(const sl::Tensor& beside, int64_t rows, int64_t columns, int64_t width) {
   const int64_t frequencies = width / 4;
+  if (rows * columns * width > 1 << 24) {
+    throw sl::Error(
+        "patches times method.decoder_width may be at most 2^24; lower it or views.size, or raise the "
+        "encoder's patch");
+  }
   sl::Numbers values;
   for (int64_t patch = 0; patch < rows * columns; ++patch) {
     for (int64_t entry = 0; entry < width; ++entry) {
@@ -38,7 +43,8 @@ sl::TransformerStyle read_decoder_style(const sl::Setup& setup) {
   const int64_t heads =
       setup.option("decoder_heads", std::max<int64_t>(width / 32, 1), "Attention heads", sl::between(1, 256));
   if (width % 4 != 0 || width % heads != 0) {
-    setup.refuse("decoder_width", "must be a multiple of 4 and of method.decoder_heads");
+    setup.refuse("decoder_width",
+                 "must be a multiple of 4 and of method.decoder_heads, which is " + std::to_string(heads));
   }
   return {width, heads, 4 * width};
 }

@@ -1,0 +1,215 @@
+#include "experiment/data_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/parallel.hpp"
+
+namespace sidelight {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+void append(Warnings& warnings, Warnings more) {
+  std::ranges::move(more, std::back_inserter(warnings));
+}
+
+/// Each scored set with each set that it should share nothing with.
+std::set<std::pair<std::string, std::string>> sets_to_keep_apart(const Experiment& experiment) {
+  std::set<std::pair<std::string, std::string>> pairs;
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    // That has a warning of its own.
+    if (evaluation.score == evaluation.fit) {
+      continue;
+    }
+    pairs.insert({{evaluation.score, evaluation.fit}, {evaluation.score, "main"}});
+    if (experiment.train.batch.side_rows > 0) {
+      pairs.emplace(evaluation.score, "side");
+    }
+  }
+  return pairs;
+}
+
+/// Of the scored set's keys, those that the other set has too, each with the first index that has it in
+/// either.
+template <typename ScoredKey, typename OtherKey>
+std::map<int64_t, int64_t> find_shared(int64_t scored_count, const ScoredKey& scored_key, int64_t other_count,
+                                       const OtherKey& other_key) {
+  using Key = decltype(scored_key(0));
+  std::unordered_map<Key, int64_t> scored;
+  for (int64_t index = 0; index < scored_count; ++index) {
+    scored.try_emplace(scored_key(index), index);
+  }
+  scored.erase(Key());
+  std::map<int64_t, int64_t> shared;
+  for (int64_t index = 0; index < other_count && !scored.empty(); ++index) {
+    if (const auto found = scored.find(other_key(index)); found != scored.end()) {
+      shared.try_emplace(found->second, index);
+    }
+  }
+  return shared;
+}
+
+Warnings find_overlaps(const Experiment& experiment) {
+  Warnings warnings;
+  for (const auto& [scored_name, other_name] : sets_to_keep_apart(experiment)) {
+    const auto scored = experiment.data.open_if_present(scored_name);
+    const auto other = experiment.data.open_if_present(other_name);
+    if (scored == nullptr || other == nullptr) {
+      continue;
+    }
+    const auto shared_by = [&](std::string (ImageSet::*key)(int64_t) const) {
+      return find_shared(scored->size(), std::bind_front(key, scored), other->size(),
+                         std::bind_front(key, other));
+    };
+    const std::string start = fmt::format("data.{} is scored, but data.{} has", scored_name, other_name);
+    if (const auto groups = shared_by(&ImageSet::group); !groups.empty()) {
+      warnings.push_back(
+          fmt::format("{} {} of its groups too, such as '{}', so its scores may be too high; split by group",
+                      start, groups.size(), scored->group(groups.begin()->first)));
+    }
+    if (const auto images = shared_by(&ImageSet::origin); !images.empty()) {
+      warnings.push_back(fmt::format("{} {} of its images too, such as {}, so its scores may be too high",
+                                     start, images.size(), scored->name(images.begin()->first)));
+    }
+  }
+  return warnings;
+}
+
+/// A hash of each image's pixels; 0 for one that is unreadable.
+std::vector<size_t> read_all(UnreadableImages& images, int threads) {
+  std::vector<size_t> hashes(images.set().size());
+  for_each_index(images.set().size(), threads, [&](int64_t index) {
+    std::vector<uint8_t> pixels(images.set().shape().bytes());
+    if (images.try_read(index, pixels)) {
+      hashes[index] =
+          std::hash<std::string_view>()({reinterpret_cast<const char*>(pixels.data()), pixels.size()});
+    }
+  });
+  return hashes;
+}
+
+/// The same pixels from another file. find_overlaps reports those from the same.
+Warnings find_copies(const Experiment& experiment, const std::map<std::string, std::vector<size_t>>& hashes) {
+  Warnings warnings;
+  for (const auto& [scored_name, other_name] : sets_to_keep_apart(experiment)) {
+    if (!hashes.contains(scored_name) || !hashes.contains(other_name)) {
+      continue;
+    }
+    const auto scored = experiment.data.open(scored_name);
+    const auto other = experiment.data.open(other_name);
+    const auto hash_in = [&](const std::string& name) {
+      return [&list = hashes.at(name)](int64_t index) { return list[index]; };
+    };
+    auto copies = find_shared(scored->size(), hash_in(scored_name), other->size(), hash_in(other_name));
+    std::erase_if(copies,
+                  [&](const auto& copy) { return scored->origin(copy.first) == other->origin(copy.second); });
+    if (!copies.empty()) {
+      warnings.push_back(
+          fmt::format("data.{} is scored, but data.{} has copies of {} of its images, such as {} of {}, so "
+                      "its scores may be too high",
+                      scored_name, other_name, copies.size(), other->name(copies.begin()->second),
+                      scored->name(copies.begin()->first)));
+    }
+  }
+  return warnings;
+}
+
+void check_training_labels(const Settings& settings, const ImageSet& main, int64_t class_count) {
+  std::set<int64_t> labels;
+  for (int64_t index = 0; index < main.size() && !main.classes().empty(); ++index) {
+    labels.insert(main.label(index));
+  }
+  if (labels.size() < 2) {
+    settings.refuse("data.main",
+                    "needs images of at least two classes, because the method trains on labels; put each "
+                    "image in a folder named after its class, or name a table's label column");
+  }
+  if (class_count != std::ssize(main.classes())) {
+    settings.refuse("data.main.class_count",
+                    fmt::format("is {}, but the set has {} classes; remove it, and start a new run",
+                                class_count, main.classes().size()));
+  }
+}
+
+}  // namespace
+
+Warnings check_data(const Experiment& experiment) {
+  const Settings& settings = experiment.settings();
+  const DataSets& data = experiment.data;
+  Warnings warnings;
+  if (experiment.weights.is_normalisation_assumed() && experiment.normalisation.given &&
+      settings.find("data.main.mean") == nullptr) {
+    warnings.emplace_back(
+        "encoder.weights do not say how their images were normalised, so ImageNet's statistics are used");
+  }
+  if (const ManifestEntry* format = settings.find("format");
+      format && settings.is_overridden(format->layer)) {
+    warnings.emplace_back(
+        "a run's manifest has every default written out, so keys that would follow a changed one keep their "
+        "old values (the views' size does not follow data.main.size, say); prefer changing the original");
+  }
+  for (const std::string& name : experiment.used_sets()) {
+    append(warnings, data.check(name));
+  }
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    append(warnings, check_labels(evaluation, settings, data));
+  }
+  append(warnings, find_overlaps(experiment));
+  for (const std::string& name : data.names()) {
+    if (name != "side" && !experiment.used_sets().contains(name) &&
+        !experiment.partner_sets().contains(name)) {
+      warnings.push_back(
+          fmt::format("data.{} is not used: training reads only data.main and data.side, and no [eval.NAME] "
+                      "or [components.NAME] table names it",
+                      name));
+    }
+  }
+  return warnings;
+}
+
+void check_training_data(const Experiment& experiment) {
+  const Settings& settings = experiment.settings();
+  const BatchLayout batch = experiment.train.batch;
+  const auto main = experiment.data.open_if_present("main");
+  if (main == nullptr) {
+    return;
+  }
+  if (main->size() < 2) {
+    settings.refuse("data.main", "has one image, and training needs at least two");
+  }
+  if (main->size() < batch.main_rows) {
+    settings.refuse(
+        "train.batch_size",
+        fmt::format("is {}, which takes {} main images a step, but data.main has only {}; lower it",
+                    batch.rows(), batch.main_rows, main->size()));
+  }
+  if (experiment.class_count() > 0) {
+    check_training_labels(settings, *main, experiment.class_count());
+  }
+  if (const std::optional<Components>& components = experiment.components()) {
+    components->check_pairing();
+  }
+}
+
+Warnings survey_images(const Experiment& experiment, int threads) {
+  Warnings warnings;
+  std::map<std::string, std::vector<size_t>> hashes;
+  for (const std::string& name : experiment.used_sets()) {
+    const bool is_trained_on = name == "main" || name == "side";
+    if (is_trained_on && !experiment.data.keep_in_memory(name, experiment.train.cache_bytes, threads)) {
+      continue;
+    }
+    UnreadableImages& images = experiment.data.unreadable(name);
+    hashes[name] = read_all(images, threads);
+    if (std::string summary = images.summary(); !summary.empty()) {
+      warnings.push_back(std::move(summary));
+    }
+  }
+  append(warnings, find_copies(experiment, hashes));
+  return warnings;
+}
+
+}  // namespace sidelight
