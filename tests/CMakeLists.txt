@@ -15,5 +15,6 @@ function(sidelight_add_tests label)
 endfunction()
 
 foreach(folder support plugins data conv augment engine golden host allocation cli encoders)
+add_subdirectory(annotations)
   add_subdirectory(${folder})
 endforeach()

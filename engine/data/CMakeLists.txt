@@ -16,5 +16,6 @@ target_link_libraries(sidelight_data
   PRIVATE CURL::libcurl JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PNG::PNG
           ZLIB::ZLIB)
 add_subdirectory(annotations)
+add_subdirectory(video)
 add_subdirectory(tables)
 add_subdirectory(formats)

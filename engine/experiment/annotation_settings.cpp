@@ -7,11 +7,17 @@
 #include "base/text.hpp"
 #include "data/annotations/box_files.hpp"
 #include "data/annotations/box_rows.hpp"
+#include "data/annotations/colonoscopy_layouts.hpp"
+#include "data/video/video_files.hpp"
+#include "data/video/video_rows.hpp"
 
 namespace sidelight {
 namespace {
 
 using FrameReader = std::function<AnnotatedFrames()>;
+
+const std::map<std::string, AnnotatedFrames (*)(const fs::path&)> layouts{
+    {"polypsset", read_polypsset}, {"real_colon", read_real_colon}, {"sun", read_sun_database}};
 
 /// Frames that are read when the first of their sets is listed.
 class SharedFrames {
@@ -90,18 +96,59 @@ RowLister read_boxes(Settings& settings, const std::string& table, const fs::pat
                       [=] { return read_box_files(path, boxes, format); });
 }
 
+FrameChoice read_frame_choice(Settings& settings, const std::string& table) {
+  const double fps = settings.get(table + ".fps", FrameChoice().fps, {{"min", 1e-6}, {"max", 1000}});
+  const sl::Integers border =
+      settings.get(table + ".border", sl::Integers(4, 0), {{"min", 0}, {"max", 100'000}, {"length", 4}});
+  return {.fps = fps, .top = border[0], .bottom = border[1], .left = border[2], .right = border[3]};
+}
+
+RowLister read_videos(Settings& settings, const std::string& table, const fs::path& path) {
+  VideoSource source{.path = path, .frames = read_frame_choice(settings, table)};
+  settings.declare(table + ".ranges");
+  if (settings.find(table + ".ranges") != nullptr) {
+    source.ranges = settings.required_path(table + ".ranges");
+    source.takes_outside = read_choice<bool>(settings, table + ".take", default_take(table),
+                                             {{"inside", false}, {"outside", true}});
+    source.margin = settings.get(table + ".margin", source.margin, sl::between(0, 1e6));
+    source.unannotated_are_empty = read_unannotated_are_empty(settings, table);
+    const auto column_for = [&](const char* role) {
+      return settings.get<std::string>(table + ".range_columns." + role, "");
+    };
+    source.columns = {column_for("video"), column_for("start"), column_for("end"), column_for("label")};
+  }
+  return [source] { return video_rows(source); };
+}
+
 }  // namespace
 
 std::optional<RowLister> read_annotated_rows(Settings& settings, const std::string& table, const fs::path& path,
                                              const std::string& layout) {
-  if (layout.empty() && settings.find(table + ".boxes") != nullptr) {
+  if (layouts.contains(layout)) {
+    return read_box_set(settings, table, {layout, path.string()}, [=] { return layouts.at(layout)(path); });
+  }
+  if (!layout.empty()) {
+    return std::nullopt;
+  }
+  const auto has = [&](const char* name) {
+    settings.declare(key_in(table, name));
+    return settings.find(key_in(table, name)) != nullptr;
+  };
+  const bool names_videos = has("fps") || has("ranges") || has("border");
+  if (has("boxes")) {
+    if (names_videos) {
+      settings.refuse(table + ".boxes", "are for images, so they cannot stand beside `fps`, `border` or `ranges`");
+    }
     return read_boxes(settings, table, path);
+  }
+  if (names_videos || holds_videos(path)) {
+    return read_videos(settings, table, path);
   }
   return std::nullopt;
 }
 
 std::vector<std::string> annotated_layouts() {
-  return {};
+  return names_in(layouts);
 }
 
 }  // namespace sidelight

@@ -23,7 +23,7 @@ bool is_kept(int depth, Json::parse_event_t event, const Json& parsed) {
   return event != Json::parse_event_t::key || (parsed != "segmentation" && parsed != "keypoints");
 }
 
-const Json& member(const Json& entry, const char* name, const std::string& place) {
+const Json& member(const Json& entry, const char* name, std::string_view place) {
   if (!entry.contains(name)) {
     throw InputError("{} has no \"{}\"", place, name);
   }

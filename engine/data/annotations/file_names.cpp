@@ -1,7 +1,6 @@
 #include "data/annotations/file_names.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <unordered_map>
 
 #include "base/encoding.hpp"
@@ -59,12 +58,12 @@ std::vector<int64_t> match_by(const std::vector<std::string>& images, const KeyO
 }
 
 /// `entered` are the real paths of the folders on the way here. A link back to one, or above one, is ignored.
-void walk(const fs::path& folder, const std::string& prefix, std::vector<fs::path> entered,
-          std::vector<std::string>& files) {
+bool walk(const fs::path& folder, const std::string& prefix, std::vector<fs::path> entered,
+          const FileVisitor& visit) {
   const fs::path real = fs::canonical(folder);
   for (const fs::path& earlier : entered) {
     if (std::ranges::mismatch(real, earlier).in1 == real.end()) {
-      return;
+      return true;
     }
   }
   entered.push_back(real);
@@ -74,23 +73,32 @@ void walk(const fs::path& folder, const std::string& prefix, std::vector<fs::pat
         name == "lost+found") {
       continue;
     }
-    if (std::error_code error; entry.is_directory(error)) {
-      walk(entry.path(), prefix + name + '/', entered, files);
-    } else {
-      files.push_back(prefix + name);
+    std::error_code error;
+    if (!(entry.is_directory(error) ? walk(entry.path(), prefix + name + '/', entered, visit)
+                                    : visit(prefix + name))) {
+      return false;
     }
   }
+  return true;
 }
 
 }  // namespace
 
+bool visit_files(const fs::path& folder, const FileVisitor& visit) {
+  try {
+    return walk(folder, "", {}, visit);
+  } catch (const fs::filesystem_error& error) {
+    const fs::path& place = error.path1().empty() ? folder : error.path1();
+    throw InputError("cannot list {}: {}", place.string(), error.code().message());
+  }
+}
+
 std::vector<std::string> list_all_files(const fs::path& folder) {
   std::vector<std::string> files;
-  try {
-    walk(folder, "", {}, files);
-  } catch (const fs::filesystem_error& error) {
-    throw InputError("cannot list {}: {}", folder.string(), error.code().message());
-  }
+  visit_files(folder, [&](const std::string& file) {
+    files.push_back(file);
+    return true;
+  });
   std::ranges::sort(files);
   return files;
 }

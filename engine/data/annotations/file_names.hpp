@@ -1,6 +1,7 @@
 // Finds annotation files, and the image that each one speaks of.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,12 @@
 
 namespace sidelight {
 
-/// Every file below `folder` but hidden ones, relative to it and sorted bytewise.
+/// Takes a relative path, and returns whether to go on.
+using FileVisitor = std::function<bool(const std::string&)>;
+
+/// Visits every file below `folder` but hidden ones. False if the visitor stopped it.
+bool visit_files(const fs::path& folder, const FileVisitor& visit);
+/// The same files, sorted bytewise.
 std::vector<std::string> list_all_files(const fs::path& folder);
 /// Those with the extension, such as ".xml", in either case.
 std::vector<std::string> with_extension(std::vector<std::string> files, std::string_view extension);

@@ -1,0 +1,33 @@
+// Turns a video into JPEG files, through the ffmpeg program.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace sidelight {
+
+struct FrameChoice {
+  /// The first frame in each 1 / fps seconds is kept. None is repeated.
+  double fps = 1;
+  /// Pixels cut from each edge.
+  int64_t top = 0;
+  int64_t bottom = 0;
+  int64_t left = 0;
+  int64_t right = 0;
+};
+
+/// In microseconds from the start, as a player shows them.
+struct FrameTimes {
+  std::vector<int64_t> kept;
+  /// Of the video's last frame, kept or not.
+  int64_t last = 0;
+};
+
+std::string frame_file_name(int64_t index);
+
+/// Writes the frames into the empty `folder`. Throws InputError, naming the video, unless all of it decodes.
+FrameTimes extract_frames(const fs::path& video, const FrameChoice& choice, const fs::path& folder);
+
+}  // namespace sidelight

@@ -1,0 +1,133 @@
+#include "data/video/time_ranges.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/annotations/file_names.hpp"
+#include "data/annotations/words.hpp"
+#include "data/tables/csv.hpp"
+
+namespace sidelight {
+namespace {
+
+using Names = std::vector<std::string>;
+
+struct Role {
+  const char* key;
+  std::string given;
+  Names usual;
+};
+
+std::optional<CsvColumn> find_role(const CsvTable& table, const Role& role) {
+  if (!role.given.empty()) {
+    return table.column(role.given);
+  }
+  std::optional<CsvColumn> found;
+  for (const std::string& name : role.usual) {
+    const std::optional<CsvColumn> column = table.find(name);
+    if (column && found) {
+      throw InputError("{0} has both '{1}' and '{2}'; choose one, as in `range_columns.{3} = \"{1}\"`",
+                       table.file().string(), found->name(), column->name(), role.key);
+    }
+    found = column ? column : found;
+  }
+  return found;
+}
+
+CsvColumn require_role(const CsvTable& table, const Role& role) {
+  const std::optional<CsvColumn> column = find_role(table, role);
+  if (!column) {
+    throw InputError("{0} has no column '{1}'; set `range_columns.{1}` to one of: {2}", table.file().string(),
+                     role.key, join(table.table().names()));
+  }
+  return *column;
+}
+
+/// Whether one is the other, with or without folders before it.
+bool has_same_end(const std::string& a, const std::string& b) {
+  return a == b || a.ends_with('/' + b) || b.ends_with('/' + a);
+}
+
+size_t video_named(const CsvColumn& column, int64_t row, const Names& videos) {
+  const std::string name = with_forward_slashes(std::string(column[row]));
+  for (const bool is_exact : {true, false}) {
+    Names matches;
+    for (const std::string& video : videos) {
+      const std::string stem(without_extension(video));
+      if (is_exact ? name == video || name == stem
+                   : has_same_end(lower_case(name), lower_case(video)) ||
+                         has_same_end(lower_case(name), lower_case(stem))) {
+        matches.push_back(video);
+      }
+    }
+    if (matches.size() > 1) {
+      column.refuse(row, fmt::format("could be {}; write it in full", join(matches, " or ")));
+    }
+    if (matches.size() == 1) {
+      return std::ranges::find(videos, matches[0]) - videos.begin();
+    }
+  }
+  const std::string nearest = std::ranges::min(videos, {}, [&](const std::string& video) {
+    return edit_distance(without_extension(without_folders(name)).substr(0, 255), without_extension(video));
+  });
+  column.refuse(row, fmt::format("names no video (the nearest is {}); correct or remove the row", nearest));
+}
+
+int64_t microseconds_in(const CsvColumn& column, int64_t row) {
+  constexpr double most_seconds = 1e9;
+  const double seconds = column.seconds(row);
+  if (seconds > most_seconds) {
+    column.refuse(row, "is not a time within a video; count from the video's start");
+  }
+  return std::llround(seconds * 1e6);
+}
+
+}  // namespace
+
+TimeRanges read_time_ranges(const fs::path& file, const RangeColumns& columns, const Names& videos) {
+  const Role video_role{"video", columns.video, {"video", "file", "filename", "file name", "path"}};
+  const Role start_role{"start", columns.start, {"start", "start_time", "start time", "begin", "from"}};
+  const Role end_role{"end", columns.end, {"end", "end_time", "end time", "stop", "to"}};
+  const Role label_role{"label", columns.label, {"label"}};
+  Names expected;
+  for (const Role& role : {video_role, start_role, end_role, label_role}) {
+    const Names names = role.given.empty() ? role.usual : Names{role.given};
+    expected.insert(expected.end(), names.begin(), names.end());
+  }
+  const CsvTable table(file, expected);
+  const std::optional<CsvColumn> video =
+      videos.size() == 1 ? find_role(table, video_role) : require_role(table, video_role);
+  const CsvColumn start = require_role(table, start_role);
+  const CsvColumn end = require_role(table, end_role);
+  const std::optional<CsvColumn> label = find_role(table, label_role);
+
+  TimeRanges ranges{.has_labels = label.has_value(), .warnings = table.warnings()};
+  ranges.by_video.resize(videos.size());
+  std::vector<CsvColumn> others;
+  for (size_t index = 0; index < table.table().names().size(); ++index) {
+    const CsvColumn column(table, index);
+    if (!column.name().empty() && !(video && video->name() == column.name())) {
+      others.push_back(column);
+      ranges.other_columns.push_back(column.name());
+    }
+  }
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    TimeRange range{.start = microseconds_in(start, row),
+                    .end = microseconds_in(end, row),
+                    .label = label ? std::string((*label)[row]) : "",
+                    .origin = fmt::format("{}:{}", file.string(), table.line(row))};
+    if (range.end < range.start) {
+      end.refuse(row, fmt::format("is before the start, '{}'; correct the row", start[row]));
+    }
+    for (const CsvColumn& column : others) {
+      range.others.emplace_back(column[row]);
+    }
+    ranges.by_video[video ? video_named(*video, row, videos) : 0].push_back(std::move(range));
+  }
+  return ranges;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,41 @@
+// A table that says when something is to be seen in which video.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace sidelight {
+
+/// The table's own name for each column. Empty stands for any of the usual names.
+struct RangeColumns {
+  std::string video;
+  std::string start;
+  std::string end;
+  std::string label;
+};
+
+struct TimeRange {
+  /// In microseconds. Both belong to the range.
+  int64_t start = 0;
+  int64_t end = 0;
+  std::string label;
+  /// A cell for each of the other columns.
+  std::vector<std::string> others;
+  /// "file:line".
+  std::string origin;
+};
+
+struct TimeRanges {
+  std::vector<std::vector<TimeRange>> by_video;
+  bool has_labels = false;
+  std::vector<std::string> other_columns;
+  std::vector<std::string> warnings;
+};
+
+/// `videos` are relative paths. Throws MissingData, or InputError for any row that cannot be placed.
+TimeRanges read_time_ranges(const fs::path& file, const RangeColumns& columns,
+                            const std::vector<std::string>& videos);
+
+}  // namespace sidelight
