@@ -2,8 +2,12 @@
 
 #include <sidelight/limits.hpp>
 
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "data/named_sets.hpp"
-#include "data/tables/path_rows.hpp"
+#include "data/tables/csv.hpp"
+#include "experiment/row_settings.hpp"
 
 namespace sidelight {
 namespace {
@@ -20,6 +24,42 @@ void discard_older(Settings& settings, const std::string& table, const std::stri
   }
 }
 
+bool is_read(const Settings& settings, const std::string& key) {
+  return std::ranges::count(settings.resolved(), key, &KeyValues::value_type::first) > 0;
+}
+
+/// Forgets the set's path, and the keys from before its dataset that reading that path would use.
+void discard_path(Settings& settings, const std::string& table) {
+  Settings trial = settings;
+  read_rows(trial, table, trial.required_path(table + ".path"));
+  const int layer = settings.find(table + ".dataset")->layer;
+  for (const std::string& key : settings.keys_in(table)) {
+    if (is_read(trial, key) && settings.find(key)->layer < layer) {
+      settings.discard(key);
+    }
+  }
+  settings.declare(table + ".columns");
+}
+
+/// A later path may be of another kind than the one that earlier keys were written for.
+void discard_keys_of_other_paths(Settings& settings, const std::string& table, const fs::path& path) {
+  const auto is_older = [&](const char* name) {
+    const ManifestEntry* entry = settings.find(key_in(table, name));
+    return entry != nullptr && entry->layer < settings.find(table + ".path")->layer;
+  };
+  std::error_code error;
+  if (is_table_file(path) || fs::is_directory(path, error)) {
+    discard_older(settings, table, "path", {"array", "label_array"});
+  }
+  if (!is_table_file(path) && (is_older("images") || is_older("columns.path"))) {
+    for (const std::string& key : settings.keys_in(table + ".columns")) {
+      discard_older(settings, table, "path", {key.c_str() + table.size() + 1});
+    }
+    discard_older(settings, table, "path",
+                  {"images", "join", "join_on", "patch", "pixel_size", "where", "classes", "split"});
+  }
+}
+
 /// A set has a path or a dataset. Whichever is given later, by `extends` or --set, replaces the other.
 void discard_replaced_source(Settings& settings, const std::string& table) {
   const ManifestEntry* path = settings.find(table + ".path");
@@ -31,7 +71,7 @@ void discard_replaced_source(Settings& settings, const std::string& table) {
     settings.refuse(table + ".path", "cannot stand beside `dataset`; keep one of the two");
   }
   if (path->layer < dataset->layer) {
-    settings.discard(table + ".path");
+    discard_path(settings, table);
   } else {
     discard_older(settings, table, "path",
                   {"dataset", "split", "limit", "placement", "contamination", "randomise", "pictures"});
@@ -74,21 +114,62 @@ DataSource read_named_set(Settings& settings, const std::string& table) {
   return source;
 }
 
+/// Copies the keys of the set that `like` names, and of any that that one is like. Returns the new keys.
+std::vector<std::string> inherit_keys(Settings& settings, const std::string& table) {
+  // These say which part of the source a set is.
+  const std::set<std::string> own{"like", "fraction", "subsample", "subsample_per_class", "limit", "take"};
+  std::vector<std::string> inherited;
+  std::set<std::string> visited{table};
+  for (std::string heir = table; settings.find(heir + ".like") != nullptr;) {
+    // Read from a copy, because the written-out manifest has the inherited keys instead.
+    const std::string name = Settings(settings).required_text(heir + ".like");
+    const std::string model = key_in(table_of(table), name);
+    if (settings.find(model) == nullptr) {
+      settings.refuse(heir + ".like",
+                      "names no set; " + suggest_name(name, settings.tables_in(table_of(table))));
+    }
+    if (!visited.insert(model).second) {
+      settings.refuse(heir + ".like", "leads back to " + model + "; break the cycle");
+    }
+    discard_replaced_source(settings, model);
+    const bool has_source =
+        settings.find(table + ".path") != nullptr || settings.find(table + ".dataset") != nullptr;
+    for (const std::string& key : settings.keys_in(model)) {
+      const std::string inner = key.substr(model.size() + 1);
+      const bool is_replaced = has_source && (inner == "path" || inner == "dataset");
+      if (!own.contains(inner) && !is_replaced && settings.inherit(key_in(table, inner), key)) {
+        inherited.push_back(key_in(table, inner));
+      }
+    }
+    heir = model;
+  }
+  return inherited;
+}
+
 }  // namespace
 
 DataSource read_source(Settings& settings, const std::string& table) {
   discard_replaced_source(settings, table);
+  const std::vector<std::string> inherited = inherit_keys(settings, table);
+  settings.declare(table + ".like");
   settings.declare(table + ".path");
   settings.declare(table + ".dataset");
   DataSource source;
   if (settings.find(table + ".dataset") == nullptr) {
     settings.refuse_near_miss(table + ".dataset");
     source.path = settings.required_path(table + ".path");
-    source.list_rows = [path = source.path] { return list_path(path); };
+    discard_keys_of_other_paths(settings, table, source.path);
+    source.list_rows = read_rows(settings, table, source.path);
   } else {
     source = read_named_set(settings, table);
   }
   source.limit = settings.get<int64_t>(table + ".limit", 0, sl::at_least(0));
+  // Such as `size`, which is not about the source.
+  for (const std::string& key : inherited) {
+    if (!is_read(settings, key)) {
+      settings.discard(key);
+    }
+  }
   return source;
 }
 

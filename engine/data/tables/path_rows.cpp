@@ -1,12 +1,22 @@
 #include "data/tables/path_rows.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
 #include "data/data_source.hpp"
+#include "data/formats/array_file.hpp"
 #include "data/image_file.hpp"
 #include "data/image_listing.hpp"
 #include "data/named_sets.hpp"
+#include "data/tables/sheet.hpp"
 
 namespace sidelight {
 namespace {
+
+constexpr int64_t most_items = 100'000'000;
+constexpr int64_t most_labels_an_image = 1000;
 
 void refuse_named_set(const fs::path& folder) {
   if (const std::optional<std::string> name = named_set_in(folder)) {
@@ -50,11 +60,54 @@ Rows list_folder(const fs::path& folder) {
   return rows;
 }
 
-Rows list_file(const fs::path& file) {
-  // Refuses a file that is not an image now, even if its shape is not needed.
-  read_image_shape(file);
-  Rows rows{.root = file.parent_path(), .table = Table({column::path})};
-  rows.table.add_row(std::vector{file.filename().string()});
+void add_labels(Rows& rows, const fs::path& file, const std::string& array) {
+  const NumberArray labels = read_number_array(file, array);
+  const int64_t count = rows.table.rows();
+  const int64_t width = labels.shape.size() == 2 ? labels.shape[1] : 1;
+  if (labels.shape.empty() || labels.shape.size() > 2 || labels.shape[0] != count || width < 1 ||
+      width > most_labels_an_image) {
+    throw InputError(
+        "{0}: '{1}' has the shape {2}, but the labels of {3} images need [{3}], or [{3}, K] with K up to {4}",
+        file.string(), array, labels.shape, count, most_labels_an_image);
+  }
+  for (int64_t index = 0; index < width; ++index) {
+    Table::Column cells;
+    for (int64_t row = 0; row < count; ++row) {
+      const double label = labels.values[row * width + index];
+      if (!std::isfinite(label) || label != std::round(label)) {
+        throw InputError("{}: '{}' holds {} for image {}, but a label must be a whole number", file.string(),
+                         array, label, row);
+      }
+      cells.push_back(fmt::format("{}", label));
+    }
+    rows.table.set_column(width == 1 ? column::label : fmt::format("label{}", index), std::move(cells));
+  }
+}
+
+Rows list_file(const fs::path& file, const ArrayChoice& choice) {
+  const int64_t count = open_image_file(file, choice.array, choice.axes)->count();
+  if (count < 1 || count > most_items) {
+    throw InputError("{} has {} images, but a set needs from 1 to {}", file.string(), count, most_items);
+  }
+  const std::string name = file.filename().string();
+  Rows rows{.root = file.parent_path()};
+  rows.table.set_column(column::path, repeated_cell(name, count));
+  if (!choice.array.empty()) {
+    rows.table.set_column(column::array, repeated_cell(choice.array, count));
+  }
+  if (count > 1) {
+    Table::Column items;
+    Table::Column names;
+    for (int64_t item = 0; item < count; ++item) {
+      items.push_back(std::to_string(item));
+      names.push_back(fmt::format("{}{}{}#{}", name, choice.array.empty() ? "" : "/", choice.array, item));
+    }
+    rows.table.set_column(column::item, std::move(items));
+    rows.table.set_column(column::name, std::move(names));
+  }
+  if (!choice.label_array.empty()) {
+    add_labels(rows, file, choice.label_array);
+  }
   return rows;
 }
 
@@ -70,9 +123,16 @@ void require_present(const fs::path& path, const std::string& advice) {
   }
 }
 
-Rows list_path(const fs::path& path) {
+Rows list_path(const fs::path& path, const ArrayChoice& choice) {
   require_present(path, "give the path of a folder of images");
-  return fs::is_directory(path) ? list_folder(path) : list_file(path);
+  const bool is_folder = fs::is_directory(path);
+  if (is_folder && !(choice.array.empty() && choice.label_array.empty())) {
+    throw InputError("{} is a folder, but `array` and `label_array` need the path of one .npz or HDF5 file",
+                     path.string());
+  }
+  Rows rows = is_folder ? list_folder(path) : list_file(path, choice);
+  rows.axes = choice.axes;
+  return rows;
 }
 
 }  // namespace sidelight
