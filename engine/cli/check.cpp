@@ -2,13 +2,18 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "eval/features.hpp"
+#include "experiment/data_checks.hpp"
 
 namespace sidelight {
 namespace {
 
-std::string describe_set(const DataSets& data, const std::string& name) {
+std::string describe_set(const Experiment& experiment, const std::string& name) {
+  const DataSource& source = experiment.data.source(name);
   try {
-    const std::shared_ptr<const ImageSet> set = data.open(name);
+    if (experiment.partner_sets().contains(name) && source.dataset.empty()) {
+      return fmt::format("{} images, for components", source.rows()->table.rows());
+    }
+    const std::shared_ptr<const ImageSet> set = experiment.data.open(name);
     return fmt::format(
         "{} images, {}", set->size(),
         set->classes().empty() ? "no labels" : fmt::format("{} classes", set->classes().size()));
@@ -43,19 +48,27 @@ std::string describe_parameters(const Model& model) {
 void check_command(const ManifestArguments& manifest, const DeviceArguments& device) {
   const Session session(load_manifest(manifest.file, manifest.overrides), device, WeightsUse::if_available);
   const Experiment& experiment = session.experiment;
-  session.check_data();
+  check_training_data(experiment);
+  print_warnings(check_data(experiment));
   const Plan step = plan_step(experiment, session.compute).plan;
   plan_features(experiment, session.compute);
 
   std::vector<std::pair<std::string, std::string>> lines;
   for (const std::string& name : experiment.data.names()) {
-    lines.emplace_back("data." + name, describe_set(experiment.data, name));
+    lines.emplace_back("data." + name, describe_set(experiment, name));
   }
-  const ImageShape shape = experiment.data.shape();
   const BatchLayout batch = experiment.train.batch;
   lines.emplace_back("images",
-                     fmt::format("{}x{}, {} channels{}", shape.height, shape.width, shape.channels,
-                                 experiment.data.is_size_assumed() ? " (assumed: set data.main.size)" : ""));
+                     describe_shape(experiment.data.shape()) +
+                         (experiment.data.is_size_assumed() ? " (assumed: set data.main.size)" : ""));
+  if (!experiment.data.channel_names().empty()) {
+    lines.emplace_back("channels", join(experiment.data.channel_names()));
+  }
+  if (const std::optional<Components>& components = experiment.components()) {
+    for (const Component& component : components->list()) {
+      lines.emplace_back("component", component.name + ": " + describe_shape(component.shape));
+    }
+  }
   lines.emplace_back("batch", fmt::format("{} main and {} side rows, {} views", batch.main_rows,
                                           batch.side_rows, experiment.views.size()));
   lines.emplace_back("steps", describe_steps(experiment));

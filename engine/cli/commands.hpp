@@ -23,6 +23,11 @@ void eval_command(const RunFolder& run, const DeviceArguments& device);
 void embed_command(const RunFolder& run, const std::string& images, const fs::path& out,
                    const DeviceArguments& device);
 void data_get_command(const std::string& name, const std::string& mirror);
+/// These two take a manifest, or the path of one set.
+void data_inspect_command(const ManifestArguments& given, int threads);
+void data_pack_command(const ManifestArguments& given, const fs::path& out, int threads);
+void data_preview_command(const ManifestArguments& manifest, const fs::path& out,
+                          const DeviceArguments& device);
 void demo_command(const fs::path& out, const DeviceArguments& device);
 
 }  // namespace sidelight

@@ -26,14 +26,13 @@ class Session {
   const Compute compute;
   StateStore states;
 
-  /// Refuses data that do not suit the manifest, and prints any warnings.
-  void check_data() const;
   /// Loads the run's model into the states.
   RunPosition load_model(const RunFolder& run);
   /// Evaluates the states. If the run is at its last step, also writes its report and results.
   Results evaluate_run(const RunFolder& run, const RunPosition& position) const;
 };
 
+void print_warnings(const std::vector<std::string>& warnings);
 void print_results(const Results& results);
 
 }  // namespace sidelight

@@ -2,21 +2,18 @@
 #include "base/stop_signal.hpp"
 #include "cli/commands.hpp"
 #include "eval/features.hpp"
+#include "experiment/data_checks.hpp"
 #include "report/progress.hpp"
 
 namespace sidelight {
 namespace {
 
 /// Fails now on whatever would otherwise fail only in the evaluation, after all of the training.
-void check_evaluations(const Session& session) {
-  session.check_data();
-  for (const std::string& name : session.experiment.used_sets()) {
-    const std::shared_ptr<const ImageSet> set = session.experiment.data.open(name);
-    if (name != "main" && name != "side") {
-      check_readable(*set, session.compute.threads);
-    }
-  }
+void check_ahead(const Session& session) {
+  check_training_data(session.experiment);
+  print_warnings(check_data(session.experiment));
   plan_features(session.experiment, session.compute);
+  print_warnings(survey_images(session.experiment, session.compute.threads));
 }
 
 RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptions& options) {
@@ -39,9 +36,6 @@ std::optional<Results> train_run(const ManifestArguments& manifest, const RunFol
     keep_revision(given, load_manifest(run.manifest()));
   }
   Session session(std::move(given), device);
-  if (!fs::exists(run.results())) {
-    check_evaluations(session);
-  }
   const RunLock lock(run);
   run.check_belongs_to(session.experiment);
   if (fs::exists(run.results())) {
@@ -49,6 +43,7 @@ std::optional<Results> train_run(const ManifestArguments& manifest, const RunFol
     return read_results(run.results());
   }
 
+  check_ahead(session);
   const RunPosition position = train_steps(session, run, options);
   if (position.step < position.total_steps) {
     say("Paused at step {} of {}. The same command{} resumes.", position.step, position.total_steps,

@@ -59,7 +59,8 @@ Integers find_channels(const ChannelNames& wanted, const ChannelNames& names) {
 Integers choose_channels(const ChannelChoice& choice, int64_t count, const ChannelNames& names) {
   if (!choice.indices.empty()) {
     if (const int64_t last = std::ranges::max(choice.indices); last >= count) {
-      throw InputError("has {} channels, numbered from 0, so it has no channel {}; change `channels`", count, last);
+      throw InputError("has {} channels, numbered from 0, so it has no channel {}; change `channels`", count,
+                       last);
     }
     return choice.indices;
   }
@@ -68,7 +69,8 @@ Integers choose_channels(const ChannelChoice& choice, int64_t count, const Chann
   }
   if (names.empty()) {
     throw InputError(
-        "does not name its {} channels, so {} cannot be found in it; give its set `channel_names`, or `channels` "
+        "does not name its {} channels, so {} cannot be found in it; give its set `channel_names`, or "
+        "`channels` "
         "by index",
         count, join(choice.names));
   }

@@ -55,7 +55,7 @@ uint64_t checksum_of(std::string_view text, const Trailer& trailer) {
 
 /// The columns that say where pixels are, which a pack has its own of.
 bool is_location(const std::string& name) {
-  constexpr std::array locations{column::path, column::array, column::item, column::top,
+  constexpr std::array locations{column::path, column::array,  column::item, column::top,
                                  column::left, column::height, column::width};
   return std::ranges::count(locations, name) > 0;
 }
@@ -100,9 +100,11 @@ class Pack : public ImageFile {
 
   Bitmap read(const ImageQuery& query) const override {
     if (query.item < 0 || query.item >= count() || query.region) {
-      throw InputError("{} has the whole images 0 to {}, and no other image or region", file_.string(), count() - 1);
+      throw InputError("{} has the whole images 0 to {}, and no other image or region", file_.string(),
+                       count() - 1);
     }
-    const auto* start = reinterpret_cast<const uint8_t*>(mapped_.bytes().data()) + pixels_start + query.item * shape_.bytes();
+    const auto* start =
+        reinterpret_cast<const uint8_t*>(mapped_.bytes().data()) + pixels_start + query.item * shape_.bytes();
     return {shape_, {start, start + shape_.bytes()}};
   }
 
@@ -114,7 +116,8 @@ class Pack : public ImageFile {
       return cells;
     };
     Table table(next_row());
-    need(std::ranges::none_of(table.names(), is_location), "its table has a column that only the program may fill");
+    need(std::ranges::none_of(table.names(), is_location),
+         "its table has a column that only the program may fill");
     for (int64_t row = 0; row < count(); ++row) {
       table.add_row(next_row());
     }
@@ -125,7 +128,8 @@ class Pack : public ImageFile {
  private:
   void need(bool holds, const char* fault) const {
     if (!holds) {
-      throw InputError("{} is a damaged pack: {}; make it again with `sidelight data pack`", file_.string(), fault);
+      throw InputError("{} is a damaged pack: {}; make it again with `sidelight data pack`", file_.string(),
+                       fault);
     }
   }
 
@@ -139,12 +143,14 @@ class Pack : public ImageFile {
 
   void read_trailer() {
     const std::string_view bytes = mapped_.bytes();
-    need(bytes.starts_with(magic) && bytes.size() >= magic.size() + sizeof(uint64_t), "it does not start as one");
+    need(bytes.starts_with(magic) && bytes.size() >= magic.size() + sizeof(uint64_t),
+         "it does not start as one");
     uint64_t format = 0;
     std::memcpy(&format, &bytes[magic.size()], sizeof format);
     if (format > pack_format) {
-      throw InputError("{} is a pack of format {}, but this version of Sidelight reads formats up to {}; upgrade it",
-                       file_.string(), format, pack_format);
+      throw InputError(
+          "{} is a pack of format {}, but this version of Sidelight reads formats up to {}; upgrade it",
+          file_.string(), format, pack_format);
     }
     need(format > 0 && bytes.size() >= pixels_start + sizeof(Trailer), "it is cut short");
     std::memcpy(&trailer_, &bytes[bytes.size() - sizeof(Trailer)], sizeof(Trailer));
@@ -162,7 +168,8 @@ class Pack : public ImageFile {
          "its sizes make no sense");
     shape_ = {static_cast<int64_t>(trailer_.height), static_cast<int64_t>(trailer_.width),
               static_cast<int64_t>(trailer_.channels), sample_types.at(trailer_.sample_type)};
-    need(trailer_.count > 0 && pixel_bytes % shape_.bytes() == 0 && pixel_bytes / shape_.bytes() == trailer_.count,
+    need(trailer_.count > 0 && pixel_bytes % shape_.bytes() == 0 &&
+             pixel_bytes / shape_.bytes() == trailer_.count,
          "its images do not fill it");
   }
 
@@ -178,7 +185,8 @@ class Pack : public ImageFile {
 /// Gathers the text of a pack.
 class TextWriter {
  public:
-  TextWriter(const ImageSet& set, const ChannelNames& channel_names, const Table& table) : set_(set), table_(table) {
+  TextWriter(const ImageSet& set, const ChannelNames& channel_names, const Table& table)
+      : set_(set), table_(table) {
     const std::vector<std::string> from_set{column::name, column::id, column::label, column::group};
     for (const std::string& name : table.names()) {
       if (!is_location(name) && std::ranges::count(from_set, name) == 0) {
@@ -246,7 +254,8 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
   const ImageShape shape = set.shape();
   TextWriter writer(set, channel_names, table);
   if (writer.columns > most_columns) {
-    throw InputError("{} cannot hold a table of {} columns; keep at most {}", file.string(), writer.columns, most_columns);
+    throw InputError("{} cannot hold a table of {} columns; keep at most {}", file.string(), writer.columns,
+                     most_columns);
   }
   AtomicFile output(file);
   std::string header = std::string(magic).append(bytes_of(pack_format));
@@ -261,8 +270,11 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
   for (int64_t first = 0; first < set.size(); first += chunk) {
     throw_if_stop_requested();
     const int64_t rows = std::min(chunk, set.size() - first);
-    const auto image = [&](int64_t row) { return std::span(pixels).subspan(row * shape.bytes(), shape.bytes()); };
-    for_each_index(rows, threads, [&](int64_t row) { is_read[row] = images.try_read(first + row, image(row)) ? 1 : 0; });
+    const auto image = [&](int64_t row) {
+      return std::span(pixels).subspan(row * shape.bytes(), shape.bytes());
+    };
+    for_each_index(rows, threads,
+                   [&](int64_t row) { is_read[row] = images.try_read(first + row, image(row)) ? 1 : 0; });
     for (int64_t row = 0; row < rows; ++row) {
       if (is_read[row] != 0) {
         output.write({reinterpret_cast<const char*>(image(row).data()), shape.bytes()});
@@ -276,7 +288,8 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
                   .height = static_cast<uint64_t>(shape.height),
                   .width = static_cast<uint64_t>(shape.width),
                   .channels = static_cast<uint64_t>(shape.channels),
-                  .sample_type = static_cast<uint64_t>(std::ranges::find(sample_types, shape.samples) - sample_types.begin()),
+                  .sample_type = static_cast<uint64_t>(std::ranges::find(sample_types, shape.samples) -
+                                                       sample_types.begin()),
                   .named_channels = channel_names.size(),
                   .columns = writer.columns,
                   .text_bytes = writer.text.size()};

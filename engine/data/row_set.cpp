@@ -18,7 +18,9 @@ constexpr int64_t longest_kept_side = 256;
 constexpr int64_t longest_chosen_side = 224;
 
 ImageShape suitable_size(std::vector<Header> headers) {
-  const auto size = [](const Header& header) { return ImageShape{header.shape.height, header.shape.width, 1}; };
+  const auto size = [](const Header& header) {
+    return ImageShape{header.shape.height, header.shape.width, 1};
+  };
   const ImageShape first = size(headers.front());
   if (std::ranges::count(headers, first, size) == std::ssize(headers) &&
       std::max(first.height, first.width) <= longest_kept_side) {
@@ -43,8 +45,9 @@ void need_convertible(ImageShape stored, ImageShape wanted) {
                      stored.channels, wanted.channels);
   }
   if (stored.samples == DType::f32 && wanted.samples != DType::f32) {
-    throw InputError("has samples that {} cannot hold; set data.main.samples = \"f32\", or leave it out of the set",
-                     name_of(wanted.samples));
+    throw InputError(
+        "has samples that {} cannot hold; set data.main.samples = \"f32\", or leave it out of the set",
+        name_of(wanted.samples));
   }
 }
 
@@ -83,8 +86,9 @@ class RowSet : public ImageSet {
       return;
     }
     const std::shared_ptr<const ImageFile> file = files_.open(index);
-    const Integers indices = indices_to_read(files_.path(index), file->shape(),
-                                             choice_.names.empty() ? ChannelNames() : files_.channel_names(*file));
+    const Integers indices =
+        indices_to_read(files_.path(index), file->shape(),
+                        choice_.names.empty() ? ChannelNames() : files_.channel_names(*file));
     ImageQuery query = files_.query(index);
     query.least_height = shape_.height;
     query.least_width = shape_.width;
@@ -108,7 +112,8 @@ class RowSet : public ImageSet {
 
   std::string origin(int64_t index) const override {
     std::string origin = (real_root_ / files_.cell(column::path, index)).lexically_normal().string();
-    for (const char* part : {column::array, column::item, column::top, column::left, column::height, column::width}) {
+    for (const char* part :
+         {column::array, column::item, column::top, column::left, column::height, column::width}) {
       origin.append("|").append(files_.cell(part, index));
     }
     return origin;
@@ -174,7 +179,8 @@ NaturalFormat natural_format(const DataSource& source) {
   NaturalFormat format{suitable_size(headers), first.shape.channels, first.channel_names};
   format.shape.channels = kind == 0 ? 3 : kind;
   if (kind != 0) {
-    const bool has_floats = std::ranges::any_of(headers, [](const Header& header) { return header.shape.samples == DType::f32; });
+    const bool has_floats =
+        std::ranges::any_of(headers, [](const Header& header) { return header.shape.samples == DType::f32; });
     format.shape.samples = has_floats ? DType::f32 : DType::u16;
     format.has_stray_pictures = counts.contains(0);
   }

@@ -41,7 +41,8 @@ double percentile_of(std::vector<float>& values, double percentile) {
 }
 
 /// Sets `low` and `high`, from at most about a million pixels.
-void measure_percentiles(const ImageSet& set, int threads, std::array<double, 2> percentiles, ChannelStatistics& result) {
+void measure_percentiles(const ImageSet& set, int threads, std::array<double, 2> percentiles,
+                         ChannelStatistics& result) {
   const ImageShape shape = set.shape();
   const int64_t samples = sample_count(set);
   const int64_t area = shape.height * shape.width;
@@ -52,7 +53,8 @@ void measure_percentiles(const ImageSet& set, int threads, std::array<double, 2>
     visit_dtype(shape.samples, [&]<typename Sample>(Sample) {
       for (int64_t draw = 0; draw < kept; ++draw) {
         const int64_t pixel = kept == area ? draw : random.below(area);
-        for (const Sample value : samples_in<const Sample>(pixels).subspan(pixel * shape.channels, shape.channels)) {
+        for (const Sample value :
+             samples_in<const Sample>(pixels).subspan(pixel * shape.channels, shape.channels)) {
           by_image[place].push_back(static_cast<float>(value));
         }
       }
@@ -89,7 +91,8 @@ std::vector<Sums> sum_channels(const ImageSet& set, int threads, const ChannelSt
       for (int64_t channel = 0; channel < shape.channels; ++channel) {
         Sums sums{.count = static_cast<double>(shape.height * shape.width)};
         for (size_t at = channel; at < values.size(); at += shape.channels) {
-          const double value = std::clamp(static_cast<double>(values[at]), bounds.low[channel], bounds.high[channel]);
+          const double value =
+              std::clamp(static_cast<double>(values[at]), bounds.low[channel], bounds.high[channel]);
           sums.values += value;
           sums.squares += value * value;
         }
@@ -101,17 +104,20 @@ std::vector<Sums> sum_channels(const ImageSet& set, int threads, const ChannelSt
   std::vector<Sums> totals(shape.channels);
   for (size_t at = 0; at < by_image.size(); ++at) {
     Sums& total = totals[at % totals.size()];
-    total = {total.count + by_image[at].count, total.values + by_image[at].values, total.squares + by_image[at].squares};
+    total = {total.count + by_image[at].count, total.values + by_image[at].values,
+             total.squares + by_image[at].squares};
   }
   return totals;
 }
 
 }  // namespace
 
-ChannelStatistics measure_channels(const ImageSet& set, int threads, std::optional<std::array<double, 2>> percentiles) {
+ChannelStatistics measure_channels(const ImageSet& set, int threads,
+                                   std::optional<std::array<double, 2>> percentiles) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const ImageShape shape = set.shape();
-  ChannelStatistics bounds{.low = Numbers(shape.channels, -infinity), .high = Numbers(shape.channels, infinity)};
+  ChannelStatistics bounds{.low = Numbers(shape.channels, -infinity),
+                           .high = Numbers(shape.channels, infinity)};
   if (percentiles) {
     measure_percentiles(set, threads, *percentiles, bounds);
   }

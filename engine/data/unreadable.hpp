@@ -13,12 +13,13 @@ namespace sidelight {
 class UnreadableImages {
  public:
   /// `title` names the set in errors, and `key` is where the user can raise `most_share`, if anywhere.
-  UnreadableImages(std::shared_ptr<const ImageSet> set, double most_share, std::string title, std::string key = "");
+  UnreadableImages(std::shared_ptr<const ImageSet> set, double most_share, std::string title,
+                   std::string key = "");
 
   const ImageSet& set() const { return *set_; }
 
-  /// Calls `read`, unless that image is known to fail, and says whether it worked. Throws InputError, with some
-  /// of the reasons, once more than the share have failed.
+  /// Calls `read`, unless that image is known to fail, and says whether it worked. Throws InputError, with
+  /// some of the reasons, once more than the share have failed.
   bool attempt(int64_t index, const std::function<void()>& read);
   bool try_read(int64_t index, std::span<uint8_t> pixels);
 

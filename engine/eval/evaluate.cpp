@@ -34,27 +34,36 @@ class Judge {
 
   EncoderScores score(const EvaluationSettings& evaluation) {
     ClassNumbers classes;
-    const Integers fit_labels = classes.labels_of(*data_.open(evaluation.fit));
-    const LabelledFeatures fit{features(evaluation.fit), fit_labels, classes.count()};
-    const Integers labels = classes.labels_of(*data_.open(evaluation.score));
-    const Matrix& queries = features(evaluation.score);
+    const Encoded& fitted = encode(evaluation.fit);
+    const Integers fit_labels = classes.labels_of(*fitted.images);
+    const LabelledFeatures fit{fitted.features, fit_labels, classes.count()};
+    const Encoded& scored = encode(evaluation.score);
+    const Integers labels = classes.labels_of(*scored.images);
+    const Matrix& queries = scored.features;
     return {.linear = measure(linear_probe_scores(fit, queries, evaluation.linear, compute_), labels,
                               classes.count()),
             .knn = measure(knn_scores(fit, queries, evaluation.knn, compute_), labels, classes.count())};
   }
 
  private:
-  const Matrix& features(const std::string& set) {
-    if (!features_.contains(set)) {
-      features_[set] = extract_features(encoder_, *data_.open(set), compute_.threads);
+  struct Encoded {
+    Matrix features;
+    /// The readable ones, a row of features each.
+    std::shared_ptr<const ImageSet> images;
+  };
+
+  const Encoded& encode(const std::string& set) {
+    if (!encoded_.contains(set)) {
+      UnreadableImages& reader = data_.unreadable(set);
+      encoded_[set] = {extract_features(encoder_, reader, compute_.threads), reader.readable_part()};
     }
-    return features_.at(set);
+    return encoded_.at(set);
   }
 
   const DataSets& data_;
   Compute compute_;
   Executor encoder_;
-  std::map<std::string, Matrix> features_;
+  std::map<std::string, Encoded> encoded_;
 };
 
 }  // namespace
@@ -75,7 +84,7 @@ std::vector<EvaluationResult> evaluate(const Experiment& experiment, const Compu
 
   StateStore starting_states(compute.backend);
   experiment.initialise(starting_states, compute.real);
-  for (const char* name : {mean_state, deviation_state}) {
+  for (const std::string& name : experiment.normalisation.states()) {
     starting_states.write(name, states.read(name));
   }
   Judge untrained(experiment, compute, plan, starting_states);

@@ -35,7 +35,8 @@ Plan plan_features(const Experiment& experiment, const Compute& compute) {
   view.interpolation = "bilinear";
 
   Tracer tracer(compute.real);
-  const Tensor images = trace_view(tracer, images_type(rows, experiment.data.shape()), 0, view);
+  const Tensor images = trace_view(tracer, images_type(rows, experiment.data.shape()), 0, view,
+                                   experiment.normalisation.is_clipped());
   tracer.output("features", experiment.model.trace_features(tracer, images, Model::Mode::evaluation));
   for (const auto& [name, use] : tracer.graph().states) {
     if (use.is_written()) {
@@ -46,7 +47,8 @@ Plan plan_features(const Experiment& experiment, const Compute& compute) {
   return {tracer.graph(), compute.backend};
 }
 
-Matrix extract_features(Executor& encoder, const ImageSet& images, int threads) {
+Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads) {
+  const ImageSet& images = reader.set();
   const Graph& graph = encoder.plan().graph();
   const Shape& batch_shape = graph.types[graph.outputs.at("features")].shape;
   const int64_t rows = batch_shape[0];
@@ -56,19 +58,29 @@ Matrix extract_features(Executor& encoder, const ImageSet& images, int threads) 
   std::ranges::fill(draws.as<AugmentDraw>(), whole_image(shape));
   encoder.set_input(draws_input(0), draws);
 
-  Matrix features{images.size(), batch_shape[1], std::vector<float>(images.size() * batch_shape[1])};
+  Matrix features{.columns = batch_shape[1]};
+  features.values.reserve(images.size() * features.columns);
   HostTensor batch(images_type(rows, shape));
+  std::vector<char> is_read(rows);
   for (int64_t first = 0; first < images.size(); first += rows) {
     throw_if_stop_requested();
     // The rest of the last batch keeps earlier images, whose features are dropped.
     const int64_t count = std::min(rows, images.size() - first);
     for_each_index(count, threads, [&](int64_t row) {
-      images.read(first + row, batch.as<uint8_t>().subspan(row * shape.bytes(), shape.bytes()));
+      is_read[row] =
+          reader.try_read(first + row, batch.as<uint8_t>().subspan(row * shape.bytes(), shape.bytes())) ? 1
+                                                                                                        : 0;
     });
     encoder.set_input(images_input(), batch);
     encoder.run();
     const HostTensor output = encoder.output("features").converted_to(DType::f32);
-    std::copy_n(output.as<float>().begin(), count * features.columns, features.row(first).data());
+    for (int64_t row = 0; row < count; ++row) {
+      if (is_read[row] != 0) {
+        const auto values = output.as<float>().subspan(row * features.columns, features.columns);
+        features.values.insert(features.values.end(), values.begin(), values.end());
+        ++features.rows;
+      }
+    }
   }
 
   const auto fault =
@@ -77,7 +89,7 @@ Matrix extract_features(Executor& encoder, const ImageSet& images, int threads) 
     throw Diverged(
         "the encoder's features for {} are not finite, so training has diverged; lower "
         "optimiser.learning_rate",
-        images.name((fault - features.values.begin()) / features.columns));
+        reader.readable_part()->name((fault - features.values.begin()) / features.columns));
   }
   return features;
 }

@@ -1,5 +1,7 @@
 #include "experiment/data_sets.hpp"
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "data/named_sets.hpp"
 #include "experiment/source_settings.hpp"
@@ -19,6 +21,21 @@ sl::Integers read_size(Settings& settings, const std::string& key, ImageShape fa
   return settings.read(key, sl::Integers{fallback.height, fallback.width}, rules).as<sl::Integers>();
 }
 
+template <typename Action>
+auto DataSets::blaming(const std::string& name, const Action& action) const {
+  const std::string table = key_in("data", name);
+  const ManifestEntry* entry =
+      settings_.find(table + (sources_.at(name).dataset.empty() ? ".path" : ".dataset"));
+  const std::string& origin = (entry != nullptr ? entry : settings_.find(table))->origin;
+  try {
+    return action();
+  } catch (const MissingData& reason) {
+    throw MissingData("{}: {}: {}", origin, table, reason.what());
+  } catch (const InputError& reason) {
+    throw InputError("{}: {}: {}", origin, table, reason.what());
+  }
+}
+
 DataSets::DataSets(Settings& settings) : settings_(settings) {
   const std::vector<std::string> tables = settings.tables_in("data");
   if (settings.find("data.main") == nullptr) {
@@ -26,65 +43,125 @@ DataSets::DataSets(Settings& settings) : settings_(settings) {
     settings.refuse("data.main", "is required; add a [data.main] table with `path` or `dataset`");
   }
   for (const std::string& name : tables) {
-    sources_[name] = read_source(settings, key_in("data", name));
+    const std::string table = key_in("data", name);
+    sources_[name] = read_source(settings, table);
+    read_channel_names(settings, table, sources_[name]);
+    unreadable_shares_[name] =
+        settings.get(table + ".unreadable", usual_unreadable_share, {{"min", 0}, {"below", 1}});
   }
-  read_shape();
+  read_main_format();
+  for (auto& [name, source] : sources_) {
+    const ChannelChoice own =
+        name == "main" ? format_.choice : read_channel_choice(settings, "data." + name + ".channels");
+    source.channels = name == "main" || !own.is_empty() ? own : inherited_choice();
+  }
   if (has("side")) {
     side_ratio_ = settings.get("data.side.ratio", 0.125, {{"min", 0}, {"below", 1}});
   }
 }
 
-ImageShape DataSets::natural_shape() {
-  const DataSource& main = sources_.at("main");
-  if (!main.dataset.empty()) {
-    return named_set_shape(main.dataset);
-  }
-  if (settings_.find("data.main.size") != nullptr) {
-    return assumed_shape;
+std::optional<NaturalFormat> DataSets::look_at_files(const std::string& name) const {
+  const DataSource& source = sources_.at(name);
+  if (!source.dataset.empty()) {
+    const ImageShape shape = named_set_shape(source.dataset);
+    return NaturalFormat{shape, shape.channels};
   }
   try {
-    return open("main", std::nullopt)->shape();
+    return blaming(name, [&] { return natural_format(source); });
   } catch (const MissingData&) {
-    is_size_assumed_ = true;
-    return assumed_shape;
+    return std::nullopt;
   }
 }
 
-void DataSets::read_shape() {
-  const ImageShape natural = natural_shape();
-  const sl::Integers size = read_size(settings_, "data.main.size", natural);
-  shape_ = {size[0], size[1], settings_.get("data.main.channels", natural.channels)};
-  if (shape_.channels != 1 && shape_.channels != 3) {
-    settings_.refuse("data.main.channels", "must be 1 (grey) or 3 (RGB)");
-  }
+/// A run's own manifest says all there is to know, so what has since become of the files does not matter.
+bool DataSets::is_written_out(const std::string& name) const {
+  const ManifestEntry* format = settings_.find("format");
+  return format != nullptr && settings_.find("data." + name + ".samples") != nullptr &&
+         !settings_.is_overridden(format->layer);
+}
+
+void DataSets::read_main_format() {
+  const std::optional<NaturalFormat> files = is_written_out("main") ? std::nullopt : look_at_files("main");
+  is_size_assumed_ = !files && settings_.find("data.main.size") == nullptr;
+  const Integers size = read_size(settings_, "data.main.size", files ? files->shape : assumed_shape);
+  format_ = read_pixel_format(settings_, "data.main", files.value_or(NaturalFormat{assumed_shape}));
+  format_.shape.height = size[0];
+  format_.shape.width = size[1];
+
   for (const auto& [name, source] : sources_) {
     const std::string key = "data." + name + ".size";
-    if (settings_.find(key) != nullptr && read_size(settings_, key, shape_) != size) {
+    if (settings_.find(key) != nullptr && read_size(settings_, key, shape()) != size) {
       settings_.refuse(
           key, "differs from data.main.size, " + format_value(size) + ", which all sets follow; remove it");
     }
   }
 }
 
+PixelFormat DataSets::read_own_format(const std::string& name, int64_t picture_channels) const {
+  NaturalFormat files =
+      (is_written_out(name) ? std::nullopt : look_at_files(name)).value_or(NaturalFormat{assumed_shape});
+  files.shape = {shape().height, shape().width,
+                 files.shape.is_picture() ? picture_channels : files.shape.channels, files.shape.samples};
+  return read_pixel_format(settings_, key_in("data", name), files);
+}
+
+ChannelChoice DataSets::inherited_choice() const {
+  ChannelChoice choice = format_.choice;
+  choice.trusts_order = true;
+  return choice;
+}
+
+std::vector<std::string> DataSets::check(const std::string& name) const {
+  const DataSource& source = sources_.at(name);
+  const std::optional<NaturalFormat> files = look_at_files(name);
+  if (!files) {
+    return {};
+  }
+  const std::string table = key_in("data", name);
+  std::vector<std::string> warnings =
+      source.dataset.empty() ? source.rows()->warnings : std::vector<std::string>();
+  if (settings_.find(table + ".channel_names") != nullptr &&
+      std::ssize(source.rows()->channel_names) != files->file_channels) {
+    settings_.refuse(
+        table + ".channel_names",
+        fmt::format("must name each of the files' {} channels, in their order", files->file_channels));
+  }
+  if (source.channels.trusts_order && !source.channels.indices.empty()) {
+    if (const auto main = look_at_files("main"); main && main->file_channels != files->file_channels) {
+      settings_.refuse(
+          table, fmt::format("has {} channels and data.main has {}, so the indices in data.main.channels "
+                             "would mean other channels here; give it `channels` of its own",
+                             files->file_channels, main->file_channels));
+    }
+  }
+  if (source.channels.trusts_order && !source.channels.names.empty() && files->channel_names.empty()) {
+    warnings.push_back(
+        fmt::format("its channels have no names, so they are taken to be {}, in that order; give it "
+                    "`channel_names` if they are not",
+                    join(source.channels.names)));
+  }
+  if (!shape().is_picture() && (files->has_stray_pictures || files->shape.is_picture()) &&
+      !(name == "main" && files->shape.is_picture())) {
+    warnings.emplace_back(
+        "it has 8-bit pictures, whose values from 0 to 255 are not rescaled to the measurements'");
+  }
+  if (shape().is_picture() && !files->shape.is_picture()) {
+    warnings.emplace_back("its 16-bit values are divided by 257, since the run reads 8-bit pictures");
+  }
+  for (std::string& warning : warnings) {
+    warning.insert(0, table + ": ");
+  }
+  return warnings;
+}
+
 std::vector<std::string> DataSets::names() const {
   return names_in(sources_);
 }
 
-std::shared_ptr<const ImageSet> DataSets::open(const std::string& name,
-                                               std::optional<ImageShape> shape) const {
+std::shared_ptr<const ImageSet> DataSets::open(const std::string& name) const {
   std::shared_ptr<const ImageSet>& set = opened_[name];
-  if (set != nullptr && set->shape() == shape) {
-    return set;
-  }
-  const DataSource& source = sources_.at(name);
-  const std::string& origin =
-      settings_.find("data." + name + (source.dataset.empty() ? ".path" : ".dataset"))->origin;
-  try {
-    set = open_image_set(source, shape);
-  } catch (const MissingData& reason) {
-    throw MissingData("{}: data.{}: {}", origin, name, reason.what());
-  } catch (const InputError& reason) {
-    throw InputError("{}: data.{}: {}", origin, name, reason.what());
+  if (set == nullptr) {
+    set = blaming(name, [&] { return open_image_set(sources_.at(name), shape()); });
   }
   return set;
 }
@@ -95,6 +172,28 @@ std::shared_ptr<const ImageSet> DataSets::open_if_present(const std::string& nam
   } catch (const MissingData&) {
     return nullptr;
   }
+}
+
+std::shared_ptr<const ImageSet> DataSets::open_other(DataSource source) const {
+  source.channels = inherited_choice();
+  return open_image_set(source, shape());
+}
+
+bool DataSets::keep_in_memory(const std::string& name, size_t most_bytes, int threads) const {
+  if (!in_memory_.contains(name)) {
+    const std::shared_ptr<const ImageSet> stored = open(name);
+    opened_[name] = sidelight::keep_in_memory(stored, most_bytes, threads);
+    if (opened_[name] != stored) {
+      in_memory_.insert(name);
+    }
+  }
+  return in_memory_.contains(name);
+}
+
+UnreadableImages& DataSets::unreadable(const std::string& name) const {
+  const std::string table = key_in("data", name);
+  return unreadable_.try_emplace(name, open(name), unreadable_shares_.at(name), table, table + ".unreadable")
+      .first->second;
 }
 
 }  // namespace sidelight

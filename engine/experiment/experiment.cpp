@@ -47,24 +47,25 @@ TrainSettings read_train(Settings& settings, const DataSets& data) {
           .precision = settings.get<std::string>("train.precision", "auto",
                                                  sl::one_of({"auto", "f32", "bf16", "f64"})),
           .checkpoint_steps = settings.get<int64_t>("train.checkpoint_steps", 500, sl::at_least(1)),
-          .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0, sl::above(0))};
+          .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0, sl::above(0)),
+          .cache_bytes =
+              static_cast<size_t>(settings.get<int64_t>("train.cache_mib", 2048, sl::between(0, 1 << 24)))
+              << 20U};
 }
 
 /// A key, so that a finished run opens, and `check` plans, where the main set is absent.
 int64_t read_class_count(Settings& settings, const DataSets& data) {
   const std::string key = "data.main.class_count";
-  const auto main = data.open_if_present("main");
-  const int64_t found = main ? std::ssize(main->classes()) : 2;
-  if (found < 2) {
-    settings.refuse("data.main",
-                    "needs at least two classes, because the method trains on labels; put each image in a "
-                    "folder named after its class");
+  const ManifestEntry* given = settings.find(key);
+  for (const char* source : {"data.main.path", "data.main.dataset"}) {
+    if (given != nullptr && settings.find(source) != nullptr && settings.find(source)->layer > given->layer) {
+      settings.discard(key);
+      given = nullptr;
+    }
   }
-  const auto count = settings.get(key, found, sl::between(2, 1 << 20));
-  if (main && count != found) {
-    settings.refuse(key, fmt::format("is {}, but the set has {} classes; remove it", count, found));
-  }
-  return count;
+  const auto main = given == nullptr ? data.open_if_present("main") : nullptr;
+  return settings.get(key, std::max<int64_t>(main ? std::ssize(main->classes()) : 0, 2),
+                      sl::between(2, 1 << 20));
 }
 
 SourceShapes source_shapes(const Settings& settings, const DataSets& data,
@@ -92,6 +93,7 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       weights(settings_, weights_use),
       model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this), weights.stored()),
       sources(source_shapes(settings_, data, components_)),
+      normalisation(settings_, data.shape(), weights),
       views(read_views(settings_, model.views(), sources)),
       optimiser(read_optimiser(settings_, model.states())),
       evaluations(read_evaluations(settings_, data)) {
@@ -100,12 +102,11 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
 
 std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
   if (name == "classes") {
-    return read_class_count(settings_, data);
+    return class_count_ = read_class_count(settings_, data);
   }
   const ImageShape shape = data.shape();
   Attributes facts{{"channels", shape.channels},
                    {"image_size", Integers{shape.height, shape.width}},
-                   {"measurements", !shape.is_picture()},
                    {"main_rows", train.batch.main_rows},
                    {"side_rows", train.batch.side_rows}};
   if (name.starts_with("component_")) {
@@ -131,46 +132,11 @@ std::set<std::string> Experiment::used_sets() const {
   for (const EvaluationSettings& evaluation : evaluations) {
     names.insert({evaluation.fit, evaluation.score});
   }
-  if (components_) {
-    names.merge(components_->used_sets());
-  }
   return names;
 }
 
-std::vector<std::string> Experiment::check_data() const {
-  const auto main = data.open_if_present("main");
-  if (main && main->size() < 2) {
-    settings_.refuse("data.main", "has one image, and training needs at least two");
-  }
-  if (main && main->size() < train.batch.main_rows) {
-    settings_.refuse(
-        "train.batch_size",
-        fmt::format("is {}, which takes {} main images a step, but data.main has only {}; lower it",
-                    train.batch.rows(), train.batch.main_rows, main->size()));
-  }
-  std::vector<std::string> warnings;
-  if (weights.is_normalisation_assumed()) {
-    warnings.emplace_back(
-        "encoder.weights do not say how their images were normalised, so ImageNet's statistics are used");
-  }
-  if (const ManifestEntry* format = settings_.find("format");
-      format && settings_.is_overridden(format->layer)) {
-    warnings.emplace_back(
-        "a run's manifest has every default written out, so keys that would follow a changed one keep their "
-        "old values (the views' size does not follow data.main.size, say); prefer changing the original");
-  }
-  for (const EvaluationSettings& evaluation : evaluations) {
-    std::ranges::move(check_labels(evaluation, settings_, data), std::back_inserter(warnings));
-  }
-  for (const std::string& name : data.names()) {
-    if (name != "side" && !used_sets().contains(name)) {
-      warnings.push_back(
-          fmt::format("data.{} is not used: training reads only data.main and data.side, and no [eval.NAME] "
-                      "or [components.NAME] table names it",
-                      name));
-    }
-  }
-  return warnings;
+std::set<std::string> Experiment::partner_sets() const {
+  return components_ ? components_->used_sets() : std::set<std::string>();
 }
 
 DType Experiment::real_type(const Backend& backend) const {

@@ -3,6 +3,7 @@
 #include "data/sampler.hpp"
 #include "experiment/components.hpp"
 #include "experiment/evaluation_settings.hpp"
+#include "experiment/normalisation.hpp"
 #include "experiment/optimiser_settings.hpp"
 #include "experiment/starting_weights.hpp"
 #include "experiment/views.hpp"
@@ -20,6 +21,8 @@ struct TrainSettings {
   /// A checkpoint is written when either has passed since the last.
   int64_t checkpoint_steps;
   double checkpoint_seconds;
+  /// A main or side set of up to this many bytes of pixels is decoded once and kept.
+  size_t cache_bytes;
 };
 
 /// All that a manifest describes, validated and with its plugins created. No image has been decoded.
@@ -29,6 +32,7 @@ class Experiment {
   PluginRegistry registry_;
   /// Read only if the method asks for them.
   std::optional<Components> components_;
+  int64_t class_count_ = 0;
 
  public:
   explicit Experiment(Manifest manifest, WeightsUse weights_use = WeightsUse::required);
@@ -42,6 +46,7 @@ class Experiment {
   const StartingWeights weights;
   const Model model;
   const SourceShapes sources;
+  const NormalisationSettings normalisation;
   /// Each copy of each view that the method declares.
   const std::vector<View> views;
   const OptimiserSettings optimiser;
@@ -50,10 +55,12 @@ class Experiment {
   const Settings& settings() const { return settings_; }
   /// Empty unless the method uses components.
   const std::optional<Components>& components() const { return components_; }
-  /// The sets that training or an evaluation reads.
+  /// 0 unless the method trains on labels.
+  int64_t class_count() const { return class_count_; }
+  /// The sets that are trained on, fitted on or scored.
   std::set<std::string> used_sets() const;
-  /// Refuses data that are present but do not suit the manifest, and returns what deserves a warning.
-  std::vector<std::string> check_data() const;
+  /// The sets of masks and paired images that components read.
+  std::set<std::string> partner_sets() const;
   /// The float type of the plans. Refuses a precision that the backend lacks.
   DType real_type(const Backend& backend) const;
   /// Gives the model's states their starting values.

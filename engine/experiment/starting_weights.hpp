@@ -17,8 +17,9 @@ class StartingWeights {
   /// Why weights that were wanted if available are not. Empty otherwise.
   const std::string& absence() const { return absence_; }
 
-  /// What the weights expect of images with that many channels. Nothing without weights.
-  std::optional<ChannelStatistics> normalisation(int64_t channels) const;
+  /// What the weights expect of such images. Nothing without weights, or if one is for pictures and the other
+  /// is not.
+  std::optional<ChannelStatistics> normalisation(ImageShape shape) const;
   /// True if the weights do not say, and ImageNet's is used.
   bool is_normalisation_assumed() const { return model_ && !model_->normalisation; }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "experiment/data_sets.hpp"
+#include "experiment/normalisation.hpp"
 
 namespace sidelight {
 namespace {
@@ -69,7 +69,6 @@ ViewSettings read_view(Settings& settings, const std::string& name, const Intege
   reader.read("blur", view.blur, probability);
   reader.read_range("blur_sigma", view.blur_sigma, 100);
   reader.read("solarize", view.solarize, probability);
-  reader.read("normalise", view.normalise);
   return view;
 }
 
@@ -96,10 +95,6 @@ Integers read_view_size(Settings& settings, const ViewDeclaration& view, const S
                     .width = scaled(source.width, earlier[0].width, image.width)});
 }
 
-std::string of_component(const std::string& name, const std::string& component) {
-  return component.empty() ? name : key_in(name, component);
-}
-
 }  // namespace
 
 std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclaration>& declared,
@@ -113,7 +108,7 @@ std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclarati
 }
 
 std::string images_input(const std::string& component) {
-  return of_component("engine.images", component);
+  return component.empty() ? "engine.images" : key_in("engine.images", component);
 }
 
 std::string draws_input(size_t view) {
@@ -121,32 +116,21 @@ std::string draws_input(size_t view) {
 }
 
 TensorType images_type(int64_t rows, ImageShape shape) {
-  return {DType::u8, {rows, shape.height, shape.width, shape.channels}};
+  return {shape.samples, {rows, shape.height, shape.width, shape.channels}};
 }
 
 TensorType draws_type(int64_t rows) {
   return {DType::f32, {rows, augment_draw_floats}};
 }
 
-void write_normalisation(StateStore& states, const ChannelStatistics& statistics, DType real,
-                         const std::string& component) {
-  const TensorType type{real, {std::ssize(statistics.mean)}};
-  states.write(of_component(mean_state, component), {type, statistics.mean});
-  states.write(of_component(deviation_state, component), {type, statistics.deviation});
-}
-
-Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const View& view) {
+Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const View& view, bool is_clipped) {
   tracer.set_path("the augmentation");
   const Tensor source = tracer.input(images_input(view.component), images);
   const Tensor draws = tracer.input(draws_input(index), draws_type(images.shape[0]));
-  const TensorType channels{tracer.real(), {images.shape[3]}};
-  const auto statistic = [&](const char* state, double without) {
-    return view.normalise ? tracer.read_state(of_component(state, view.component), channels)
-                          : full(source, channels.shape, without);
-  };
-  return tracer.apply(
-      "augment", {source, draws, statistic(mean_state, 0), statistic(deviation_state, 1)},
-      {{"size", Integers{view.height, view.width}}, {"interpolation", view.interpolation}})[0];
+  const NormalisationTensors normalisation(tracer, images.shape[3], view.component, is_clipped);
+  return normalisation.clip(
+      tracer.apply("augment", {source, draws, normalisation.mean, normalisation.deviation},
+                   {{"size", Integers{view.height, view.width}}, {"interpolation", view.interpolation}})[0]);
 }
 
 }  // namespace sidelight

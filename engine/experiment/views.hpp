@@ -1,11 +1,9 @@
 #pragma once
 
 #include "data/augmentation.hpp"
-#include "data/statistics.hpp"
 #include "graph/tracer.hpp"
 #include "host/settings.hpp"
 #include "host/view_declaration.hpp"
-#include "runtime/state_store.hpp"
 
 namespace sidelight {
 
@@ -29,14 +27,8 @@ std::string draws_input(size_t view);
 TensorType images_type(int64_t rows, ImageShape shape);
 TensorType draws_type(int64_t rows);
 
-/// The states that hold the main set's statistics.
-constexpr const char* mean_state = "engine.normalisation.mean";
-constexpr const char* deviation_state = "engine.normalisation.deviation";
-/// A component has statistics of its own.
-void write_normalisation(StateStore& states, const ChannelStatistics& statistics, DType real,
-                         const std::string& component = "");
-
 /// Augments and normalises the batch of source images.
-Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const View& view);
+Tensor trace_view(Tracer& tracer, const TensorType& images, size_t index, const View& view,
+                  bool is_clipped = false);
 
 }  // namespace sidelight

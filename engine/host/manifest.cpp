@@ -218,10 +218,14 @@ bool is_writable_text(const std::string& text) {
   }
 }
 
-Manifest parse_manifest(std::string_view text, const std::string& name) {
+Manifest parse_manifest(std::string_view text, const std::string& name,
+                        const std::vector<std::string>& overrides) {
   ManifestReader reader;
   reader.manifest.name = name;
   reader.merge_file(parse_toml(text, name), name, fs::current_path());
+  for (const std::string& argument : overrides) {
+    reader.apply_override(argument);
+  }
   return std::move(reader.manifest);
 }
 

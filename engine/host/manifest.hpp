@@ -35,7 +35,8 @@ struct Manifest {
 Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides = {});
 
 /// The same for text that is not in a file.
-Manifest parse_manifest(std::string_view text, const std::string& name);
+Manifest parse_manifest(std::string_view text, const std::string& name,
+                        const std::vector<std::string>& overrides = {});
 
 /// Dotted keys with their values, in the order in which they should be written.
 using KeyValues = std::vector<std::pair<std::string, sl::Value>>;

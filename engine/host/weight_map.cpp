@@ -156,7 +156,7 @@ Texts WeightMap::find_misfits(std::span<const StateDeclaration> states, const st
   }
   Texts unused;
   for (const auto& [name, parts] : left) {
-    // The layer that a method may put after the encoder is exported with it, but starts anew.
+    // A classifier, or the layer that a method has put after the encoder.
     if (!name.starts_with("fc.")) {
       unused.insert(unused.end(), parts.begin(), parts.end());
     }
@@ -192,16 +192,31 @@ void WeightMap::start(std::span<StateDeclaration> states, const std::string& pat
   }
 
   for (StateDeclaration& state : states) {
-    const Parts& parts = tensors_.at(state.name.substr(path.size() + 1));
-    state.pretrained = [&stored = stored_, parts, from = shape_of(parts), to = state.shape] {
-      Numbers numbers;
-      for (const std::string& part : parts) {
-        const Numbers more = stored.read(part).numbers();
-        numbers.insert(numbers.end(), more.begin(), more.end());
-      }
-      return element_count(from) == element_count(to) ? numbers : adapt_stem(numbers, from, to[1]);
-    };
+    start_state(state, path);
   }
+}
+
+void WeightMap::start_if_they_fit(std::span<StateDeclaration> states, const std::string& path) const {
+  const auto fits = [&](const StateDeclaration& state) {
+    return shape(state.name.substr(path.size() + 1)) == state.shape;
+  };
+  if (std::ranges::all_of(states, fits)) {
+    for (StateDeclaration& state : states) {
+      start_state(state, path);
+    }
+  }
+}
+
+void WeightMap::start_state(StateDeclaration& state, const std::string& path) const {
+  const Parts& parts = tensors_.at(state.name.substr(path.size() + 1));
+  state.pretrained = [&stored = stored_, parts, from = shape_of(parts), to = state.shape] {
+    Numbers numbers;
+    for (const std::string& part : parts) {
+      const Numbers more = stored.read(part).numbers();
+      numbers.insert(numbers.end(), more.begin(), more.end());
+    }
+    return element_count(from) == element_count(to) ? numbers : adapt_stem(numbers, from, to[1]);
+  };
 }
 
 }  // namespace sidelight

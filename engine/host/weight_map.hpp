@@ -35,11 +35,14 @@ class WeightMap {
   /// reads the images. Refuses weights that do not fit exactly, and options that contradict them.
   void start(std::span<StateDeclaration> states, const std::string& path, const std::string& stem,
              const Settings& settings) const;
+  /// For a layer that a method puts after the encoder, which only weights from a run like it have.
+  void start_if_they_fit(std::span<StateDeclaration> states, const std::string& path) const;
 
  private:
   /// One stored tensor, or several that lie end to end along the first axis.
   using Parts = std::vector<std::string>;
 
+  void start_state(StateDeclaration& state, const std::string& path) const;
   Shape shape_of(const Parts& parts) const;
   std::vector<std::string> find_misfits(std::span<const StateDeclaration> states, const std::string& path,
                                         const std::string& stem) const;

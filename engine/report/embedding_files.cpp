@@ -4,6 +4,8 @@
 
 #include <fstream>
 
+#include "base/csv_cell.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -31,7 +33,8 @@ void write_image_table(const fs::path& file, const ImageSet& images) {
   std::string table(table_header);
   for (int64_t index = 0; index < images.size(); ++index) {
     const std::string label = images.classes().empty() ? "" : images.classes()[images.label(index)];
-    table += fmt::format("{},{},{}\n", index, csv_cell(images.name(index)), csv_cell(label));
+    table +=
+        fmt::format("{},{},{}\n", csv_cell(images.id(index)), csv_cell(images.name(index)), csv_cell(label));
   }
   write_file_atomically(file, table);
 }
@@ -40,15 +43,6 @@ bool is_image_table(const fs::path& file) {
   std::string start(table_header.size(), ' ');
   std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
   return start == table_header;
-}
-
-std::string csv_cell(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char character : text) {
-    cell.append(character == '"' ? 2 : 1, character);
-  }
-  // Some spreadsheets split at semicolons and tabs too.
-  return text.find_first_of(",;\"\t\r\n") == std::string_view::npos ? cell : '"' + cell + '"';
 }
 
 }  // namespace sidelight

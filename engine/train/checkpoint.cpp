@@ -69,7 +69,7 @@ void Checkpoint::load_model(const Experiment& experiment, DType real, StateStore
   for (const StateDeclaration& state : experiment.model.states()) {
     load(state.name, {real, state.shape}, states);
   }
-  for (const char* name : {mean_state, deviation_state}) {
+  for (const std::string& name : experiment.normalisation.states()) {
     load(name, {real, {experiment.data.shape().channels}}, states);
   }
 }
@@ -92,17 +92,23 @@ void write_encoder(const fs::path& file, const Experiment& experiment, const Sta
     }
   }
   const ViewSettings& view = experiment.views[0];
-  const auto statistic = [&](const char* state, double without) {
-    return format_value(view.normalise ? states.read(state).numbers()
-                                       : Numbers(experiment.data.shape().channels, without));
-  };
+  const ChannelStatistics statistics = read_normalisation(states);
   // Hugging Face's loaders insist on `format`, and "pt" says that the layouts are PyTorch's.
   Metadata metadata{{"format", "pt"},
                     {"format_version", format_value(encoder_format)},
                     {"step", format_value(step)},
                     {"size", format_value(Integers{view.height, view.width})},
-                    {"mean", statistic(mean_state, 0)},
-                    {"std", statistic(deviation_state, 1)}};
+                    {"mean", format_value(statistics.mean)},
+                    {"std", format_value(statistics.deviation)}};
+  if (!statistics.low.empty()) {
+    metadata.insert({{"low", format_value(statistics.low)}, {"high", format_value(statistics.high)}});
+  }
+  if (!experiment.data.shape().is_picture()) {
+    metadata["measurements"] = "true";
+  }
+  if (!experiment.data.channel_names().empty()) {
+    metadata["channels"] = format_value(sl::Texts(experiment.data.channel_names()));
+  }
   // Shapes do not tell all, such as the heads, to a run that starts from this file.
   for (const auto& [key, value] : experiment.settings().resolved()) {
     if (table_of(key) == "encoder" && key != "encoder.weights" && key != "encoder.revision") {

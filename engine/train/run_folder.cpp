@@ -5,8 +5,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <fstream>
 
+#include "base/csv_cell.hpp"
 #include "base/text.hpp"
 
 namespace sidelight {
@@ -52,7 +55,8 @@ std::vector<std::string> list_changes(const Manifest& stored, const Manifest& gi
   for (const std::string& key : keys) {
     const std::string before = describe_entry(stored, key);
     const std::string now = describe_entry(given, key);
-    const bool affects_results = !key.starts_with("train.checkpoint_");
+    const bool affects_results = !key.starts_with("train.checkpoint_") && key != "train.cache_mib" &&
+                                 !(key.starts_with("data.") && name_of(key) == "unreadable");
     if (before != now && affects_results && !is_moved_data(stored, given, key) &&
         !is_moved_weights(stored, given, key)) {
       changes.push_back(fmt::format("{} was {} and is now {}", key, before, now));
@@ -71,7 +75,7 @@ int open_folder(const fs::path& folder) {
 void RunFolder::check_belongs_to(const Experiment& experiment) const {
   const Manifest given = parse_manifest(manifest_text(experiment), "the manifest as written out");
   if (!fs::exists(manifest())) {
-    for (const fs::path& file : {metrics(), checkpoint(), encoder(), report(), results()}) {
+    for (const fs::path& file : {metrics(), checkpoint(), encoder(), report(), results(), unreadable()}) {
       if (fs::exists(file)) {
         throw InputError(
             "{} would be overwritten, and belongs to no run that can be resumed; choose another --out",
@@ -98,6 +102,28 @@ void RunFolder::check_belongs_to(const Experiment& experiment) const {
 
 void RunFolder::write_manifest(const Experiment& experiment) const {
   write_file_atomically(manifest(), manifest_text(experiment));
+}
+
+void RunFolder::list_unreadable(const DataSets& data) const {
+  std::set<std::string> lines;
+  for (const auto& [name, images] : data.all_unreadable()) {
+    for (const auto& [index, reason] : images.reasons()) {
+      std::string line =
+          fmt::format("{},{},{}", csv_cell(name), csv_cell(images.set().name(index)), csv_cell(reason));
+      std::ranges::replace(line, '\n', ' ');
+      lines.insert(line);
+    }
+  }
+  if (lines.empty()) {
+    return;
+  }
+  const std::string header = "set,image,reason";
+  std::ifstream earlier(unreadable());
+  for (std::string line; std::getline(earlier, line);) {
+    lines.insert(line);
+  }
+  lines.erase(header);
+  write_file_atomically(unreadable(), header + "\n" + join({lines.begin(), lines.end()}, "\n") + "\n");
 }
 
 Manifest RunFolder::read_manifest() const {

@@ -14,6 +14,7 @@ struct RunFolder {
   fs::path fallback_checkpoint() const { return folder / ".checkpoint.fallback"; }
   fs::path encoder() const { return folder / "encoder.safetensors"; }
   fs::path report() const { return folder / "report.html"; }
+  fs::path unreadable() const { return folder / "unreadable.csv"; }
   /// Written last, so it marks a finished run.
   fs::path results() const { return folder / "results.json"; }
 
@@ -22,6 +23,8 @@ struct RunFolder {
   void check_belongs_to(const Experiment& experiment) const;
   /// Writes the manifest with every default.
   void write_manifest(const Experiment& experiment) const;
+  /// Adds the images that have been skipped, if any, to those of earlier sittings.
+  void list_unreadable(const DataSets& data) const;
   /// Refuses a folder that holds no run.
   Manifest read_manifest() const;
 };

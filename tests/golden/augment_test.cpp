@@ -59,15 +59,17 @@ TEST_CASE("augment") {
   for_each_case("augment", [](GoldenCase& golden) {
     const HostTensor planes = golden.tensor("in.image");
     const ImageShape shape{planes.shape()[1], planes.shape()[2], planes.shape()[0]};
-    ViewSettings view{.height = shape.height, .width = shape.width, .normalise = golden.has_setting("mean")};
+    ViewSettings view{.height = shape.height, .width = shape.width};
     if (golden.has_setting("size")) {
       view.height = std::llround(golden.numbers("size")[0]);
       view.width = std::llround(golden.numbers("size")[1]);
       view.interpolation = golden.text("mode");
     }
-    if (view.normalise) {
-      write_normalisation(golden.states, {golden.numbers("mean"), golden.numbers("std")}, DType::f32);
-    }
+    write_normalisation(golden.states,
+                        golden.has_setting("mean")
+                            ? ChannelStatistics{golden.numbers("mean"), golden.numbers("std")}
+                            : ChannelStatistics{Numbers(shape.channels, 0), Numbers(shape.channels, 1)},
+                        DType::f32);
     HostTensor draws(draws_type(1));
     draws.as<AugmentDraw>()[0] = draw_of(golden, shape);
     golden.input(images_input(), interleaved(planes, shape));

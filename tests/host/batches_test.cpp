@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "experiment/data_checks.hpp"
 #include "small_manifest.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"
@@ -36,6 +37,10 @@ NamedTensors inputs_at(const Experiment& experiment, int64_t step) {
   tracer.output("labels", tracer.input(labels_input, {DType::i64, {layout.main_rows, 1}}));
   tracer.output("draws", tracer.input(std::string(random_input_prefix) + "test", Shape{4, 1000}));
 
+  for (const auto& [component, shape] : experiment.sources) {
+    write_normalisation(computation.states, {Numbers(shape.channels, 0), Numbers(shape.channels, 1)},
+                        DType::f32, component);
+  }
   const auto executor = computation.executor();
   Batches(experiment, 1).feed(step, *executor);
   executor->run();
@@ -44,7 +49,7 @@ NamedTensors inputs_at(const Experiment& experiment, int64_t step) {
 
 Manifest unaugmented(const TinyProject& project, Overrides overrides) {
   overrides.insert(overrides.end(), {"method.plugin=paired", "views.crop_scale=[1, 1]", "views.flip=0",
-                                     "views.flip_vertical=0", "views.jitter=0", "views.normalise=false"});
+                                     "views.flip_vertical=0", "views.jitter=0"});
   return load_manifest(project.manifest(), overrides);
 }
 
@@ -107,7 +112,7 @@ TEST_CASE("random numbers are uniform, and depend on the seed and the step") {
 
 TEST_CASE("components and labels are refused where they cannot serve") {
   const auto refusal = [](const std::string& method, const Overrides& overrides) {
-    return error_of([&] { const Experiment experiment(manifest_for(method, overrides)); });
+    return error_of([&] { check_training_data(Experiment(manifest_for(method, overrides))); });
   };
   CHECK_THAT(refusal("vicreg", {"components.red.channels=[0]"}), says("embeds no components"));
   CHECK_THAT(refusal("trident", {"components.each.each_channel=true"}), says("takes one component"));
@@ -116,12 +121,13 @@ TEST_CASE("components and labels are refused where they cannot serve") {
              says("differ in their channels"));
   CHECK_THAT(refusal("splicer", {"method.projector=[8]", "method.chunks=[3, 3, 3]"}),
              says("at most the projector's"));
-  CHECK_THAT(refusal("splicer", {"components.first.channels=[0]"}), says("'first' needs a name of its own"));
   CHECK_THAT(refusal("msn", {"method.mask=0.5"}), says("masking needs an encoder with tokens"));
 
   const TinyProject project;
   const std::string unlabelled = "data.main.path=" + (project / "side").string();
-  CHECK_THAT(refusal("supervised", {unlabelled}), says("needs at least two classes"));
+  CHECK_THAT(refusal("supervised", {unlabelled}), says("at least two classes"));
+  CHECK_THAT(refusal("supervised", {"data.main.path=" + (project / "main").string(), "data.main.limit=12"}),
+             says("at least two classes"));
   CHECK_THAT(
       refusal("supervised", {"data.main.path=" + (project / "main").string(), "data.main.class_count=3"}),
       says("the set has 2 classes"));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "experiment/experiment.hpp"
+#include "experiment/data_checks.hpp"
 #include "support/errors.hpp"
 #include "support/tiny_project.hpp"
 
@@ -19,7 +19,11 @@ std::string resolved(const fs::path& file, const Overrides& overrides, const std
 }
 
 std::string refusal(const fs::path& file, const Overrides& overrides = {}) {
-  return error_of([&] { Experiment(load_manifest(file, overrides)).check_data(); });
+  return error_of([&] {
+    const Experiment experiment(load_manifest(file, overrides));
+    check_training_data(experiment);
+    check_data(experiment);
+  });
 }
 
 /// The refusal of the tiny manifest with more lines, the first of which is line 2.
@@ -203,7 +207,7 @@ TEST_CASE("evaluation sets must share class names") {
   CHECK_THAT(refusal(project.manifest(), {"data.test.path=" + (project / "other").string()}),
              says("shares no class name") && says("'cat'"));
   project.write_image("test/cat/0.png", 100);
-  const std::vector<std::string> warnings = Experiment(load_manifest(project.manifest())).check_data();
+  const std::vector<std::string> warnings = check_data(Experiment(load_manifest(project.manifest())));
   REQUIRE(warnings.size() == 1);
   CHECK_THAT(warnings[0], says("data.main has no images of cat"));
 }

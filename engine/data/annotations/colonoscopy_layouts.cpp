@@ -122,7 +122,7 @@ void add_sun_polyp(AnnotatedFrames& set, int polyp, const Names& frames, const N
     throw InputError("{} is not one of SUN's polyps, which are case1 to case100", (set.root / frames[0]).string());
   }
   const auto box_file =
-      std::ranges::find(box_files, name + ".txt", [](const std::string& file) { return without_folders(file); });
+      std::ranges::find(box_files, name + ".txt", [](const std::string& file) { return file_name_of(file); });
   if (box_file == box_files.end()) {
     throw InputError("there is no annotation_txt/{}.txt in {} for {}; frames without a polyp belong below a "
                      "folder with \"negative\" in its name",
@@ -222,7 +222,7 @@ AnnotatedFrames read_sun_database(const fs::path& root) {
   }
   for (const std::string& image : negatives) {
     // Their cases are numbered from 1 too, but are other recordings.
-    const std::string name = fmt::format("negative/{}", without_folders(folder_of(image)));
+    const std::string name = fmt::format("negative/{}", file_name_of(folder_of(image)));
     set.add({image, name, name}, State::annotated);
   }
   if (set.frames.empty()) {

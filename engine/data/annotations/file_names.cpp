@@ -110,15 +110,6 @@ std::vector<std::string> with_extension(std::vector<std::string> files, std::str
   return files;
 }
 
-std::string_view without_extension(std::string_view path) {
-  const size_t dot = path.find_last_of("./");
-  return dot != std::string_view::npos && path[dot] == '.' ? path.substr(0, dot) : path;
-}
-
-std::string_view without_folders(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
 std::string_view folder_of(std::string_view path) {
   const size_t slash = path.rfind('/');
   return path.substr(0, slash == std::string_view::npos ? 0 : slash);
@@ -126,7 +117,7 @@ std::string_view folder_of(std::string_view path) {
 
 std::vector<int64_t> match_names(const std::vector<std::string>& images, const std::vector<std::string>& names) {
   const KeyOf whole = [](std::string_view path) { return path; };
-  const KeyOf stem = [](std::string_view path) { return without_extension(without_folders(path)); };
+  const KeyOf stem = [](std::string_view path) { return without_extension(file_name_of(path)); };
   const std::vector<std::pair<KeyOf, KeyOf>> rules{{whole, whole},
                                                    {without_extension, without_extension},
                                                    {below_common_folder(images), below_common_folder(names)},

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "data/tables/sheet.hpp"
 
 namespace sidelight {
 
@@ -19,8 +20,6 @@ std::vector<std::string> list_all_files(const fs::path& folder);
 /// Those with the extension, such as ".xml", in either case.
 std::vector<std::string> with_extension(std::vector<std::string> files, std::string_view extension);
 
-std::string_view without_extension(std::string_view path);
-std::string_view without_folders(std::string_view path);
 /// Empty for a path without one.
 std::string_view folder_of(std::string_view path);
 

@@ -71,7 +71,7 @@ size_t video_named(const CsvColumn& column, int64_t row, const Names& videos) {
     }
   }
   const std::string nearest = std::ranges::min(videos, {}, [&](const std::string& video) {
-    return edit_distance(without_extension(without_folders(name)).substr(0, 255), without_extension(video));
+    return edit_distance(without_extension(file_name_of(name)).substr(0, 255), without_extension(video));
   });
   column.refuse(row, fmt::format("names no video (the nearest is {}); correct or remove the row", nearest));
 }

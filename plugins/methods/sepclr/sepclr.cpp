@@ -2,12 +2,6 @@
 
 namespace {
 
-/// [rows, rows], with no square root, which would have no gradient where rows coincide.
-sl::Tensor squared_distances(const sl::Tensor& x) {
-  const auto lengths = sum(square(x), 1, true);
-  return lengths + transpose(lengths) - 2 * matmul(x, transpose(x));
-}
-
 sl::Tensor alignment(const sl::Tensor& a, const sl::Tensor& b) {
   return mean(sum(square(a - b), 1));
 }
@@ -66,8 +60,8 @@ struct SepClr : sl::Method {
     }
     setup.suggest("views", {{"crop_scale", sl::Numbers{0.2, 1}},
                             {"interpolation", "bilinear"},
-                            {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}},
-                            {"normalise", false}});
+                            {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}}});
+    setup.suggest("data.main", {{"normalise", "none"}});
     setup.suggest("optimiser",
                   {{"name", "adam"}, {"learning_rate", 3e-4}, {"warmup", 0.0}, {"schedule", "constant"}});
   }

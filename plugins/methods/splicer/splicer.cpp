@@ -64,6 +64,8 @@ struct Splicer : sl::Method {
                                       sl::Integers(widths.size(), chunks.back()));
     }
     sl::suggest_branch_recipe(setup);
+    // Standardising lifts a nearly empty channel's noise to the level of the others' signal.
+    setup.suggest("data.main", {{"normalise", "none"}});
   }
 
   void step(sl::Step& step) override {

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/stop_signal.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/paths.hpp"
+#include "data/pack.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr std::string_view packed_manifest_start =
+    "# Written by `sidelight data pack`: the same run, on packs.\n";
+
+void need_replaceable(const fs::path& file, bool is_ours) {
+  if (fs::exists(file) && !is_ours) {
+    throw InputError("{} exists and was not written by `data pack`; choose another --out", file.string());
+  }
+}
+
+void pack_set(const DataSets& data, const std::string& name, const fs::path& file, int threads) {
+  const DataSource& source = data.source(name);
+  if (fs::exists(file) && fs::exists(source.path) && fs::equivalent(file, source.path)) {
+    throw InputError("{} is the pack that is being read; choose another --out", file.string());
+  }
+  UnreadableImages& images = data.unreadable(name);
+  remark("Packing {} images at {} ({})", images.set().size(), describe_shape(data.shape()),
+         format_bytes(images.set().size() * data.shape().bytes()));
+  create_folder(fs::absolute(file).parent_path());
+  const int64_t count = write_pack(file, images, data.channel_names(), source.rows()->table, threads);
+  for (const auto& [index, reason] : images.reasons()) {
+    remark("warning: left out: {}", reason);
+  }
+  say("Wrote {} images to {}", count, file.string());
+}
+
+/// The keys that the user gave, but for those that made the packed sets, which a pack has already been
+/// through.
+KeyValues keys_on_packs(const Experiment& experiment, const std::set<std::string>& packed) {
+  const std::set<std::string> kept{"size", "samples", "ratio", "normalise", "mean", "std", "percentiles"};
+  const DataSets& data = experiment.data;
+  KeyValues values;
+  for (const std::string& name : packed) {
+    values.emplace_back("data." + name + ".path", name + ".pack");
+  }
+  for (const auto& [key, value] : experiment.settings().resolved()) {
+    const bool is_packed = std::ranges::any_of(
+        packed, [&](const std::string& name) { return key.starts_with("data." + name + "."); });
+    const bool is_given = experiment.settings().find(key) != nullptr || name_of(key).empty();
+    // A table that the user wrote stays, even an empty one, and so does the format of all sets.
+    const bool is_format = key == "data.main.size" || key == "data.main.samples";
+    if (is_format ||
+        (is_given && (!is_packed || (kept.contains(name_of(key)) && table_of(table_of(key)) == "data")))) {
+      values.emplace_back(key, value);
+    } else if (table_of(table_of(key)) == "components" &&
+               experiment.settings().find(table_of(key)) != nullptr) {
+      values.emplace_back(table_of(key) + ".", false);
+    }
+  }
+  if (packed.contains("main")) {
+    values.emplace_back("data.main.channels", data.channel_names().empty() ? sl::Value(data.shape().channels)
+                                                                           : sl::Texts(data.channel_names()));
+  }
+  return values;
+}
+
+void pack_manifest(Manifest manifest, const fs::path& folder, int threads) {
+  const Experiment experiment(std::move(manifest), WeightsUse::if_available);
+  std::set<std::string> packed = experiment.used_sets();
+  std::erase_if(packed,
+                [&](const std::string& name) { return !experiment.data.source(name).dataset.empty(); });
+  if (packed.empty()) {
+    experiment.settings().refuse("data",
+                                 "has only named sets, which need no decoding; there is nothing to pack");
+  }
+  const bool picks_by_index = !experiment.data.source("main").channels.indices.empty();
+  if (picks_by_index && packed != experiment.used_sets()) {
+    experiment.settings().refuse("data.main.channels",
+                                 "picks by index from both files and named sets, which cannot be packed");
+  }
+  const fs::path file = folder / "manifest.toml";
+  need_replaceable(file, fs::is_regular_file(file) && read_file(file).starts_with(packed_manifest_start));
+  for (const std::string& name : packed) {
+    need_replaceable(folder / (name + ".pack"), is_pack(folder / (name + ".pack")));
+    experiment.data.open(name);
+    print_warnings(experiment.data.check(name));
+  }
+  for (const std::string& name : packed) {
+    pack_set(experiment.data, name, folder / (name + ".pack"), threads);
+  }
+  write_file_atomically(
+      file, std::string(packed_manifest_start) + format_manifest(keys_on_packs(experiment, packed)));
+  say("To train on them: sidelight train {} --out RUN", file.string());
+}
+
+void pack_path(Manifest manifest, const fs::path& file, int threads) {
+  Settings settings(std::move(manifest));
+  const DataSets data(settings);
+  settings.refuse_unknown_keys();
+  need_replaceable(file, is_pack(file));
+  print_warnings(data.check("main"));
+  pack_set(data, "main", file, threads);
+}
+
+}  // namespace
+
+void data_pack_command(const ManifestArguments& given, const fs::path& out, int threads) {
+  Manifest manifest = manifest_at(given.file, given.overrides);
+  // So that an interrupted pack, which may be large, is removed.
+  catch_stop_signals();
+  try {
+    (is_manifest_file(given.file) ? pack_manifest : pack_path)(std::move(manifest), out, threads);
+  } catch (const Interrupted&) {
+    throw Error("packing was stopped; the unfinished pack was removed");
+  }
+}
+
+}  // namespace sidelight

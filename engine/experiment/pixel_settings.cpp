@@ -1,0 +1,134 @@
+#include "experiment/pixel_settings.hpp"
+
+#include <fmt/format.h>
+
+#include <sidelight/limits.hpp>
+
+namespace sidelight {
+namespace {
+
+constexpr int64_t most_channels = 4096;
+
+template <typename List>
+void need_each_once(const Settings& settings, const std::string& key, const List& list) {
+  if (list.empty() || std::ssize(list) > most_channels ||
+      std::set(list.begin(), list.end()).size() < list.size()) {
+    settings.refuse(key,
+                    fmt::format("must list from 1 to {} channels, and each channel once", most_channels));
+  }
+}
+
+/// The files' names for the chosen channels, if they have any.
+ChannelNames names_in_use(const Settings& settings, const std::string& key, const ChannelChoice& choice,
+                          const NaturalFormat& files) {
+  if (files.file_channels == 0) {
+    return choice.names;
+  }
+  if (choice.is_empty()) {
+    return files.shape.is_picture() ? ChannelNames() : files.channel_names;
+  }
+  try {
+    ChannelNames names;
+    for (const int64_t index : choose_channels(choice, files.file_channels, files.channel_names)) {
+      if (!files.channel_names.empty()) {
+        names.push_back(files.channel_names[index]);
+      }
+    }
+    return names;
+  } catch (const InputError& reason) {
+    settings.refuse(key, fmt::format("cannot be used: the set {}", reason.what()));
+  }
+}
+
+DType read_samples(Settings& settings, const std::string& key, DType fallback) {
+  const std::map<std::string, DType> types{{"u8", DType::u8}, {"u16", DType::u16}, {"f32", DType::f32}};
+  return types.at(settings.get<std::string>(key, name_of(fallback), sl::one_of({"u8", "u16", "f32"})));
+}
+
+}  // namespace
+
+void read_channel_names(Settings& settings, const std::string& table, DataSource& source) {
+  const std::string key = table + ".channel_names";
+  if (source.path.empty()) {
+    return;
+  }
+  settings.declare(key);
+  if (settings.find(key) == nullptr) {
+    return;
+  }
+  const ChannelNames names = settings.get(key, sl::Texts()).list();
+  need_each_once(settings, key, names);
+  source.list_rows = [list = source.list_rows, names] {
+    Rows rows = list();
+    rows.channel_names = names;
+    return rows;
+  };
+}
+
+ChannelChoice read_channel_choice(Settings& settings, const std::string& key) {
+  const ManifestEntry* entry = settings.find(key);
+  const int32_t kind = entry != nullptr && entry->value ? entry->value->kind() : SL_INTEGER;
+  ChannelChoice choice;
+  if (kind == SL_TEXTS || kind == SL_TEXT) {
+    choice.names = settings.get(key, sl::Texts()).list();
+    need_each_once(settings, key, choice.names);
+  } else if (kind != SL_INTEGER) {
+    choice.indices = settings.get(key, Integers(), sl::between(0, most_channels - 1));
+    need_each_once(settings, key, choice.indices);
+  }
+  return choice;
+}
+
+PixelFormat read_pixel_format(Settings& settings, const std::string& table, const NaturalFormat& files) {
+  const std::string key = table + ".channels";
+  PixelFormat format{.shape = files.shape, .choice = read_channel_choice(settings, key)};
+  ImageShape& shape = format.shape;
+  const bool is_known = files.file_channels > 0;
+  if (!format.choice.is_empty()) {
+    shape.channels = std::ssize(format.choice.indices) + std::ssize(format.choice.names);
+  } else if (settings.find(key) != nullptr) {
+    shape.channels = settings.get(key, shape.channels, sl::between(1, most_channels));
+  }
+
+  // Two of a picture's channels are no picture.
+  const bool widens = shape.samples == DType::u8 && !shape.is_picture() && !format.choice.is_empty();
+  shape.samples = read_samples(settings, table + ".samples", widens ? DType::u16 : shape.samples);
+  if (shape.samples == DType::u8 && !shape.is_picture()) {
+    settings.refuse(
+        key,
+        "must be 1 (grey) or 3 (RGB) for pictures; for measurements set `samples` to \"u16\" or \"f32\"");
+  }
+  if (!shape.is_picture() && is_known && format.choice.is_empty()) {
+    if (settings.find(key) != nullptr && shape.channels != files.file_channels) {
+      settings.refuse(
+          key, fmt::format("is {}, but the files have {} channels; remove it, or list the ones to use by "
+                           "index or name",
+                           shape.channels, files.file_channels));
+    }
+    shape.channels = files.file_channels;
+  }
+
+  format.channel_names = names_in_use(settings, key, format.choice, files);
+  if (std::ssize(format.channel_names) != shape.channels) {
+    format.channel_names.clear();
+  }
+  settings.declare(key);
+  if (!format.channel_names.empty()) {
+    format.choice = {.names = format.channel_names};
+    const sl::Texts names(format.channel_names);
+    if (!is_writable_text(names.joined())) {
+      settings.refuse(table, "has channel names that are not UTF-8 text; give it `channel_names`");
+    }
+    settings.record(key, names);
+  } else if (format.choice.is_empty()) {
+    settings.record(key, shape.channels);
+  }
+  return format;
+}
+
+std::string describe_shape(ImageShape shape) {
+  return fmt::format("{}x{}, {} channels{}", shape.height, shape.width, shape.channels,
+                     shape.is_picture() ? "" : fmt::format(" of {}", name_of(shape.samples)));
+}
+
+}  // namespace sidelight

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "data/bitmap.hpp"
+#include "experiment/compute.hpp"
+#include "experiment/experiment.hpp"
+
+namespace sidelight {
+
+struct Preview {
+  /// A row an image: the main ones on white, and below them the side ones on blue. The first column is the
+  /// image as it is read, and the others are its views before normalisation.
+  Bitmap sheet;
+  /// Such as "main: a/1.png (a)", for each row.
+  std::vector<std::string> rows;
+};
+
+/// Draws a few images from all over the main and side sets. Of measurements it shows the first three
+/// channels, each scaled to the 1st to 99th percentile of the images shown.
+Preview draw_preview(const Experiment& experiment, const Compute& compute);
+
+}  // namespace sidelight
