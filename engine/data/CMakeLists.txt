@@ -19,3 +19,4 @@ target_link_libraries(sidelight_data
 add_subdirectory(annotations)
 add_subdirectory(formats)
 add_subdirectory(tables)
+add_subdirectory(video)

@@ -22,7 +22,7 @@ constexpr int64_t block_size = 8192;
 
 /// Text files that lie among labels without being any.
 bool is_note(const std::string& file) {
-  const std::string name = lower_case(without_folders(file));
+  const std::string name = lower_case(file_name_of(file));
   return name == "classes.txt" || name.starts_with("readme") || name.starts_with("license");
 }
 
@@ -95,7 +95,7 @@ AnnotationList list_annotations(const fs::path& boxes, BoxFormat format) {
 }
 
 std::string_view stem_of(std::string_view path) {
-  return without_extension(without_folders(path));
+  return without_extension(file_name_of(path));
 }
 
 }  // namespace
