@@ -18,3 +18,4 @@ foreach(folder support plugins data conv augment engine golden host allocation c
 add_subdirectory(annotations)
   add_subdirectory(${folder})
 endforeach()
+add_subdirectory(tables)

@@ -94,6 +94,8 @@ char CsvColumn::decimal_mark(int64_t ambiguous_row) const {
     evidence_.emplace().add(table.column(index_));
     for (size_t other = 0; other < table.names().size() && !evidence_->point && !evidence_->comma; ++other) {
       evidence_->add(table.column(other));
+      // Between commas, "1,2" in another column is more likely a list than a number.
+      evidence_->comma &= table_->separator() != ',';
     }
   }
   if (evidence_->point != evidence_->comma) {
