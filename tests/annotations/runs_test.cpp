@@ -42,7 +42,7 @@ void check_trained_with_side_information(const Collection& files) {
   REQUIRE(!log.empty());
   INFO(log.back().dump());
   CHECK(std::isfinite(log.back().at("loss").get<double>()));
-  CHECK_THAT(log.back().dump(), says("side_information"));
+  CHECK(log.back().at("gamma").get<double>() > 0);
   CHECK(fs::exists(files / "run/encoder.safetensors"));
 }
 
@@ -71,6 +71,23 @@ TEST_CASE("MSN trains with side information on a video and a table of time range
         Lines{"9.5", "10", "10.5", "11", "11.5"});
 }
 
+TEST_CASE("the manifests of PolypsSet and SUN keep their test frames out of training") {
+  const Collection files;
+  files.write_polypsset("polypsset", 2);
+  files.write_sun("sun", 20);
+  for (const std::string name : {"polypsset", "sun"}) {
+    const auto groups_of = [&](const char* set) {
+      const fs::path manifest = configs / "annotated" / (name + ".toml");
+      return cells_in(rows_of(manifest, set, {path_setting("main.path", files / name)}), {column::group});
+    };
+    const Lines tested = groups_of("test");
+    for (const char* set : {"main", "side"}) {
+      const Lines trained = groups_of(set);
+      CHECK(std::ranges::find_first_of(trained, tested) == trained.end());
+    }
+  }
+}
+
 TEST_CASE("REAL-Colon's tables can be joined and filtered on") {
   const Collection files;
   files.write_real_colon("set");
@@ -78,7 +95,7 @@ TEST_CASE("REAL-Colon's tables can be joined and filtered on") {
     const fs::path manifest = files.write("m.toml", "[data.main]\npath = 'set'\nlayout = 'real_colon'\n" + keys);
     return cells_in(rows_of(manifest, "main"), {"unique_object_id"});
   };
-  CHECK(lesions("join = 'set/lesion_info.csv'\njoin_on = 'unique_object_id'\nwhere = 'site == \"caecum\"'") ==
+  CHECK(lesions("join = 'set/lesion_info.csv'\njoin_on = 'unique_object_id'\nwhere = 'site in caecum'") ==
         Lines(3, "001-001_2"));
   CHECK(lesions("join = 'set/video_info.csv'\njoin_on = 'unique_video_name'\nwhere = 'age > 65'").size() == 6);
 }

@@ -136,7 +136,7 @@ void add_sun_polyp(AnnotatedFrames& set, int polyp, const Names& frames, const N
   }
   pair_annotations(frames, list_of(set.root / *box_file, std::move(annotations)), set.oddities,
                    [&](const std::string& image, State state, const Annotation& annotation) {
-                     set.add({image, name, name}, state, annotation);
+                     set.add({image, name, std::to_string(polyp)}, state, annotation);
                    });
 }
 
@@ -203,7 +203,7 @@ AnnotatedFrames read_polypsset(const fs::path& root) {
 
 AnnotatedFrames read_sun_database(const fs::path& root) {
   require_present(root, "unpack the data set there, or set `path` to where it is");
-  AnnotatedFrames set(root, {column::group, "case"});
+  AnnotatedFrames set(root, {column::group, "polyp"});
   std::map<int, Names> by_polyp;
   Names negatives;
   for (const std::string& image : frames_in_order(root)) {
@@ -223,7 +223,7 @@ AnnotatedFrames read_sun_database(const fs::path& root) {
   for (const std::string& image : negatives) {
     // Their cases are numbered from 1 too, but are other recordings.
     const std::string name = fmt::format("negative/{}", file_name_of(folder_of(image)));
-    set.add({image, name, name}, State::annotated);
+    set.add({image, name, "none"}, State::annotated);
   }
   if (set.frames.empty()) {
     throw InputError("{} has no frames in SUN's layout, with folders such as case1 and annotation_txt",
