@@ -14,7 +14,6 @@ function(sidelight_add_tests label)
                        PROPERTIES LABELS ${label} TIMEOUT 1200)
 endfunction()
 
-foreach(folder support plugins data conv augment engine golden host allocation cli encoders)
-add_subdirectory(annotations)
+foreach(folder support plugins data conv augment engine golden host allocation cli encoders annotations)
   add_subdirectory(${folder})
 endforeach()

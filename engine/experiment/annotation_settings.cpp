@@ -60,7 +60,8 @@ std::string default_take(const std::string& table) {
 }
 
 bool read_unannotated_are_empty(Settings& settings, const std::string& table) {
-  return read_choice<bool>(settings, table + ".unannotated", "unknown", {{"unknown", false}, {"empty", true}});
+  return read_choice<bool>(settings, table + ".unannotated", "unknown",
+                           {{"unknown", false}, {"empty", true}});
 }
 
 BoxRecipe read_box_recipe(Settings& settings, const std::string& table) {
@@ -83,16 +84,18 @@ RowLister read_box_set(Settings& settings, const std::string& table, std::vector
   const auto stated_size = read_choice<StatedSize>(settings, table + ".stated_size", "check",
                                                    {{"check", check}, {"scale", scale}, {"ignore", ignore}});
   identity.push_back(std::to_string(static_cast<int>(stated_size)));
-  return [=, shared = SharedFrames::of(identity)] { return box_rows(shared->get(read, stated_size), recipe); };
+  return
+      [=, shared = SharedFrames::of(identity)] { return box_rows(shared->get(read, stated_size), recipe); };
 }
 
 RowLister read_boxes(Settings& settings, const std::string& table, const fs::path& path) {
   using enum BoxFormat;
   const fs::path boxes = settings.required_path(table + ".boxes");
-  const auto format =
-      read_choice<BoxFormat>(settings, table + ".box_format", "detect",
-                             {{"detect", detect}, {"voc", voc}, {"coco", coco}, {"yolo", yolo}, {"sun", sun}});
-  return read_box_set(settings, table, {path.string(), boxes.string(), std::to_string(static_cast<int>(format))},
+  const auto format = read_choice<BoxFormat>(
+      settings, table + ".box_format", "detect",
+      {{"detect", detect}, {"voc", voc}, {"coco", coco}, {"yolo", yolo}, {"sun", sun}});
+  return read_box_set(settings, table,
+                      {path.string(), boxes.string(), std::to_string(static_cast<int>(format))},
                       [=] { return read_box_files(path, boxes, format); });
 }
 
@@ -122,8 +125,8 @@ RowLister read_videos(Settings& settings, const std::string& table, const fs::pa
 
 }  // namespace
 
-std::optional<RowLister> read_annotated_rows(Settings& settings, const std::string& table, const fs::path& path,
-                                             const std::string& layout) {
+std::optional<RowLister> read_annotated_rows(Settings& settings, const std::string& table,
+                                             const fs::path& path, const std::string& layout) {
   if (layouts.contains(layout)) {
     return read_box_set(settings, table, {layout, path.string()}, [=] { return layouts.at(layout)(path); });
   }
@@ -137,7 +140,8 @@ std::optional<RowLister> read_annotated_rows(Settings& settings, const std::stri
   const bool names_videos = has("fps") || has("ranges") || has("border");
   if (has("boxes")) {
     if (names_videos) {
-      settings.refuse(table + ".boxes", "are for images, so they cannot stand beside `fps`, `border` or `ranges`");
+      settings.refuse(table + ".boxes",
+                      "are for images, so they cannot stand beside `fps`, `border` or `ranges`");
     }
     return read_boxes(settings, table, path);
   }

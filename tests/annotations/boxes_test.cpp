@@ -46,7 +46,8 @@ TEST_CASE("every format gives the same main and side sets") {
   using Files = std::map<std::string, std::string>;
   const std::string voc = voc_file(voc_object("10 20 40 50"));
   const std::string shuffled =
-      "\xEF\xBB\xBF<?xml version=\"1.0\"?>\r\n<annotation><object><part><bndbox><xmin>1</xmin></bndbox></part>"
+      "\xEF\xBB\xBF<?xml "
+      "version=\"1.0\"?>\r\n<annotation><object><part><bndbox><xmin>1</xmin></bndbox></part>"
       "<bndbox><ymax>\r\n 49,6 </ymax><xmax>4e1</xmax><xmin> 10.4</xmin><ymin>20</ymin></bndbox>"
       "<name> polyp </name></object><filename>other.bmp</filename></annotation>";
   const std::string yolo = "0 0.25 0.4375 0.3 0.375\r\n\r\n";
@@ -246,7 +247,8 @@ TEST_CASE("images and annotations may lie in sister folders of one root") {
   CHECK(samples_in(files.rows("main", "path = 'set/images/val'\nboxes = 'set/labels/val'")) ==
         Lines{"1.jpg 0 0 80 100 a, b"});
   files.write("set/data.yaml", "names: coco.names");
-  CHECK_THAT(error_of([&] { files.rows("main", "path = 'set'\nboxes = 'set'"); }), says("data.yaml: `names`"));
+  CHECK_THAT(error_of([&] { files.rows("main", "path = 'set'\nboxes = 'set'"); }),
+             says("data.yaml: `names`"));
 }
 
 TEST_CASE("a COCO crowd is neither main nor side") {
@@ -271,7 +273,8 @@ TEST_CASE("a broken annotation is an error that names it") {
            {"a.json", std::string(100'000, '['), "nested"},
            {"a.json", image + "}", "has no \"annotations\""},
            {"a.json", image + R"(, "annotations": [{"image_id": 2}]})", "image_id 2, which no image has"},
-           {"a.json", image + R"(, "annotations": [{"image_id": 1, "bbox": [1, 2, 3]}]})", "[x, y, width, height]"},
+           {"a.json", image + R"(, "annotations": [{"image_id": 1, "bbox": [1, 2, 3]}]})",
+            "[x, y, width, height]"},
            {"a.txt", "0 0.5 0.5 0.1 0.1\n\n0 0.5 0.5", "a.txt:3: a YOLO box"},
            {"a.txt", "0 0.1 0.1 0.2 0.1 0.2 0.2", "outlines"},
            {"a.txt", "0 50 40 20 20", "in pixels"},
@@ -288,12 +291,12 @@ TEST_CASE("a broken annotation is an error that names it") {
 TEST_CASE("mutated annotations give rows or an input error") {
   Random random(11, "mutations");
   const std::string letters = "<>/{}[]\",:.-e09 \n'#\xFF";
-  for (const auto& [name, whole] : std::map<std::string, std::string>{
-           {"a.xml", voc_file(voc_object("10 20 40 50"))},
-           {"a.json", coco_sample},
-           {"a.txt", "0 0.25 0.4375 0.3 0.375\n1 0.5 0.5 0.2 0.2"},
-           {"x.txt", "a.jpg 10,20,40,50,0 1,2,30,40,0\nb.jpg 0,0,0,0,1"},
-           {"data.yaml", "names: {0: 'a, b', 1: c} # two"}}) {
+  for (const auto& [name, whole] :
+       std::map<std::string, std::string>{{"a.xml", voc_file(voc_object("10 20 40 50"))},
+                                          {"a.json", coco_sample},
+                                          {"a.txt", "0 0.25 0.4375 0.3 0.375\n1 0.5 0.5 0.2 0.2"},
+                                          {"x.txt", "a.jpg 10,20,40,50,0 1,2,30,40,0\nb.jpg 0,0,0,0,1"},
+                                          {"data.yaml", "names: {0: 'a, b', 1: c} # two"}}) {
     const Collection files;
     files.write_frame("frames/x/a.jpg");
     files.write_frame("frames/y/b.jpg");
@@ -359,7 +362,8 @@ TEST_CASE("PolypsSet's layout gives sequences and the official split") {
   CHECK(facts[11] == "test2019/Image/2/2.jpg test2019/2 test hyperplastic");
   CHECK(fs::exists(rows.root / "test2019/Image/2/2.jpg"));
   CHECK_THAT(warnings_of(rows), says("without an image, left out: 1 (such as 1/3.xml"));
-  CHECK_THAT(error_of([&] { files.rows("main", "path = '.'\nlayout = 'polypsset'"); }), says("train2019/Image"));
+  CHECK_THAT(error_of([&] { files.rows("main", "path = '.'\nlayout = 'polypsset'"); }),
+             says("train2019/Image"));
 }
 
 TEST_CASE("SUN's layout gives polyps, their morphology and the negative frames") {

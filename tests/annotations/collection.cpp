@@ -47,8 +47,8 @@ fs::path Collection::write_video(const fs::path& inside, int seconds, const std:
       "color=s=64x48:r=10:d={},format=gbrp,geq=r='if(lt(X,32),2*N,200)':g='if(lt(X,32),2*N,50)':"
       "b='if(lt(X,32),2*N,100)',scale=out_color_matrix=bt709,format=yuv420p,{}",
       seconds, filters);
-  Words words{"-nostdin", "-v", "error", "-y", "-f", "lavfi", "-i", source, "-fps_mode", "passthrough",
-              "-c:v", "mpeg4", "-q:v", "1", "-colorspace", "bt709"};
+  Words words{"-nostdin",  "-v",          "error", "-y",    "-f",   "lavfi", "-i",          source,
+              "-fps_mode", "passthrough", "-c:v",  "mpeg4", "-q:v", "1",     "-colorspace", "bt709"};
   words.insert(words.end(), options.begin(), options.end());
   words.push_back("file:" + file.string());
   const Outcome outcome = Process(ffmpeg, words).wait();
@@ -65,14 +65,16 @@ void Collection::write_real_colon(const fs::path& root) const {
           "<xmax>40</xmax><ymin>20</ymin><ymax>49.6</ymax></bndbox></object>",
           video, time < 6 ? 1 : 2);
       write_frame(root / fmt::format("{0}_frames/{0}_{1}.jpg", video, time));
-      write(root / fmt::format("{0}_annotations/{0}_{1}.xml", video, time), voc_file(time % 2 == 1 ? lesion : ""));
+      write(root / fmt::format("{0}_annotations/{0}_{1}.xml", video, time),
+            voc_file(time % 2 == 1 ? lesion : ""));
     }
   }
   write(root / "lesion_info.csv",
         "unique_object_id,unique_video_name,size [mm],site,histology_extended,histology_class\n"
         "001-001_1,001-001,3,rectum,adenoma,AD\n001-001_2,001-001,12,caecum,hyperplastic,HP\n"
         "001-013_1,001-013,4,rectum,adenoma,AD\n001-013_2,001-013,2,rectum,no polyp,NO POLYP\n");
-  write(root / "video_info.csv", "unique_video_name,age,endoscope_brand\n001-001,60,Olympus\n001-013,70,Fujifilm\n");
+  write(root / "video_info.csv",
+        "unique_video_name,age,endoscope_brand\n001-001,60,Olympus\n001-013,70,Fujifilm\n");
 }
 
 void Collection::write_polypsset(const fs::path& root, int sequences) const {
@@ -82,8 +84,9 @@ void Collection::write_polypsset(const fs::path& root, int sequences) const {
       const std::string name =
           part == "train2019" ? std::to_string(index) : fmt::format("{}/{}", sequence, index % 2 + 1);
       // The path names the image in some sequences, and its folder in others.
-      const std::string origin = sequence % 2 == 1 ? fmt::format("<path>/data/{}</path>", sequence)
-                                                   : fmt::format("<path>D:\\{}\\{}.png</path>", sequence, index);
+      const std::string origin = sequence % 2 == 1
+                                     ? fmt::format("<path>/data/{}</path>", sequence)
+                                     : fmt::format("<path>D:\\{}\\{}.png</path>", sequence, index);
       write_frame(root / part / "Image" / (name + ".jpg"));
       write(root / part / "Annotation" / (name + ".xml"),
             voc_file(origin + voc_object("10 20 40 50", sequence % 2 == 1 ? "adenomatous" : "hyperplastic")));
@@ -149,7 +152,8 @@ Lines cells_in(const Rows& rows, const Lines& columns) {
 }
 
 Lines samples_in(const Rows& rows) {
-  return cells_in(rows, {column::path, column::top, column::left, column::height, column::width, column::label});
+  return cells_in(rows,
+                  {column::path, column::top, column::left, column::height, column::width, column::label});
 }
 
 std::string warnings_of(const Rows& rows) {

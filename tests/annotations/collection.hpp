@@ -37,7 +37,8 @@ class Collection : public ScratchFolder {
 };
 
 /// `edges` are "xmin ymin xmax ymax".
-std::string voc_object(const std::string& edges, const std::string& name = "polyp", const std::string& more = "");
+std::string voc_object(const std::string& edges, const std::string& name = "polyp",
+                       const std::string& more = "");
 std::string voc_file(const std::string& content = "", int width = 100, int height = 80);
 
 /// For each row, its cells in those columns, with spaces between.

@@ -92,20 +92,22 @@ TEST_CASE("REAL-Colon's tables can be joined and filtered on") {
   const Collection files;
   files.write_real_colon("set");
   const auto lesions = [&](const std::string& keys) {
-    const fs::path manifest = files.write("m.toml", "[data.main]\npath = 'set'\nlayout = 'real_colon'\n" + keys);
+    const fs::path manifest =
+        files.write("m.toml", "[data.main]\npath = 'set'\nlayout = 'real_colon'\n" + keys);
     return cells_in(rows_of(manifest, "main"), {"unique_object_id"});
   };
   CHECK(lesions("join = 'set/lesion_info.csv'\njoin_on = 'unique_object_id'\nwhere = 'site in caecum'") ==
         Lines(3, "001-001_2"));
-  CHECK(lesions("join = 'set/video_info.csv'\njoin_on = 'unique_video_name'\nwhere = 'age > 65'").size() == 6);
+  CHECK(lesions("join = 'set/video_info.csv'\njoin_on = 'unique_video_name'\nwhere = 'age > 65'").size() ==
+        6);
 }
 
 TEST_CASE("the colonoscopy manifests split PolypsSet by sequence and SUN by polyp") {
   const Collection files;
   files.write_polypsset("polypsset", 10);
   files.write_sun("sun", 100);
-  for (const auto& [name, counts] : {std::pair<std::string, std::vector<double>>{"polypsset", {45, 6, 9}},
-                                     {"sun", {60, 20, 20}}}) {
+  for (const auto& [name, counts] :
+       {std::pair<std::string, std::vector<double>>{"polypsset", {45, 6, 9}}, {"sun", {60, 20, 20}}}) {
     std::set<std::string> seen;
     const Words parts{"train", "validation", "test"};
     for (size_t part = 0; part < parts.size(); ++part) {

@@ -100,7 +100,8 @@ TEST_CASE("a video that cannot be read whole is an error that names it") {
   files.write("empty.mp4", "");
   files.write("list.mp4", "ffconcat version 1.0\nfile a.mp4\n");
   for (const std::string name : {"cut.mp4", "streamed.mp4", "cut.mkv", "empty.mp4", "list.mp4"}) {
-    CHECK_THAT(refusal(files, fmt::format("path = '{}'", name)), says(name + " is truncated, damaged or not"));
+    CHECK_THAT(refusal(files, fmt::format("path = '{}'", name)),
+               says(name + " is truncated, damaged or not"));
   }
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(frame_cache_root())) {
     CHECK(entry.path().extension() != ".jpg");
@@ -181,7 +182,8 @@ TEST_CASE("no odd range passes in silence") {
   CHECK(checked_times(main) == "3 5");
   CHECK_THAT(warnings_of(main), says("too short to hold a frame") && says("pass the end of their video: 1") &&
                                     says("different labels, left out: 1"));
-  CHECK_THAT(error_of([&] { files.rows("side", "path = 'videos'\nranges = 'ranges.csv'"); }), says("`margin`"));
+  CHECK_THAT(error_of([&] { files.rows("side", "path = 'videos'\nranges = 'ranges.csv'"); }),
+             says("`margin`"));
   files.write("ranges.csv", "video,on,off\na,0,1\n");
   CHECK_THAT(refusal(files, ranged), says("range_columns.start") && says("on, off"));
 }

@@ -41,9 +41,11 @@ void refuse_other_size(const Frame& stated, ImageShape real, StatedSize stated_s
   if (stated.width == real.width && stated.height == real.height) {
     return;
   }
-  const std::string difference = fmt::format("{} is {} wide and {} high, but its annotation says {} and {}",
-                                             file.string(), real.width, real.height, stated.width, stated.height);
-  constexpr const char* own_pixels = "`stated_size = \"ignore\"` if the boxes fit the image as viewers show it";
+  const std::string difference =
+      fmt::format("{} is {} wide and {} high, but its annotation says {} and {}", file.string(), real.width,
+                  real.height, stated.width, stated.height);
+  constexpr const char* own_pixels =
+      "`stated_size = \"ignore\"` if the boxes fit the image as viewers show it";
   if (stated.width == real.height && stated.height == real.width) {
     throw InputError("{}, so it may be turned by its EXIF orientation; set {}, or else remove that tag",
                      difference, own_pixels);

@@ -23,7 +23,7 @@ constexpr int64_t block_size = 8192;
 /// Text files that lie among labels without being any.
 bool is_note(const std::string& file) {
   const std::string name = lower_case(file_name_of(file));
-  return name == "classes.txt" || name.starts_with("readme") || name.starts_with("license");
+  return name == "classes.txt" || name == "license.txt" || name.starts_with("readme.");
 }
 
 Files files_in_format(const Files& files, BoxFormat format) {
@@ -52,9 +52,10 @@ BoxFormat detect_format(const fs::path& folder, const Files& files) {
     }
   }
   if (examples.size() > 1) {
-    throw InputError("{} holds several kinds of file that could be boxes ({}); set `box_format` to \"voc\", "
-                     "\"coco\", \"yolo\" or \"sun\"",
-                     folder.string(), join(examples));
+    throw InputError(
+        "{} holds several kinds of file that could be boxes ({}); set `box_format` to \"voc\", "
+        "\"coco\", \"yolo\" or \"sun\"",
+        folder.string(), join(examples));
   }
   return found;
 }
@@ -74,9 +75,10 @@ AnnotationList list_annotations(const fs::path& boxes, BoxFormat format) {
     files = files_in_format(files, format);
   }
   if (files.empty() || format == BoxFormat::detect) {
-    throw InputError("there are no boxes in {}; `boxes` takes VOC's .xml, COCO's .json, or YOLO's or SUN's "
-                     ".txt files",
-                     boxes.string());
+    throw InputError(
+        "there are no boxes in {}; `boxes` takes VOC's .xml, COCO's .json, or YOLO's or SUN's "
+        ".txt files",
+        boxes.string());
   }
   if (format == BoxFormat::voc) {
     return voc_list(folder, files);

@@ -41,9 +41,10 @@ Region largest_strip(const std::vector<PlacedBox>& boxes, const Frame& frame) {
     bottom = std::max(bottom, region.top + region.height);
     right = std::max(right, region.left + region.width);
   }
-  return std::ranges::max({Region{0, 0, top, frame.width}, Region{bottom, 0, frame.height - bottom, frame.width},
-                           Region{0, 0, frame.height, left}, Region{0, right, frame.height, frame.width - right}},
-                          {}, area_of);
+  return std::ranges::max(
+      {Region{0, 0, top, frame.width}, Region{bottom, 0, frame.height - bottom, frame.width},
+       Region{0, 0, frame.height, left}, Region{0, right, frame.height, frame.width - right}},
+      {}, area_of);
 }
 
 void refuse_unknown_classes(const AnnotatedFrames& set, const std::vector<std::string>& classes) {
@@ -120,7 +121,8 @@ class RowMaker {
     constexpr double slack = 1 + 1e-9;
     const Frame& frame = set_.frames[frame_];
     const double frame_area = static_cast<double>(frame.height) * frame.width;
-    return area_of(region) > 0 && static_cast<double>(area_of(region)) * slack >= recipe_.min_area * frame_area &&
+    return area_of(region) > 0 &&
+           static_cast<double>(area_of(region)) * slack >= recipe_.min_area * frame_area &&
            std::hypot(region.height, region.width) * slack >=
                recipe_.min_diagonal * std::hypot(frame.height, frame.width);
   }

@@ -79,7 +79,8 @@ std::vector<Annotation> annotations_in(const Json& document) {
   std::map<std::string, std::string> classes;
   if (document.contains("categories")) {
     for (const Json& category : list_in(document, "categories")) {
-      classes[text_of(member(category, "id", "a category"))] = text_of(member(category, "name", "a category"));
+      classes[text_of(member(category, "id", "a category"))] =
+          text_of(member(category, "name", "a category"));
     }
   }
 

@@ -119,14 +119,16 @@ int sun_case(std::string_view image) {
 void add_sun_polyp(AnnotatedFrames& set, int polyp, const Names& frames, const Names& box_files) {
   const std::string name = fmt::format("case{}", polyp);
   if (polyp > 100) {
-    throw InputError("{} is not one of SUN's polyps, which are case1 to case100", (set.root / frames[0]).string());
+    throw InputError("{} is not one of SUN's polyps, which are case1 to case100",
+                     (set.root / frames[0]).string());
   }
   const auto box_file =
       std::ranges::find(box_files, name + ".txt", [](const std::string& file) { return file_name_of(file); });
   if (box_file == box_files.end()) {
-    throw InputError("there is no annotation_txt/{}.txt in {} for {}; frames without a polyp belong below a "
-                     "folder with \"negative\" in its name",
-                     name, set.root.string(), frames[0]);
+    throw InputError(
+        "there is no annotation_txt/{}.txt in {} for {}; frames without a polyp belong below a "
+        "folder with \"negative\" in its name",
+        name, set.root.string(), frames[0]);
   }
   std::vector<Annotation> annotations = read_sun(set.root / *box_file);
   for (Annotation& annotation : annotations) {
@@ -156,10 +158,11 @@ AnnotatedFrames read_real_colon(const fs::path& root) {
     }
     const char* split = real_colon_split(video, root);
     // The set's own description spells it without the s.
-    const std::string annotations = video + (folders.contains(video + "_annotation") ? "_annotation" : "_annotations");
+    const std::string annotations =
+        video + (folders.contains(video + "_annotation") ? "_annotation" : "_annotations");
     if (!folders.contains(annotations)) {
-      throw InputError("{} has no {} beside it; unpack {}.tar.gz there", (root / folder).string(), annotations,
-                       annotations);
+      throw InputError("{} has no {} beside it; unpack {}.tar.gz there", (root / folder).string(),
+                       annotations, annotations);
     }
     pair_annotations(frames_in_order(root / folder), list_voc_files(root / annotations), set.oddities,
                      [&](const std::string& image, State state, const Annotation& annotation) {
@@ -167,9 +170,10 @@ AnnotatedFrames read_real_colon(const fs::path& root) {
                      });
   }
   if (set.frames.empty()) {
-    throw InputError("{} has no frames in REAL-Colon's layout, with folders such as 001-001_frames and "
-                     "001-001_annotations",
-                     root.string());
+    throw InputError(
+        "{} has no frames in REAL-Colon's layout, with folders such as 001-001_frames and "
+        "001-001_annotations",
+        root.string());
   }
   if (const fs::path lesions = root / "lesion_info.csv"; fs::exists(lesions)) {
     label_by_histology(set, lesions);
@@ -181,22 +185,25 @@ AnnotatedFrames read_polypsset(const fs::path& root) {
   AnnotatedFrames set(folders_in(root).contains("PolypsSet") ? root / "PolypsSet" : root,
                       {column::group, column::split});
   const std::set<std::string> folders = folders_in(set.root);
-  for (const auto& [part, split] :
-       {std::pair<std::string, const char*>{"train2019", "train"}, {"val2019", "validation"}, {"test2019", "test"}}) {
+  for (const auto& [part, split] : {std::pair<std::string, const char*>{"train2019", "train"},
+                                    {"val2019", "validation"},
+                                    {"test2019", "test"}}) {
     if (!folders.contains(part)) {
       set.oddities.add("parts of PolypsSet that are missing", part);
       continue;
     }
-    pair_annotations(frames_in_order(set.root / part / "Image"), list_voc_files(set.root / part / "Annotation"),
-                     set.oddities, [&](const std::string& image, State state, const Annotation& annotation) {
-                       const std::string sequence = polypsset_sequence(image, state, annotation, set.oddities);
-                       set.add({part + "/Image/" + image, part + '/' + sequence, split}, state, annotation);
-                     });
+    pair_annotations(
+        frames_in_order(set.root / part / "Image"), list_voc_files(set.root / part / "Annotation"),
+        set.oddities, [&](const std::string& image, State state, const Annotation& annotation) {
+          const std::string sequence = polypsset_sequence(image, state, annotation, set.oddities);
+          set.add({part + "/Image/" + image, part + '/' + sequence, split}, state, annotation);
+        });
   }
   if (set.frames.empty()) {
-    throw InputError("{} has no frames in PolypsSet's layout, with folders such as train2019/Image and "
-                     "train2019/Annotation",
-                     root.string());
+    throw InputError(
+        "{} has no frames in PolypsSet's layout, with folders such as train2019/Image and "
+        "train2019/Annotation",
+        root.string());
   }
   return set;
 }

@@ -43,8 +43,8 @@ std::vector<int64_t> match_by(const std::vector<std::string>& images, const KeyO
     }
     Claim& claim = found->second;
     if (claim.rival != no_match) {
-      throw InputError("the annotations of both {} and {} could belong to the image {}; {}", names[claim.name],
-                       names[claim.rival], images[image], advice);
+      throw InputError("the annotations of both {} and {} could belong to the image {}; {}",
+                       names[claim.name], names[claim.rival], images[image], advice);
     }
     if (claim.image != no_match) {
       throw InputError("the annotation of {} could belong to either {} or {}; {}", names[claim.name],
@@ -115,7 +115,8 @@ std::string_view folder_of(std::string_view path) {
   return path.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
-std::vector<int64_t> match_names(const std::vector<std::string>& images, const std::vector<std::string>& names) {
+std::vector<int64_t> match_names(const std::vector<std::string>& images,
+                                 const std::vector<std::string>& names) {
   const KeyOf whole = [](std::string_view path) { return path; };
   const KeyOf stem = [](std::string_view path) { return without_extension(file_name_of(path)); };
   const std::vector<std::pair<KeyOf, KeyOf>> rules{{whole, whole},

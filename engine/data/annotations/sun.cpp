@@ -61,9 +61,10 @@ std::vector<Annotation> read_sun(const fs::path& file) {
     }
     const std::optional<SunLine> parsed = parse_line(trim(line));
     if (!parsed) {
-      throw InputError("{}:{}: a SUN box is an image's name, then xmin,ymin,xmax,ymax and a class of 0 or 1, "
-                       "not '{:.160}'",
-                       file.string(), line_number, line);
+      throw InputError(
+          "{}:{}: a SUN box is an image's name, then xmin,ymin,xmax,ymax and a class of 0 or 1, "
+          "not '{:.160}'",
+          file.string(), line_number, line);
     }
     const auto [known, is_new] = by_frame.emplace(parsed->frame, annotations.size());
     if (is_new) {

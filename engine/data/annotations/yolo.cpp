@@ -9,8 +9,9 @@ namespace {
 
 std::optional<size_t> class_number(std::string_view text) {
   const std::optional<double> number = coordinate_in(text);
-  return number && *number >= 0 && *number == std::floor(*number) ? std::optional(static_cast<size_t>(*number))
-                                                                  : std::nullopt;
+  return number && *number >= 0 && *number == std::floor(*number)
+             ? std::optional(static_cast<size_t>(*number))
+             : std::nullopt;
 }
 
 /// Cuts at each separator that is outside quotes.
@@ -20,7 +21,8 @@ std::vector<std::string_view> split_outside_quotes(std::string_view text, char s
   char quote = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
-    const bool starts_word = at == 0 || std::string_view(" ,:[{").find(text[at - 1]) != std::string_view::npos;
+    const bool starts_word =
+        at == 0 || std::string_view(" ,:[{").find(text[at - 1]) != std::string_view::npos;
     if (quote != 0) {
       quote = letter == quote ? '\0' : quote;
     } else if ((letter == '\'' || letter == '"') && starts_word) {
@@ -36,7 +38,8 @@ std::vector<std::string_view> split_outside_quotes(std::string_view text, char s
 
 std::string unquoted(std::string_view text) {
   text = trim(text);
-  const bool is_quoted = text.size() >= 2 && text.front() == text.back() && (text[0] == '\'' || text[0] == '"');
+  const bool is_quoted =
+      text.size() >= 2 && text.front() == text.back() && (text[0] == '\'' || text[0] == '"');
   return std::string(is_quoted ? text.substr(1, text.size() - 2) : text);
 }
 
@@ -65,9 +68,10 @@ std::vector<std::string> names_in_yaml(const fs::path& file) {
     return {};
   }
   const auto refusal = [&] {
-    return InputError("{}: `names` must be a plain list, or a map from 0, 1, 2 and so on; or put a classes.txt "
-                      "with a name on each line beside the labels",
-                      file.string());
+    return InputError(
+        "{}: `names` must be a plain list, or a map from 0, 1, 2 and so on; or put a classes.txt "
+        "with a name on each line beside the labels",
+        file.string());
   };
   const std::string_view text = trim(*block);
   const bool is_list = text.starts_with('[') && text.ends_with(']');
@@ -143,17 +147,19 @@ Annotation read_yolo(const fs::path& file, const std::vector<std::string>& class
     // A sixth number is a confidence or a track.
     const std::optional<size_t> number = class_number(words[0]);
     if (!number || numbers.size() != words.size() || numbers.size() < 5 || numbers.size() > 6) {
-      throw InputError("{}:{}: a YOLO box is a class number, then centre x, centre y, width and height, not "
-                       "'{:.80}'; outlines and key points are not read",
-                       file.string(), line_number, line);
+      throw InputError(
+          "{}:{}: a YOLO box is a class number, then centre x, centre y, width and height, not "
+          "'{:.80}'; outlines and key points are not read",
+          file.string(), line_number, line);
     }
     const double x = numbers[1];
     const double y = numbers[2];
     const double width = numbers[3];
     const double height = numbers[4];
     if (std::max({x, y, width, height}) > 2) {
-      throw InputError("{}:{}: '{:.80}' seems to be in pixels; YOLO boxes are shares of the image, from 0 to 1",
-                       file.string(), line_number, line);
+      throw InputError(
+          "{}:{}: '{:.80}' seems to be in pixels; YOLO boxes are shares of the image, from 0 to 1",
+          file.string(), line_number, line);
     }
     if (!classes.empty() && *number >= classes.size()) {
       throw InputError("{}:{}: there is no class {}; the file of class names has {}, counted from 0",

@@ -79,16 +79,16 @@ std::string filters_for(const FrameChoice& choice) {
   const auto interval_of = [&](const char* time) {
     return fmt::format("floor(({}+0.000001)*{})", time, choice.fps);
   };
-  return join(
-      {"settb=1/1000000", "metadata=add:key=seen:value=1", print_times(all_times_descriptor),
-       fmt::format("select='isnan(prev_selected_t)+gt({},{})'", interval_of("t"), interval_of("prev_selected_t")),
-       print_times(kept_times_descriptor),
-       // RGB can be cropped at any pixel, and leads from the video's colour matrix to JPEG's.
-       "format=rgb24",
-       fmt::format("crop=iw-{}:ih-{}:{}:{}", choice.left + choice.right, choice.top + choice.bottom, choice.left,
-                   choice.top),
-       "scale=out_color_matrix=bt601:out_range=pc", "format=yuvj444p"},
-      ",");
+  return join({"settb=1/1000000", "metadata=add:key=seen:value=1", print_times(all_times_descriptor),
+               fmt::format("select='isnan(prev_selected_t)+gt({},{})'", interval_of("t"),
+                           interval_of("prev_selected_t")),
+               print_times(kept_times_descriptor),
+               // RGB can be cropped at any pixel, and leads from the video's colour matrix to JPEG's.
+               "format=rgb24",
+               fmt::format("crop=iw-{}:ih-{}:{}:{}", choice.left + choice.right, choice.top + choice.bottom,
+                           choice.left, choice.top),
+               "scale=out_color_matrix=bt601:out_range=pc", "format=yuvj444p"},
+              ",");
 }
 
 std::string output_pattern(const fs::path& folder) {
@@ -144,17 +144,20 @@ std::vector<int64_t> times_in(const fs::path& file) {
     throw InputError("this ffmpeg is too old to read {}; {}", video.string(), install_advice);
   }
   if (says("Parsed_crop")) {
-    throw InputError("`border` leaves nothing of the frames of {}; it is [top, bottom, left, right], in pixels",
-                     video.string());
+    throw InputError(
+        "`border` leaves nothing of the frames of {}; it is [top, bottom, left, right], in pixels",
+        video.string());
   }
   if (says("No space left") || says("quota exceeded")) {
-    throw InputError("there is no room for the frames of {}; lower `fps`, or set SIDELIGHT_CACHE to a folder on "
-                     "a larger disk",
-                     video.string());
+    throw InputError(
+        "there is no room for the frames of {}; lower `fps`, or set SIDELIGHT_CACHE to a folder on "
+        "a larger disk",
+        video.string());
   }
-  throw InputError("{} is truncated, damaged or not a video (ffmpeg: {:.300}); replace it, or save what can be "
-                   "read with `ffmpeg -i OLD -q:v 2 NEW.mp4`",
-                   video.string(), log.empty() ? "no frame, and no message" : log.substr(0, log.find('\n')));
+  throw InputError(
+      "{} is truncated, damaged or not a video (ffmpeg: {:.300}); replace it, or save what can be "
+      "read with `ffmpeg -i OLD -q:v 2 NEW.mp4`",
+      video.string(), log.empty() ? "no frame, and no message" : log.substr(0, log.find('\n')));
 }
 
 }  // namespace

@@ -100,7 +100,8 @@ void remove_quietly(const fs::path& folder) {
 }
 
 /// Fills a folder inside `workshop`, and then gives it its name in one step.
-void fill(const fs::path& folder, const fs::path& workshop, const fs::path& video, const FrameChoice& choice) {
+void fill(const fs::path& folder, const fs::path& workshop, const fs::path& video,
+          const FrameChoice& choice) {
   const fs::path partial = workshop / fmt::format("{:08x}", std::random_device()());
   create_folder(partial);
   try {
@@ -153,8 +154,9 @@ CachedFrames cached_frames(const fs::path& video, const FrameChoice& choice) {
   }
   const std::optional<FrameTimes> times = read_times(folder);
   if (!times) {
-    throw InputError("cannot keep the frames of {} in {}; delete that folder, or set SIDELIGHT_CACHE to another",
-                     video.string(), folder.string());
+    throw InputError(
+        "cannot keep the frames of {} in {}; delete that folder, or set SIDELIGHT_CACHE to another",
+        video.string(), folder.string());
   }
   return {name, *times};
 }

@@ -47,8 +47,8 @@ bool has_video_signature(const fs::path& file) {
 bool is_video(const fs::path& file) {
   std::error_code error;
   return is_among(lower_case(file.extension().string()),
-                  {".asf", ".avi", ".dv", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
-                   ".mxf", ".ogv", ".vob", ".webm", ".wmv", ".y4m"}) ||
+                  {".asf", ".avi", ".dv", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg",
+                   ".mts", ".mxf", ".ogv", ".vob", ".webm", ".wmv", ".y4m"}) ||
          (fs::is_regular_file(file, error) && has_video_signature(file));
 }
 
@@ -84,9 +84,10 @@ bool holds_videos(const fs::path& path) {
     return false;  // Whoever lists the folder reports it.
   }
   if (images > 0) {
-    throw InputError("{} holds both videos ({}) and images ({}); set `fps` to read the videos, or move them away "
-                     "to read the images",
-                     path.string(), videos, images);
+    throw InputError(
+        "{} holds both videos ({}) and images ({}); set `fps` to read the videos, or move them away "
+        "to read the images",
+        path.string(), videos, images);
   }
   return true;
 }

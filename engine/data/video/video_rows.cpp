@@ -73,8 +73,9 @@ class RowMaker {
       if (source_.ranges.empty() || !ranges_.by_video[index].empty()) {
         add_video(videos_[index], source_.ranges.empty() ? Ranges() : ranges_.by_video[index]);
       } else if (!source_.unannotated_are_empty) {
-        oddities_.add("videos that the table does not name, left out as unknown unless `unannotated = \"empty\"`",
-                      videos_[index]);
+        oddities_.add(
+            "videos that the table does not name, left out as unknown unless `unannotated = \"empty\"`",
+            videos_[index]);
       } else if (source_.takes_outside) {
         add_video(videos_[index], {});
       }
@@ -94,9 +95,10 @@ class RowMaker {
 
   void check_range(const TimeRange& range, const std::string& video, const FrameTimes& times) {
     if (range.start > times.last + end_tolerance) {
-      throw InputError("{}: the range starts at {} s, but {} ends at {} s; times are seconds, m:ss or h:mm:ss "
-                       "from the video's start",
-                       range.origin, in_seconds(range.start), video, in_seconds(times.last));
+      throw InputError(
+          "{}: the range starts at {} s, but {} ends at {} s; times are seconds, m:ss or h:mm:ss "
+          "from the video's start",
+          range.origin, in_seconds(range.start), video, in_seconds(times.last));
     }
     if (range.end > times.last + end_tolerance) {
       oddities_.add("ranges that pass the end of their video", range.origin);
