@@ -36,9 +36,10 @@ void discard_path(Settings& settings, const std::string& table) {
   for (const std::string& key : settings.keys_in(table)) {
     if (is_read(trial, key) && settings.find(key)->layer < layer) {
       settings.discard(key);
+      // A table such as `columns` stays behind, empty.
+      settings.declare(table_of(key));
     }
   }
-  settings.declare(table + ".columns");
 }
 
 /// A later path may be of another kind than the one that earlier keys were written for.
@@ -139,7 +140,8 @@ std::vector<std::string> inherit_keys(Settings& settings, const std::string& tab
       const bool is_replaced = has_source && (inner == "path" || inner == "dataset");
       // Every set follows the main set's channels as it is.
       const bool is_followed = key == "data.main.channels";
-      if (!own.contains(inner) && !is_replaced && !is_followed && settings.inherit(key_in(table, inner), key)) {
+      if (!own.contains(inner) && !is_replaced && !is_followed &&
+          settings.inherit(key_in(table, inner), key)) {
         inherited.push_back(key_in(table, inner));
       }
     }

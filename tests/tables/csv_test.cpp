@@ -77,7 +77,8 @@ TEST_CASE("quoted cells hold separators, quotation marks and lines") {
   const CsvTable table = table_of("a,b\n\"x, \"\"y\"\"\r\nz\",5\" disk\nlast,oops\n");
   CHECK(std::string(table.column("a")[0]) == "x, \"y\"\nz");
   CHECK(std::string(table.column("b")[0]) == "5\" disk");
-  CHECK_THAT(error_of([&] { table.column("b").number(1); }), says("t.csv:4: in the column 'b', 'oops' is not a number"));
+  CHECK_THAT(error_of([&] { table.column("b").number(1); }),
+             says("t.csv:4: in the column 'b', 'oops' is not a number"));
 }
 
 TEST_CASE("a number that reads two ways follows the table's other numbers, or is refused") {
@@ -91,7 +92,8 @@ TEST_CASE("a number that reads two ways follows the table's other numbers, or is
   CHECK(number_in("n;m\n1\u00A0234,5;a\n") == 1234.5);
   CHECK(number_in("n;m\n0,123;a\n") == 0.123);
   CHECK(number_in("n;m\n1,5E-01;a\n") == 0.15);
-  for (const char* table : {"n;m\n1,234;a\n", "n;m\n1.234;a\n", "n,m\n\"1,234\",a\n", "n;m\n1,234;a\n1.5;b\n1,5;c\n"}) {
+  for (const char* table :
+       {"n;m\n1,234;a\n", "n;m\n1.234;a\n", "n,m\n\"1,234\",a\n", "n;m\n1,234;a\n1.5;b\n1,5;c\n"}) {
     CHECK_THAT(error_of([&] { number_in(table); }), says("t.csv:2:") && says("thousands separator"));
   }
   for (const std::string cell : {"", "nan", "inf", "1e999", "1,2,3", "12 5", "5%", "--1", "0x10", "."}) {
@@ -100,7 +102,9 @@ TEST_CASE("a number that reads two ways follows the table's other numbers, or is
 }
 
 TEST_CASE("a time is seconds, m:ss or h:mm:ss") {
-  const auto seconds = [](const std::string& cell) { return table_of("t;m\n" + cell + ";a\n").column("t").seconds(0); };
+  const auto seconds = [](const std::string& cell) {
+    return table_of("t;m\n" + cell + ";a\n").column("t").seconds(0);
+  };
   for (const char* cell : {"3723.5", "3723,5", "62:03.5", "1:02:03,500", "01:02:03.50"}) {
     CHECK(seconds(cell) == 3723.5);
   }
@@ -120,7 +124,8 @@ TEST_CASE("a faulty table is refused with the cause") {
   CHECK_THAT(refusal(utf16("a,b\n", false).substr(2)), says("UTF-16 without a byte-order mark"));
   CHECK_THAT(refusal(utf16("a,b\n", false) + "x"), says("damaged UTF-16"));
   CHECK_THAT(refusal("a,b\n\x81,2\n"), says("neither UTF-8"));
-  CHECK_THAT(error_of([] { table_of("a,b\n" + std::string(most_table_columns, ',')); }), says("at most 16384 columns"));
+  CHECK_THAT(error_of([] { table_of("a,b\n" + std::string(most_table_columns, ',')); }),
+             says("at most 16384 columns"));
   CHECK_THAT(error_of<MissingData>([] { CsvTable("absent.csv"); }), says("absent.csv does not exist"));
 
   const ScratchFolder folder;
@@ -182,7 +187,8 @@ TEST_CASE("a manifest reads the same however Windows saved it") {
     CHECK(settings.get<int64_t>("seed", 0) == 3);
     CHECK(settings.required_path("path") == fs::canonical(project.path()) / "data/new images");
   }
-  for (const char* line : {R"(path = "C:\data")", R"(path = "C:\Users\me")", R"(path = "a\x")", R"(path = "images\train")"}) {
+  for (const char* line :
+       {R"(path = "C:\data")", R"(path = "C:\Users\me")", R"(path = "a\x")", R"(path = "images\train")"}) {
     CHECK_THAT(project.refusal(line), says("m.toml:2:") && says("forward slashes"));
   }
   CHECK_THAT(project.refusal(R"(path = 'C:\data')"), says("Windows drive"));

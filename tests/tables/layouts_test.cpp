@@ -21,7 +21,8 @@ class MadeLayouts : public Project {
     if (python == nullptr) {
       SKIP("needs a Python peer: set SIDELIGHT_PYTHON to a python with NumPy, h5py and tifffile");
     }
-    const Outcome outcome = Process(python, {SIDELIGHT_SOURCE "/tests/tables/make_layouts.py", path()}).wait();
+    const Outcome outcome =
+        Process(python, {SIDELIGHT_SOURCE "/tests/tables/make_layouts.py", path()}).wait();
     INFO(outcome.output);
     REQUIRE(outcome.status == 0);
   }
@@ -44,7 +45,8 @@ std::vector<uint16_t> pixel_of(const ImageSet& set, int64_t index, int64_t y, in
 
 /// Trains a shipped manifest for two epochs, and returns the run's folder.
 fs::path train_briefly(const Project& project, const std::string& manifest, const Words& overrides) {
-  Words words{"train", SIDELIGHT_SOURCE "/configs/" + manifest, "--out", project / "run", "--set", "train.epochs=2"};
+  Words words{"train",         SIDELIGHT_SOURCE "/configs/" + manifest, "--out", project / "run", "--set",
+              "train.epochs=2"};
   for (const std::string& setting : overrides) {
     words.insert(words.end(), {"--set", setting});
   }
@@ -58,7 +60,8 @@ TEST_CASE("MMEarth's bands meet EuroSAT's by name") {
                                   {"data.main.path=" + (made / "mmearth").string(),
                                    "data.eurosat_fit.path=" + (made / "eurosat").string()}));
   const DataSets sets(settings);
-  CHECK(pixel_of(*sets.open("main"), 0, 5, 5) == std::vector<uint16_t>{1, 2, 3, 4, 5, 6, 7, 80, 8, 9, 10, 11, 12});
+  CHECK(pixel_of(*sets.open("main"), 0, 5, 5) ==
+        std::vector<uint16_t>{1, 2, 3, 4, 5, 6, 7, 80, 8, 9, 10, 11, 12});
   CHECK(pixel_of(*sets.open("eurosat_score"), 0, 5, 5) == pixel_of(*sets.open("main"), 0, 5, 5));
   CHECK(pixel_of(*sets.open("main"), 4, 0, 0)[7] == 4080);
   CHECK(sets.open("eurosat_fit")->size() == 4);
@@ -75,13 +78,15 @@ TEST_CASE("MMEarth's bands meet EuroSAT's by name") {
 TEST_CASE("an Orion-CRC folder gives a patch around each cell, with the markers' names") {
   const MadeLayouts made;
   const std::string keys = layout_at("orion_crc", "orion/CRC01");
-  Settings settings(load_manifest(made.write("o.toml", "[data.main]\n" + keys + "channels = ['Pan-CK', 'CD3e']")));
+  Settings settings(
+      load_manifest(made.write("o.toml", "[data.main]\n" + keys + "channels = ['Pan-CK', 'CD3e']")));
   const auto set = DataSets(settings).open("main");
   CHECK(set->shape() == ImageShape{64, 64, 2, DType::u16});
   CHECK(set->id(0) == "8");
   CHECK(pixel_of(*set, 0, 32, 32) == std::vector<uint16_t>{2007, 1007});
   CHECK(pixel_of(*set, 0, 32, 31) == std::vector<uint16_t>{2000, 1000});
-  CHECK(cells(made.rows(keys + "classes = ['T: CD3e > 500', 'tumour: Pan-CK > 500']"), column::label) == Names{"T", "tumour"});
+  CHECK(cells(made.rows(keys + "classes = ['T: CD3e > 500', 'tumour: Pan-CK > 500']"), column::label) ==
+        Names{"T", "tumour"});
 
   made.write("orion/CRC01/markers.csv", "cycle,marker_name\n1,a\n1,b\n");
   CHECK_THAT(made.refusal(keys), says("names 2 markers") && says("3 channels"));
@@ -118,10 +123,13 @@ TEST_CASE("Camelyon17 offers the benchmark's split and the hospitals") {
   std::string table = ",patient,node,x_coord,y_coord,tumor,slide,center,split\n";
   for (int row = 0; row < 10; ++row) {
     table += fmt::format("{0},{0:03},4,32,64,{1},0,{2},{1}\n", row, row % 2, row / 2);
-    project.write_images({fmt::format("patches/patient_{0:03}_node_4/patch_patient_{0:03}_node_4_x_32_y_64.png", row)});
+    project.write_images(
+        {fmt::format("patches/patient_{0:03}_node_4/patch_patient_{0:03}_node_4_x_32_y_64.png", row)});
   }
   project.write("metadata.csv", table);
-  const auto patients = [&](const char* line) { return cells(project.rows(layout_at("camelyon17", ".") + line), column::group); };
+  const auto patients = [&](const char* line) {
+    return cells(project.rows(layout_at("camelyon17", ".") + line), column::group);
+  };
   CHECK(patients("split = 'train'") == Names{"000", "006", "008"});
   CHECK(patients("split = 'id_val'") == Names{"001", "007", "009"});
   CHECK(patients("split = 'val'") == Names{"002", "003"});
@@ -134,15 +142,18 @@ TEST_CASE("the real samples fit their layouts") {
   const Rows pictures = project.rows(layout_at("eurosat", real_data_or_skip("eurosat_rgb")));
   CHECK(pictures.table.rows() == 5);
   CHECK(pictures.channel_names.empty());
-  CHECK(cells(project.rows(layout_at("nct_crc", real_data_or_skip("nct_crc_png"))), column::label) == Names(4, "TUM"));
-  const Names breast = cells(project.rows(layout_at("medmnist", real_data_or_skip("medmnist"))), column::label);
+  CHECK(cells(project.rows(layout_at("nct_crc", real_data_or_skip("nct_crc_png"))), column::label) ==
+        Names(4, "TUM"));
+  const Names breast =
+      cells(project.rows(layout_at("medmnist", real_data_or_skip("medmnist"))), column::label);
   CHECK(breast.size() == 546);
   CHECK(std::ranges::count(breast, "malignant") == 147);
 }
 
 TEST_CASE("SpliCER trains on the real EuroSAT tiles, from a manifest alone") {
   const Project project;
-  const fs::path run = train_briefly(project, "eurosat-small/splicer.toml", {"data.main.path=" + real_data_or_skip("eurosat_ms").string()});
+  const fs::path run = train_briefly(project, "eurosat-small/splicer.toml",
+                                     {"data.main.path=" + real_data_or_skip("eurosat_ms").string()});
   CHECK_THAT(succeed({"check", run / "manifest.toml"}), says("70 images") && says("30 images"));
   CHECK(read_json(run / "results.json")["eval"]["land_use"]["linear"]["accuracy"] > 0.3);
 }

@@ -23,7 +23,9 @@ def write_satellites(root: Path) -> None:
         tiles = np.stack([planes(MMEARTH_BANDS, 16, 16) + 1000 * tile for tile in range(5)])
         file.create_dataset("sentinel2", data=tiles, chunks=(1, 13, 16, 16), compression="gzip")
         file["sentinel1"] = np.zeros((5, 8, 16, 16), dtype=np.float32)
-    (folder / "data_1M_v001_64_splits.json").write_text(json.dumps({"train": [4, 0, 2], "val": [1], "test": []}))
+    (folder / "data_1M_v001_64_splits.json").write_text(
+        json.dumps({"train": [4, 0, 2], "val": [1], "test": []})
+    )
 
     forest = root / "eurosat" / "EuroSAT_MS" / "Forest"
     forest.mkdir(parents=True)
@@ -39,7 +41,14 @@ def write_orion(root: Path) -> None:
     slide[:, 40, 150] += 7
     with tifffile.TiffWriter(folder / "P37_S29-zlib.ome.tiff", bigtiff=True) as writer:
         for level, more in [(slide, {"subifds": 1}), (slide[:, ::2, ::2], {"subfiletype": 1})]:
-            writer.write(level, tile=(32, 32), compression="zlib", photometric="minisblack", **more, metadata={"axes": "CYX"})
+            writer.write(
+                level,
+                tile=(32, 32),
+                compression="zlib",
+                photometric="minisblack",
+                **more,
+                metadata={"axes": "CYX"},
+            )
     for other in ["P37_S29-CRC01-mask.ome.tif", "18459-registered.ome.tif"]:
         (folder / other).touch()
     (folder / "P37_S29-CRC01.csv").write_text(

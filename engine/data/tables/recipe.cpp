@@ -22,7 +22,8 @@ void join_tables(Sheet& sheet, const RowRecipe& recipe) {
   // A table of patients joins by the group, if the listing alone gives that.
   const std::string group = recipe.column_for("group");
   if (!recipe.join.empty() && !sheet.is_from_table() && !group.empty() &&
-      std::ranges::all_of(columns_in(group), [&](const auto& name) { return sheet.find(name).has_value(); })) {
+      std::ranges::all_of(columns_in(group),
+                          [&](const auto& name) { return sheet.find(name).has_value(); })) {
     sheet.rows().table.set_column(column::group, sheet.evaluate(group));
   }
   for (const fs::path& file : recipe.join) {
