@@ -1,7 +1,7 @@
 """Measures how the time and memory of indexing a folder grow with its files.
 
-Makes folders of hard links to one small image, and runs `sidelight check` on each. Memory is the peak above that
-of a folder of a few files. The directories are in the system's cache, so the times leave out the disk.
+Makes folders of hard links to one small image, and runs `sidelight check` on each. Memory is the peak above
+that of a folder of a few files. The folders are in the system's cache, so the times leave out the disk.
 """
 
 import argparse

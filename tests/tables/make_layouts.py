@@ -1,4 +1,4 @@
-"""Writes small files in published layouts into a folder. A pixel's value says which band and image it is of."""
+"""Writes small files in published layouts into a folder. A pixel's value tells its band and image."""
 
 import json
 import sys
