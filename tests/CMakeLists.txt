@@ -14,6 +14,7 @@ function(sidelight_add_tests label)
                        PROPERTIES LABELS ${label} TIMEOUT 1200)
 endfunction()
 
-foreach(folder support plugins data conv augment engine golden host allocation cli encoders)
+foreach(folder support plugins data conv augment engine golden host allocation cli encoders annotations)
   add_subdirectory(${folder})
 endforeach()
+add_subdirectory(tables)

@@ -37,6 +37,8 @@ class Table {
   void add_row(std::span<const std::string> cells);
   /// Adds or replaces a column, which must have a cell for each row.
   void set_column(const std::string& name, Column column);
+  /// Does nothing if there is none.
+  void remove_column(std::string_view name);
   /// Those rows, in that order.
   Table select(std::span<const int64_t> chosen) const;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 
 namespace sidelight {
@@ -61,15 +62,20 @@ void read_value(const toml::node& node, ManifestEntry& entry) {
   }
 }
 
-toml::table parse_toml(std::string_view text, const std::string& name) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw InputError("{} is UTF-16 text; save it as UTF-8", name);
+toml::table parse_toml(std::string_view bytes, const std::string& name) {
+  const std::string text = without_byte_order_mark(std::string(bytes), name);
+  if (text.find('\0') != std::string::npos || !to_utf8(text, "UTF-8")) {
+    throw InputError("{} is neither UTF-8 text nor UTF-16 with a byte-order mark; save it as UTF-8", name);
   }
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
-    throw InputError("{}:{}: this is not valid TOML: {}", name, error.source().begin.line,
-                     error.description());
+    const std::string_view reason = error.description();
+    const bool is_escape = reason.find("escape sequence") != std::string_view::npos ||
+                           reason.find("unicode scalar") != std::string_view::npos;
+    throw InputError(
+        "{}:{}: this is not valid TOML: {}{}", name, error.source().begin.line, reason,
+        is_escape ? "; write a path with forward slashes, or in single quotes: 'data\\images'" : "");
   }
 }
 
@@ -101,7 +107,9 @@ class ManifestReader {
         throw InputError("{}`extends` must be a string: the path of one manifest", origin);
       }
       const fs::path folder = fs::is_symlink(file) ? real_file.parent_path() : file.parent_path();
-      read_file_and_bases(folder / expand_home(base->as_string()->get()), origin);
+      std::string base_file = base->as_string()->get();
+      std::ranges::replace(base_file, '\\', '/');
+      read_file_and_bases(folder / expand_home(base_file), origin);
       table.erase("extends");
     }
     merge_file(table, file.string(), real_file.parent_path());

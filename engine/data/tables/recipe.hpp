@@ -1,0 +1,40 @@
+// The steps from a listing or a table to the rows of a set. docs/tables.md describes each.
+#pragma once
+
+#include <map>
+
+#include "data/tables/conditions.hpp"
+
+namespace sidelight {
+
+struct RowRecipe {
+  /// For a table: the folder that its paths start from, or the one image of all its rows.
+  fs::path images;
+  std::vector<fs::path> join;
+  /// Empty to join by the id.
+  std::string join_on;
+  /// A column or pattern for roles such as "label" and "x". An empty one removes what the source gives.
+  std::map<std::string, std::string> columns;
+  /// The height and width that are cut around a point.
+  std::vector<int64_t> patch;
+  /// In the units of the coordinates.
+  double pixel_size = 1;
+  std::optional<Condition> where;
+  std::vector<ClassRule> classes;
+  std::vector<std::string> splits;
+  /// From and to, or empty.
+  std::vector<double> fraction;
+  int64_t subsample_per_class = 0;
+  int64_t subsample = 0;
+  uint64_t seed = 0;
+
+  /// Empty if there is none.
+  std::string column_for(const std::string& role) const;
+  /// Reads a table whose header has some of the columns that the recipe names.
+  std::shared_ptr<const CsvTable> read_table(const fs::path& file) const;
+};
+
+/// Throws MissingData or InputError.
+Rows follow_recipe(Sheet sheet, const RowRecipe& recipe);
+
+}  // namespace sidelight

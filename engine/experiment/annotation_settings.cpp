@@ -1,0 +1,158 @@
+#include "experiment/annotation_settings.hpp"
+
+#include <sidelight/limits.hpp>
+
+#include <mutex>
+
+#include "base/text.hpp"
+#include "data/annotations/box_files.hpp"
+#include "data/annotations/box_rows.hpp"
+#include "data/annotations/colonoscopy_layouts.hpp"
+#include "data/video/video_files.hpp"
+#include "data/video/video_rows.hpp"
+
+namespace sidelight {
+namespace {
+
+using FrameReader = std::function<AnnotatedFrames()>;
+
+const std::map<std::string, AnnotatedFrames (*)(const fs::path&)> layouts{
+    {"polypsset", read_polypsset}, {"real_colon", read_real_colon}, {"sun", read_sun_database}};
+
+/// Frames that are read when the first of their sets is listed.
+class SharedFrames {
+ public:
+  /// The same object for the same `identity`, for as long as any set holds it.
+  static std::shared_ptr<SharedFrames> of(const std::vector<std::string>& identity) {
+    static std::mutex lock;
+    static std::map<std::vector<std::string>, std::weak_ptr<SharedFrames>> known;
+    const std::scoped_lock guard(lock);
+    std::shared_ptr<SharedFrames> frames = known[identity].lock();
+    if (frames == nullptr) {
+      known[identity] = frames = std::make_shared<SharedFrames>();
+    }
+    return frames;
+  }
+
+  const AnnotatedFrames& get(const FrameReader& read, StatedSize stated_size) {
+    const std::scoped_lock guard(lock_);
+    if (!frames_) {
+      AnnotatedFrames frames = read();
+      frames.settle_sizes(stated_size);
+      frames_ = std::move(frames);
+    }
+    return *frames_;
+  }
+
+ private:
+  std::mutex lock_;
+  std::optional<AnnotatedFrames> frames_;
+};
+
+template <typename Choice>
+Choice read_choice(Settings& settings, const std::string& key, const std::string& fallback,
+                   const std::map<std::string, Choice>& choices) {
+  return choices.at(settings.get(key, fallback, sl::one_of(names_in(choices))));
+}
+
+std::string default_take(const std::string& table) {
+  return table == "data.side" ? "outside" : "inside";
+}
+
+bool read_unannotated_are_empty(Settings& settings, const std::string& table) {
+  return read_choice<bool>(settings, table + ".unannotated", "unknown",
+                           {{"unknown", false}, {"empty", true}});
+}
+
+BoxRecipe read_box_recipe(Settings& settings, const std::string& table) {
+  using enum BoxRecipe::Take;
+  BoxRecipe recipe;
+  recipe.take = read_choice<BoxRecipe::Take>(settings, table + ".take", default_take(table),
+                                             {{"inside", inside}, {"outside", outside}, {"frames", frames}});
+  recipe.classes = settings.get(table + ".box_classes", sl::Texts()).list();
+  recipe.min_diagonal = settings.get(table + ".min_diagonal", recipe.min_diagonal, sl::between(0, 1));
+  recipe.min_area = settings.get(table + ".min_area", recipe.min_area, sl::between(0, 1));
+  recipe.unannotated_are_empty = read_unannotated_are_empty(settings, table);
+  return recipe;
+}
+
+/// `identity` tells apart all that `read` depends on.
+RowLister read_box_set(Settings& settings, const std::string& table, std::vector<std::string> identity,
+                       const FrameReader& read) {
+  using enum StatedSize;
+  const BoxRecipe recipe = read_box_recipe(settings, table);
+  const auto stated_size = read_choice<StatedSize>(settings, table + ".stated_size", "check",
+                                                   {{"check", check}, {"scale", scale}, {"ignore", ignore}});
+  identity.push_back(std::to_string(static_cast<int>(stated_size)));
+  return
+      [=, shared = SharedFrames::of(identity)] { return box_rows(shared->get(read, stated_size), recipe); };
+}
+
+RowLister read_boxes(Settings& settings, const std::string& table, const fs::path& path) {
+  using enum BoxFormat;
+  const fs::path boxes = settings.required_path(table + ".boxes");
+  const auto format = read_choice<BoxFormat>(
+      settings, table + ".box_format", "detect",
+      {{"detect", detect}, {"voc", voc}, {"coco", coco}, {"yolo", yolo}, {"sun", sun}});
+  return read_box_set(settings, table,
+                      {path.string(), boxes.string(), std::to_string(static_cast<int>(format))},
+                      [=] { return read_box_files(path, boxes, format); });
+}
+
+FrameChoice read_frame_choice(Settings& settings, const std::string& table) {
+  const double fps = settings.get(table + ".fps", FrameChoice().fps, {{"min", 1e-6}, {"max", 1000}});
+  const sl::Integers border =
+      settings.get(table + ".border", sl::Integers(4, 0), {{"min", 0}, {"max", 100'000}, {"length", 4}});
+  return {.fps = fps, .top = border[0], .bottom = border[1], .left = border[2], .right = border[3]};
+}
+
+RowLister read_videos(Settings& settings, const std::string& table, const fs::path& path) {
+  VideoSource source{.path = path, .frames = read_frame_choice(settings, table)};
+  settings.declare(table + ".ranges");
+  if (settings.find(table + ".ranges") != nullptr) {
+    source.ranges = settings.required_path(table + ".ranges");
+    source.takes_outside = read_choice<bool>(settings, table + ".take", default_take(table),
+                                             {{"inside", false}, {"outside", true}});
+    source.margin = settings.get(table + ".margin", source.margin, sl::between(0, 1e6));
+    source.unannotated_are_empty = read_unannotated_are_empty(settings, table);
+    const auto column_for = [&](const char* role) {
+      return settings.get<std::string>(table + ".range_columns." + role, "");
+    };
+    source.columns = {column_for("video"), column_for("start"), column_for("end"), column_for("label")};
+  }
+  return [source] { return video_rows(source); };
+}
+
+}  // namespace
+
+std::optional<RowLister> read_annotated_rows(Settings& settings, const std::string& table,
+                                             const fs::path& path, const std::string& layout) {
+  if (layouts.contains(layout)) {
+    return read_box_set(settings, table, {layout, path.string()}, [=] { return layouts.at(layout)(path); });
+  }
+  if (!layout.empty()) {
+    return std::nullopt;
+  }
+  const auto has = [&](const char* name) {
+    settings.declare(key_in(table, name));
+    return settings.find(key_in(table, name)) != nullptr;
+  };
+  const bool names_videos = has("fps") || has("ranges") || has("border");
+  if (has("boxes")) {
+    if (names_videos) {
+      settings.refuse(table + ".boxes",
+                      "are for images, so they cannot stand beside `fps`, `border` or `ranges`");
+    }
+    return read_boxes(settings, table, path);
+  }
+  if (names_videos || holds_videos(path)) {
+    return read_videos(settings, table, path);
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> annotated_layouts() {
+  return names_in(layouts);
+}
+
+}  // namespace sidelight
