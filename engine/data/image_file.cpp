@@ -3,18 +3,28 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "data/formats/array_file.hpp"
+#include "data/formats/tiff.hpp"
 #include "data/jpeg.hpp"
 #include "data/png.hpp"
 
 namespace sidelight {
 namespace {
 
+bool is_jpeg_2000(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  return bytes.starts_with("\0\0\0\x0cjP  "sv) || bytes.starts_with("\xff\x4f\xff\x51");
+}
+
 std::unique_ptr<ImageReader> open_reader(const fs::path& path, const std::string& array,
-                                         const std::string& /*axes*/) {
+                                         const std::string& axes) {
   InputFile file(path);
   const std::string start = file.signature();
   if (start.empty()) {
     throw InputError("{} is empty; replace or remove it", path.string());
+  }
+  if (has_array_signature(start)) {
+    return open_array_images(path, array, axes);
   }
   if (!array.empty()) {
     throw InputError("{} is not an .npz or HDF5 file, so it has no array '{}'", path.string(), array);
@@ -25,7 +35,14 @@ std::unique_ptr<ImageReader> open_reader(const fs::path& path, const std::string
   if (is_png(start)) {
     return open_png(std::move(file));
   }
-  throw InputError("{} holds neither a PNG nor a JPEG image; convert it to one of them, or remove it",
+  if (is_tiff(start)) {
+    return open_tiff(std::move(file), axes);
+  }
+  if (is_jpeg_2000(start)) {
+    throw InputError("{} is a JPEG 2000 file, which cannot be read; convert it to PNG or TIFF",
+                     path.string());
+  }
+  throw InputError("{} is not a PNG, JPEG, TIFF, NumPy or HDF5 file; convert it to one of them, or remove it",
                    path.string());
 }
 
@@ -47,7 +64,7 @@ std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std
 bool has_image_signature(const fs::path& file) {
   std::string start(16, '\0');
   std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-  return is_jpeg(start) || is_png(start);
+  return is_jpeg(start) || is_png(start) || is_tiff(start);
 }
 
 Bitmap read_image(const fs::path& file) {

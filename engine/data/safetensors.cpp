@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 
 #include "base/error.hpp"
+#include "data/formats/number_type.hpp"
 
 namespace sidelight {
 namespace {
@@ -29,16 +29,6 @@ DType parse_dtype(const std::string& name) {
 
 float from_bfloat16(uint16_t bits) {
   return std::bit_cast<float>(uint32_t{bits} << 16U);
-}
-
-/// IEEE binary16 has a sign, 5 bits of exponent and 10 of fraction.
-float from_float16(uint16_t bits) {
-  const uint32_t exponent = (bits >> 10U) & 0x1fU;
-  const uint32_t fraction = bits & 0x3ffU;
-  const uint32_t wide_exponent = exponent == 0x1fU ? 0xffU : exponent + 127 - 15;
-  const float magnitude = exponent == 0 ? std::ldexp(static_cast<float>(fraction), -24)
-                                        : std::bit_cast<float>((wide_exponent << 23U) | (fraction << 13U));
-  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
 }
 
 std::vector<int64_t> parse_sizes(const nlohmann::json& list) {

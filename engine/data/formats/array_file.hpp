@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "base/files.hpp"
-#include "graph/types.hpp"
+#include "data/formats/image_reader.hpp"
 
 namespace sidelight {
+
+bool has_array_signature(std::string_view bytes);
 
 /// By content. False for a file that cannot be opened. Any ZIP file counts, so that a damaged .npz file
 /// is reported as one.
@@ -24,5 +26,9 @@ struct NumberArray {
 
 /// A whole array, such as the labels. `array` may be empty if there is only one. Throws InputError.
 NumberArray read_number_array(const fs::path& file, const std::string& array);
+
+/// As open_image_file(), for these formats.
+std::unique_ptr<ImageReader> open_array_images(const fs::path& file, const std::string& array,
+                                               const std::string& axes);
 
 }  // namespace sidelight
