@@ -88,9 +88,11 @@ class PngReader {
     png_read_update_info(png_, info_);
     for (int pass = 0; pass < passes; ++pass) {
       for (size_t y = 0; y < rows; ++y) {
+        allowance_ = 4 * (bytes.size() / rows) + (64 << 10);
         png_read_row(png_, &bytes[y * (bytes.size() / rows)], nullptr);
       }
     }
+    allowance_ = SIZE_MAX;
     const Orientation announced = orientation();
     png_read_end(png_, info_);
     if (orientation() != announced) {
@@ -117,7 +119,12 @@ class PngReader {
   static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
   static void on_read(png_structp png, png_bytep destination, size_t count) {
-    if (!static_cast<PngReader*>(png_get_io_ptr(png))->take({destination, count})) {
+    auto* reader = static_cast<PngReader*>(png_get_io_ptr(png));
+    if (count > reader->allowance_) {
+      png_error(png, "it holds far more data than its size needs");
+    }
+    reader->allowance_ -= count;
+    if (!reader->take({destination, count})) {
       png_error(png, "it is cut short");
     }
   }
@@ -141,6 +148,8 @@ class PngReader {
 
   const InputFile& file_;
   uint64_t position_ = 0;
+  /// How much more the current row may read. After the last, libpng would inflate any amount of surplus.
+  size_t allowance_ = SIZE_MAX;
   std::array<uint8_t, 8192> buffer_{};
   std::span<const uint8_t> unread_;
   std::string problem_;

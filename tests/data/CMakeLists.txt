@@ -11,3 +11,4 @@ sidelight_add_tests(data
           safetensors_test.cpp samples.cpp statistics_test.cpp
           composed_sets_test.cpp mask_test.cpp pairing_test.cpp source_settings_test.cpp
   LIBRARIES sidelight_experiment sidelight_loopback_server JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
+add_subdirectory(formats)

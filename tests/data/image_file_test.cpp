@@ -1,6 +1,7 @@
 #include "data/image_file.hpp"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <algorithm>
@@ -28,7 +29,9 @@ Bitmap decode(const std::string& bytes) {
 
 Values decoded(const std::string& bytes) {
   const Bitmap image = decode(bytes);
-  return {image.pixels.begin(), image.pixels.end()};
+  std::vector<uint8_t> picture(image.shape.values());
+  convert(image, {image.shape.height, image.shape.width, image.shape.channels}, picture);
+  return {picture.begin(), picture.end()};
 }
 
 std::string refusal(const std::string& bytes) {
@@ -105,6 +108,12 @@ TEST_CASE("every kind of PNG file gives 8-bit grey or RGB") {
   CHECK(decoded(png_file({.chunks = png_chunk("gAMA", big_endian(100'000)), .rows = {{50}}})) == Values{50});
 }
 
+TEST_CASE("a 16-bit PNG file keeps its values") {
+  const Bitmap image = decode(png_file({.width = 2, .depth = 16, .rows = {{1, 2, 255, 254}}}));
+  CHECK(image.shape == ImageShape{1, 2, 1, DType::u16});
+  CHECK(image.pixels == std::vector<uint8_t>{2, 1, 254, 255});
+}
+
 TEST_CASE("write_png keeps every pixel") {
   const ScratchFolder folder;
   for (const ImageShape shape : {ImageShape{5, 7, 1}, ImageShape{32, 30, 3}}) {
@@ -153,6 +162,75 @@ TEST_CASE("images are turned upright as their EXIF data ask") {
   }
 }
 
+TEST_CASE("a PNG file whose orientation comes too late to show in its shape is refused") {
+  std::string png = plain_png(3, 2, 4);
+  png.insert(png.find("IEND") - 4, png_chunk("eXIf", exif_block(6, true)));
+  CHECK_THAT(refusal(png), ContainsSubstring("EXIF orientation follows the pixels"));
+}
+
+TEST_CASE("a JPEG file is decoded no smaller than the query allows") {
+  const ScratchFolder folder;
+  const ImageShape shape{130, 90, 3};
+  Values ramp(shape.values());
+  for (size_t i = 0; i < ramp.size(); ++i) {
+    ramp[i] = static_cast<int>(i / 3 / 90 + i / 3 % 90);
+  }
+  const std::string jpeg = jpeg_with_exif(jpeg_file(shape, ramp), exif_block(6, true));
+  const auto file = open_image_file(folder.write("ramp.jpg", jpeg));
+  CHECK(file->read({.least_height = 11, .least_width = 16}).shape == ImageShape{11, 16, 3});
+  CHECK(file->read({.least_height = 12, .least_width = 16}).shape == ImageShape{23, 33, 3});
+  CHECK(file->read({.least_height = 8, .least_width = 66}).shape == ImageShape{90, 130, 3});
+
+  Random random(1, "regions");
+  for (int trial = 0; trial < 50; ++trial) {
+    const Region region{random.below(40), random.below(60), 8 + random.below(42), 8 + random.below(62)};
+    const Bitmap exact = file->read({.region = region});
+    const Bitmap small = file->read({.region = region, .least_height = 6, .least_width = 6});
+    REQUIRE(std::min(small.shape.height, small.shape.width) >= 6);
+    const auto shrunken = [](const Bitmap& image) {
+      return converted(image.shape, {image.pixels.begin(), image.pixels.end()}, {6, 6, 3});
+    };
+    // The ramp rises by 1 a pixel along each axis, and an edge moves by at most half of the factor.
+    const int64_t factor = (region.height + small.shape.height / 2) / small.shape.height;
+    CHECK(largest_difference(shrunken(small), shrunken(exact)) <= factor + 2);
+  }
+}
+
+TEST_CASE("a region of a truncated JPEG file is exact or refused, and the shape needs only the header") {
+  const ScratchFolder folder;
+  const ImageShape shape{64, 32, 3};
+  const std::string whole = jpeg_file(shape, noise(shape));
+  const ImageQuery query{.region = Region{20, 4, 10, 10}};
+  const Bitmap expected = open_image_file(folder.write("whole.jpg", whole))->read(query);
+  int refused = 0;
+  int exact = 0;
+  for (size_t length = whole.find("\xff\xda") + 20; length < whole.size(); length += 97) {
+    const auto file = open_image_file(folder.write("cut.jpg", whole.substr(0, length)));
+    CHECK(file->shape() == shape);
+    CHECK_THROWS_AS(file->read({.least_height = 8, .least_width = 4}), InputError);
+    try {
+      const Bitmap found = file->read(query);
+      CHECK(found.pixels == expected.pixels);
+      ++exact;
+    } catch (const InputError&) {
+      ++refused;
+    }
+  }
+  CHECK(refused > 10);
+  CHECK(exact > 10);
+}
+
+TEST_CASE("a query for what a file cannot give is refused") {
+  const ScratchFolder folder;
+  const fs::path path = folder.write("a.png", plain_png(3));
+  const auto file = open_image_file(path);
+  CHECK_THAT(error_of([&] { file->read({.item = 1}); }), says("no image 1"));
+  CHECK_THAT(error_of([&] { file->read({.region = Region{0, 0, 0, 1}}); }), says("cannot cut a region"));
+  CHECK_THAT(error_of([&] { file->read({.region = Region{0, 0, INT64_MAX, 9}}); }), says("the limits are"));
+  CHECK_THAT(error_of([&] { open_image_file(path, "images"); }), says("has no array 'images'"));
+  CHECK_THAT(error_of([&] { open_image_file(folder.path()); }), says("not a regular file"));
+}
+
 TEST_CASE("an image cut short anywhere is refused") {
   const ImageShape shape{8, 16, 1};
   for (const std::string& whole :
@@ -168,7 +246,7 @@ TEST_CASE("an image cut short anywhere is refused") {
 
 TEST_CASE("damaged and foreign files are refused with the reason") {
   CHECK_THAT(refusal(""), ContainsSubstring("is empty"));
-  CHECK_THAT(refusal("<html>Not found</html>"), ContainsSubstring("neither a PNG nor a JPEG"));
+  CHECK_THAT(refusal("<html>Not found</html>"), ContainsSubstring("not a PNG, JPEG, TIFF"));
   CHECK_THAT(refusal(png_file({.height = 2, .rows = {{1}}})), ContainsSubstring("damaged PNG"));
 
   std::string png = plain_png(3, 8, 8);
@@ -210,15 +288,47 @@ TEST_CASE("grey and colour convert to each other") {
   CHECK(converted({1, 2, 1}, {0, 100}, {1, 1, 3}) == Values{50, 50, 50});
 }
 
+TEST_CASE("measurements keep their scale, and only widen") {
+  using enum DType;
+  const auto as = []<typename Sample>(const Bitmap& image, ImageShape wanted, Sample) {
+    std::vector<Sample> values(wanted.values());
+    convert(image, wanted, {reinterpret_cast<uint8_t*>(values.data()), wanted.bytes()});
+    return values;
+  };
+  const Bitmap bytes{{1, 2, 1}, {7, 255}};
+  const Bitmap words{{1, 2, 1, u16}, {0xfc, 0xff, 0xff, 0xff}};
+  const std::vector<float> values{-1000.5F, 3e6F};
+  const auto* start = reinterpret_cast<const uint8_t*>(values.data());
+  const Bitmap floats{{1, 2, 1, f32}, {start, start + 8}};
+
+  CHECK(as(bytes, {1, 2, 1, u16}, uint16_t{}) == std::vector<uint16_t>{7, 255});
+  CHECK(as(words, {1, 2, 1, f32}, 0.0F) == std::vector<float>{65532, 65535});
+  CHECK(as(words, {1, 4, 1, u16}, uint16_t{}) == std::vector<uint16_t>{65532, 65533, 65534, 65535});
+  CHECK(as(floats, {1, 1, 1, f32}, 0.0F) == std::vector<float>{1499499.75F});
+  CHECK_THROWS_AS(as(floats, {1, 2, 1, u16}, uint16_t{}), InputError);
+  CHECK_THROWS_AS(as(floats, {1, 2, 1}, uint8_t{}), InputError);
+  CHECK_THROWS_AS(as(words, {1, 2, 3, u16}, uint16_t{}), InputError);
+  CHECK_THROWS_AS(as(Bitmap{{1, 1, 2}, {1, 2}}, {1, 1, 3}, uint8_t{}), InputError);
+  CHECK_THROWS_AS(as(Bitmap{{1, 1, 2, u16}, {1, 2, 3, 4}}, {1, 1, 2}, uint8_t{}), InputError);
+}
+
+TEST_CASE("channels are picked in the order given") {
+  const Bitmap image{{1, 2, 2, DType::u16}, {1, 2, 3, 4, 5, 6, 7, 8}};
+  const Bitmap picked = pick_channels(image, Integers{1, 0, 1});
+  CHECK(picked.shape == ImageShape{1, 2, 3, DType::u16});
+  CHECK(picked.pixels == std::vector<uint8_t>{3, 4, 1, 2, 3, 4, 7, 8, 5, 6, 7, 8});
+  CHECK_THAT(error_of([&] { pick_channels(image, Integers{2}); }), says("no channel 2"));
+}
+
 TEST_CASE("resizing is bilinear and antialiased") {
   CHECK(converted({1, 2, 1}, {0, 100}, {1, 4, 1}) == Values{0, 25, 75, 100});
   CHECK(converted({4, 1, 1}, {0, 70, 140, 210}, {2, 1, 1}) == Values{50, 160});
   CHECK(converted({3, 7, 1}, Values(21, 255), {5, 2, 1}) == Values(10, 255));
 
-  const ImageShape from{13, 9, 3};
+  const ImageShape from{13, 9, GENERATE(1, 3, 13)};
   const Values pixels = noise(from);
-  for (const ImageShape to :
-       {ImageShape{4, 4, 3}, ImageShape{17, 5, 3}, ImageShape{13, 20, 3}, ImageShape{1, 1, 3}}) {
+  for (const auto& [height, width] : {std::pair{4, 4}, {17, 5}, {6, 7}, {13, 20}, {1, 1}}) {
+    const ImageShape to{height, width, from.channels};
     const std::vector<float> found =
         Resizer(from, to.height, to.width)(std::vector<uint8_t>(pixels.begin(), pixels.end()));
     REQUIRE(found.size() == to.bytes());

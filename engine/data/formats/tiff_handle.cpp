@@ -169,11 +169,27 @@ std::vector<uint8_t> TiffHandle::palette(const TiffPage& page) {
   return bytes;
 }
 
+// Given more data than fit, libdeflate stops before the block is full, and libtiff calls that success.
+void TiffHandle::prepare_inflating(const TiffPage& page, uint32_t block, std::span<uint8_t> bytes) {
+  const uint64_t full_bytes = page.is_tiled ? TIFFTileSize64(tiff_) : TIFFStripSize64(tiff_);
+  if (TIFFGetStrileByteCount(tiff_, block) > 2 * full_bytes + (64 << 10)) {
+    problem_ = "it holds far more data than its size needs";
+    fail();
+  }
+  // Some writers pad the last strip, which zlib reads correctly.
+  TIFFSetField(tiff_, TIFFTAG_DEFLATE_SUBCODEC,
+               bytes.size() < full_bytes ? DEFLATE_SUBCODEC_ZLIB : DEFLATE_SUBCODEC_LIBDEFLATE);
+  std::ranges::fill(bytes, 0);
+}
+
 void TiffHandle::decode(const TiffPage& page, uint32_t block, std::span<uint8_t> bytes) {
   turn_to(page);
   if (TIFFGetStrileOffset(tiff_, block) == 0 || TIFFGetStrileByteCount(tiff_, block) == 0) {
     problem_ = "one of its strips or tiles was never written";
     fail();
+  }
+  if (page.compression == COMPRESSION_ADOBE_DEFLATE || page.compression == COMPRESSION_DEFLATE) {
+    prepare_inflating(page, block, bytes);
   }
   const auto read = page.is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
   if (read(tiff_, block, bytes.data(), std::ssize(bytes)) != std::ssize(bytes) || !problem_.empty()) {

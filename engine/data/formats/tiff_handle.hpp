@@ -55,6 +55,7 @@ class TiffHandle {
 
   TiffPage current_page() const;
   void turn_to(const TiffPage& page);
+  void prepare_inflating(const TiffPage& page, uint32_t block, std::span<uint8_t> bytes);
   [[noreturn]] void fail() const;
 
   const InputFile& file_;
