@@ -70,7 +70,7 @@ TEST_CASE("expected names find a header below a title as wide as the table") {
   const CsvTable table = table_of("Exported,today\npath,label\na.png,path\n", {"path"});
   CHECK(table.table().names() == Names{"path", "label"});
   CHECK(table.line(0) == 3);
-  CHECK(std::string(table_of("path\na;b.png\nc.png\n").column("path")[0]) == "a;b.png");
+  CHECK(std::string(table_of("path\na;b.png\nc.png\n", {"path"}).column("path")[0]) == "a;b.png");
 }
 
 TEST_CASE("quoted cells hold separators, quotation marks and lines") {
@@ -163,7 +163,8 @@ TEST_CASE("a mutated table is read or refused as bad input") {
         for (int64_t row = 0; row < table.rows(); ++row) {
           for (const auto read : {&CsvColumn::number, &CsvColumn::seconds}) {
             error_of([&] {
-              REQUIRE(std::isfinite((CsvColumn(table, index).*read)(row)));
+              const double value = (CsvColumn(table, index).*read)(row);
+              REQUIRE(std::isfinite(value));
               ++numbers;
             });
           }
