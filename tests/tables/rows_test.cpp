@@ -99,6 +99,8 @@ TEST_CASE("faults in a table's rows are named") {
   CHECK_THAT(warnings_of(project.rows(padded)), says("1 of 2 rows have no label") && says("t.csv:3"));
   CHECK(cells(project.rows(padded + "where = \"label != ''\""), column::label) == Names{"a"});
   CHECK_THAT(project.refusal(padded + "columns.id = 'same'"), says("t.csv:3: the id '1' is also that of"));
+  project.write("t.csv", "path,label\n007.png,Normal\n123.png,normal.\n");
+  CHECK_THAT(warnings_of(project.rows(listed)), says("t.csv:3: 'normal.' and 'Normal' count as two labels"));
   project.write("t.csv", "path,label\n");
   CHECK_THAT(project.refusal(listed), says("no rows below its header"));
 }

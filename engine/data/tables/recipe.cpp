@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "data/tables/join.hpp"
 #include "data/tables/path_rows.hpp"
@@ -59,6 +60,22 @@ void map_paths(Sheet& sheet, const RowRecipe& recipe) {
   rows.table.set_column(column::path, repeated_cell(recipe.images.filename().string(), sheet.size()));
 }
 
+/// "Normal" and "normal." are more likely a slip of the hand than two classes.
+void warn_of_near_twins(Sheet& sheet, const std::string& role) {
+  const Table::Column& cells = *sheet.role(("." + role).c_str());
+  std::unordered_map<std::string, std::string_view> spellings;
+  for (int64_t row = 0; row < sheet.size(); ++row) {
+    const std::string_view cell = cells[row];
+    const auto first =
+        spellings.try_emplace(lower_case(cell.substr(0, cell.find_last_not_of('.') + 1)), cell).first;
+    if (first->second != cell) {
+      sheet.warn(fmt::format("{}: '{}' and '{}' count as two {}s; spell them alike if they are one",
+                             sheet.place_of(row), cell, first->second, role));
+      return;
+    }
+  }
+}
+
 void map_roles(Sheet& sheet, const RowRecipe& recipe) {
   for (const std::string role : {"id", "label", "group", "split"}) {
     const std::string name = "." + role;
@@ -73,6 +90,10 @@ void map_roles(Sheet& sheet, const RowRecipe& recipe) {
       sheet.rows().table.remove_column(name);
     } else {
       sheet.rows().table.set_column(name, sheet.evaluate(given->second));
+    }
+    const bool may_be_typed = sheet.is_from_table() || !recipe.join.empty();
+    if (may_be_typed && (role == "label" || role == "group") && sheet.role(name.c_str()) != nullptr) {
+      warn_of_near_twins(sheet, role);
     }
   }
 }
