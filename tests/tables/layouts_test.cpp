@@ -112,7 +112,8 @@ TEST_CASE("NCT-CRC's split picks one of its two archives") {
   project.write_images({"NCT-CRC-HE-100K/ADI/ADI-AAAA.tif", "CRC-VAL-HE-7K/TUM/TUM-TCGA-AAAA.tif"});
   CHECK(cells(project.rows(layout_at("nct_crc", ".")), column::path) == Names{"ADI/ADI-AAAA.tif"});
   CHECK(cells(project.rows(layout_at("nct_crc", ".") + "split = 'test'"), column::label) == Names{"TUM"});
-  CHECK(cells(project.rows(layout_at("nct_crc", "CRC-VAL-HE-7K")), column::label) == Names{"TUM"});
+  CHECK(cells(project.rows(layout_at("nct_crc", "CRC-VAL-HE-7K") + "split = 'test'"), column::label) ==
+        Names{"TUM"});
   CHECK_THAT(project.refusal(layout_at("nct_crc", "CRC-VAL-HE-7K") + "split = 'train'"), says("no splits"));
   CHECK_THAT(project.refusal(layout_at("eurosat", ".")), says("not in one of this layout's class folders"));
   CHECK_THAT(project.refusal(layout_at("nct", ".")), says("did you mean 'nct_crc'?"));

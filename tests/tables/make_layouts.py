@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -39,16 +40,10 @@ def write_orion(root: Path) -> None:
     folder.mkdir(parents=True)
     slide = planes([0, 1000, 2000], 100, 200)
     slide[:, 40, 150] += 7
+    storage: dict[str, Any] = {"tile": (32, 32), "compression": "zlib", "photometric": "minisblack"}
     with tifffile.TiffWriter(folder / "P37_S29-zlib.ome.tiff", bigtiff=True) as writer:
-        for level, more in [(slide, {"subifds": 1}), (slide[:, ::2, ::2], {"subfiletype": 1})]:
-            writer.write(
-                level,
-                tile=(32, 32),
-                compression="zlib",
-                photometric="minisblack",
-                **more,
-                metadata={"axes": "CYX"},
-            )
+        writer.write(slide, subifds=1, metadata={"axes": "CYX"}, **storage)
+        writer.write(slide[:, ::2, ::2], subfiletype=1, **storage)
     for other in ["P37_S29-CRC01-mask.ome.tif", "18459-registered.ome.tif"]:
         (folder / other).touch()
     (folder / "P37_S29-CRC01.csv").write_text(

@@ -152,7 +152,7 @@ Sheet open_nct_crc(const fs::path& path, RowRecipe& recipe) {
   // Paths start at the classes in either case, so that one folder of masks fits both.
   const fs::path folder = holds_archives ? path / folders.at(split) : path;
   Rows rows = list_classes(folder, {"ADI", "BACK", "DEB", "LYM", "MUC", "MUS", "NORM", "STR", "TUM"});
-  if (holds_archives) {
+  if (folder.filename() == folders.at(split)) {
     rows.table.set_column(column::split, repeated_cell(split, rows.table.rows()));
   }
   return Sheet(std::move(rows));
