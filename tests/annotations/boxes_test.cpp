@@ -272,6 +272,7 @@ TEST_CASE("a broken annotation is an error that names it") {
            {"a.xml", voc_file(voc_object("1 nan 9 9")), "<ymin> must be a number"},
            {"a.json", image, "not whole JSON"},
            {"a.json", std::string(100'000, '['), "nested"},
+           {"a.json", image + R"(, "annotations": [{"image_id": 1}, 7]})", "not an object"},
            {"a.json", image + "}", "has no \"annotations\""},
            {"a.json", image + R"(, "annotations": [{"image_id": 2}]})", "image_id 2, which no image has"},
            {"a.json", image + R"(, "annotations": [{"image_id": 1, "bbox": [1, 2, 3]}]})",

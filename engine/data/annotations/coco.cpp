@@ -15,12 +15,34 @@ using Json = nlohmann::json;
 
 constexpr int deepest_nesting = 64;
 
-/// Outlines are most of a file, and are not needed.
-bool is_kept(int depth, Json::parse_event_t event, const Json& parsed) {
-  if (depth > deepest_nesting) {
-    throw InputError("it is nested more than {} deep", deepest_nesting);
+/// Leaves out the outlines, which are most of a file.
+Json parse_without_outlines(const std::string& text) {
+  using enum Json::parse_event_t;
+  std::map<std::string, Json> lists;
+  std::string section;
+  Json document = Json::parse(text, [&](int depth, Json::parse_event_t event, Json& parsed) {
+    if (depth > deepest_nesting) {
+      throw InputError("it is nested more than {} deep", deepest_nesting);
+    }
+    if (event == key && depth == 1) {
+      section = parsed.get<std::string>();
+    }
+    // After each entry the parser searches the list that holds it, so the entries are kept elsewhere.
+    if (event == object_end && depth == 2) {
+      lists[section].push_back(std::move(parsed));
+      return false;
+    }
+    return event != key || (parsed != "segmentation" && parsed != "keypoints");
+  });
+  for (auto& [name, entries] : lists) {
+    if (document.contains(name) && document[name].is_array()) {
+      if (!document[name].empty()) {
+        throw InputError("its \"{}\" has an entry that is not an object", name);
+      }
+      document[name] = std::move(entries);
+    }
   }
-  return event != Json::parse_event_t::key || (parsed != "segmentation" && parsed != "keypoints");
+  return document;
 }
 
 const Json& member(const Json& entry, const char* name, std::string_view place) {
@@ -118,7 +140,7 @@ std::vector<Annotation> annotations_in(const Json& document) {
 std::vector<Annotation> read_coco(const fs::path& file) {
   const std::string text = read_annotation_text(file);
   try {
-    return annotations_in(Json::parse(text, is_kept));
+    return annotations_in(parse_without_outlines(text));
   } catch (const Json::exception& error) {
     throw InputError("{} is not whole JSON: {:.300}", file.string(), error.what());
   } catch (const InputError& error) {
