@@ -261,7 +261,7 @@ TEST_CASE("no group spans two fractions, and groups are stratified") {
       const Rows rows =
           patients.part(fmt::format("columns.group = 'patient'\nseed = {}\nfraction = {}", seed, range));
       const std::set<std::string> groups = distinct(cells(rows, column::group));
-      CHECK(std::ssize(groups) == 4 * fifths);
+      CHECK(std::ssize(groups) == int64_t{4} * fifths);
       CHECK(std::ranges::count_if(groups, [](const auto& name) { return std::stoi(name) % 4 == 0; }) ==
             fifths);
       seen.insert(groups.begin(), groups.end());
