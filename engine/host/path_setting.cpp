@@ -5,6 +5,20 @@
 #include <algorithm>
 
 namespace sidelight {
+namespace {
+
+/// The path that was meant, if TOML took "images\train" to have a tab in it.
+std::string with_escapes_undone(std::string_view text) {
+  constexpr std::string_view escaped = "\b\t\n\f\r";
+  std::string meant;
+  for (const char letter : text) {
+    const size_t index = escaped.find(letter);
+    meant += index == std::string_view::npos ? std::string{letter} : std::string{'/', "btnfr"[index]};
+  }
+  return meant;
+}
+
+}  // namespace
 
 fs::path resolve_path(const Settings& settings, const std::string& key, std::string text) {
   if (text.empty() || text.find('\0') != std::string::npos) {
@@ -13,7 +27,7 @@ fs::path resolve_path(const Settings& settings, const std::string& key, std::str
   const fs::path& folder = settings.find(key)->folder;
   std::error_code error;
   if (!fs::exists(folder / expand_home(text), error)) {
-    if (text.find_first_of("\b\t\n\f\r") != std::string::npos) {
+    if (fs::exists(folder / expand_home(with_escapes_undone(text)), error)) {
       settings.refuse(key,
                       "holds a control character, as TOML reads \\t, \\n and the like between double quotes; "
                       "write the path with forward slashes, or in single quotes");

@@ -181,6 +181,7 @@ TEST_CASE("a mutated table is read or refused as bad input") {
 
 TEST_CASE("a manifest reads the same however Windows saved it") {
   const Project project;
+  project.write_images({"images/train/a.png"});
   project.write("base/b.toml", "seed = 3");
   const std::string text = "extends = 'base\\b.toml'\r\npath = 'data\\new images'\r\n";
   for (const std::string& bytes : {text, "\xEF\xBB\xBF" + text, utf16(text, false), utf16(text, true)}) {
