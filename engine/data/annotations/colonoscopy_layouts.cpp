@@ -158,15 +158,15 @@ AnnotatedFrames read_real_colon(const fs::path& root) {
     }
     const char* split = real_colon_split(video, root);
     // The set's own description spells it without the s.
-    const std::string annotations =
-        video + (folders.contains(video + "_annotation") ? "_annotation" : "_annotations");
+    const bool is_singular = folders.contains(video + "_annotation");
+    const std::string annotations = video + (is_singular ? "_annotation" : "_annotations");
     if (!folders.contains(annotations)) {
       throw InputError("{} has no {} beside it; unpack {}.tar.gz there", (root / folder).string(),
                        annotations, annotations);
     }
     pair_annotations(frames_in_order(root / folder), list_voc_files(root / annotations), set.oddities,
                      [&](const std::string& image, State state, const Annotation& annotation) {
-                       set.add({folder + '/' + image, video, split, video}, state, annotation);
+                       set.add({fmt::format("{}/{}", folder, image), video, split, video}, state, annotation);
                      });
   }
   if (set.frames.empty()) {
@@ -196,7 +196,8 @@ AnnotatedFrames read_polypsset(const fs::path& root) {
         frames_in_order(set.root / part / "Image"), list_voc_files(set.root / part / "Annotation"),
         set.oddities, [&](const std::string& image, State state, const Annotation& annotation) {
           const std::string sequence = polypsset_sequence(image, state, annotation, set.oddities);
-          set.add({part + "/Image/" + image, part + '/' + sequence, split}, state, annotation);
+          set.add({fmt::format("{}/Image/{}", part, image), fmt::format("{}/{}", part, sequence), split},
+                  state, annotation);
         });
   }
   if (set.frames.empty()) {
