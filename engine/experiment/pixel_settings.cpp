@@ -90,6 +90,9 @@ PixelFormat read_pixel_format(Settings& settings, const std::string& table, cons
     shape.channels = settings.get(key, shape.channels, sl::between(1, most_channels));
   }
 
+  // Now, so that it has one place in the written-out manifest, whether or not it is given.
+  settings.record(key, shape.channels);
+
   // Two of a picture's channels are no picture.
   const bool widens = shape.samples == DType::u8 && !shape.is_picture() && !format.choice.is_empty();
   shape.samples = read_samples(settings, table + ".samples", widens ? DType::u16 : shape.samples);
@@ -120,8 +123,8 @@ PixelFormat read_pixel_format(Settings& settings, const std::string& table, cons
       settings.refuse(table, "has channel names that are not UTF-8 text; give it `channel_names`");
     }
     settings.record(key, names);
-  } else if (format.choice.is_empty()) {
-    settings.record(key, shape.channels);
+  } else {
+    settings.record(key, format.choice.indices.empty() ? sl::Value(shape.channels) : format.choice.indices);
   }
   return format;
 }

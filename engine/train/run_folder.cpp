@@ -11,6 +11,7 @@
 
 #include "base/csv_cell.hpp"
 #include "base/text.hpp"
+#include "host/option_check.hpp"
 
 namespace sidelight {
 namespace {
@@ -28,14 +29,17 @@ std::string describe_entry(const Manifest& manifest, const std::string& key) {
   return found->second.value ? format_value(*found->second.value) : found->second.type_name;
 }
 
-/// Whether the key is a set's path and the old one leads nowhere. The images themselves are checked later.
+/// Whether the key holds paths of a set, of which one leads nowhere. The images themselves are checked later.
 bool is_moved_data(const Manifest& stored, const Manifest& given, const std::string& key) {
-  if (!key.starts_with("data.") || name_of(key) != "path" || !stored.entries.contains(key) ||
-      !given.entries.contains(key)) {
+  if (!key.starts_with("data.") || !stored.entries.contains(key) || !given.entries.contains(key)) {
     return false;
   }
-  const std::optional<sl::Value>& old_path = stored.entries.at(key).value;
-  return old_path && old_path->kind() == SL_TEXT && !fs::exists(old_path->as<std::string>());
+  const std::optional<sl::Value>& old_value = stored.entries.at(key).value;
+  const std::optional<sl::Value> texts = old_value ? convert_to_kind(*old_value, SL_TEXTS) : std::nullopt;
+  // A run's manifest has its paths written out in full.
+  return texts && std::ranges::any_of(texts->as<sl::Texts>().list(), [](const std::string& text) {
+           return text.starts_with('/') && !fs::exists(text);
+         });
 }
 
 /// The same commit or checksum means the same weights, wherever they now come from.

@@ -49,12 +49,18 @@ TEST_CASE("a few unreadable images are skipped, counted and listed, whether or n
   CHECK(std::ranges::count(list, '\n') == 5);
   CHECK_THAT(list, says("set,image,reason\nmain,dark/01.png,") && says("\nmain,light/05.png,") &&
                        says("\ntest,dark/00.png,"));
-  // Had a row been shifted, or left black, some image would have the other class's features.
-  CHECK(read_json(project / "resident/results.json")["eval"]["shade"]["linear"]["accuracy"] == 1.0);
 
   CHECK_THAT(succeed({"embed", project / "resident", project / "test", "--out", project / "f.npy"}),
              says("skipping 1 of its 124") && says("Wrote 123 rows"));
   CHECK(read_file(project / "f.csv").starts_with("id,name,label\n1,dark/01.png,dark\n"));
+
+  // Skipping an image must give what removing it does, with no row shifted or left black.
+  fs::remove(project / "test/dark/00.png");
+  succeed({"embed", project / "resident", project / "test", "--out", project / "g.npy"});
+  CHECK((read_file(project / "f.npy") == read_file(project / "g.npy")));
+  succeed({"eval", project / "resident"});
+  CHECK(read_json(project / "resident/results.json")["eval"] ==
+        read_json(project / "streamed/results.json")["eval"]);
 }
 
 TEST_CASE("an unreadable image gives its row to the next one") {
@@ -73,13 +79,15 @@ TEST_CASE("more than one image in a hundred stops a run, which can go on afterwa
   enlarge(project);
   damage_three(project);
   project.write("main/light/07.png", "");
-  const auto names_the_cause =
-      says("at least 4 of its 300 images") && says("dark/03.png is empty") && says("data.main.unreadable");
-  CHECK_THAT(refuse(train_words(project, "resident")), names_the_cause);
+  const auto check_refused = [](const Words& arguments) {
+    CHECK_THAT(refuse(arguments), says("at least 4 of its 300 images") && says("dark/03.png is empty") &&
+                                      says("data.main.unreadable"));
+  };
+  check_refused(train_words(project, "resident"));
   CHECK_FALSE(fs::exists(project / "resident"));
 
   const Words words{"--set=train.epochs=1", streaming};
-  CHECK_THAT(refuse(train_words(project, "streamed", words)), names_the_cause);
+  check_refused(train_words(project, "streamed", words));
   CHECK_THAT(read_file(project / "streamed/unreadable.csv"), says("light/07.png"));
   CHECK_THAT(
       succeed(train_words(project, "streamed", {words[0], streaming, "--set=data.main.unreadable=0.02"})),
