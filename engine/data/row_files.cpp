@@ -7,6 +7,20 @@
 #include "data/pack.hpp"
 
 namespace sidelight {
+namespace {
+
+std::shared_ptr<const ImageFile> need_one_image(std::shared_ptr<const ImageFile> opened,
+                                                const fs::path& file) {
+  if (opened->count() != 1) {
+    throw InputError(
+        "{} holds {} images where one is expected; make it a set's own `path`, or set `axes` if those are "
+        "channels",
+        file.string(), opened->count());
+  }
+  return opened;
+}
+
+}  // namespace
 
 RowFiles::RowFiles(std::shared_ptr<const Rows> rows) : rows_(std::move(rows)) {}
 
@@ -44,7 +58,7 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
   const std::string array(cell(column::array, row));
   const bool has_items = !cell(column::item, row).empty();
   if (!has_items && cell(column::height, row).empty()) {
-    return open_image_file(file, array, rows_->axes);
+    return need_one_image(open_image_file(file, array, rows_->axes), file);
   }
 
   constexpr size_t most_open_files = 32;
@@ -59,7 +73,7 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
         key, has_items && is_pack(file) ? open_pack(file) : open_image_file(file, array, rows_->axes));
     recent_.resize(std::min(recent_.size(), most_open_files));
   }
-  return recent_.front().second;
+  return has_items ? recent_.front().second : need_one_image(recent_.front().second, file);
 }
 
 ChannelNames RowFiles::channel_names(const ImageFile& file) const {

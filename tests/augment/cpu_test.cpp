@@ -61,7 +61,7 @@ AugmentProblem random_problem(DType dtype, ImageShape source, int64_t height, in
 }
 
 void check_against_reference(const AugmentProblem& problem) {
-  const auto [source_height, source_width, channels] = problem.source;
+  const auto [source_height, source_width, channels, samples] = problem.source;
   CAPTURE(name_of(problem.dtype), source_height, source_width, channels, problem.height, problem.width,
           problem.interpolation);
   const bool is_picture = problem.dtype == DType::u8 && (channels == 1 || channels == 3);

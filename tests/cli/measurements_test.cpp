@@ -186,6 +186,7 @@ TEST_CASE("channels that cannot be matched are refused, and those matched by ord
   CHECK_THAT(refuse(tiles.train("b", {"data.main.channels=3"})), says("the files have 4 channels"));
   CHECK_THAT(refuse(tiles.train("b", {"data.main.channel_names=['a', 'b']"})),
              says("each of the files' 4 channels"));
+  CHECK_THAT(refuse(tiles.train("b", {"data.main.axes=NHW"})), says("holds 8 images where one is expected"));
 }
 
 TEST_CASE("components pick channels by name, and a pack keeps the names and the values") {
