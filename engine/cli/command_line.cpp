@@ -102,8 +102,10 @@ void add_embed(CLI::App& app, Parsed& parsed) {
                   "A folder, table or pack, a set of the run's manifest, or a named set such as mnist:test")
       ->required();
   command.add_option("--out", parsed.out, "The array; names go to F.csv")->type_name("F.npy")->required();
+  add_overrides(command, parsed);
   add_device_options(command, parsed);
-  command.callback([&] { embed_command({parsed.run}, parsed.images, parsed.out, parsed.device); });
+  command.callback(
+      [&] { embed_command({parsed.run}, parsed.images, parsed.overrides, parsed.out, parsed.device); });
 }
 
 void add_data_get(CLI::App& group, Parsed& parsed) {

@@ -20,8 +20,8 @@ void train_command(const ManifestArguments& manifest, const RunFolder& run, cons
                    const TrainOptions& options);
 void check_command(const ManifestArguments& manifest, const DeviceArguments& device);
 void eval_command(const RunFolder& run, const DeviceArguments& device);
-void embed_command(const RunFolder& run, const std::string& images, const fs::path& out,
-                   const DeviceArguments& device);
+void embed_command(const RunFolder& run, const std::string& images, const std::vector<std::string>& overrides,
+                   const fs::path& out, const DeviceArguments& device);
 void data_get_command(const std::string& name, const std::string& mirror);
 /// These two take a manifest, or the path of one set.
 void data_inspect_command(const ManifestArguments& given, int threads);

@@ -36,7 +36,7 @@ Findings inspect_rows(const RowFiles& files, int64_t count, int threads) {
     try {
       const std::shared_ptr<const ImageFile> file = files.open(row);
       const ImageShape shape = file->read(files.query(row)).shape;
-      const std::string names = join(files.channel_names(*file), " | ");
+      const std::string names = join(files.channel_names(*file, row), " | ");
       const std::scoped_lock held(lock);
       add_shape(findings, shape);
       ++findings.channel_names[names];

@@ -19,6 +19,11 @@ void need_replaceable(const fs::path& file, bool is_ours) {
   }
 }
 
+ChannelNames packed_names(const DataSets& data) {
+  const Integers& indices = data.source("main").channels.indices;
+  return indices.empty() ? data.channel_names() : names_for_indices(indices);
+}
+
 void pack_set(const DataSets& data, const std::string& name, const fs::path& file, int threads) {
   const DataSource& source = data.source(name);
   if (fs::exists(file) && fs::exists(source.path) && fs::equivalent(file, source.path)) {
@@ -28,7 +33,7 @@ void pack_set(const DataSets& data, const std::string& name, const fs::path& fil
   remark("Packing {} images at {} ({})", images.set().size(), describe_shape(data.shape()),
          format_bytes(images.set().size() * data.shape().bytes()));
   create_folder(fs::absolute(file).parent_path());
-  const int64_t count = write_pack(file, images, data.channel_names(), source.rows()->table, threads);
+  const int64_t count = write_pack(file, images, packed_names(data), source.rows()->table, threads);
   for (const auto& [index, reason] : images.reasons()) {
     remark("warning: left out: {}", reason);
   }
@@ -59,8 +64,8 @@ KeyValues keys_on_packs(const Experiment& experiment, const std::set<std::string
     }
   }
   if (packed.contains("main")) {
-    values.emplace_back("data.main.channels", data.channel_names().empty() ? sl::Value(data.shape().channels)
-                                                                           : sl::Texts(data.channel_names()));
+    values.emplace_back("data.main.channels", packed_names(data).empty() ? sl::Value(data.shape().channels)
+                                                                         : sl::Texts(packed_names(data)));
   }
   return values;
 }
@@ -73,11 +78,6 @@ void pack_manifest(Manifest manifest, const fs::path& folder, int threads) {
   if (packed.empty()) {
     experiment.settings().refuse("data",
                                  "has only named sets, which need no decoding; there is nothing to pack");
-  }
-  const bool picks_by_index = !experiment.data.source("main").channels.indices.empty();
-  if (picks_by_index && packed != experiment.used_sets()) {
-    experiment.settings().refuse("data.main.channels",
-                                 "picks by index from both files and named sets, which cannot be packed");
   }
   const fs::path file = folder / "manifest.toml";
   need_replaceable(file, fs::is_regular_file(file) && read_file(file).starts_with(packed_manifest_start));

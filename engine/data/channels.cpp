@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <numeric>
 #include <set>
 
 #include "base/error.hpp"
@@ -31,6 +32,12 @@ int64_t find_channel(const std::string& wanted, const ChannelNames& names) {
   return std::ranges::find(names, folded(wanted), folded) - names.begin();
 }
 
+bool stand_for_indices(const ChannelNames& names) {
+  return !names.empty() && std::ranges::all_of(names, [](const std::string& name) {
+    return name.size() > 1 && name[0] == '#' && name.find_first_not_of("0123456789", 1) == std::string::npos;
+  });
+}
+
 }  // namespace
 
 ChannelNames make_distinct(ChannelNames names) {
@@ -40,6 +47,14 @@ ChannelNames make_distinct(ChannelNames names) {
     for (int copy = 2; !taken.insert(name).second; ++copy) {
       name = given + "_" + std::to_string(copy);
     }
+  }
+  return names;
+}
+
+ChannelNames names_for_indices(const Integers& indices) {
+  ChannelNames names;
+  for (const int64_t index : indices) {
+    names.push_back("#" + std::to_string(index));
   }
   return names;
 }
@@ -57,6 +72,14 @@ Integers find_channels(const ChannelNames& wanted, const ChannelNames& names) {
 }
 
 Integers choose_channels(const ChannelChoice& choice, int64_t count, const ChannelNames& names) {
+  if (!choice.indices.empty() && stand_for_indices(names)) {
+    return find_channels(names_for_indices(choice.indices), names);
+  }
+  if (stand_for_indices(choice.names) && !stand_for_indices(names)) {
+    Integers all(count);
+    std::iota(all.begin(), all.end(), 0);
+    return find_channels(choice.names, names_for_indices(all));
+  }
   if (!choice.indices.empty()) {
     if (const int64_t last = std::ranges::max(choice.indices); last >= count) {
       throw InputError("has {} channels, numbered from 0, so it has no channel {}; change `channels`", count,

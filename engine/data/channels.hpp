@@ -23,6 +23,10 @@ struct ChannelChoice {
 /// A name that occurs again gets "_2", "_3" and so on.
 ChannelNames make_distinct(ChannelNames names);
 
+/// "#7" for the index 7. A pack calls channels so that were picked by index, so that they are not picked
+/// again.
+ChannelNames names_for_indices(const Integers& indices);
+
 /// Where each wanted name is among `names`. Failing an exact match, case and punctuation are ignored, so that
 /// "Ki-67" finds "Ki67". Throws InputError with a sentence that starts after the name of a file or a set.
 Integers find_channels(const ChannelNames& wanted, const ChannelNames& names);

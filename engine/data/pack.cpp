@@ -185,27 +185,25 @@ class Pack : public ImageFile {
 /// Gathers the text of a pack.
 class TextWriter {
  public:
-  TextWriter(const ImageSet& set, const ChannelNames& channel_names, const Table& table)
-      : set_(set), table_(table) {
-    const std::vector<std::string> from_set{column::name, column::id, column::label, column::group};
+  TextWriter(const ImageSet& set, const ChannelNames& channel_names, const Table& table) : set_(set) {
+    std::vector<std::string> names{column::name, column::source};
+    copied_.push_back(table.find(table.find(column::source) != nullptr ? column::source : column::path));
     for (const std::string& name : table.names()) {
-      if (!is_location(name) && std::ranges::count(from_set, name) == 0) {
-        copied_.push_back(name);
+      if (!is_location(name) && std::ranges::count(names, name) == 0) {
+        names.push_back(name);
+        copied_.push_back(table.find(name));
       }
     }
-    for (const std::vector<std::string>& names : {channel_names, from_set, copied_}) {
-      std::ranges::for_each(names, std::bind_front(&TextWriter::add, this));
+    for (const std::vector<std::string>& texts : {channel_names, names}) {
+      std::ranges::for_each(texts, std::bind_front(&TextWriter::add, this));
     }
-    columns = from_set.size() + copied_.size();
+    columns = names.size();
   }
 
   void add_row(int64_t index) {
     add(set_.name(index));
-    add(set_.id(index));
-    add(set_.classes().empty() ? "" : set_.classes()[set_.label(index)]);
-    add(set_.group(index));
-    for (const std::string& name : copied_) {
-      add((*table_.find(name))[index]);
+    for (const Table::Column* cells : copied_) {
+      add((*cells)[index]);
     }
   }
 
@@ -216,8 +214,7 @@ class TextWriter {
   void add(std::string_view cell) { text.append(cell.substr(0, cell.find('\0'))).push_back('\0'); }
 
   const ImageSet& set_;
-  const Table& table_;
-  std::vector<std::string> copied_;
+  std::vector<const Table::Column*> copied_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ std::shared_ptr<const ImageFile> open_pack(const fs::path& file);
 Rows list_pack(const fs::path& file);
 
 /// Writes the readable images of a set, atomically, and returns their number. `table` has the rows that the
-/// set was opened from, if any.
+/// set was opened from.
 int64_t write_pack(const fs::path& file, UnreadableImages& images, const ChannelNames& channel_names,
                    const Table& table, int threads);
 

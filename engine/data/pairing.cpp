@@ -59,6 +59,29 @@ std::shared_ptr<const ImageSet> pair_by_path(const ImageSet& images, const DataS
   return select_images(std::move(partners), std::move(indices));
 }
 
+bool has_ids(const DataSource& source) {
+  return source.rows()->table.find(column::id) != nullptr;
+}
+
+std::shared_ptr<const ImageSet> pair_by_id(const ImageSet& images, const DataSource& source,
+                                           const DataSource& partner_source, ImageShape shape) {
+  std::shared_ptr<const ImageSet> partners = open_with_limit(partner_source, 0, shape);
+  std::map<std::string, int64_t> partner_indices;
+  for (int64_t index = 0; index < partners->size(); ++index) {
+    partner_indices.emplace(partners->id(index), index);
+  }
+  std::vector<int64_t> indices(images.size());
+  for (int64_t index = 0; index < images.size(); ++index) {
+    const auto partner = partner_indices.find(images.id(index));
+    if (partner == partner_indices.end()) {
+      throw InputError("the id '{}' of {} has no partner in {}; add its row there, or leave it out",
+                       images.id(index), source.path.string(), partner_source.path.string());
+    }
+    indices[index] = partner->second;
+  }
+  return select_images(std::move(partners), std::move(indices));
+}
+
 std::shared_ptr<const ImageSet> pair_by_position(const ImageSet& images, const DataSource& source,
                                                  const DataSource& partner_source, ImageShape shape) {
   std::shared_ptr<const ImageSet> partners = open_image_set(partner_source, shape);
@@ -85,8 +108,11 @@ std::shared_ptr<const ImageSet> open_partners(const ImageSet& images, const Data
     throw InputError("{} has no partner, because `limit` keeps only {} partners for {} images; remove it",
                      images.name(partner_source.limit), partner_source.limit, images.size());
   }
-  return source.dataset.empty() ? pair_by_path(images, source, partner_source, shape)
-                                : pair_by_position(images, source, partner_source, shape);
+  if (!source.dataset.empty()) {
+    return pair_by_position(images, source, partner_source, shape);
+  }
+  return (has_ids(source) && has_ids(partner_source) ? pair_by_id : pair_by_path)(images, source,
+                                                                                  partner_source, shape);
 }
 
 }  // namespace sidelight

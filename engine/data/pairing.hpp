@@ -8,7 +8,7 @@
 namespace sidelight {
 
 /// The partner of each of `images`, in their order and at `shape`. `images` is the opened `source`.
-/// Two folders are matched by relative path without extension, and two named sets by position.
+/// Sets are matched by id if both have ids, or else by name without extension; named sets by position.
 /// Throws MissingData, or InputError with the first image that has no single partner.
 std::shared_ptr<const ImageSet> open_partners(const ImageSet& images, const DataSource& source,
                                               const DataSource& partner_source, ImageShape shape);

@@ -76,9 +76,20 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
   return has_items ? recent_.front().second : need_one_image(recent_.front().second, file);
 }
 
-ChannelNames RowFiles::channel_names(const ImageFile& file) const {
-  const bool fits = std::ssize(rows_->channel_names) == file.shape().channels;
-  return make_distinct(fits ? rows_->channel_names : file.channel_names());
+ChannelNames RowFiles::channel_names(const ImageFile& file, int64_t row) const {
+  const ChannelNames& declared = rows_->channel_names;
+  ChannelNames own = make_distinct(file.channel_names());
+  if (std::ssize(declared) != file.shape().channels) {
+    return own;
+  }
+  for (size_t index = 0; index < own.size(); ++index) {
+    if (declared[index] != own[index] && std::ranges::count(declared, own[index]) > 0) {
+      throw InputError(
+          "{} has '{}' as its channel {}, where its set's `channel_names` or layout has '{}'; correct those",
+          path(row).string(), own[index], index, declared[index]);
+    }
+  }
+  return make_distinct(declared);
 }
 
 std::vector<RowFiles::Header> RowFiles::sample_headers(int64_t most) const {
@@ -89,7 +100,7 @@ std::vector<RowFiles::Header> RowFiles::sample_headers(int64_t most) const {
     const int64_t row = place * size() / count;
     try {
       const std::shared_ptr<const ImageFile> file = open(row);
-      Header header{path(row), file->shape(), channel_names(*file)};
+      Header header{path(row), file->shape(), channel_names(*file, row)};
       if (const std::optional<Region> region = query(row).region) {
         header.shape.height = region->height;
         header.shape.width = region->width;

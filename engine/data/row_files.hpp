@@ -24,8 +24,9 @@ class RowFiles {
   ImageQuery query(int64_t row) const;
   /// A file that several rows share, such as a slide, stays open for the next of them.
   std::shared_ptr<const ImageFile> open(int64_t row) const;
-  /// Those that the set declares, or else the file's own. Empty if there are neither.
-  ChannelNames channel_names(const ImageFile& file) const;
+  /// Those that the set declares, or else the file's own. Empty if there are neither. Refuses a row's file
+  /// that has a declared name at another place.
+  ChannelNames channel_names(const ImageFile& file, int64_t row) const;
 
   struct Header {
     fs::path path;

@@ -88,7 +88,7 @@ class RowSet : public ImageSet {
     const std::shared_ptr<const ImageFile> file = files_.open(index);
     const Integers indices =
         indices_to_read(files_.path(index), file->shape(),
-                        choice_.names.empty() ? ChannelNames() : files_.channel_names(*file));
+                        choice_.is_empty() ? ChannelNames() : files_.channel_names(*file, index));
     ImageQuery query = files_.query(index);
     query.least_height = shape_.height;
     query.least_width = shape_.width;

@@ -12,6 +12,8 @@ namespace sidelight {
 namespace column {
 /// The file: absolute, or relative to the root.
 constexpr const char* path = ".path";
+/// In a pack, the path that the row had before.
+constexpr const char* source = ".source";
 /// In an archive of arrays, which array.
 constexpr const char* array = ".array";
 /// In a file of several images, which image, from 0.

@@ -78,6 +78,30 @@ Warnings find_overlaps(const Experiment& experiment) {
   return warnings;
 }
 
+/// Side images must show only the nuisance, and main images are the ones that have more.
+Warnings check_side_against_main(const Experiment& experiment) {
+  const auto main = experiment.data.open_if_present("main");
+  const auto side = experiment.train.batch.side_rows > 0 ? experiment.data.open_if_present("side") : nullptr;
+  if (main == nullptr || side == nullptr) {
+    return {};
+  }
+  const auto shared = find_shared(side->size(), std::bind_front(&ImageSet::origin, side), main->size(),
+                                  std::bind_front(&ImageSet::origin, main));
+  if (shared.empty()) {
+    return {};
+  }
+  if (std::ssize(shared) == side->size() && side->size() == main->size()) {
+    experiment.settings().refuse("data.side",
+                                 "has the very images of data.main; give it those that show only the "
+                                 "nuisance. With `like`, only `boxes` and "
+                                 "`ranges` tell the two apart by themselves");
+  }
+  return {fmt::format(
+      "{} of the {} images of data.side are in data.main too, such as {}; side images should show only "
+      "the nuisance",
+      shared.size(), side->size(), side->name(shared.begin()->first))};
+}
+
 /// A hash of each image's pixels; 0 for one that is unreadable.
 std::vector<size_t> read_all(UnreadableImages& images, int threads) {
   std::vector<size_t> hashes(images.set().size());
@@ -157,6 +181,7 @@ Warnings check_data(const Experiment& experiment) {
   for (const EvaluationSettings& evaluation : experiment.evaluations) {
     append(warnings, check_labels(evaluation, settings, data));
   }
+  append(warnings, check_side_against_main(experiment));
   append(warnings, find_overlaps(experiment));
   for (const std::string& name : data.names()) {
     if (name != "side" && !experiment.used_sets().contains(name) &&

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "data/named_sets.hpp"
+#include "data/pack.hpp"
 #include "experiment/source_settings.hpp"
 
 namespace sidelight {
@@ -32,7 +35,10 @@ auto DataSets::blaming(const std::string& name, const Action& action) const {
   } catch (const MissingData& reason) {
     throw MissingData("{}: {}: {}", origin, table, reason.what());
   } catch (const InputError& reason) {
-    throw InputError("{}: {}: {}", origin, table, reason.what());
+    const bool inherits = settings_.find(table + ".like") != nullptr;
+    throw InputError(
+        "{}: {}: {}{}", origin, table, reason.what(),
+        inherits ? "\nThis set takes keys through `like`; to drop one, give it an empty value here" : "");
   }
 }
 
@@ -76,8 +82,11 @@ std::optional<NaturalFormat> DataSets::look_at_files(const std::string& name) co
 /// A run's own manifest says all there is to know, so what has since become of the files does not matter.
 bool DataSets::is_written_out(const std::string& name) const {
   const ManifestEntry* format = settings_.find("format");
-  return format != nullptr && settings_.find("data." + name + ".samples") != nullptr &&
-         !settings_.is_overridden(format->layer);
+  const std::string table = key_in("data", name);
+  return format != nullptr && settings_.find(table + ".samples") != nullptr &&
+         std::ranges::none_of(settings_.keys_in(table), [&](const std::string& key) {
+           return settings_.find(key)->layer > format->layer;
+         });
 }
 
 void DataSets::read_main_format() {
@@ -126,7 +135,8 @@ std::vector<std::string> DataSets::check(const std::string& name) const {
         table + ".channel_names",
         fmt::format("must name each of the files' {} channels, in their order", files->file_channels));
   }
-  if (source.channels.trusts_order && !source.channels.indices.empty()) {
+  const bool is_packed = is_pack(source.path);
+  if (source.channels.trusts_order && !source.channels.indices.empty() && !is_packed) {
     if (const auto main = look_at_files("main"); main && main->file_channels != files->file_channels) {
       settings_.refuse(
           table, fmt::format("has {} channels and data.main has {}, so the indices in data.main.channels "
@@ -134,7 +144,8 @@ std::vector<std::string> DataSets::check(const std::string& name) const {
                              files->file_channels, main->file_channels));
     }
   }
-  if (source.channels.trusts_order && !source.channels.names.empty() && files->channel_names.empty()) {
+  if (source.channels.trusts_order && std::ssize(source.channels.names) == files->file_channels &&
+      files->channel_names.empty() && !source.channels.names[0].starts_with('#')) {
     warnings.push_back(
         fmt::format("its channels have no names, so they are taken to be {}, in that order; give it "
                     "`channel_names` if they are not",
@@ -172,11 +183,6 @@ std::shared_ptr<const ImageSet> DataSets::open_if_present(const std::string& nam
   } catch (const MissingData&) {
     return nullptr;
   }
-}
-
-std::shared_ptr<const ImageSet> DataSets::open_other(DataSource source) const {
-  source.channels = inherited_choice();
-  return open_image_set(source, shape());
 }
 
 bool DataSets::keep_in_memory(const std::string& name, size_t most_bytes, int threads) const {

@@ -27,8 +27,6 @@ class DataSets {
   std::shared_ptr<const ImageSet> open(const std::string& name) const;
   /// Null if the data are not on this machine.
   std::shared_ptr<const ImageSet> open_if_present(const std::string& name) const;
-  /// Images that the manifest does not name, in the same format.
-  std::shared_ptr<const ImageSet> open_other(DataSource source) const;
   /// Decodes the set now if it takes at most `most_bytes`, so that open() gives it from memory. Says whether
   /// it did.
   bool keep_in_memory(const std::string& name, size_t most_bytes, int threads) const;

@@ -25,7 +25,7 @@ ChannelNames names_in_use(const Settings& settings, const std::string& key, cons
     return choice.names;
   }
   if (choice.is_empty()) {
-    return files.shape.is_picture() ? ChannelNames() : files.channel_names;
+    return files.channel_names;
   }
   try {
     ChannelNames names;

@@ -87,6 +87,8 @@ class RowKeys {
     recipe.join_on = pattern("join_on");
     if (is_given("join")) {
       recipe.join = read_paths(settings_, key("join"));
+    } else if (!recipe.join_on.empty()) {
+      settings_.refuse(key("join_on"), "has no effect without `join`; add the table to join, or remove it");
     }
     if (!recipe.join.empty() && recipe.join_on.empty() && recipe.column_for("id").empty()) {
       settings_.refuse(key("join"), "needs the column to join by; give it as `columns.id` or `join_on`");

@@ -60,7 +60,8 @@ TEST_CASE("MSN trains with side information on frames in REAL-Colon's layout") {
 TEST_CASE("MSN trains with side information on a video and a table of time ranges") {
   const Collection files;
   const fs::path video = files.write_video("case 1.mp4", 12);
-  const fs::path table = files.write("findings.csv", "Video;Start;End\r\ncase 1;0:00:01;0:00:04\r\n");
+  const fs::path table =
+      files.write("findings.csv", "Video;Start;End;patient\r\ncase 1;0:00:01;0:00:04;P7\r\n");
   const std::string output = train(files, "annotated/video.toml",
                                    {path_setting("main.path", video), path_setting("main.ranges", table)});
   CHECK_THAT(output, says("Extracting the frames of " + video.string()));
@@ -69,6 +70,9 @@ TEST_CASE("MSN trains with side information on a video and a table of time range
         Lines{"1", "1.5", "2", "2.5", "3", "3.5", "4"});
   CHECK(cells_in(rows_of(files / "run/manifest.toml", "side"), {"time"}) ==
         Lines{"9.5", "10", "10.5", "11", "11.5"});
+  CHECK(cells_in(rows_of(files / "run/manifest.toml", "side"), {"patient"}) == Lines(5, "P7"));
+  // At the run's two frames a second.
+  CHECK_THAT(succeed({"embed", files / "run", video, "--out", files / "f.npy"}), says("Wrote 24 rows"));
 }
 
 TEST_CASE("the manifests of PolypsSet and SUN keep their test frames out of training") {

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
+#include <set>
+
 #include "data/image_file.hpp"
 #include "data/png.hpp"
 #include "program.hpp"
@@ -114,6 +116,61 @@ TEST_CASE("a scored image that is also trained on gets a warning, and so does a 
   CHECK_THAT(succeed(train_words(project, "copied")),
              says("data.side has copies of 1 of its images, such as 04.png of dark/copy.png") &&
                  !says("data.main has"));
+}
+
+TEST_CASE("a side set may not be the main set") {
+  const TinyProject project;
+  const std::string side = "--set=data.side.path=" + (project / "main").string();
+  CHECK_THAT(refuse({"check", project.manifest(), side}), says("has the very images of data.main"));
+  CHECK_THAT(succeed({"check", project.manifest(), side + "/dark"}),
+             says("12 of the 12 images of data.side are in data.main"));
+}
+
+TEST_CASE("a fraction keeps the boxes of a frame together") {
+  const TinyProject project;
+  std::string table = "path,x,y,w,h\n";
+  for (int frame = 0; frame < 12; ++frame) {
+    table += fmt::format("side/{0:02}.png,0,0,6,6\nside/{0:02}.png,1,1,6,6\n", frame);
+  }
+  CHECK_THAT(
+      succeed({"data", "inspect", project.write("boxes.csv", table), "--set=data.main.fraction=[0, 0.5]",
+               "--set=data.main.columns={left='x', top='y', width='w', height='h'}"}),
+      says("images      12") && says(".png (2)") && !says(".png (1)"));
+}
+
+TEST_CASE("a slide's patches pair with those of its mask by id") {
+  const TinyProject project;
+  project.write("cells.csv", "cell,x,y\n007,2,2\n3,5,5\n9,2,5\n");
+  const fs::path manifest = project.write("cells.toml", R"(
+    data.main = { path = "cells.csv", images = "side/00.png", columns = { id = "cell", x = "x", y = "y" }, patch = 4 }
+    data.masks = { like = "main", images = "side/01.png" }
+    components.cell.mask = "masks"
+    encoder = { plugin = "resnet", stages = [1], width = 2, stem = "cifar" }
+    method = { plugin = "paired", projector = [4] }
+    train.epochs = 1)");
+  succeed({"train", manifest, "--out", project / "run"});
+  CHECK_THAT(refuse({"check", manifest, "--set=data.masks.where=x < 3"}),
+             says("the id '3'") && says("has no partner"));
+
+  succeed({"embed", project / "run", project / "cells.csv", "--out", project / "f.npy",
+           "--set=data.images.like=main", "--set=data.images.images=" + (project / "side/02.png").string()});
+  CHECK_THAT(read_file(project / "f.csv"),
+             says("id,name,label\n007,02.png@4x4") && says("\n3,") && says("\n9,"));
+}
+
+TEST_CASE("a pack is split and grouped as its folder is") {
+  const TinyProject project;
+  succeed(train_words(project, "run", {"--stop-at=0"}));
+  succeed({"data", "pack", project / "main", "--out", project / "main.pack"});
+  for (const std::string group : {"", "stem"}) {
+    std::set<std::string> tables;
+    for (const char* images : {"main", "main.pack"}) {
+      succeed({"embed", project / "run", project / images, "--out", project / "f.npy",
+               "--set=data.images.fraction=[0, 0.5]", "--set=data.images.columns.group='" + group + "'"});
+      tables.insert(read_file(project / "f.csv"));
+    }
+    CHECK(tables.size() == 1);
+  }
 }
 
 TEST_CASE("masks that do not pair or leave nothing are refused") {

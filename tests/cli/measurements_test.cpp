@@ -203,6 +203,43 @@ TEST_CASE("components pick channels by name, and a pack keeps the names and the 
   check_same_run(tiles / "files", tiles / "packed");
 }
 
+TEST_CASE("embed reads new files as the main set's were read, unless it is told otherwise") {
+  const Tiles tiles;
+  succeed(
+      tiles.train("run", {"data.main.channels=['SMA', 'DAPI', 'CD3', 'Ki-67']", "data.main.samples=f32"}));
+  const auto features = [&](const fs::path& images, const Words& more) {
+    succeed(with({"embed", tiles / "run", images, "--out", tiles / "f.npy"}, more));
+    return read_file(tiles / "f.npy");
+  };
+  const std::string of_main = features("main", {});
+  CHECK((features(tiles / "tiles", {}) == of_main));
+  CHECK((features(tiles / "reversed", {}) != of_main));
+  CHECK((features(tiles / "reversed", {"--set=data.images.channel_names=['SMA', 'Ki-67', 'CD3', 'DAPI']"}) ==
+         of_main));
+  CHECK_THAT(refuse({"embed", tiles / "run", "main", "--out", tiles / "f.npy", "--set=encoder.width=2"}),
+             says("only keys"));
+}
+
+TEST_CASE("channels that were picked by index are not picked again from their pack") {
+  const Tiles tiles;
+  tiles.write("run.toml", R"(
+    data.main = { path = "tiles", axes = "HWC", channels = [2, 0, 1] }
+    encoder = { plugin = "resnet", stages = [1], width = 4, stem = "cifar" }
+    method = { plugin = "vicreg", projector = [8] }
+    train = { epochs = 1, batch_size = 8 })");
+  succeed(tiles.train("files", {}));
+  succeed({"data", "pack", tiles / "run.toml", "--out", tiles / "packs"});
+  succeed({"train", tiles / "packs/manifest.toml", "--out", tiles / "packed"});
+  std::set<std::string> features;
+  for (const char* run : {"files", "packed"}) {
+    for (const char* images : {"tiles", "packs/main.pack"}) {
+      succeed({"embed", tiles / run, tiles / images, "--out", tiles / "f.npy"});
+      features.insert(read_file(tiles / "f.npy"));
+    }
+  }
+  CHECK(features.size() == 1);
+}
+
 TEST_CASE("a preview scales measurements to be seen") {
   const Tiles tiles;
   succeed({"data", "preview", tiles / "run.toml", "--out", tiles / "sheet.png"});

@@ -47,7 +47,7 @@ std::string choose_array(const ArrayArchive& archive, const fs::path& file, std:
     names.resize(most_shown);
     names.emplace_back("...");
   }
-  throw InputError("{} has {}; name one of these: {}", file.string(),
+  throw InputError("{} has {}; give one of these as the set's `array`: {}", file.string(),
                    wanted.empty() ? "several arrays" : "no array '" + wanted + "'", fmt::join(names, ", "));
 }
 

@@ -98,6 +98,18 @@ void map_roles(Sheet& sheet, const RowRecipe& recipe) {
   }
 }
 
+/// Crops of one frame are too alike to be split. Patches around points on a slide are left as they are.
+void group_boxes_by_frame(Sheet& sheet, const RowRecipe& recipe) {
+  const bool has_boxes = sheet.role(column::height) != nullptr || !recipe.column_for("left").empty();
+  if (!has_boxes || sheet.role(column::group) != nullptr || recipe.columns.contains("group")) {
+    return;
+  }
+  const Table::Column& paths = *sheet.role(column::path);
+  if (!rows_where(sheet.size(), [&](int64_t row) { return paths[row] != paths[0]; }).empty()) {
+    sheet.rows().table.set_column(column::group, Table::Column(paths));
+  }
+}
+
 void check_ids(const Sheet& sheet) {
   const Table::Column& ids = *sheet.role(column::id);
   std::unordered_map<std::string_view, int64_t> rows(sheet.size());
@@ -230,6 +242,7 @@ Rows follow_recipe(Sheet sheet, const RowRecipe& recipe) {
     map_paths(sheet, recipe);
   }
   map_roles(sheet, recipe);
+  group_boxes_by_frame(sheet, recipe);
   choose_rows(sheet, recipe);
   if (sheet.is_from_table()) {
     check_paths(sheet);

@@ -139,7 +139,7 @@ std::optional<Cells> Sheet::find_own(std::string_view name) const {
 }
 
 std::optional<Cells> Sheet::find_path_part(const std::string& name) const {
-  const Table::Column& paths = *role(column::path);
+  const Table::Column& paths = *role(role(column::source) != nullptr ? column::source : column::path);
   if (paths[0].empty()) {
     return std::nullopt;
   }

@@ -53,16 +53,14 @@ class RowMaker {
     if (!source.ranges.empty()) {
       ranges_ = read_time_ranges(source.ranges, source.columns, videos_);
     }
-    if (takes_inside()) {
-      if (ranges_.has_labels) {
-        names.emplace_back(column::label);
-      }
-      for (size_t index = 0; index < ranges_.other_columns.size(); ++index) {
-        const std::string& name = ranges_.other_columns[index];
-        if (!name.starts_with('.') && !find_column(names, name, source.ranges.string())) {
-          names.push_back(name);
-          kept_columns_.push_back(index);
-        }
+    if (takes_inside() && ranges_.has_labels) {
+      names.emplace_back(column::label);
+    }
+    for (size_t index = 0; index < ranges_.other_columns.size(); ++index) {
+      const std::string& name = ranges_.other_columns[index];
+      if (!name.starts_with('.') && !find_column(names, name, source.ranges.string())) {
+        names.push_back(name);
+        kept_columns_.push_back(index);
       }
     }
     table_ = Table(names);
@@ -116,6 +114,7 @@ class RowMaker {
     }
     const int64_t margin = source_.takes_outside ? std::llround(source_.margin * microseconds_in_second) : 0;
     const std::string stem(without_extension(video));
+    const Names of_video = common_cells(ranges);
     for (int64_t index = 0; index < std::ssize(frames.times.kept); ++index) {
       const int64_t time = frames.times.kept[index];
       std::vector<const TimeRange*> near;
@@ -130,10 +129,25 @@ class RowMaker {
       Names cells{frames.folder + '/' + frame_file_name(index),
                   fmt::format("{}@{:.3f}s", video, in_seconds(time)), stem, stem,
                   fmt::format("{}", in_seconds(time))};
+      if (near.empty()) {
+        cells.insert(cells.end(), of_video.begin(), of_video.end());
+      }
       if (near.empty() || append_cells_of(near, cells)) {
         table_.add_row(cells);
       }
     }
+  }
+
+  /// What all of a video's ranges agree on, such as the patient, holds for its other frames too.
+  Names common_cells(const Ranges& ranges) const {
+    Names cells;
+    for (const size_t index : kept_columns_) {
+      const auto agrees = [&](const TimeRange& range) {
+        return range.others[index] == ranges[0].others[index];
+      };
+      cells.push_back(!ranges.empty() && std::ranges::all_of(ranges, agrees) ? ranges[0].others[index] : "");
+    }
+    return cells;
   }
 
   /// False if the ranges disagree about the label. Otherwise the first speaks for all.

@@ -147,7 +147,7 @@ def array_faults():
         refuse(f"type-{number}.npy", made_by(np.save, np.zeros((4, 4), dtype)), "NumPy type")
     pair = made_by(np.savez_compressed, a=grey, b=grey)
     refuse("cut.npz", pair[:-30], "cut short")
-    refuse("several.npz", pair, "several arrays; name one of these: a, b")
+    refuse("several.npz", pair, "several arrays; give one of these as the set's `array`: a, b")
     refuse("absent.npz", pair, "no array 'c'", array="c")
     refuse("altered.npz", pair[:999] + b"??" + pair[1001:], "damaged .npz", array="a")
     refuse("nothing.npz", made_by(np.savez), "no arrays")
