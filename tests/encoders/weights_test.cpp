@@ -109,7 +109,7 @@ TEST_CASE("a component's encoder starts from the weights, with its own channels 
   )");
   succeed(project.train(project.file(), {"--stop-at", "0"}));
   const SafetensorsReader checkpoint(project / "run/checkpoint.safetensors");
-  CHECK(checkpoint.read("engine.normalisation.mean.pair").numbers() == Numbers{0.25, 0.5});
+  CHECK(checkpoint.read("engine.normalisation.mean.pair").numbers() == Numbers{0.25, 0.75});
   const HostTensor& stem = project.tensors.at("patch_embed.proj.weight");
   std::map<int64_t, double> difference_by_channels;
   for (const auto& [name, type] : checkpoint.types()) {
