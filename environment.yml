@@ -22,6 +22,7 @@ dependencies:
   - libtiff=4.7
   - hdf5=2.2.*=nompi_*
   - pugixml=1.15
+  - libiconv=1.18
   - zlib=1.3
   - libarchive=3.8.*=lgpl_*
   - libcurl=8.23
