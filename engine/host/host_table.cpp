@@ -63,7 +63,13 @@ const sl_error* option(sl_scope scope, const char* name, sl_value fallback, cons
 const sl_error* suggest(sl_scope scope, const char* manifest_key, sl_value value) {
   return guard([&] {
     host_of(scope).need_creation("a suggestion");
-    host_of(scope).settings.suggest(manifest_key, from_c(value));
+    PluginInstance& instance = *scope.data->instance;
+    if (instance.plugin->table->kind == SL_ENCODER && std::string_view(manifest_key) == "optimiser.name") {
+      // It is weighed against the method's, which may come later.
+      instance.facts.insert_or_assign("optimiser", from_c(value));
+    } else {
+      host_of(scope).settings.suggest(manifest_key, from_c(value));
+    }
   });
 }
 

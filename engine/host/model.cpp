@@ -27,6 +27,17 @@ class TraceScope {
   PluginHost& host_;
 };
 
+/// Recipes with SGD or LARS are tuned for networks with batch norm, and collapse others in a few steps.
+void prefer_encoder_optimiser(const PluginInstance& encoder, Settings& settings) {
+  const std::string key = "optimiser.name";
+  const sl::Value* of_method = settings.suggestion(key);
+  const bool is_adaptive = of_method != nullptr && (*of_method == "adam" || *of_method == "adamw");
+  if (encoder.facts.contains("optimiser") && settings.find(key) == nullptr && !is_adaptive) {
+    settings.drop_suggestions("optimiser");
+    settings.suggest(key, encoder.facts.at("optimiser"));
+  }
+}
+
 void create_plugins(PluginHost& host) {
   Settings& settings = host.settings;
   settings.required_text("encoder.plugin");
@@ -36,6 +47,7 @@ void create_plugins(PluginHost& host) {
     throw InputError("{} creates no encoder; call Setup::encoder in its constructor",
                      method.plugin->describe());
   }
+  prefer_encoder_optimiser(*host.first_encoder, settings);
   if (host.views.empty()) {
     host.views = {ViewDeclaration("first"), ViewDeclaration("second")};
   }

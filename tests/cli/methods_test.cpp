@@ -80,12 +80,13 @@ void check_resumes(const fs::path& manifest, const fs::path& folder, bool has_si
   succeed({"train", folder / "paused/manifest.toml", "--out", folder / "paused"});
   check_same_run(folder / "paused", folder / "unbroken");
 
-  // The first step at which gamma is above 0.
   const nlohmann::json metrics = read_json_lines(folder / "unbroken/metrics.jsonl").at(2);
   CHECK(metrics.at("gradient_norm").get<double>() > 0);
   CHECK(metrics.contains("side_information") == has_side);
   if (has_side) {
-    CHECK(metrics.at("side_information").get<double>() != 0);
+    succeed({"train", manifest, "--out", folder / "naive", "--set=regularizer.side_information.gamma=0"});
+    CHECK((read_file(folder / "naive/encoder.safetensors") !=
+           read_file(folder / "unbroken/encoder.safetensors")));
     CHECK(metrics.at("divergence").get<double>() <= metrics.at("divergence_ceiling").get<double>());
   }
 }

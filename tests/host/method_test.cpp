@@ -42,6 +42,19 @@ TEST_CASE("single channels share a backbone, and SpliCER gives each a chunk and 
   CHECK(one.at("second_projector.6.weight") == Shape{4096, 4096});
 }
 
+TEST_CASE("an encoder without batch norm replaces a method's SGD or LARS, unless the manifest names one") {
+  using Kind = OptimiserSettings::Kind;
+  const auto optimiser = [](const std::string& method, const Overrides& overrides) {
+    const OptimiserSettings settings = Experiment(manifest_for(method, overrides)).optimiser;
+    return std::pair(settings.kind, settings.rate.peak);
+  };
+  CHECK(optimiser("corinfomax", {}) == std::pair(Kind::sgd, 0.5));
+  CHECK(optimiser("corinfomax", {"encoder.plugin=convnext"}) == std::pair(Kind::adamw, 1e-3));
+  CHECK(optimiser("byol", {"encoder.plugin=vit"}) == std::pair(Kind::adamw, 1e-3));
+  CHECK(optimiser("byol", {"encoder.plugin=vit", "optimiser.name=lars"}) == std::pair(Kind::lars, 1.0));
+  CHECK(optimiser("dino", {"encoder.plugin=vit"}) == std::pair(Kind::adamw, 5e-4));
+}
+
 TEST_CASE("SepCLR's evaluated encoder ends in its linear layer") {
   const Experiment experiment(manifest_for("sepclr", {"data.side.path=absent", "data.side.ratio=0.5"}));
   Tracer tracer(DType::f32);

@@ -116,6 +116,7 @@ class ConvNext : public sl::Backbone {
       }
     }
     setup.set_width(options_.widths.back());
+    setup.suggest("optimiser", {{"name", "adamw"}});
   }
 
   void encode(sl::Encoding& call) override {

@@ -99,6 +99,7 @@ class VisionTransformer : public sl::Backbone {
       blocks_.emplace_back(setup.child("blocks." + std::to_string(index)), style);
     }
     setup.set_width(options_.block.width);
+    setup.suggest("optimiser", {{"name", "adamw"}});
     setup.set_patch(options_.patch);
   }
 
