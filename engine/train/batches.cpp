@@ -63,6 +63,7 @@ std::map<std::string, Batches::Source> Batches::load_sources() {
 
 std::string Batches::fingerprint() const {
   std::vector<std::string> parts;
+  parts.reserve(sources_.size());
   for (const auto& [component, source] : sources_) {
     parts.push_back(fmt::format("{:016x}-{:016x}", sidelight::fingerprint(*source.main, threads_),
                                 source.side ? sidelight::fingerprint(*source.side, threads_) : 0));

@@ -18,6 +18,7 @@ using Overrides = std::vector<std::string>;
 std::vector<Integers> view_sizes(const std::string& method, const Overrides& overrides) {
   const Experiment experiment(manifest_for(method, overrides));
   std::vector<Integers> sizes;
+  sizes.reserve(experiment.views.size());
   for (const View& view : experiment.views) {
     sizes.push_back({view.height, view.width});
   }
