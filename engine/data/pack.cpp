@@ -1,8 +1,6 @@
 #include "data/pack.hpp"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +13,7 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "base/stop_signal.hpp"
+#include "data/formats/input_file.hpp"
 
 namespace sidelight {
 namespace {
@@ -27,7 +26,6 @@ constexpr uint64_t pack_format = 1;
 constexpr size_t pixels_start = 4096;
 constexpr std::array sample_types{DType::u8, DType::u16, DType::f32};
 constexpr uint64_t longest_side = 8192;
-constexpr uint64_t most_channels = 4096;
 constexpr uint64_t most_columns = 4096;
 
 /// At the end, because the number of readable images is known only then.
@@ -62,18 +60,13 @@ bool is_location(const std::string& name) {
 
 class MappedFile {
  public:
-  explicit MappedFile(const fs::path& file) {
-    const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
-    const off_t size = descriptor < 0 ? -1 : ::lseek(descriptor, 0, SEEK_END);
-    void* start = size < 0 ? MAP_FAILED : ::mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
-    const int reason = errno;
-    if (descriptor >= 0) {
-      ::close(descriptor);
-    }
+  explicit MappedFile(const fs::path& path) {
+    const InputFile file(path);
+    void* start = ::mmap(nullptr, file.size(), PROT_READ, MAP_SHARED, file.descriptor(), 0);
     if (start == MAP_FAILED) {
-      throw InputError("cannot read {}: {}", file.string(), std::strerror(reason));
+      throw InputError("cannot read {}: {}", path.string(), std::strerror(errno));
     }
-    bytes_ = {static_cast<const char*>(start), static_cast<size_t>(size)};
+    bytes_ = {static_cast<const char*>(start), file.size()};
   }
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
@@ -162,7 +155,7 @@ class Pack : public ImageFile {
 
     const auto is_within = [](uint64_t number, uint64_t most) { return number >= 1 && number <= most; };
     need(is_within(trailer_.height, longest_side) && is_within(trailer_.width, longest_side) &&
-             is_within(trailer_.channels, most_channels) && is_within(trailer_.columns, most_columns) &&
+             is_within(trailer_.channels, most_image_channels) && is_within(trailer_.columns, most_columns) &&
              trailer_.sample_type < sample_types.size() &&
              (trailer_.named_channels == 0 || trailer_.named_channels == trailer_.channels),
          "its sizes make no sense");

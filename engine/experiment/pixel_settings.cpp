@@ -4,17 +4,17 @@
 
 #include <sidelight/limits.hpp>
 
+#include "data/bitmap.hpp"
+
 namespace sidelight {
 namespace {
 
-constexpr int64_t most_channels = 4096;
-
 template <typename List>
 void need_each_once(const Settings& settings, const std::string& key, const List& list) {
-  if (list.empty() || std::ssize(list) > most_channels ||
+  if (list.empty() || std::ssize(list) > most_image_channels ||
       std::set(list.begin(), list.end()).size() < list.size()) {
-    settings.refuse(key,
-                    fmt::format("must list from 1 to {} channels, and each channel once", most_channels));
+    settings.refuse(
+        key, fmt::format("must list from 1 to {} channels, and each channel once", most_image_channels));
   }
 }
 
@@ -73,7 +73,7 @@ ChannelChoice read_channel_choice(Settings& settings, const std::string& key) {
     choice.names = settings.get(key, sl::Texts()).list();
     need_each_once(settings, key, choice.names);
   } else if (kind != SL_INTEGER) {
-    choice.indices = settings.get(key, Integers(), sl::between(0, most_channels - 1));
+    choice.indices = settings.get(key, Integers(), sl::between(0, most_image_channels - 1));
     need_each_once(settings, key, choice.indices);
   }
   return choice;
@@ -87,7 +87,7 @@ PixelFormat read_pixel_format(Settings& settings, const std::string& table, cons
   if (!format.choice.is_empty()) {
     shape.channels = std::ssize(format.choice.indices) + std::ssize(format.choice.names);
   } else if (settings.find(key) != nullptr) {
-    shape.channels = settings.get(key, shape.channels, sl::between(1, most_channels));
+    shape.channels = settings.get(key, shape.channels, sl::between(1, most_image_channels));
   }
 
   // Now, so that it has one place in the written-out manifest, whether or not it is given.
