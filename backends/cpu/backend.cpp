@@ -55,6 +55,7 @@ class CpuBackend : public HostBackend {
 
   std::string name() const override { return "cpu"; }
   bool computes_in(DType dtype) const override { return dtype == DType::f32; }
+  bool takes_bf16(const OpCall& /*call*/) const override { return false; }
 
   Kernel prepare(const OpCall& call) override {
     omp_set_num_threads(threads_);

@@ -24,6 +24,7 @@ class ReferenceBackend : public HostBackend {
 
   std::string name() const override { return "reference"; }
   bool computes_in(DType dtype) const override { return is_float(dtype); }
+  bool takes_bf16(const OpCall& call) const override { return call.op != "augment" && call.op != "copy"; }
 };
 
 }  // namespace

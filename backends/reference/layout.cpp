@@ -102,6 +102,7 @@ void add_layout_kernels(KernelTable& kernels) {
   kernels["constant"] = plain(constant);
   kernels["copy"] = copy;
   kernels["broadcast"] = plain([](const Operands& op) { pull(op, [](Integers index) { return index; }); });
+  kernels["cast"] = kernels["broadcast"];
   kernels["permute"] = plain(permute);
   kernels["slice"] = plain(slice);
   kernels["unslice"] = plain(unslice);

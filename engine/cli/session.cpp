@@ -1,15 +1,27 @@
 #include "cli/session.hpp"
 
+#include <utility>
+
 #include "base/console.hpp"
 #include "report/html_report.hpp"
 #include "runtime/load_backend.hpp"
 
 namespace sidelight {
 
+std::unique_ptr<Backend> open_device(const DeviceArguments& device) {
+  ChosenBackend chosen = choose_backend(device.device, {.threads = device.threads});
+  // The demo opens a device for each of its runs.
+  static bool has_explained = false;
+  if (!chosen.reason.empty() && !std::exchange(has_explained, true)) {
+    remark("Using {} ({}): {}", chosen.backend->name(), chosen.backend->hardware(), chosen.reason);
+  }
+  return std::move(chosen.backend);
+}
+
 Session::Session(Manifest manifest, const DeviceArguments& device, WeightsUse weights_use)
     : experiment(std::move(manifest), weights_use),
-      backend_(load_backend(device.device, {.threads = device.threads})),
-      compute{*backend_, experiment.real_type(*backend_), device.threads},
+      backend_(open_device(device)),
+      compute(experiment.compute_on(*backend_, device.threads)),
       states(*backend_) {}
 
 RunPosition Session::load_model(const RunFolder& run) {

@@ -12,6 +12,9 @@ struct DeviceArguments {
   int threads = default_threads();
 };
 
+/// Says which device "auto" took, and why.
+std::unique_ptr<Backend> open_device(const DeviceArguments& device);
+
 /// What every command works with: an experiment on a backend, with its states.
 class Session {
  public:

@@ -100,7 +100,7 @@ class MaskedSet : public DerivedSet {
           if constexpr (std::is_integral_v<Sample>) {
             value = static_cast<Sample>((value * kept + 127) / 255);
           } else {
-            value *= static_cast<Sample>(kept) / 255;
+            value = static_cast<Sample>(value * (static_cast<Sample>(kept) / 255));
           }
         }
       }

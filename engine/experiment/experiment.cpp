@@ -139,14 +139,18 @@ std::set<std::string> Experiment::partner_sets() const {
   return components_ ? components_->used_sets() : std::set<std::string>();
 }
 
-DType Experiment::real_type(const Backend& backend) const {
-  const DType real = train.precision == "f64" ? DType::f64 : DType::f32;
-  if (train.precision == "bf16" || !backend.computes_in(real)) {
+Compute Experiment::compute_on(Backend& backend, int threads) const {
+  const bool is_bf16 = train.precision == "bf16" || (train.precision == "auto" && backend.is_gpu());
+  const Compute compute{.backend = backend,
+                        .real = train.precision == "f64" ? DType::f64 : DType::f32,
+                        .threads = threads,
+                        .activations = is_bf16 ? DType::bf16 : DType::f32};
+  if (!backend.computes_in(compute.real) || !backend.computes_in(compute.activations)) {
     settings_.refuse("train.precision",
-                     fmt::format("is {}, which the {} backend does not have; use \"auto\" or \"f32\"",
-                                 train.precision, backend.name()));
+                     fmt::format("is {}, which the {} backend does not have on {}; use \"auto\" or \"f32\"",
+                                 train.precision, backend.name(), backend.hardware()));
   }
-  return real;
+  return compute;
 }
 
 void Experiment::initialise(StateStore& states, DType real) const {

@@ -2,6 +2,7 @@
 
 #include "data/sampler.hpp"
 #include "experiment/components.hpp"
+#include "experiment/compute.hpp"
 #include "experiment/evaluation_settings.hpp"
 #include "experiment/normalisation.hpp"
 #include "experiment/optimiser_settings.hpp"
@@ -61,8 +62,8 @@ class Experiment {
   std::set<std::string> used_sets() const;
   /// The sets of masks and paired images that components read.
   std::set<std::string> partner_sets() const;
-  /// The float type of the plans. Refuses a precision that the backend lacks.
-  DType real_type(const Backend& backend) const;
+  /// With the float types that `train.precision` asks for. Refuses those that the backend lacks.
+  Compute compute_on(Backend& backend, int threads) const;
   /// Gives the model's states their starting values.
   void initialise(StateStore& states, DType real) const;
 

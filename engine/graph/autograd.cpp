@@ -34,6 +34,7 @@ Tensors apply_gradient_rule(Tracer& tracer, const Node& node, const Tensor& grad
     throw InputError("{} in {} has no gradient; wrap its result in stop_gradient", node.call.op, node.path);
   }
   tracer.set_path(node.path + " (backward)");
+  tracer.set_in_layer(node.is_in_layer);
   return op.gradient(
       {node.call, tensors_of(tracer, node.inputs), tensors_of(tracer, node.outputs), gradient});
 }
@@ -45,6 +46,7 @@ Tensors differentiate(Tracer& tracer, const Tensor& scalar, const Tensors& input
     throw InputError("only a scalar can be differentiated, not {}", format_shape(scalar.shape()));
   }
   const std::string outer_path = tracer.path();
+  const bool was_in_layer = tracer.is_in_layer();
   const std::vector<bool> depends = depend_on(tracer, inputs);
   const auto is_wanted = [&](ValueId value) { return depends[value]; };
   const size_t forward_nodes = tracer.graph().nodes.size();
@@ -69,6 +71,7 @@ Tensors differentiate(Tracer& tracer, const Tensor& scalar, const Tensors& input
     }
   }
   tracer.set_path(outer_path);
+  tracer.set_in_layer(was_in_layer);
 
   Tensors found;
   for (const Tensor& input : inputs) {

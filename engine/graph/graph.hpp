@@ -18,6 +18,8 @@ struct Node {
   std::vector<ValueId> outputs;
   /// The module that the op was traced in.
   std::string path;
+  /// Whether that is an encoder or a layer, where a plan may use bf16.
+  bool is_in_layer = false;
 
   bool operator==(const Node&) const = default;
 };

@@ -26,7 +26,7 @@ HostTensor HostTensor::converted_to(DType dtype) const {
 
 bool HostTensor::is_finite() const {
   return visit_dtype(type_.dtype, [&]<typename T>(T) {
-    return std::ranges::all_of(as<T>(), [](T number) { return std::isfinite(number); });
+    return std::ranges::all_of(as<T>(), [](T number) { return std::isfinite(static_cast<double>(number)); });
   });
 }
 

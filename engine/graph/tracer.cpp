@@ -96,7 +96,7 @@ void Tracer::write_state(const std::string& name, const TensorType& type, const 
 
 Tensors Tracer::apply(const std::string& op, const Tensors& inputs, const Attributes& attributes) {
   const OpDefinition& definition = find_op(op);
-  Node node{.call = {.op = op}, .path = path_};
+  Node node{.call = {.op = op}, .path = path_, .is_in_layer = is_in_layer_};
   for (const Tensor& input : inputs) {
     node.inputs.push_back(value_of(input));
     node.call.inputs.push_back(type_of(input));

@@ -32,6 +32,8 @@ class Tracer {
   /// The module that new nodes belong to.
   const std::string& path() const { return path_; }
   void set_path(std::string path) { path_ = std::move(path); }
+  bool is_in_layer() const { return is_in_layer_; }
+  void set_in_layer(bool is_in_layer) { is_in_layer_ = is_in_layer; }
 
   Tensor tensor(ValueId value) const;
   /// Refuses a tensor of another trace.
@@ -45,6 +47,7 @@ class Tracer {
   sl_graph handle_;
   Graph graph_;
   std::string path_;
+  bool is_in_layer_ = false;
 };
 
 }  // namespace sidelight

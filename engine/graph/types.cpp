@@ -14,7 +14,7 @@ size_t size_of(DType dtype) {
 }
 
 const char* name_of(DType dtype) {
-  constexpr std::array names{"f32", "f64", "i64", "u8", "u16"};
+  constexpr std::array names{"f32", "f64", "i64", "u8", "u16", "bf16"};
   return names.at(static_cast<size_t>(dtype));
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "graph/bfloat16.hpp"
+
 namespace sidelight {
 
 using sl::Attributes;
@@ -14,12 +16,13 @@ using sl::Integers;
 using sl::Numbers;
 using sl::Shape;
 
-enum class DType { f32, f64, i64, u8, u16 };
+/// No trace holds bf16: a plan brings it in (runtime/precision.hpp).
+enum class DType { f32, f64, i64, u8, u16, bf16 };
 
 size_t size_of(DType dtype);
 const char* name_of(DType dtype);
 inline bool is_float(DType dtype) {
-  return dtype == DType::f32 || dtype == DType::f64;
+  return dtype == DType::f32 || dtype == DType::f64 || dtype == DType::bf16;
 }
 
 /// Calls `visitor` with a zero of the C++ type that `dtype` stands for.
@@ -34,6 +37,8 @@ decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
       return visitor(int64_t{});
     case DType::u8:
       return visitor(uint8_t{});
+    case DType::bf16:
+      return visitor(BFloat16{});
     default:
       return visitor(uint16_t{});
   }

@@ -20,6 +20,10 @@ void check_plugin_call(const sl_error* error, const Plugin& plugin) {
   }
 }
 
+void update_layer_mark(ActiveTrace& trace) {
+  trace.tracer.set_in_layer(trace.is_in_encoder || !trace.outer_paths.empty());
+}
+
 }  // namespace
 
 PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const std::string& key,
@@ -192,7 +196,10 @@ void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
   }
   const Shape expected{frame.lists["images"].at(0).size(0),
                        instance.facts.at(instance.last_layer ? "backbone_width" : "width").as<int64_t>()};
+  trace().is_in_encoder = true;
+  update_layer_mark(trace());
   run(instance, frame);
+  trace().is_in_encoder = false;
   Tensors& features = frame.lists["features"];
   if (features.size() != 1 || features[0].shape() != expected) {
     throw sl::Error(fmt::format("{} must output `features` of the shape {}", instance.plugin->describe(),
@@ -212,6 +219,7 @@ void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
 void PluginHost::enter_module(const std::string& path) const {
   trace().outer_paths.push_back(trace().tracer.path());
   trace().tracer.set_path(path_in_use(path));
+  update_layer_mark(trace());
 }
 
 Tensor PluginHost::leave_module(const Tensor& output) const {
@@ -219,6 +227,7 @@ Tensor PluginHost::leave_module(const Tensor& output) const {
   const Tensor result = active.hook ? active.hook(active.tracer.path(), output) : output;
   active.tracer.set_path(active.outer_paths.at(active.outer_paths.size() - 1));
   active.outer_paths.pop_back();
+  update_layer_mark(active);
   return result;
 }
 

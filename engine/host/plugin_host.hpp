@@ -57,6 +57,7 @@ struct ActiveTrace {
   /// The first is the step's.
   std::deque<sl_frame> frames = std::deque<sl_frame>(1);
   std::vector<std::string> outer_paths;
+  bool is_in_encoder = false;
   /// The teacher whose states the modules use at the moment, if any.
   const TeacherEntry* teacher = nullptr;
   /// The random draws so far, by module path.

@@ -54,8 +54,14 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::string name() const = 0;
+  /// The processor, and the versions of the libraries that compute on it.
+  virtual std::string hardware() const = 0;
   /// Whether a plan may use this float type.
   virtual bool computes_in(DType dtype) const = 0;
+  /// Whether prepare() takes this call, in which some tensors are bf16. If not, the plan makes them all f32.
+  virtual bool takes_bf16(const OpCall& call) const = 0;
+  /// Whether its memory is apart from the process's, so that uploads are worth avoiding.
+  virtual bool is_gpu() const = 0;
   /// The runtime fuses a pattern only if the backend has the fused op.
   virtual bool has_kernel(const std::string& op) const = 0;
   /// Chooses the algorithm from the call alone, never from timings, so that results repeat.
@@ -64,11 +70,17 @@ class Backend {
   /// The most that all allocations together can take.
   virtual size_t memory_bytes() const = 0;
   virtual DeviceMemory allocate(size_t bytes) = 0;
-  /// Both copies are ordered with the programs that were run before them.
+  /// Copies are ordered with the programs. `host` is free again when either of these two returns.
   virtual void upload(void* device, const void* host, size_t bytes) = 0;
   virtual void download(void* host, const void* device, size_t bytes) = 0;
+  /// As download(), for a few bytes, but `host` is filled only once the returned function has been called.
+  /// That waits for no program that was started later.
+  virtual std::function<void()> download_later(void* host, const void* device, size_t bytes) = 0;
+  /// Waits for every program and copy so far.
+  virtual void finish() = 0;
 
-  /// A program that runs the launches in order, any number of times. A GPU captures them as one graph.
+  /// A program that runs the launches in order, any number of times. A GPU captures them as one graph, and
+  /// its program returns before they are done.
   virtual std::function<void()> record(std::vector<Launch> launches) = 0;
 };
 

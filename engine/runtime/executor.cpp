@@ -64,6 +64,23 @@ void Executor::set_input(const std::string& name, const HostTensor& value) {
   plan_.backend().upload(address(input), value.data(), type.bytes());
 }
 
+void Executor::set_rows(const std::string& name, int64_t first, const HostTensor& rows, int64_t count) {
+  const ValueId input = plan_.graph().inputs.at(name);
+  const TensorType& type = plan_.graph().types[input];
+  const size_t row_bytes = type.bytes() / type.shape[0];
+  if (rows.type().dtype != type.dtype || rows.type().bytes() != row_bytes * rows.shape()[0] ||
+      count > rows.shape()[0] || first + count > type.shape[0]) {
+    throw Error("{} rows of {} do not fit the input '{}', {}, from row {} on", count,
+                format_shape(rows.shape()), name, format_shape(type.shape), first);
+  }
+  plan_.backend().upload(address(input) + first * row_bytes, rows.data(), count * row_bytes);
+}
+
+PendingOutput Executor::output_later(const std::string& name) const {
+  const ValueId value = plan_.graph().outputs.at(name);
+  return {plan_.backend(), address(value), plan_.graph().types[value]};
+}
+
 void Executor::set_scalar(const std::string& name, double value) {
   if (const auto input = plan_.graph().inputs.find(name); input != plan_.graph().inputs.end()) {
     set_input(name, HostTensor(plan_.graph().types[input->second], {value}));

@@ -7,6 +7,24 @@
 
 namespace sidelight {
 
+/// An output on its way from the device.
+class PendingOutput {
+ public:
+  PendingOutput(Backend& backend, const void* address, const TensorType& type)
+      : value_(std::make_unique<HostTensor>(type)),
+        wait_(backend.download_later(value_->data(), address, type.bytes())) {}
+
+  /// Waits for the run that made it, and for no later one. Call it once.
+  HostTensor take() {
+    wait_();
+    return std::move(*value_);
+  }
+
+ private:
+  std::unique_ptr<HostTensor> value_;
+  std::function<void()> wait_;
+};
+
 /// A plan with its arena, bound to a store of states that must outlive it. All memory is allocated here.
 class Executor {
  public:
@@ -19,6 +37,8 @@ class Executor {
 
   /// The value stays until it is set again.
   void set_input(const std::string& name, const HostTensor& value);
+  /// Sets `count` rows of the input, from `first` on, to the leading rows of `rows`.
+  void set_rows(const std::string& name, int64_t first, const HostTensor& rows, int64_t count);
   /// Does nothing if the graph has no such input.
   void set_scalar(const std::string& name, double value);
 
@@ -28,7 +48,14 @@ class Executor {
   void run_checked();
 
   HostTensor output(const std::string& name) const { return fetch(plan_.graph().outputs.at(name)); }
+  /// For a small output. Does not wait for the run.
+  PendingOutput output_later(const std::string& name) const;
   double scalar(const std::string& name) const { return output(name).numbers().at(0); }
+
+  /// One for each node that is no view, in order, and then the copies into states.
+  const std::vector<Launch>& launches() const { return launches_; }
+  /// The node of each launch, up to those copies.
+  const std::vector<const Node*>& launched_nodes() const { return launched_nodes_; }
 
  private:
   std::byte* address(ValueId value) const;
@@ -41,7 +68,6 @@ class Executor {
   DeviceMemory arena_;
   std::deque<Kernel> copy_kernels_;
   std::vector<Launch> launches_;
-  /// The node of each launch, up to the copies into states that end the list.
   std::vector<const Node*> launched_nodes_;
   std::function<void()> program_;
 };

@@ -67,6 +67,7 @@ bool GraphEditor::replace(const std::vector<const Node*>& parts, Node fused) {
   };
   fused.call.inputs = types_of(fused.inputs);
   fused.call.outputs = types_of(fused.outputs);
+  fused.is_in_layer = std::ranges::all_of(parts, &Node::is_in_layer);
 
   for (const Node* part : parts) {
     for (const ValueId input : part->inputs) {

@@ -6,11 +6,22 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace sidelight {
+
+std::string HostBackend::hardware() const {
+  std::ifstream processors("/proc/cpuinfo");
+  for (std::string line; std::getline(processors, line);) {
+    if (const size_t colon = line.find(": "); line.starts_with("model name") && colon != std::string::npos) {
+      return line.substr(colon + 2);
+    }
+  }
+  return "an unnamed processor";
+}
 
 Kernel HostBackend::prepare(const OpCall& call) {
   const auto found = kernels_.find(call.op);
@@ -44,6 +55,11 @@ void HostBackend::upload(void* device, const void* host, size_t bytes) {
 
 void HostBackend::download(void* host, const void* device, size_t bytes) {
   std::memcpy(host, device, bytes);
+}
+
+std::function<void()> HostBackend::download_later(void* host, const void* device, size_t bytes) {
+  download(host, device, bytes);
+  return [] {};
 }
 
 std::function<void()> HostBackend::record(std::vector<Launch> launches) {

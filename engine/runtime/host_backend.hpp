@@ -13,12 +13,16 @@ class HostBackend : public Backend {
  public:
   explicit HostBackend(KernelTable kernels) : kernels_(std::move(kernels)) {}
 
+  std::string hardware() const override;
+  bool is_gpu() const override { return false; }
   bool has_kernel(const std::string& op) const override { return kernels_.contains(op); }
   Kernel prepare(const OpCall& call) override;
   size_t memory_bytes() const override;
   DeviceMemory allocate(size_t bytes) override;
   void upload(void* device, const void* host, size_t bytes) override;
   void download(void* host, const void* device, size_t bytes) override;
+  std::function<void()> download_later(void* host, const void* device, size_t bytes) override;
+  void finish() override {}
   std::function<void()> record(std::vector<Launch> launches) override;
 
  private:

@@ -1,5 +1,7 @@
 #include "runtime/load_backend.hpp"
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -17,18 +19,50 @@ void shorten_openmp_spinning() {
   }
 }
 
-}  // namespace
+/// Asked before the cuda backend is opened, which maps a gigabyte of NVIDIA's libraries.
+bool has_nvidia_driver() {
+  return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
+}
 
-std::unique_ptr<Backend> load_backend(const std::string& device, const BackendOptions& options) {
-  const std::string name = device == "auto" ? "cpu" : device;
+/// The two texts are advice, for the ends of errors.
+std::unique_ptr<Backend> open_backend(const std::string& name, const BackendOptions& options,
+                                      const std::string& if_absent, const std::string& if_unloadable) {
   const fs::path library = library_folder() / "backends" / (name + ".so");
   if (!fs::exists(library)) {
-    throw InputError("this build has no {} backend ({} does not exist); choose another --device", name,
-                     library.string());
+    throw InputError("this build has no {} backend; {}", name, if_absent);
   }
   shorten_openmp_spinning();
-  auto* create = reinterpret_cast<BackendEntryPoint*>(load_function(library, "sidelight_backend"));
-  return std::unique_ptr<Backend>(create(options));
+  void* create = nullptr;
+  try {
+    create = load_function(library, "sidelight_backend");
+  } catch (const InputError& reason) {
+    throw InputError("{}; {}", reason.what(), if_unloadable);
+  }
+  return std::unique_ptr<Backend>(reinterpret_cast<BackendEntryPoint*>(create)(options));
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> load_backend(const std::string& name, const BackendOptions& options) {
+  if (name == "cuda") {
+    return open_backend(name, options, "`SIDELIGHT_CUDA=on ./run build` builds it",
+                        "put the folders of CUDA 13's cuDNN 9, cuBLAS and NVRTC on LD_LIBRARY_PATH");
+  }
+  return open_backend(name, options, "choose another --device", "build it again");
+}
+
+ChosenBackend choose_backend(const std::string& device, const BackendOptions& options) {
+  if (device != "auto") {
+    return {load_backend(device, options)};
+  }
+  if (!has_nvidia_driver()) {
+    return {load_backend("cpu", options), "no NVIDIA driver is installed"};
+  }
+  try {
+    return {load_backend("cuda", options), "it has a usable GPU"};
+  } catch (const InputError& obstacle) {
+    return {load_backend("cpu", options), obstacle.what()};
+  }
 }
 
 }  // namespace sidelight

@@ -98,7 +98,8 @@ class BlockAssignment {
     for (const InPlace pair : reuse ? in_place_pairs(node.call) : std::vector<InPlace>{}) {
       const ValueId input = node.inputs[pair.input];
       const ValueId output = node.outputs[pair.output];
-      if (!block_of_[output] && may_overwrite(index, input, output)) {
+      const bool is_same_dtype = graph_.types[input].dtype == graph_.types[output].dtype;
+      if (!block_of_[output] && is_same_dtype && may_overwrite(index, input, output)) {
         block_of_[output] = block_of_[roots_[input]];
         blocks[*block_of_[output]].last = last_use_[output];
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/precision.hpp"
 #include "runtime/rewrite.hpp"
 
 namespace sidelight {
@@ -11,6 +12,9 @@ Plan::Plan(Graph graph, Backend& backend, PlanOptions options)
   prune(graph_);
   if (options.fuse) {
     fuse(graph_, backend);
+  }
+  if (options.activations == DType::bf16) {
+    use_bf16(graph_, backend);
   }
   copy_results_out_of_states(graph_);
 

@@ -10,6 +10,8 @@ namespace sidelight {
 struct PlanOptions {
   bool fuse = true;
   bool reuse_memory = true;
+  /// Of the large tensors in encoders and layers: bf16, or f32 to leave the graph's types as they are.
+  DType activations = DType::f32;
 };
 
 /// A graph made ready for one backend: pruned, fused, with a kernel for each node and a place for each

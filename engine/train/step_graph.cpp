@@ -79,7 +79,7 @@ StepPlan plan_step(const Experiment& experiment, const Compute& compute) {
   Tracer second(compute.real);
   trace_from_images(second, experiment);
   need_equal_traces(first.graph(), second.graph());
-  return {Plan(first.graph(), compute.backend), outputs};
+  return {Plan(first.graph(), compute.backend, {.activations = compute.activations}), outputs};
 }
 
 std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,

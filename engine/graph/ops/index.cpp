@@ -29,8 +29,11 @@ OpDefinition gather_op() {
     const int64_t axis = op.call.integer("axis");
     return Tensors{scatter_add(op.gradient, axis, op.inputs[1], op.inputs[0].size(axis)), Tensor()};
   };
-  return {
-      .inputs = 2, .attributes = {{"axis", 0}}, .infer = infer, .gradient = gradient, .untyped_inputs = {1}};
+  return {.inputs = 2,
+          .attributes = {{"axis", 0}},
+          .infer = infer,
+          .gradient = gradient,
+          .untyped_inputs = {0, 1}};
 }
 
 OpDefinition scatter_add_op() {
