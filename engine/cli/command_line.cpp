@@ -22,6 +22,8 @@ struct Parsed {
   std::string set_name;
   std::string mirror;
   std::string demo_folder = "runs/demo";
+  std::string bench_file = "runs/bench.json";
+  int64_t bench_steps = 10;
 
   ManifestArguments manifest() const { return {manifest_file, overrides}; }
 };
@@ -161,6 +163,23 @@ void add_demo(CLI::App& app, Parsed& parsed) {
   command.callback([&] { demo_command(parsed.demo_folder, parsed.device); });
 }
 
+void add_bench(CLI::App& app, Parsed& parsed) {
+  CLI::App& command =
+      *app.add_subcommand("bench", "Time training steps on made-up images, and each op in them");
+  command
+      .add_option("MANIFEST", parsed.manifest_file, "A TOML manifest; without one, typical calls are timed")
+      ->check(refuse_empty);
+  add_overrides(command, parsed);
+  command.add_option("--out", parsed.bench_file, "The figures")->type_name("F.json")->capture_default_str();
+  command.add_option("--steps", parsed.bench_steps, "Steps to time; 1 is quick, and measures no errors")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1000000).description(""))
+      ->capture_default_str();
+  add_device_options(command, parsed);
+  command.callback(
+      [&] { bench_command(parsed.manifest(), parsed.bench_file, parsed.device, parsed.bench_steps); });
+}
+
 void refuse_unknown_command(CLI::App& app, const std::string& word) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) {
@@ -177,7 +196,7 @@ void run_command_line(int count, char** arguments) {
   CLI::App app("Self-supervised learning on images, with side information.", "sidelight");
   app.require_subcommand(1);
   Parsed parsed;
-  for (const auto add : {add_demo, add_train, add_check, add_eval, add_embed, add_data}) {
+  for (const auto add : {add_demo, add_train, add_check, add_eval, add_embed, add_data, add_bench}) {
     add(app, parsed);
   }
   if (count < 2) {

@@ -29,5 +29,8 @@ void data_pack_command(const ManifestArguments& given, const fs::path& out, int 
 void data_preview_command(const ManifestArguments& manifest, const fs::path& out,
                           const DeviceArguments& device);
 void demo_command(const fs::path& out, const DeviceArguments& device);
+/// The manifest's file may be empty.
+void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
+                   int64_t steps);
 
 }  // namespace sidelight

@@ -1,0 +1,61 @@
+// Times whole steps, and each call in them.
+#pragma once
+
+#include <optional>
+
+#include "experiment/experiment.hpp"
+#include "verify/peak.hpp"
+
+namespace sidelight {
+
+/// What some launches take together in one step.
+struct Cost {
+  int64_t launches = 0;
+  double seconds = 0;
+  double flops = 0;
+  double bytes = 0;
+  /// The largest against `reference`. Empty if it was not measured.
+  std::optional<double> error;
+};
+
+struct CallCost : Cost {
+  OpCall call;
+  /// Of its first launch.
+  std::string module;
+};
+
+struct OpCost : Cost {
+  std::string op;
+};
+
+struct Benchmark {
+  /// The manifest's name. Empty for the typical calls.
+  std::string manifest;
+  std::string device;
+  std::string hardware;
+  std::string precision;
+  int threads = 0;
+  int64_t batch_size = 0;
+  Numbers step_seconds;
+  bool is_loss_finite = true;
+  size_t planned_bytes = 0;
+  /// The most that the process has held, up to the last step. Empty on a GPU.
+  std::optional<size_t> peak_bytes;
+  Peak peak;
+  /// These two have the slowest first.
+  std::vector<CallCost> calls;
+  std::vector<OpCost> ops;
+  Cost total;
+
+  double images_per_s(double seconds) const { return static_cast<double>(batch_size) / seconds; }
+};
+
+double median(Numbers numbers);
+
+/// Training steps on made-up images. With `steps` = 1 it measures no errors, and takes as long as three.
+Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, int64_t steps);
+Benchmark benchmark_typical_calls(const Compute& compute, int64_t steps);
+
+void write_benchmark(const fs::path& file, const Benchmark& benchmark);
+
+}  // namespace sidelight

@@ -1,0 +1,22 @@
+// What can be told about a call from its shapes.
+#pragma once
+
+#include "graph/types.hpp"
+
+namespace sidelight {
+
+/// Such as "bf16[2,3]".
+std::string describe_type(const TensorType& type);
+/// Such as "conv2d f32[2,8,8,3] f32[4,3,3,3] -> f32[2,8,8,4] padding=1". Long lists are cut, and attributes
+/// at their defaults left out.
+std::string describe_call(const OpCall& call);
+
+bool has_bf16(const OpCall& call);
+bool is_convolution(const OpCall& call);
+
+/// Of products alone, and by the direct formula, whatever a backend does. 0 for an op without products.
+double count_flops(const OpCall& call);
+/// What must be read and written at least once.
+double count_bytes(const OpCall& call);
+
+}  // namespace sidelight
