@@ -43,7 +43,7 @@ WORKS = (
     ),
     Work(
         "CIFAR ResNet-18, batch 256",
-        ROOT / "bench" / "resnet18.toml",
+        ROOT / "bench" / "workloads" / "resnet18.toml",
         5,
         "--model resnet18 --batch 256 --steps 3",
     ),
