@@ -13,6 +13,9 @@ target_compile_options(sidelight_cpu_settings INTERFACE -fno-math-errno -fno-tra
 add_library(sidelight_cpu_panel_product STATIC panel_product.cpp)
 target_link_libraries(sidelight_cpu_panel_product PUBLIC sidelight_cpu_settings)
 
+add_library(sidelight_cpu_cast STATIC cast.cpp)
+target_link_libraries(sidelight_cpu_cast PUBLIC sidelight_cpu_settings)
+
 add_subdirectory(conv)
 add_subdirectory(augment)
 
@@ -20,7 +23,7 @@ add_library(sidelight_cpu_kernels STATIC
   attention/attention.cpp attention/row_loops.cpp attention/score_loops.cpp channel_loops.cpp elementwise.cpp
   gelu.cpp index.cpp layer_norm.cpp layout.cpp matrix.cpp normalization.cpp pooling.cpp reduction.cpp
   softmax.cpp update.cpp update_loops.cpp)
-target_link_libraries(sidelight_cpu_kernels PUBLIC sidelight_cpu_settings sidelight_cpu_panel_product)
+target_link_libraries(sidelight_cpu_kernels PUBLIC sidelight_cpu_settings sidelight_cpu_cast sidelight_cpu_panel_product)
 
 sidelight_add_backend(cpu backend.cpp)
 target_link_libraries(backend_cpu PRIVATE sidelight_cpu_kernels sidelight_cpu_conv sidelight_cpu_augment)

@@ -1,4 +1,5 @@
 #include <omp.h>
+#include <oneapi/dnnl/dnnl.h>
 
 #ifdef __SSE2__
 #include <xmmintrin.h>
@@ -11,14 +12,21 @@
 namespace sidelight::cpu {
 namespace {
 
-KernelTable all_kernels() {
+struct Tables {
   KernelTable kernels;
+  Bf16Rules bf16;
+};
+
+Tables all_kernels() {
+  KernelTable kernels;
+  Bf16Rules bf16;
   add_attention_kernels(kernels);
   add_augment_kernel(kernels);
+  add_cast_kernel(kernels, bf16);
   add_conv_kernels(kernels);
   add_elementwise_kernels(kernels);
   add_gelu_kernels(kernels);
-  add_index_kernels(kernels);
+  add_index_kernels(kernels, bf16);
   add_layer_norm_kernels(kernels);
   add_layout_kernels(kernels);
   add_matrix_kernels(kernels);
@@ -27,7 +35,14 @@ KernelTable all_kernels() {
   add_reduction_kernels(kernels);
   add_softmax_kernels(kernels);
   add_update_kernels(kernels);
-  return kernels;
+  return {std::move(kernels), std::move(bf16)};
+}
+
+/// Whether the processor multiplies in bf16, with AVX512-BF16 or AMX. ONEDNN_MAX_CPU_ISA can hide that.
+bool has_bf16_products() {
+  // The code of an instruction set holds the bits of all those that it includes.
+  constexpr unsigned needed = dnnl_cpu_isa_avx512_core_bf16;
+  return (dnnl_get_effective_cpu_isa() & needed) == needed;
 }
 
 /// Optimiser buffers of dead units decay into denormals, on which many processors are far slower.
@@ -49,13 +64,17 @@ class FlushDenormals {
 
 class CpuBackend : public HostBackend {
  public:
-  explicit CpuBackend(const BackendOptions& options) : HostBackend(all_kernels()), threads_(options.threads) {
-    omp_set_dynamic(0);
-  }
+  explicit CpuBackend(const BackendOptions& options) : CpuBackend(all_kernels(), options) {}
 
   std::string name() const override { return "cpu"; }
-  bool computes_in(DType dtype) const override { return dtype == DType::f32; }
-  bool takes_bf16(const OpCall& /*call*/) const override { return false; }
+  bool computes_in(DType dtype) const override {
+    return dtype == DType::f32 || (dtype == DType::bf16 && has_bf16_products());
+  }
+
+  bool takes_bf16(const OpCall& call) const override {
+    const auto rule = bf16_.find(call.op);
+    return rule != bf16_.end() && rule->second(call);
+  }
 
   Kernel prepare(const OpCall& call) override {
     omp_set_num_threads(threads_);
@@ -71,6 +90,12 @@ class CpuBackend : public HostBackend {
   }
 
  private:
+  CpuBackend(Tables tables, const BackendOptions& options)
+      : HostBackend(std::move(tables.kernels)), bf16_(std::move(tables.bf16)), threads_(options.threads) {
+    omp_set_dynamic(0);
+  }
+
+  Bf16Rules bf16_;
   int threads_;
 };
 

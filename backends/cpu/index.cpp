@@ -84,14 +84,15 @@ struct RowIndexing {
   }
 };
 
-Kernel gather_rows(const RowIndexing& indexing) {
+Kernel gather_rows(const RowIndexing& indexing, size_t element_bytes) {
+  const size_t row_bytes = indexing.length * element_bytes;
   const Split picked_rows(indexing.matrices * indexing.picked_rows, indexing.length);
   return {[=](const Arguments& arguments) {
     const auto* indices = arguments.input<int64_t>(1);
     check_indices(indices, indexing.index_count, indexing.rows);
     picked_rows.for_each([&](int64_t picked) {
-      std::copy_n(arguments.input(0) + indexing.offset_of(indices, picked), indexing.length,
-                  arguments.output(0) + picked * indexing.length);
+      std::copy_n(arguments.input<std::byte>(0) + indexing.offset_of(indices, picked) * element_bytes,
+                  row_bytes, arguments.output<std::byte>(0) + picked * row_bytes);
     });
   }};
 }
@@ -117,15 +118,17 @@ Kernel scatter_add_rows(const RowIndexing& indexing) {
 
 Kernel gather(const OpCall& call) {
   if (const RowIndexing indexing(call, call.inputs[0].shape); indexing.describes(call)) {
-    return gather_rows(indexing);
+    return gather_rows(indexing, size_of(call.inputs[0].dtype));
   }
   const IndexedLoop loop(call, call.outputs[0].shape, call.inputs[0].shape, IndexedLoop::Loop::Threads::all);
-  return {[loop](const Arguments& arguments) {
-    const float* from = arguments.input(0);
-    float* to = arguments.output(0);
-    loop.for_each_pair(arguments.input<int64_t>(1),
-                       [=](int64_t picked, int64_t whole) { to[picked] = from[whole]; });
-  }};
+  return visit_dtype(call.inputs[0].dtype, [&]<typename T>(T /*zero*/) {
+    return Kernel{[loop](const Arguments& arguments) {
+      const T* from = arguments.input<T>(0);
+      T* to = arguments.output<T>(0);
+      loop.for_each_pair(arguments.input<int64_t>(1),
+                         [=](int64_t picked, int64_t whole) { to[picked] = from[whole]; });
+    }};
+  });
 }
 
 Kernel scatter_add(const OpCall& call) {
@@ -185,10 +188,11 @@ Kernel top_k(const OpCall& call) {
 
 }  // namespace
 
-void add_index_kernels(KernelTable& kernels) {
+void add_index_kernels(KernelTable& kernels, Bf16Rules& bf16) {
   kernels["gather"] = gather;
   kernels["scatter_add"] = scatter_add;
   kernels["top_k"] = top_k;
+  bf16["gather"] = [](const OpCall& call) { return call.inputs[0].dtype == call.outputs[0].dtype; };
 }
 
 }  // namespace sidelight::cpu

@@ -1,12 +1,14 @@
 #pragma once
 
+#include "cpu/bf16.hpp"
 #include "runtime/host_backend.hpp"
 
 namespace sidelight::cpu {
 
+void add_cast_kernel(KernelTable& kernels, Bf16Rules& bf16);
 void add_elementwise_kernels(KernelTable& kernels);
 void add_layout_kernels(KernelTable& kernels);
-void add_index_kernels(KernelTable& kernels);
+void add_index_kernels(KernelTable& kernels, Bf16Rules& bf16);
 void add_reduction_kernels(KernelTable& kernels);
 void add_softmax_kernels(KernelTable& kernels);
 void add_matrix_kernels(KernelTable& kernels);

@@ -10,10 +10,50 @@
 
 #include <cstdint>
 
+#include "cpu/bf16.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+
+/// A vector of floats, from either type.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load(Tag tag, const float* from) {
+  return hn::LoadU(tag, from);
+}
+
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load(Tag tag, const BFloat16* from) {
+  const hn::Rebind<hwy::bfloat16_t, Tag> narrow;
+  return hn::PromoteTo(tag, hn::LoadU(narrow, reinterpret_cast<const hwy::bfloat16_t*>(from)));
+}
+
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load(Tag tag, Source from) {
+  return from.is_bf16() ? load(tag, from.as<BFloat16>()) : load(tag, from.as<float>());
+}
+
+template <typename Tag>
+HWY_INLINE void store(hn::Vec<Tag> values, Tag tag, float* to) {
+  hn::StoreU(values, tag, to);
+}
+
+/// Rounds to the nearest, and a tie to even. NaN stays NaN.
+template <typename Tag>
+HWY_INLINE void store(hn::Vec<Tag> values, Tag /*tag*/, BFloat16* to) {
+  const hn::Rebind<hwy::bfloat16_t, Tag> narrow;
+  hn::StoreU(hn::DemoteTo(narrow, values), narrow, reinterpret_cast<hwy::bfloat16_t*>(to));
+}
+
+template <typename Tag>
+HWY_INLINE void store(hn::Vec<Tag> values, Tag tag, Target to) {
+  if (to.is_bf16()) {
+    store(values, tag, to.as<BFloat16>());
+  } else {
+    store(values, tag, to.as<float>());
+  }
+}
 
 /// Calls `body(tag, at)` for whole vectors, and then for single lanes.
 template <typename Body>

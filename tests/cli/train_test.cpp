@@ -105,6 +105,7 @@ TEST_CASE("the backends start a run alike, and the reference also runs in float6
   }
   CHECK_THAT(refuse(train_words(project, "x", {"--set", "train.precision=f64"})),
              says("the cpu backend does not have"));
+  const ScopedVariable processor_without_bf16("ONEDNN_MAX_CPU_ISA", "AVX2");
   CHECK_THAT(refuse(train_words(project, "x", {"--set", "train.precision=bf16"})),
              says("train.precision is bf16"));
 }
