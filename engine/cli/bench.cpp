@@ -12,19 +12,21 @@ namespace sidelight {
 namespace {
 
 constexpr double giga = 1e9;
+constexpr double least_share_shown = 0.002;
 
-Benchmark with_manifest(const ManifestArguments& manifest, const DeviceArguments& device, int64_t steps) {
+Benchmark with_manifest(const ManifestArguments& manifest, const DeviceArguments& device,
+                        BenchmarkOptions options) {
   const Session session(load_manifest(manifest.file, manifest.overrides), device, WeightsUse::if_available);
   if (session.experiment.data.is_size_assumed()) {
     remark("warning: the images' size is assumed, because they are absent; set data.main.size");
   }
-  Benchmark benchmark = benchmark_steps(session.experiment, session.compute, steps);
+  Benchmark benchmark = benchmark_steps(session.experiment, session.compute, options);
   benchmark.manifest = manifest.file.string();
   return benchmark;
 }
 
 Benchmark without_manifest(const std::vector<std::string>& overrides, const DeviceArguments& device,
-                           int64_t steps) {
+                           BenchmarkOptions options) {
   const std::map<std::string, DType> precisions{
       {"f32", DType::f32}, {"bf16", DType::bf16}, {"f64", DType::f64}};
   Settings settings(parse_manifest("", "the command line", overrides));
@@ -43,7 +45,7 @@ Benchmark without_manifest(const std::vector<std::string>& overrides, const Devi
                                   .real = precision == DType::f64 ? DType::f64 : DType::f32,
                                   .threads = device.threads,
                                   .activations = precision == DType::bf16 ? DType::bf16 : DType::f32},
-                                 steps);
+                                 options);
 }
 
 std::vector<std::string> row_of(const std::string& name, const Cost& cost, const Benchmark& benchmark) {
@@ -74,7 +76,9 @@ void print_breakdown(const Benchmark& benchmark) {
       {"op", "launches", "ms", "share", "GFLOP/s", "of peak", "GB/s", "of peak", "error"}};
   if (benchmark.manifest.empty()) {
     for (const CallCost& call : benchmark.calls) {
-      rows.push_back(row_of(short_name(call.call), call, benchmark));
+      if (call.seconds >= least_share_shown * benchmark.total.seconds) {
+        rows.push_back(row_of(short_name(call.call), call, benchmark));
+      }
     }
   } else {
     for (const OpCost& op : benchmark.ops) {
@@ -82,6 +86,8 @@ void print_breakdown(const Benchmark& benchmark) {
     }
   }
   rows.push_back(row_of("all", benchmark.total, benchmark));
+  say("  machine   {:.1f} GFLOP/s in a matrix product, {:.1f} GB/s in a copy",
+      benchmark.peak.flops_per_s / giga, benchmark.peak.bytes_per_s / giga);
   say("\n{}\n", format_table(rows));
   say("Winograd convolutions can exceed 100%, since FLOPs are counted by the direct formula, and so can "
       "bytes "
@@ -98,27 +104,27 @@ void print_summary(const Benchmark& benchmark) {
       benchmark.step_seconds.size(), 1000 * usual, benchmark.batch_size);
   say("  memory    {} planned{}", format_bytes(benchmark.planned_bytes),
       benchmark.peak_bytes ? ", " + format_bytes(*benchmark.peak_bytes) + " at the process's peak" : "");
-  say("  machine   {:.1f} GFLOP/s in a matrix product, {:.1f} GB/s in a copy",
-      benchmark.peak.flops_per_s / giga, benchmark.peak.bytes_per_s / giga);
 }
 
 }  // namespace
 
 void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
-                   int64_t steps) {
+                   BenchmarkOptions options) {
   if (out.extension() != ".json" || fs::is_directory(out)) {
     throw InputError("--out {} must name a file that ends in .json", out.string());
   }
   create_folder(fs::absolute(out).parent_path());
-  const Benchmark benchmark = manifest.file.empty() ? without_manifest(manifest.overrides, device, steps)
-                                                    : with_manifest(manifest, device, steps);
+  const Benchmark benchmark = manifest.file.empty() ? without_manifest(manifest.overrides, device, options)
+                                                    : with_manifest(manifest, device, options);
   print_summary(benchmark);
-  print_breakdown(benchmark);
+  if (!options.only_steps) {
+    print_breakdown(benchmark);
+  }
   if (!benchmark.is_loss_finite) {
     remark("warning: the loss was not finite on these images, which can change the timings");
   }
   write_benchmark(out, benchmark);
-  say("Wrote {}, which also lists each distinct call.", out.string());
+  say("Wrote {}", out.string());
 }
 
 }  // namespace sidelight

@@ -23,7 +23,7 @@ struct Parsed {
   std::string mirror;
   std::string demo_folder = "runs/demo";
   std::string bench_file = "runs/bench.json";
-  int64_t bench_steps = 10;
+  BenchmarkOptions bench;
 
   ManifestArguments manifest() const { return {manifest_file, overrides}; }
 };
@@ -171,13 +171,13 @@ void add_bench(CLI::App& app, Parsed& parsed) {
       ->check(refuse_empty);
   add_overrides(command, parsed);
   command.add_option("--out", parsed.bench_file, "The figures")->type_name("F.json")->capture_default_str();
-  command.add_option("--steps", parsed.bench_steps, "Steps to time; 1 is quick, and measures no errors")
+  command.add_option("--steps", parsed.bench.steps, "Steps to time; 1 is quick, and measures no errors")
       ->type_name("N")
       ->check(CLI::Range(1, 1000000).description(""))
       ->capture_default_str();
+  command.add_flag("--only-steps", parsed.bench.only_steps, "Time whole steps, and no ops");
   add_device_options(command, parsed);
-  command.callback(
-      [&] { bench_command(parsed.manifest(), parsed.bench_file, parsed.device, parsed.bench_steps); });
+  command.callback([&] { bench_command(parsed.manifest(), parsed.bench_file, parsed.device, parsed.bench); });
 }
 
 void refuse_unknown_command(CLI::App& app, const std::string& word) {

@@ -3,6 +3,7 @@
 
 #include "cli/session.hpp"
 #include "train/trainer.hpp"
+#include "verify/benchmark.hpp"
 
 namespace sidelight {
 
@@ -31,6 +32,6 @@ void data_preview_command(const ManifestArguments& manifest, const fs::path& out
 void demo_command(const fs::path& out, const DeviceArguments& device);
 /// The manifest's file may be empty.
 void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
-                   int64_t steps);
+                   BenchmarkOptions options);
 
 }  // namespace sidelight

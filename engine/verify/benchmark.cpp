@@ -31,7 +31,7 @@ std::optional<size_t> peak_resident_bytes() {
 
 /// As in training, the host prepares a step while a GPU is still busy with the one before.
 void time_steps(Executor& executor, const Feed& feed, int64_t steps, Benchmark& benchmark) {
-  const int64_t warm_up = executor.plan().backend().is_gpu() ? 3 : std::min<int64_t>(steps, 2);
+  const int64_t warm_up = executor.plan().backend().is_gpu() ? 3 : 1;
   std::optional<PendingOutput> earlier_loss;
   for (int64_t step = 0; step < warm_up + steps; ++step) {
     const Stopwatch time;
@@ -49,6 +49,18 @@ void time_steps(Executor& executor, const Feed& feed, int64_t steps, Benchmark& 
   benchmark.is_loss_finite = earlier_loss->take().is_finite();
 }
 
+/// What starting a program costs, which a step pays only once. A GPU's repeats spread that out already.
+double starting_seconds(Backend& backend) {
+  if (backend.is_gpu()) {
+    return 0;
+  }
+  const Kernel nothing{[](const Arguments&) {}};
+  const LaunchTimer timer(backend, {&nothing, {}});
+  Numbers timings(101);
+  std::ranges::generate(timings, [&] { return timer.seconds(); });
+  return median(timings);
+}
+
 /// In the step's own order, so that each finds the caches as it would there.
 Numbers time_launches(const Executor& executor, int64_t passes) {
   std::vector<LaunchTimer> timers;
@@ -63,7 +75,10 @@ Numbers time_launches(const Executor& executor, int64_t passes) {
     }
   }
   Numbers seconds(timings.size());
-  std::ranges::transform(timings, seconds.begin(), median);
+  const double start = starting_seconds(executor.plan().backend());
+  constexpr double resolution = 1e-7;
+  std::ranges::transform(timings, seconds.begin(),
+                         [&](const Numbers& times) { return std::max(median(times) - start, resolution); });
   return seconds;
 }
 
@@ -119,22 +134,25 @@ void sum_by_op(Benchmark& benchmark) {
 }
 
 Benchmark measure(const Plan& plan, const StateStore& states, const Feed& feed, const Compute& compute,
-                  int64_t steps) {
+                  BenchmarkOptions options) {
   Backend& backend = compute.backend;
   Benchmark benchmark{.device = backend.name(),
                       .hardware = backend.hardware(),
                       .precision = compute.precision(),
                       .threads = compute.threads,
                       .planned_bytes = plan.total_bytes()};
-  const int64_t passes = std::min<int64_t>(steps, 3);
+  const int64_t passes = std::min<int64_t>(options.steps, 3);
   {
     Executor executor(plan, states);
-    time_steps(executor, feed, steps, benchmark);
+    time_steps(executor, feed, options.steps, benchmark);
     benchmark.peak_bytes = backend.is_gpu() ? std::nullopt : peak_resident_bytes();
+    if (options.only_steps) {
+      return benchmark;
+    }
     benchmark.calls = time_calls(executor, passes);
   }
   benchmark.peak =
-      measure_peak(backend, compute.activations == DType::bf16 ? DType::bf16 : compute.real, 2 * passes);
+      measure_peak(backend, compute.activations == DType::bf16 ? DType::bf16 : compute.real, passes);
   sum_by_op(benchmark);
   return benchmark;
 }
@@ -146,7 +164,7 @@ double median(Numbers numbers) {
   return (numbers[(numbers.size() - 1) / 2] + numbers[numbers.size() / 2]) / 2;
 }
 
-Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, int64_t steps) {
+Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, BenchmarkOptions options) {
   const Plan plan = plan_step(experiment, compute).plan;
   if (plan.total_bytes() > compute.backend.memory_bytes()) {
     experiment.settings().refuse(
@@ -159,17 +177,17 @@ Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, 
   batches.initialise(plan.graph(), compute.real, states);
 
   // The data, which may be absent, would say how long an epoch is.
-  const int64_t steps_per_epoch = std::max<int64_t>(100, 2 * steps);
+  const int64_t steps_per_epoch = std::max<int64_t>(100, 2 * options.steps);
   const auto feed = [&](int64_t step, Executor& executor) {
     feed_schedules(experiment, {step, experiment.train.epochs * steps_per_epoch, steps_per_epoch}, executor);
     batches.feed(step, executor);
   };
-  Benchmark benchmark = measure(plan, states, feed, compute, steps);
+  Benchmark benchmark = measure(plan, states, feed, compute, options);
   benchmark.batch_size = experiment.train.batch.rows();
   return benchmark;
 }
 
-Benchmark benchmark_typical_calls(const Compute& compute, int64_t steps) {
+Benchmark benchmark_typical_calls(const Compute& compute, BenchmarkOptions options) {
   const int64_t rows = compute.backend.is_gpu() ? 128 : 8;
   const Plan plan(trace_typical_calls(rows, compute.real), compute.backend,
                   {.activations = compute.activations});
@@ -184,7 +202,7 @@ Benchmark benchmark_typical_calls(const Compute& compute, int64_t steps) {
       executor.set_input(name, {plan.graph().types[input], numbers});
     }
   };
-  Benchmark benchmark = measure(plan, StateStore(compute.backend), feed, compute, steps);
+  Benchmark benchmark = measure(plan, StateStore(compute.backend), feed, compute, options);
   benchmark.batch_size = rows;
   return benchmark;
 }

@@ -28,6 +28,13 @@ struct OpCost : Cost {
   std::string op;
 };
 
+struct BenchmarkOptions {
+  /// With 1, no errors are measured, and all takes about as long as three steps.
+  int64_t steps = 10;
+  /// Leaves out the calls and the machine's peak.
+  bool only_steps = false;
+};
+
 struct Benchmark {
   /// The manifest's name. Empty for the typical calls.
   std::string manifest;
@@ -52,9 +59,9 @@ struct Benchmark {
 
 double median(Numbers numbers);
 
-/// Training steps on made-up images. With `steps` = 1 it measures no errors, and takes as long as three.
-Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, int64_t steps);
-Benchmark benchmark_typical_calls(const Compute& compute, int64_t steps);
+/// Training steps on made-up images.
+Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, BenchmarkOptions options);
+Benchmark benchmark_typical_calls(const Compute& compute, BenchmarkOptions options);
 
 void write_benchmark(const fs::path& file, const Benchmark& benchmark);
 

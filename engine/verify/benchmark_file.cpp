@@ -49,10 +49,11 @@ void write_benchmark(const fs::path& file, const Benchmark& benchmark) {
                   {"min", benchmark.images_per_s(slowest)},
                   {"max", benchmark.images_per_s(fastest)}}},
                 {"planned_bytes", benchmark.planned_bytes},
-                {"peak_bytes", benchmark.peak_bytes ? Json(*benchmark.peak_bytes) : Json()},
-                {"machine",
-                 {{"gflop_per_s", benchmark.peak.flops_per_s / giga},
-                  {"gb_per_s", benchmark.peak.bytes_per_s / giga}}}};
+                {"peak_bytes", benchmark.peak_bytes ? Json(*benchmark.peak_bytes) : Json()}};
+  if (!benchmark.calls.empty()) {
+    document["machine"] = {{"gflop_per_s", benchmark.peak.flops_per_s / giga},
+                           {"gb_per_s", benchmark.peak.bytes_per_s / giga}};
+  }
   for (const OpCost& op : benchmark.ops) {
     document["ops"].push_back(with_cost({{"op", op.op}}, op, benchmark));
   }

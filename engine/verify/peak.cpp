@@ -58,7 +58,7 @@ OpCall square_product(const Backend& backend, DType precision, int64_t side) {
 
 Peak measure_peak(Backend& backend, DType precision, int64_t runs) {
   constexpr int64_t largest_side = 8192;
-  constexpr double long_enough = 0.008;
+  constexpr double long_enough = 0.03;
   Peak peak;
   double seconds = 0;
   for (int64_t side = 256; side <= largest_side && seconds < long_enough; side *= 2) {
