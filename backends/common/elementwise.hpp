@@ -42,6 +42,21 @@ struct Relu {
   SIDELIGHT_FORMULA float operator()(float x) const { return x < 0 ? 0 : x; }
 };
 
+SIDELIGHT_FORMULA float normal_distribution(float x) {
+  return 0.5F * erfcf(-0.70710678F * x);
+}
+
+struct Gelu {
+  SIDELIGHT_FORMULA float operator()(float x) const { return x * normal_distribution(x); }
+};
+
+struct GeluGrad {
+  SIDELIGHT_FORMULA float operator()(float gradient, float x) const {
+    const float density = 0.39894228F * expf(-0.5F * x * x);
+    return gradient * (normal_distribution(x) + x * density);
+  }
+};
+
 struct Add {
   SIDELIGHT_FORMULA float operator()(float a, float b) const { return a + b; }
 };

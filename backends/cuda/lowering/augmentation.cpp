@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include "cuda/kernels/augment.hpp"
+#include "cuda/lowering/geometry.hpp"
+
+namespace sidelight::cuda {
+namespace {
+
+Samples samples_of(DType dtype) {
+  if (dtype == DType::f32) {
+    return Samples::f32;
+  }
+  return dtype == DType::u8 ? Samples::u8 : Samples::u16;
+}
+
+Kernel augment(Gpu& gpu, const OpCall& call) {
+  const FeatureMaps source = as_feature_maps(call.inputs[0]);
+  const FeatureMaps view = as_feature_maps(call.outputs[0]);
+  const FeatureMaps halfway{source.images, source.height, view.width, source.channels};
+  const Samples samples = samples_of(call.inputs[0].dtype);
+  const bool is_picture = samples == Samples::u8 && (view.channels == 1 || view.channels == 3);
+  const auto interpolation = call.text("interpolation") == "bicubic" ? common::Interpolation::bicubic
+                                                                     : common::Interpolation::bilinear;
+  const Matrices units{view.images, view.height * view.width,
+                       Jitter{{view, nullptr, is_picture}}.units_in_pixel()};
+
+  Workspace workspace;
+  const Workspace::Part between_passes = workspace.add_floats(std::max(halfway.elements(), view.elements()));
+  const Workspace::Part images = workspace.add_floats(view.elements());
+  const Workspace::Part means = workspace.add_floats(units.count * units.columns);
+  const ColumnSums sum_greys(units, GreyShares::width, workspace);
+
+  const auto run = [=, &gpu](const Arguments& arguments) {
+    const Stream& stream = gpu.stream;
+    const Augmentation all{view, arguments.input<AugmentDraw>(1), is_picture};
+    const Jitter jitter{all, images.in(arguments)};
+    float* between = between_passes.in(arguments);
+
+    stream.launch_threads(
+        ResizeAcross{all, interpolation, source, samples, arguments.inputs[0], halfway, between},
+        halfway.elements());
+    stream.launch_threads(
+        ResizeDown{all, interpolation, source, halfway, between, jitter.images, stream.fault()},
+        view.elements());
+    sum_greys(stream, arguments, GreyShares{jitter}, StoreSums{{means.in(arguments)}});
+    stream.launch_threads(Recolour{jitter, means.in(arguments)}, units.count * units.rows * units.columns);
+    stream.launch_threads(BlurAcross{all, jitter.images, between}, view.elements());
+    stream.launch_threads(BlurDownAndFinish{all, between, arguments.input(2), arguments.input(3),
+                                            Operands{call, arguments}.output(0)},
+                          view.elements());
+  };
+  return {run, workspace.bytes()};
+}
+
+}  // namespace
+
+void add_augmentation(LoweringTable& table) {
+  table["augment"] = {augment, always};
+}
+
+}  // namespace sidelight::cuda

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <functional>
+#include <memory>
+
+#include "graph/types.hpp"
+
+struct cublasLtContext;
+
+namespace sidelight::cuda {
+
+/// A stack of dense column-major matrices, as stored.
+struct BlasMatrix {
+  DType dtype;
+  int64_t rows;
+  int64_t columns;
+  bool is_transposed = false;
+};
+
+/// d = op(a) op(b), for each of `batch` matrices, summed in f32.
+struct BlasProduct {
+  int64_t batch;
+  BlasMatrix a;
+  BlasMatrix b;
+  BlasMatrix d;
+};
+
+struct BlasPlan {
+  /// Each address is a multiple of 256.
+  std::function<void(const void* a, const void* b, void* d, void* workspace)> run;
+  size_t workspace_bytes;
+};
+
+/// cuBLASLt. Its f32 products never use TF32.
+class Blas {
+ public:
+  explicit Blas(cudaStream_t stream);
+
+  static std::string version();
+  BlasPlan plan(const BlasProduct& product) const;
+
+ private:
+  std::shared_ptr<cublasLtContext> handle_;
+  cudaStream_t stream_;
+};
+
+}  // namespace sidelight::cuda

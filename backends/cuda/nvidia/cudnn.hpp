@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "graph/types.hpp"
+
+namespace sidelight::cuda {
+
+/// With its axes in cuDNN's order, whatever their order in memory.
+struct CudnnTensor {
+  Integers sizes;
+  Integers strides;
+
+  auto operator<=>(const CudnnTensor&) const = default;
+};
+
+/// x and y are [batch, channels, height, width], and the weight [out, in / groups, height, width]. A
+/// gradient takes the place of its tensor.
+struct Convolution {
+  enum class Pass { forward, input_gradient, weight_gradient };
+
+  Pass pass;
+  DType dtype;
+  CudnnTensor x;
+  CudnnTensor weight;
+  CudnnTensor y;
+  int64_t stride;
+  int64_t padding;
+
+  auto operator<=>(const Convolution&) const = default;
+};
+
+/// In bf16. Tensors are [batch, heads, tokens, head size], and gradients are laid out like them.
+struct Attention {
+  bool is_backward;
+  /// Each of queries, keys and values.
+  CudnnTensor qkv;
+  CudnnTensor context;
+  /// f32, with a last axis of 1.
+  CudnnTensor log_sums;
+  float scale;
+
+  auto operator<=>(const Attention&) const = default;
+};
+
+enum class Role : int64_t {
+  x = 1,
+  weight,
+  y,
+  queries,
+  keys,
+  values,
+  context,
+  log_sums,
+  query_gradient,
+  key_gradient,
+  value_gradient,
+  context_gradient
+};
+
+struct CudnnPlan {
+  /// Each address is a multiple of 16.
+  std::function<void(const std::map<Role, const void*>& tensors, void* workspace)> run;
+  size_t workspace_bytes;
+};
+
+/// Its plans are deterministic, and those in f32 never use TF32. Each is built once.
+class Cudnn {
+ public:
+  explicit Cudnn(cudaStream_t stream);
+  /// Plans for a GPU that is only described, in cuDNN's JSON. They cannot be run.
+  Cudnn(const std::string& device_properties, int architecture);
+
+  static std::string version();
+  /// Both throw Error with cuDNN's reason if it has no engine.
+  const CudnnPlan& plan(const Convolution& convolution);
+  const CudnnPlan& plan(const Attention& attention);
+
+ private:
+  class Planner;
+
+  std::shared_ptr<Planner> planner_;
+  std::map<Convolution, CudnnPlan> convolutions_;
+  std::map<Attention, CudnnPlan> attentions_;
+};
+
+}  // namespace sidelight::cuda

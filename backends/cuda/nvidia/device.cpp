@@ -1,0 +1,83 @@
+#include "cuda/nvidia/device.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cuda/nvidia/status.hpp"
+
+namespace sidelight::cuda {
+namespace {
+
+constexpr int oldest_architecture = 8;
+
+std::string format_version(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::string explain_absence(cudaError_t status, int driver) {
+  if (driver == 0 || status == cudaErrorStubLibrary) {
+    return "no NVIDIA driver is installed";
+  }
+  if (status == cudaErrorInsufficientDriver) {
+    return fmt::format("the NVIDIA driver supports CUDA {}, but CUDA 13 needs driver 580 or later",
+                       format_version(driver));
+  }
+  if (status == cudaErrorNoDevice || status == cudaSuccess) {
+    return "the NVIDIA driver shows no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES";
+  }
+  return fmt::format("CUDA does not start: {}", cudaGetErrorString(status));
+}
+
+}  // namespace
+
+std::string open_first_gpu() {
+  // It stays 0 without a driver.
+  int driver = 0;
+  static_cast<void>(cudaDriverGetVersion(&driver));
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess || count == 0) {
+    throw InputError("there is no usable GPU: {}", explain_absence(status, driver));
+  }
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, 0), "describe the GPU");
+  const std::string name = properties.name;
+  if (properties.major < oldest_architecture) {
+    throw InputError(
+        "there is no usable GPU: {} has compute capability {}.{}, but 8.0 (Ampere) or later is needed", name,
+        properties.major, properties.minor);
+  }
+  if (const cudaError_t status = cudaSetDevice(0); status != cudaSuccess) {
+    throw InputError("there is no usable GPU: {} cannot be opened: {}", name, cudaGetErrorString(status));
+  }
+  return fmt::format("{}, driver for CUDA {}, CUDA {}", name, format_version(driver),
+                     format_version(CUDART_VERSION));
+}
+
+size_t usable_memory_bytes() {
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure the GPU's memory");
+  constexpr size_t largest_margin = size_t{1} << 30;
+  return free - std::min(free / 8, largest_margin);
+}
+
+DeviceMemory allocate_on_gpu(size_t bytes) {
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, std::max<size_t>(bytes, 1));
+  if (status == cudaErrorMemoryAllocation) {
+    throw Error(
+        "the GPU is out of memory: {} could not be allocated; lower train.batch_size, or see in "
+        "`nvidia-smi` whether another program uses it",
+        format_bytes(bytes));
+  }
+  check(status, "allocate memory");
+  return {static_cast<std::byte*>(memory), [](std::byte* allocated) {
+            // Work that is still queued may use it.
+            static_cast<void>(cudaDeviceSynchronize());
+            static_cast<void>(cudaFree(allocated));
+          }};
+}
+
+}  // namespace sidelight::cuda

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace sidelight::cuda {
+
+/// Makes the first visible GPU current, and describes it with the versions of the driver and the runtime.
+/// Throws InputError, saying what is missing, if there is none that this backend can use.
+std::string open_first_gpu();
+
+/// What is free now, less a margin for the kernels that the libraries load later.
+size_t usable_memory_bytes();
+DeviceMemory allocate_on_gpu(size_t bytes);
+
+}  // namespace sidelight::cuda
