@@ -24,6 +24,8 @@ struct Parsed {
   std::string demo_folder = "runs/demo";
   std::string bench_file = "runs/bench.json";
   BenchmarkOptions bench;
+  std::string checked_device = "cuda";
+  std::string check_filter;
 
   ManifestArguments manifest() const { return {manifest_file, overrides}; }
 };
@@ -180,6 +182,18 @@ void add_bench(CLI::App& app, Parsed& parsed) {
   command.callback([&] { bench_command(parsed.manifest(), parsed.bench_file, parsed.device, parsed.bench); });
 }
 
+void add_gpu_check(CLI::App& app, Parsed& parsed) {
+  CLI::App& command =
+      *app.add_subcommand("gpu-check", "Compare every op and method on a backend with the reference backend");
+  command.add_option("FILTER", parsed.check_filter, "Only the checks whose names hold this text");
+  command.add_option("--device", parsed.checked_device, "The backend")
+      ->check(CLI::IsMember({"cpu", "cuda", "reference"}))
+      ->capture_default_str();
+  add_threads_option(command, parsed);
+  command.callback(
+      [&] { gpu_check_command(parsed.check_filter, {parsed.checked_device, parsed.device.threads}); });
+}
+
 void refuse_unknown_command(CLI::App& app, const std::string& word) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) {
@@ -196,7 +210,8 @@ void run_command_line(int count, char** arguments) {
   CLI::App app("Self-supervised learning on images, with side information.", "sidelight");
   app.require_subcommand(1);
   Parsed parsed;
-  for (const auto add : {add_demo, add_train, add_check, add_eval, add_embed, add_data, add_bench}) {
+  for (const auto add :
+       {add_demo, add_train, add_check, add_eval, add_embed, add_data, add_bench, add_gpu_check}) {
     add(app, parsed);
   }
   if (count < 2) {

@@ -33,5 +33,7 @@ void demo_command(const fs::path& out, const DeviceArguments& device);
 /// The manifest's file may be empty.
 void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
                    BenchmarkOptions options);
+/// Runs the checks whose names hold `filter`.
+void gpu_check_command(const std::string& filter, const DeviceArguments& device);
 
 }  // namespace sidelight

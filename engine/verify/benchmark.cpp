@@ -8,6 +8,7 @@
 
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "verify/call_check.hpp"
 #include "verify/calls.hpp"
 #include "verify/synthetic_batches.hpp"
 #include "verify/typical_calls.hpp"
@@ -120,6 +121,15 @@ std::vector<CallCost> time_calls(const Executor& executor, int64_t passes) {
   return calls;
 }
 
+void measure_errors(const Plan& plan, std::vector<CallCost>& calls) {
+  for (const size_t node : distinct_nodes(plan)) {
+    const auto same = std::ranges::find(calls, plan.graph().nodes[node].call, &CallCost::call);
+    if (same != calls.end() && has_room_to_check(plan, node)) {
+      same->error = check_node(plan, node).error;
+    }
+  }
+}
+
 void sum_by_op(Benchmark& benchmark) {
   for (const CallCost& call : benchmark.calls) {
     auto same = std::ranges::find(benchmark.ops, call.call.op, &OpCost::op);
@@ -153,6 +163,9 @@ Benchmark measure(const Plan& plan, const StateStore& states, const Feed& feed, 
   }
   benchmark.peak =
       measure_peak(backend, compute.activations == DType::bf16 ? DType::bf16 : compute.real, passes);
+  if (options.steps > 1) {
+    measure_errors(plan, benchmark.calls);
+  }
   sum_by_op(benchmark);
   return benchmark;
 }

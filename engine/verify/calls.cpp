@@ -35,10 +35,6 @@ double elements(const TensorType& type) {
   return static_cast<double>(type.elements());
 }
 
-double convolution_flops(const TensorType& output, const TensorType& weight) {
-  return 2 * elements(output) * elements(weight) / static_cast<double>(weight.shape[0]);
-}
-
 }  // namespace
 
 std::string describe_type(const TensorType& type) {
@@ -63,16 +59,22 @@ bool has_bf16(const OpCall& call) {
          std::ranges::count(call.outputs, DType::bf16, &TensorType::dtype) > 0;
 }
 
-bool is_convolution(const OpCall& call) {
-  return call.op == "conv2d" || call.op == "conv2d_grad_input" || call.op == "conv2d_grad_weight";
-}
+Convolution::Convolution(const OpCall& call)
+    : result(call.op.starts_with("conv2d_grad_weight")  ? Part::weight
+             : call.op.starts_with("conv2d_grad_input") ? Part::x
+                                                        : Part::y),
+      batches(result == Part::weight ? std::ssize(call.inputs) / 2 : std::ssize(call.outputs)),
+      x((result == Part::x ? call.outputs[0] : call.inputs[result == Part::y ? 0 : 1]).shape),
+      weight((result == Part::weight ? call.outputs[0] : call.inputs.back()).shape),
+      y((result == Part::y ? call.outputs : call.inputs)[0].shape) {}
 
 double count_flops(const OpCall& call) {
-  if (is_convolution(call)) {
-    return convolution_flops(call.op == "conv2d" ? call.outputs[0] : call.inputs[0],
-                             call.op == "conv2d_grad_weight" ? call.outputs[0] : call.inputs[1]);
+  if (call.op.starts_with("conv2d")) {
+    const Convolution parts(call);
+    const int64_t terms = element_count(parts.weight) / parts.weight[0];
+    return 2 * static_cast<double>(parts.batches * element_count(parts.y)) * static_cast<double>(terms);
   }
-  if (call.op == "matmul") {
+  if (call.op.starts_with("matmul")) {
     const Shape& a = call.inputs[0].shape;
     const int64_t terms = a[a.size() - (call.flag("transpose_a") ? 2 : 1)];
     return 2 * elements(call.outputs[0]) * static_cast<double>(terms);

@@ -75,7 +75,12 @@ Peak measure_peak(Backend& backend, DType precision, int64_t runs) {
 LaunchTimer::LaunchTimer(Backend& backend, const Launch& launch)
     : backend_(backend),
       repeats_(backend.is_gpu() ? 10 : 1),
-      program_(backend.record(std::vector(repeats_, launch))) {}
+      program_(backend.record(std::vector(repeats_, launch))) {
+  // A GPU's program is captured during its first runs.
+  for (int run = 0; backend.is_gpu() && run < 2; ++run) {
+    program_();
+  }
+}
 
 double LaunchTimer::seconds() const {
   backend_.finish();

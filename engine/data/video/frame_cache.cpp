@@ -13,6 +13,7 @@
 #include <random>
 #include <thread>
 
+#include "base/cache_folder.hpp"
 #include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/stop_signal.hpp"
@@ -121,12 +122,8 @@ void fill(const fs::path& folder, const fs::path& workshop, const fs::path& vide
 }  // namespace
 
 fs::path frame_cache_root() {
-  for (const auto& [variable, inside] : {std::pair{"SIDELIGHT_CACHE", "frames"},
-                                         {"XDG_CACHE_HOME", "sidelight/frames"},
-                                         {"HOME", ".cache/sidelight/frames"}}) {
-    if (const char* folder = std::getenv(variable); folder != nullptr && *folder != '\0') {
-      return fs::absolute(expand_home(folder)) / inside;
-    }
+  if (const std::optional<fs::path> cache = cache_folder()) {
+    return *cache / "frames";
   }
   throw InputError("there is no home folder to keep the frames of videos in; set SIDELIGHT_CACHE");
 }

@@ -1,12 +1,14 @@
-#include "op_cases.hpp"
+#include "verify/op_cases.hpp"
 
-namespace sidelight::testing {
+#include <algorithm>
+
+namespace sidelight {
 namespace {
 
 using In = const Tensors&;
 
 OpCase of(std::string name, std::vector<Shape> shapes, Tensor (*formula)(In)) {
-  return {std::move(name), std::move(shapes), [formula](In x, Computation&) { return formula(x); }};
+  return {std::move(name), std::move(shapes), [formula](In x, CaseInputs&) { return formula(x); }};
 }
 
 Tensor positive(const Tensor& x) {
@@ -26,7 +28,7 @@ Tensor row_normalized(In x) {
 }
 
 /// Seeded indices below `rows`, with repeats.
-Tensor random_rows(Computation& on, const Shape& shape, int64_t rows) {
+Tensor random_rows(CaseInputs& on, const Shape& shape, int64_t rows) {
   Random random(0, "rows");
   Numbers indices(element_count(shape));
   for (double& index : indices) {
@@ -36,7 +38,7 @@ Tensor random_rows(Computation& on, const Shape& shape, int64_t rows) {
 }
 
 OpCase gather_of_rows(std::string name, const Shape& x, const Shape& indices) {
-  return {std::move(name), {x}, [indices](In in, Computation& on) {
+  return {std::move(name), {x}, [indices](In in, CaseInputs& on) {
             return gather(in[0], 1, random_rows(on, indices, in[0].size(1)));
           }};
 }
@@ -91,16 +93,16 @@ std::vector<OpCase> layout_cases() {
       gather_of_rows("gather of parts of rows", {2, 5, 2, 3}, {1, 4, 2, 1}),
       {"gather of rows shared along one of two leading axes",
        {{2, 3, 4, 2}},
-       [](In x, Computation& on) { return gather(x[0], 2, random_rows(on, {2, 1, 3, 1}, 4)); }},
+       [](In x, CaseInputs& on) { return gather(x[0], 2, random_rows(on, {2, 1, 3, 1}, 4)); }},
       {"gather of rows",
        {{4, 3}},
-       [](In x, Computation& on) { return gather(x[0], 0, on.index_input({3, 1}, {2, 0, 2})); }},
+       [](In x, CaseInputs& on) { return gather(x[0], 0, on.index_input({3, 1}, {2, 0, 2})); }},
       {"gather in each row",
        {{2, 4}},
-       [](In x, Computation& on) { return gather(x[0], 1, on.index_input({2, 2}, {3, 1, 0, 0})); }},
+       [](In x, CaseInputs& on) { return gather(x[0], 1, on.index_input({2, 2}, {3, 1, 0, 0})); }},
       {"scatter_add",
        {{2, 3, 2}},
-       [](In x, Computation& on) {
+       [](In x, CaseInputs& on) {
          return scatter_add(x[0], 1, on.index_input({2, 3, 1}, {4, 0, 4, 1, 2, 3}), 5);
        }},
   };
@@ -185,20 +187,38 @@ std::vector<OpCase> large_op_cases() {
   };
 }
 
-void trace_with_gradients(const OpCase& op_case, Computation& computation) {
-  Random random(0, op_case.name);
-  Tensors inputs;
-  for (const Shape& shape : op_case.shapes) {
-    inputs.push_back(computation.input("x" + std::to_string(inputs.size()), random_tensor(shape, random)));
-  }
-  const Tensor y = op_case.trace(inputs, computation);
-  const Tensor loss = sum(y * constant(y, y.shape(), random_tensor(y.shape(), random).numbers()));
-  computation.tracer.output("y", y);
-  computation.tracer.output("loss", loss);
-  const Tensors gradients = grad(loss, inputs);
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    computation.tracer.output("x" + std::to_string(index), gradients[index]);
-  }
+Tensor CaseInputs::add(const std::string& name, const HostTensor& value) {
+  values[name] = value;
+  return tracer.input(name, value.type());
 }
 
-}  // namespace sidelight::testing
+Tensor CaseInputs::index_input(const Shape& shape, const Numbers& indices) {
+  return add("indices " + std::to_string(values.size()), {{DType::i64, shape}, indices});
+}
+
+NamedTensors trace_case(const OpCase& op_case, Tracer& tracer, int64_t draw) {
+  Random random(draw, op_case.name);
+  CaseInputs all{tracer};
+  Tensors inputs;
+  for (const Shape& shape : op_case.shapes) {
+    inputs.push_back(all.add("x" + std::to_string(inputs.size()),
+                             normal_tensor(shape, random).converted_to(tracer.real())));
+  }
+  const Tensor y = op_case.trace(inputs, all);
+  const Tensor loss = sum(y * constant(y, y.shape(), normal_tensor(y.shape(), random).numbers()));
+  tracer.output("y", y);
+  tracer.output("loss", loss);
+  const Tensors gradients = grad(loss, inputs);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    tracer.output("x" + std::to_string(index), gradients[index]);
+  }
+  return all.values;
+}
+
+HostTensor normal_tensor(const Shape& shape, Random& random) {
+  Numbers numbers(element_count(shape));
+  std::ranges::generate(numbers, [&] { return random.normal(); });
+  return {{DType::f32, shape}, numbers};
+}
+
+}  // namespace sidelight
