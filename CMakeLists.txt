@@ -15,9 +15,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 # Designated initialisers leave fields at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>")
 # GCC reports this falsely when it inlines the assignment of a std::variant that holds vectors.
-add_compile_options(-Wno-free-nonheap-object)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-free-nonheap-object>)
 
 find_package(Boost REQUIRED CONFIG)
 find_package(fmt REQUIRED)
@@ -27,12 +27,18 @@ find_package(Threads REQUIRED)
 
 include(cmake/targets.cmake)
 
+option(SIDELIGHT_CUDA "Build the cuda backend" OFF)
+if(SIDELIGHT_CUDA)
+  include(cmake/cuda.cmake)
+endif()
+
 # The program with everything that it loads at run time.
 add_custom_target(program)
 
 add_subdirectory(engine)
 add_subdirectory(backends)
 add_subdirectory(plugins)
+add_subdirectory(cmake/bundle)
 
 option(SIDELIGHT_TESTS "Build the tests and benchmarks" ON)
 if(SIDELIGHT_TESTS)

@@ -1,2 +1,8 @@
 add_subdirectory(reference)
 add_subdirectory(cpu)
+if(SIDELIGHT_CUDA)
+  add_subdirectory(cuda)
+else()
+  # One left by an earlier configuration would be loaded, though it is no longer built with the engine.
+  file(REMOVE "${PROJECT_BINARY_DIR}/lib/sidelight/backends/cuda.so")
+endif()

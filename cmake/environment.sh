@@ -52,11 +52,15 @@ find_installer() {
   echo "$fetched"
 }
 
+# environment_prefix FILE: it is named after the file's content, so a changed pin gives a new environment.
+environment_prefix() {
+  echo "$sidelight_cache/$(basename "$1" .yml)-$(sha256sum <"$1" | cut -c1-12)"
+}
+
 # ensure_environment FILE: prints the prefix of that environment, creating it if need be.
-# The prefix is named after the file's content, so a changed pin gives a new environment.
 ensure_environment() {
   local file=$1 prefix installer
-  prefix=$sidelight_cache/$(basename "$file" .yml)-$(sha256sum <"$file" | cut -c1-12)
+  prefix=$(environment_prefix "$file")
   case $prefix in
     *[[:space:]]*) fail "g++ cannot run from '$prefix'; set SIDELIGHT_CACHE to a path without spaces" ;;
   esac

@@ -1,0 +1,6 @@
+add_custom_target(bundle
+  COMMAND ${CMAKE_COMMAND} "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBUILD=${PROJECT_BINARY_DIR}"
+          "-DENVIRONMENT=${CMAKE_PREFIX_PATH}" "-DCMAKE_OBJDUMP=${CMAKE_OBJDUMP}" "-DCMAKE_STRIP=${CMAKE_STRIP}"
+          "-DARCHIVE=${PROJECT_BINARY_DIR}/sidelight.tar.xz" -P "${CMAKE_CURRENT_SOURCE_DIR}/pack.cmake"
+  VERBATIM USES_TERMINAL)
+add_dependencies(bundle program)
