@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "common/augment_colour.hpp"
-#include "cpu/augment/augment.hpp"
 #include "data/augmentation.hpp"
 #include "problem.hpp"
 #include "reference/augment.hpp"
@@ -73,7 +72,7 @@ void check_against_reference(const AugmentProblem& problem) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     CAPTURE(hwy::TargetName(target));
     const OnlyTarget only(target);
-    CHECK(largest_difference(run_augment(cpu::add_augment_kernel, problem), want) <= tolerance * scale);
+    CHECK(largest_difference(run_augment(add_tested_kernel, problem), want) <= tolerance * scale);
   }
 }
 
@@ -125,7 +124,7 @@ TEST_CASE("the thread count does not change a bit") {
   std::vector<std::vector<double>> results;
   for (const int threads : {1, 2, 5}) {
     omp_set_num_threads(threads);
-    results.push_back(run_augment(cpu::add_augment_kernel, problem));
+    results.push_back(run_augment(add_tested_kernel, problem));
   }
   omp_set_num_threads(usual_threads);
   CHECK(largest_difference(results[1], results[0]) == 0);

@@ -7,6 +7,9 @@
 #include <limits>
 #include <memory>
 
+#include "cpu/augment/augment.hpp"
+#include "support/computation.hpp"
+
 namespace sidelight::test {
 namespace {
 
@@ -53,7 +56,33 @@ std::vector<double> decode(const void* data, const TensorType& type) {
   });
 }
 
+/// Takes its arguments in the host's memory, wherever the backend computes.
+Kernel through_copies(Backend& backend, const OpCall& call) {
+  return {[&backend, call, kernel = backend.prepare(call)](const Arguments& on_host) {
+    std::vector<DeviceMemory> memory;
+    const auto allocate = [&](size_t bytes) { return memory.emplace_back(backend.allocate(bytes)).get(); };
+    Arguments arguments{.outputs = {allocate(call.outputs[0].bytes())},
+                        .workspace = allocate(kernel.workspace_bytes)};
+    for (size_t index = 0; index < call.inputs.size(); ++index) {
+      std::byte* input = allocate(call.inputs[index].bytes());
+      backend.upload(input, on_host.inputs[index], call.inputs[index].bytes());
+      arguments.inputs.push_back(input);
+    }
+    const std::function<void()> program = backend.record({{&kernel, arguments}});
+    program();
+    backend.download(on_host.outputs[0], arguments.outputs[0], call.outputs[0].bytes());
+  }};
+}
+
 }  // namespace
+
+void add_tested_kernel(KernelTable& kernels) {
+  if (const char* chosen = std::getenv("SIDELIGHT_TEST_BACKEND")) {
+    kernels["augment"] = std::bind_front(through_copies, std::ref(testing::backend_named(chosen)));
+  } else {
+    cpu::add_augment_kernel(kernels);
+  }
+}
 
 std::vector<double> run_augment(void (*add_kernel)(KernelTable&), const AugmentProblem& problem,
                                 DType float_type) {

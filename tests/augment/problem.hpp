@@ -24,6 +24,9 @@ struct AugmentProblem {
   std::vector<double> deviation;
 };
 
+/// The cpu backend's kernel, or that of the backend that SIDELIGHT_TEST_BACKEND names.
+void add_tested_kernel(KernelTable& kernels);
+
 /// Runs a kernel on a workspace and an output full of NaN, and checks that it writes past neither.
 std::vector<double> run_augment(void (*add_kernel)(KernelTable&), const AugmentProblem& problem,
                                 DType float_type = DType::f32);

@@ -3,7 +3,6 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "cpu/augment/augment.hpp"
 #include "data/augmentation.hpp"
 #include "problem.hpp"
 #include "reference/augment.hpp"
@@ -25,7 +24,7 @@ AugmentProblem unchanged(DType dtype, ImageShape source, std::vector<double> pix
 
 void check_output(const AugmentProblem& problem, const std::vector<double>& want, double tolerance) {
   CHECK(largest_difference(run_augment(reference::add_augment_kernel, problem), want) <= tolerance);
-  CHECK(largest_difference(run_augment(cpu::add_augment_kernel, problem), want) <= tolerance);
+  CHECK(largest_difference(run_augment(add_tested_kernel, problem), want) <= tolerance);
 }
 
 void draw_every_colour_step(AugmentDraw& draw) {
@@ -90,7 +89,7 @@ TEST_CASE("bicubic overshoot is clamped in a picture and kept in a measurement")
 }
 
 TEST_CASE("a crop outside the image is refused") {
-  const auto add_kernel = GENERATE(&reference::add_augment_kernel, &cpu::add_augment_kernel);
+  const auto add_kernel = GENERATE(&reference::add_augment_kernel, &add_tested_kernel);
   AugmentProblem problem = unchanged(DType::u8, {2, 2, 1}, {1, 2, 3, 4});
   problem.draws[0] =
       GENERATE(AugmentDraw{}, AugmentDraw{.top = 1, .height = 2, .width = 2},
@@ -99,7 +98,7 @@ TEST_CASE("a crop outside the image is refused") {
 }
 
 TEST_CASE("an unknown interpolation is refused") {
-  const auto add_kernel = GENERATE(&reference::add_augment_kernel, &cpu::add_augment_kernel);
+  const auto add_kernel = GENERATE(&reference::add_augment_kernel, &add_tested_kernel);
   AugmentProblem problem = unchanged(DType::u8, {1, 1, 1}, {1});
   problem.interpolation = "nearest";
   CHECK_THROWS_WITH(run_augment(add_kernel, problem), ContainsSubstring("'nearest'"));

@@ -21,6 +21,11 @@ std::vector<std::string> split_at_commas(const std::string& text) {
   return parts;
 }
 
+std::vector<std::string> tested_backends() {
+  const char* chosen = std::getenv("SIDELIGHT_TEST_BACKEND");
+  return chosen != nullptr ? std::vector<std::string>{chosen} : std::vector<std::string>{"reference", "cpu"};
+}
+
 }  // namespace
 
 GoldenCase::GoldenCase(const SafetensorsReader& file, std::string case_name, Backend& on)
@@ -134,7 +139,7 @@ void for_each_case(const std::string& file_stem, const std::function<void(Golden
   const SafetensorsReader file(folder / (file_stem + ".safetensors"));
   const std::vector<std::string> cases = split_at_commas(file.metadata().at("cases"));
   REQUIRE_FALSE(cases.empty());
-  for (const char* backend : {"reference", "cpu"}) {
+  for (const std::string& backend : tested_backends()) {
     for (const std::string& name : cases) {
       INFO(file.file().string() << ", case " << name << ", on " << backend);
       GoldenCase golden(file, name, backend_named(backend));

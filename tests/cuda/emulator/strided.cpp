@@ -25,13 +25,10 @@ void for_each_as(const Strided& tensor, const Visitor& visit) {
 
 template <typename Visitor>
 void for_each(const Strided& tensor, const Visitor& visit) {
-  switch (tensor.element) {
-    case Element::f32:
-      return for_each_as<float>(tensor, visit);
-    case Element::bf16:
-      return for_each_as<BFloat16>(tensor, visit);
-    case Element::i32:
-      return for_each_as<int32_t>(tensor, visit);
+  if (tensor.element == Element::bf16) {
+    for_each_as<BFloat16>(tensor, visit);
+  } else {
+    for_each_as<float>(tensor, visit);
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace sidelight::emulator {
 
-enum class Element { f32, bf16, i32 };
+enum class Element { f32, bf16 };
 
 struct Strided {
   using Axes = std::array<int64_t, 4>;
