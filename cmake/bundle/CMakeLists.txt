@@ -1,6 +1,13 @@
-add_custom_target(bundle
-  COMMAND ${CMAKE_COMMAND} "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBUILD=${PROJECT_BINARY_DIR}"
-          "-DENVIRONMENT=${CMAKE_PREFIX_PATH}" "-DCMAKE_OBJDUMP=${CMAKE_OBJDUMP}" "-DCMAKE_STRIP=${CMAKE_STRIP}"
-          "-DARCHIVE=${PROJECT_BINARY_DIR}/sidelight.tar.xz" -P "${CMAKE_CURRENT_SOURCE_DIR}/pack.cmake"
-  VERBATIM USES_TERMINAL)
+set(script "${PROJECT_BINARY_DIR}/pack_bundle.cmake")
+file(CONFIGURE OUTPUT "${script}" @ONLY CONTENT [[
+set(SOURCE "@PROJECT_SOURCE_DIR@")
+set(BUILD "@PROJECT_BINARY_DIR@")
+set(ENVIRONMENT "@CMAKE_PREFIX_PATH@")
+set(CMAKE_OBJDUMP "@CMAKE_OBJDUMP@")
+set(CMAKE_STRIP "@CMAKE_STRIP@")
+include("@CMAKE_CURRENT_SOURCE_DIR@/pack.cmake")
+]])
+
+add_custom_target(bundle VERBATIM USES_TERMINAL
+  COMMAND ${CMAKE_COMMAND} "-DARCHIVE=${PROJECT_BINARY_DIR}/sidelight.tar.xz" -P "${script}")
 add_dependencies(bundle program)

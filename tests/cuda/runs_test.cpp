@@ -1,0 +1,136 @@
+// Whole commands with `--device cuda`, on the emulator.
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+#include <cstring>
+#include <regex>
+
+#include "emulated_program.hpp"
+#include "support/computation.hpp"
+#include "support/errors.hpp"
+
+namespace sidelight::testing {
+namespace {
+
+const std::string in_f32 = "--set=train.precision=f32";
+const std::string streaming = "--set=train.cache_mib=0";
+
+/// Replaces each picture with four channels of 16 bits.
+void make_measurements(const TinyProject& project) {
+  std::string header = "{'descr': '<u2', 'fortran_order': False, 'shape': (8, 8, 4), }";
+  header.resize(117, ' ');
+  for (const std::string folder : {"main/dark", "main/light", "test/dark", "test/light", "side"}) {
+    fs::remove_all(project / folder);
+    Random random(0, folder);
+    for (int index = 0; index < 12; ++index) {
+      std::string bytes = std::string("\x93NUMPY\x01\x00\x76\x00", 10) + header + "\n";
+      for (int sample = 0; sample < 8 * 8 * 4; ++sample) {
+        const auto value = static_cast<uint16_t>((folder.ends_with("light") ? 35000 : 300) + random.below(30000));
+        bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+      }
+      project.write(fmt::format("{}/{:02}.npy", folder, index), bytes);
+    }
+  }
+  project.write("tiny.toml",
+                std::regex_replace(read_file(project.manifest()), std::regex("path = "), "axes = \"HWC\"\npath = "));
+}
+
+Numbers read_features(const fs::path& file) {
+  constexpr size_t data_start = 128;
+  const std::string bytes = read_file(file);
+  std::vector<float> numbers((bytes.size() - data_start) / sizeof(float));
+  std::memcpy(numbers.data(), bytes.data() + data_start, numbers.size() * sizeof(float));
+  return {numbers.begin(), numbers.end()};
+}
+
+Numbers losses_of(const fs::path& run) {
+  Numbers losses;
+  for (const nlohmann::json& step : read_json_lines(run / "metrics.jsonl")) {
+    losses.push_back(step.at("loss"));
+  }
+  return losses;
+}
+
+TEST_CASE("a run pauses and resumes to the same bits, whether its images are resident or stream") {
+  const EmulatedProgram program;
+  const TinyProject project;
+  if (GENERATE(false, true)) {
+    make_measurements(project);
+  }
+  CHECK_THAT(program.on_gpu(train_words(project, "unbroken")), says("on cuda") && says("in bf16"));
+  for (const std::string run : {"resident", "streaming"}) {
+    const std::string setting = run == "streaming" ? streaming : "--set=train.cache_mib=1";
+    for (const std::string step : {"1", "7"}) {
+      CHECK_THAT(program.on_gpu(train_words(project, run, {setting, "--stop-at", step})),
+                 says("Paused at step " + step + " of 12"));
+    }
+    program.on_gpu(train_words(project, run, {setting}));
+    check_same_run(project / run, project / "unbroken");
+  }
+  program.on_gpu(train_words(project, "op by op", {"--debug"}));
+  check_same_run(project / "op by op", project / "unbroken");
+}
+
+TEST_CASE("in f32, training, eval and embed agree with the cpu") {
+  const EmulatedProgram program(GENERATE("cuda", "sanitized"));
+  const TinyProject project;
+  if (GENERATE(false, true)) {
+    make_measurements(project);
+  }
+  succeed(train_words(project, "cpu", {in_f32, "--device", "cpu"}));
+  program.on_gpu(train_words(project, "gpu", {in_f32}));
+  const Numbers losses = losses_of(project / "cpu");
+  REQUIRE(losses.size() == 12);
+  CHECK(largest_difference(losses_of(project / "gpu"), losses) <= 1e-3 * largest_magnitude(losses));
+
+  const nlohmann::json scores = read_json(project / "cpu/results.json").at("eval").at("shade");
+  fs::remove(project / "cpu/results.json");
+  program.on_gpu({"eval", project / "cpu"});
+  for (const char* classifier : {"linear", "knn"}) {
+    CHECK(read_json(project / "cpu/results.json").at("eval").at("shade").at(classifier).at("accuracy") ==
+          scores.at(classifier).at("accuracy"));
+  }
+
+  succeed({"embed", project / "cpu", "test", "--out", project / "cpu.npy", "--device", "cpu"});
+  program.on_gpu({"embed", project / "cpu", "test", "--out", project / "gpu.npy"});
+  const Numbers features = read_features(project / "cpu.npy");
+  REQUIRE(features.size() == size_t{24} * 8);
+  CHECK(largest_difference(read_features(project / "gpu.npy"), features) <= 1e-5 * largest_magnitude(features));
+}
+
+TEST_CASE("each step after the first is one graph launch, made before the host waits for the step before") {
+  const EmulatedProgram program;
+  const TinyProject project;
+  // So that the first run's own check is not in the log.
+  program.on_gpu(train_words(project, "first", {"--stop-at", "1"}));
+  const ScopedVariable log_file("EMULATED_GPU_LOG", (project / "log").string());
+  program.on_gpu(train_words(project, "run", {GENERATE(streaming, "--set=train.cache_mib=1"), "--stop-at", "11"}));
+
+  std::string expected = "launched graph 1\n";
+  for (int step = 3; step <= 11; ++step) {
+    expected += "launched graph 1\nfinished graph 1\n";
+  }
+  expected += "finished graph 1\n";
+  const std::string log = read_file(project / "log");
+  CHECK(log.substr(log.rfind("kernel\n") + std::strlen("kernel\n")) == expected);
+}
+
+TEST_CASE("a batch that does not fit is refused with the largest that does") {
+  const EmulatedProgram program;
+  const TinyProject project;
+  const ScopedVariable memory("EMULATED_GPU_MEMORY", "4000000");
+  const auto train = [&](int rows, int status) {
+    return program.on_gpu({"train", project.manifest(), "--out", project / "run", "--stop-at", "2",
+                           "--set=data.main.size=48", fmt::format("--set=train.batch_size={}", rows)},
+                          status);
+  };
+  const std::string refusal = train(24, 2);
+  CAPTURE(refusal);
+  std::smatch largest;
+  REQUIRE(std::regex_search(refusal, largest, std::regex("GPU has only .* largest batch that fits is (\\d+)")));
+  CHECK_THAT(train(std::stoi(largest[1]) + 1, 2), says(largest[0]));
+  CHECK_THAT(train(std::stoi(largest[1]), 0), says("Paused at step 2"));
+}
+
+}  // namespace
+}  // namespace sidelight::testing
