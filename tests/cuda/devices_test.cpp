@@ -17,15 +17,17 @@ ScopedVariable with_mock_driver() {
 TEST_CASE("auto takes a usable GPU, and says so") {
   const TinyProject project;
   const ScopedVariable driver = with_mock_driver();
-  CHECK_THAT(EmulatedProgram().run({"check", project.manifest()}).output,
-             says("Using cuda (Emulated H100") && says("it has a usable GPU") && says("planned on cuda in bf16"));
+  CHECK_THAT(
+      EmulatedProgram().run({"check", project.manifest()}).output,
+      says("Using cuda (Emulated H100") && says("it has a usable GPU") && says("planned on cuda in bf16"));
 }
 
 TEST_CASE("without a usable GPU, auto takes the cpu and cuda is refused, and both say what is missing") {
-  const auto [state, reason] = GENERATE(table<std::string, std::string>({{"no driver", "no NVIDIA driver"},
-                                                                         {"old driver", "supports CUDA 12.4"},
-                                                                         {"no device", "shows no GPU"},
-                                                                         {"old card", "compute capability 7.5"}}));
+  const auto [state, reason] =
+      GENERATE(table<std::string, std::string>({{"no driver", "no NVIDIA driver"},
+                                                {"old driver", "supports CUDA 12.4"},
+                                                {"no device", "shows no GPU"},
+                                                {"old card", "compute capability 7.5"}}));
   const EmulatedProgram program;
   const TinyProject project;
   const ScopedVariable driver = with_mock_driver();
@@ -41,7 +43,8 @@ TEST_CASE("the real backend loads with NVIDIA's libraries, and says that there i
   const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "-1");
   const bool has_driver = dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
   const std::string reason = has_driver ? "NVIDIA driver" : "no NVIDIA driver is installed";
-  CHECK_THAT(refuse({"check", project.manifest(), "--device", "cuda"}), says("no usable GPU") && says(reason));
+  CHECK_THAT(refuse({"check", project.manifest(), "--device", "cuda"}),
+             says("no usable GPU") && says(reason));
   CHECK_THAT(succeed({"check", project.manifest()}), says("Using cpu") && says(reason));
 }
 

@@ -4,8 +4,8 @@
 
 namespace sidelight::testing {
 
-/// The program whose cuda backend is build/emulated/VARIANT's. While it lives, first runs remember their check in
-/// a scratch folder.
+/// The program whose cuda backend is build/emulated/VARIANT's. While it lives, first runs remember their
+/// check in a scratch folder.
 class EmulatedProgram {
  public:
   explicit EmulatedProgram(const std::string& variant = "cuda");

@@ -25,14 +25,15 @@ void make_measurements(const TinyProject& project) {
     for (int index = 0; index < 12; ++index) {
       std::string bytes = std::string("\x93NUMPY\x01\x00\x76\x00", 10) + header + "\n";
       for (int sample = 0; sample < 8 * 8 * 4; ++sample) {
-        const auto value = static_cast<uint16_t>((folder.ends_with("light") ? 35000 : 300) + random.below(30000));
+        const auto value =
+            static_cast<uint16_t>((folder.ends_with("light") ? 35000 : 300) + random.below(30000));
         bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
       }
       project.write(fmt::format("{}/{:02}.npy", folder, index), bytes);
     }
   }
-  project.write("tiny.toml",
-                std::regex_replace(read_file(project.manifest()), std::regex("path = "), "axes = \"HWC\"\npath = "));
+  project.write("tiny.toml", std::regex_replace(read_file(project.manifest()), std::regex("path = "),
+                                                "axes = \"HWC\"\npath = "));
 }
 
 Numbers read_features(const fs::path& file) {
@@ -95,7 +96,8 @@ TEST_CASE("in f32, training, eval and embed agree with the cpu") {
   program.on_gpu({"embed", project / "cpu", "test", "--out", project / "gpu.npy"});
   const Numbers features = read_features(project / "cpu.npy");
   REQUIRE(features.size() == size_t{24} * 8);
-  CHECK(largest_difference(read_features(project / "gpu.npy"), features) <= 1e-5 * largest_magnitude(features));
+  CHECK(largest_difference(read_features(project / "gpu.npy"), features) <=
+        1e-5 * largest_magnitude(features));
 }
 
 TEST_CASE("each step after the first is one graph launch, made before the host waits for the step before") {
@@ -104,7 +106,8 @@ TEST_CASE("each step after the first is one graph launch, made before the host w
   // So that the first run's own check is not in the log.
   program.on_gpu(train_words(project, "first", {"--stop-at", "1"}));
   const ScopedVariable log_file("EMULATED_GPU_LOG", (project / "log").string());
-  program.on_gpu(train_words(project, "run", {GENERATE(streaming, "--set=train.cache_mib=1"), "--stop-at", "11"}));
+  program.on_gpu(
+      train_words(project, "run", {GENERATE(streaming, "--set=train.cache_mib=1"), "--stop-at", "11"}));
 
   std::string expected = "launched graph 1\n";
   for (int step = 3; step <= 11; ++step) {
@@ -127,7 +130,8 @@ TEST_CASE("a batch that does not fit is refused with the largest that does") {
   const std::string refusal = train(24, 2);
   CAPTURE(refusal);
   std::smatch largest;
-  REQUIRE(std::regex_search(refusal, largest, std::regex("GPU has only .* largest batch that fits is (\\d+)")));
+  REQUIRE(
+      std::regex_search(refusal, largest, std::regex("GPU has only .* largest batch that fits is (\\d+)")));
   CHECK_THAT(train(std::stoi(largest[1]) + 1, 2), says(largest[0]));
   CHECK_THAT(train(std::stoi(largest[1]), 0), says("Paused at step 2"));
 }

@@ -100,7 +100,8 @@ struct ResizeDown {
     const FeatureMaps::Position place = all.view.position_of(at);
     const AugmentDraw& draw = all.draws[place.image];
     if (!crops_inside(draw, source)) {
-      fault->has_bad_crop = 1;
+      fault->cropped_height = source.height;
+      fault->cropped_width = source.width;
       return;
     }
     const auto read = [&](int64_t row) {

@@ -13,14 +13,20 @@ Samples samples_of(DType dtype) {
   return dtype == DType::u8 ? Samples::u8 : Samples::u16;
 }
 
+common::Interpolation interpolation_named(const std::string& name) {
+  if (name != "bilinear" && name != "bicubic") {
+    throw Error("augment: the interpolation must be 'bilinear' or 'bicubic', not '{}'", name);
+  }
+  return name == "bicubic" ? common::Interpolation::bicubic : common::Interpolation::bilinear;
+}
+
 Kernel augment(Gpu& gpu, const OpCall& call) {
   const FeatureMaps source = as_feature_maps(call.inputs[0]);
   const FeatureMaps view = as_feature_maps(call.outputs[0]);
   const FeatureMaps halfway{source.images, source.height, view.width, source.channels};
   const Samples samples = samples_of(call.inputs[0].dtype);
   const bool is_picture = samples == Samples::u8 && (view.channels == 1 || view.channels == 3);
-  const auto interpolation = call.text("interpolation") == "bicubic" ? common::Interpolation::bicubic
-                                                                     : common::Interpolation::bilinear;
+  const auto interpolation = interpolation_named(call.text("interpolation"));
   const Matrices units{view.images, view.height * view.width,
                        Jitter{{view, nullptr, is_picture}}.units_in_pixel()};
 

@@ -118,9 +118,9 @@ void Stream::throw_fault() {
   if (shared.indexed_size != 0) {
     throw Error("an index is outside an axis of size {}", std::exchange(shared, {}).indexed_size);
   }
-  if (shared.has_bad_crop != 0) {
-    shared = {};
-    throw Error("augment: a crop is not inside its image");
+  if (shared.cropped_width != 0) {
+    const Fault fault = std::exchange(shared, {});
+    throw Error("augment: a crop is not inside a {} x {} image", fault.cropped_height, fault.cropped_width);
   }
 }
 

@@ -71,8 +71,8 @@ cublasStatus_t not_emulated(int attribute) {
 }
 
 /// Returns m, n and k.
-std::array<int64_t, 3> check_problem(const Product& product, const Layout& a, const Layout& b, const Layout& c,
-                                     const Layout& d) {
+std::array<int64_t, 3> check_problem(const Product& product, const Layout& a, const Layout& b,
+                                     const Layout& c, const Layout& d) {
   for (const Layout* layout : {&a, &b, &c, &d}) {
     require(layout->rows > 0 && layout->columns > 0 && layout->leading >= layout->rows,
             "a matrix has {} rows, {} columns and the leading dimension {}", layout->rows, layout->columns,
@@ -81,14 +81,15 @@ std::array<int64_t, 3> check_problem(const Product& product, const Layout& a, co
   }
   const bool is_f32 = a.type == CUDA_R_32F && d.type == CUDA_R_32F;
   const bool is_bf16 = a.type == CUDA_R_16BF && (d.type == CUDA_R_16BF || d.type == CUDA_R_32F);
-  require(a.type == b.type && c.type == d.type && (is_f32 || is_bf16), "cuBLASLt has no product of these types");
+  require(a.type == b.type && c.type == d.type && (is_f32 || is_bf16),
+          "cuBLASLt has no product of these types");
 
   const Strided::Axes left = a.over(nullptr, product.operation_a).sizes;
   const Strided::Axes right = b.over(nullptr, product.operation_b).sizes;
   require(left[2] == d.rows && left[3] == right[2] && right[3] == d.columns && c.rows == d.rows &&
               c.columns == d.columns,
-          "op(A) of {} by {} and op(B) of {} by {} do not make C and D of {} by {}", left[2], left[3], right[2],
-          right[3], d.rows, d.columns);
+          "op(A) of {} by {} and op(B) of {} by {} do not make C and D of {} by {}", left[2], left[3],
+          right[2], right[3], d.rows, d.columns);
   require(d.over(nullptr).is_injective(), "the matrices of D overlap each other");
   return {d.rows, d.columns, left[3]};
 }
@@ -109,7 +110,8 @@ void multiply(const Operands& operands) {
   for (int64_t matrix = 0; matrix < batch; ++matrix) {
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t column = 0; column < columns; ++column) {
-        const float sum = dot(&a[(matrix * rows + row) * depth], &b[(matrix * columns + column) * depth], depth);
+        const float sum =
+            dot(&a[(matrix * rows + row) * depth], &b[(matrix * columns + column) * depth], depth);
         float& result = d[(matrix * rows + row) * columns + column];
         result = operands.alpha * sum + operands.beta * result;
       }
@@ -132,10 +134,13 @@ void check_addresses(const Operands& operands, const Algorithm& algorithm) {
   }
   require(operands.c.data != operands.d.data || operands.c.strides == operands.d.strides,
           "C and D are one matrix with two layouts");
-  require(!overlap(operands.d.extent(), operands.a.extent()) && !overlap(operands.d.extent(), operands.b.extent()), "D overlaps A or B");
+  require(!overlap(operands.d.extent(), operands.a.extent()) &&
+              !overlap(operands.d.extent(), operands.b.extent()),
+          "D overlaps A or B");
   require_on_device(operands.workspace, "cuBLASLt's workspace");
-  require(operands.workspace.size() >= algorithm.workspace_bytes && is_aligned(operands.workspace.data(), 256),
-          "cuBLASLt's workspace is too small, or not aligned to 256 bytes");
+  require(
+      operands.workspace.size() >= algorithm.workspace_bytes && is_aligned(operands.workspace.data(), 256),
+      "cuBLASLt's workspace is too small, or not aligned to 256 bytes");
 }
 
 }  // namespace
@@ -188,7 +193,8 @@ cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
 
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* product, cublasComputeType_t compute,
                                         cudaDataType_t scale) {
-  require(compute == CUBLAS_COMPUTE_32F && scale == CUDA_R_32F, "only sums and scales in float32 are emulated");
+  require(compute == CUBLAS_COMPUTE_32F && scale == CUDA_R_32F,
+          "only sums and scales in float32 are emulated");
   *product = reinterpret_cast<cublasLtMatmulDesc_t>(new Product);
   return CUBLAS_STATUS_SUCCESS;
 }
@@ -250,9 +256,9 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
   const auto& product = object<Product>(product_handle);
   const auto& preference = object<Preference>(preference_handle);
   const Algorithm algorithm{.workspace_bytes = std::min<uint64_t>(preference.workspace_bytes, 1024),
-                      .alignments = preference.alignments,
-                      .sizes = check_problem(product, object<Layout>(a), object<Layout>(b), object<Layout>(c),
-                                             object<Layout>(d))};
+                            .alignments = preference.alignments,
+                            .sizes = check_problem(product, object<Layout>(a), object<Layout>(b),
+                                                   object<Layout>(c), object<Layout>(d))};
   results[0] = {.workspaceSize = algorithm.workspace_bytes, .state = CUBLAS_STATUS_SUCCESS};
   std::memcpy(&results[0].algo, &algorithm, sizeof(algorithm));
   *returned = 1;
@@ -273,12 +279,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
                                            object<Layout>(c_layout), object<Layout>(d_layout)),
           "the algorithm was chosen for another product");
   const Operands operands{.a = object<Layout>(a_layout).over(a, product.operation_a),
-                    .b = object<Layout>(b_layout).over(b, product.operation_b),
-                    .c = object<Layout>(c_layout).over(c),
-                    .d = object<Layout>(d_layout).over(d),
-                    .alpha = *static_cast<const float*>(alpha),
-                    .beta = *static_cast<const float*>(beta),
-                    .workspace = bytes_at(workspace, workspace_bytes)};
+                          .b = object<Layout>(b_layout).over(b, product.operation_b),
+                          .c = object<Layout>(c_layout).over(c),
+                          .d = object<Layout>(d_layout).over(d),
+                          .alpha = *static_cast<const float*>(alpha),
+                          .beta = *static_cast<const float*>(beta),
+                          .workspace = bytes_at(workspace, workspace_bytes)};
   check_addresses(operands, algorithm);
   stream_of(stream).launch([operands] { multiply(operands); });
   return CUBLAS_STATUS_SUCCESS;

@@ -40,8 +40,8 @@ void for_each_tap(const Convolution& conv, int64_t image, const Visitor& visit) 
 
 bool Convolution::has_consistent_sizes() const {
   for (int axis = 0; axis < 2; ++axis) {
-    const int64_t slack = x.sizes[2 + axis] + 2 * padding[axis] -
-                          ((w.sizes[2 + axis] - 1) * dilation[axis] + 1);
+    const int64_t slack =
+        x.sizes[2 + axis] + 2 * padding[axis] - ((w.sizes[2 + axis] - 1) * dilation[axis] + 1);
     if (stride[axis] < 1 || slack < 0 || y.sizes[2 + axis] != slack / stride[axis] + 1) {
       return false;
     }
@@ -52,7 +52,8 @@ bool Convolution::has_consistent_sizes() const {
 
 void Convolution::run() const {
   const auto load = [&](const Strided& tensor, Pass writer) {
-    std::vector<float> values = pass == writer ? std::vector<float>(tensor.count()) : channels_last(tensor).read();
+    std::vector<float> values =
+        pass == writer ? std::vector<float>(tensor.count()) : channels_last(tensor).read();
     if (uses_tf32) {
       std::ranges::transform(values, values.begin(), rounded_to_tf32);
     }
@@ -64,15 +65,16 @@ void Convolution::run() const {
   const int64_t depth = w.sizes[1];
   const bool descends = sums_in_any_order && should_descend();
   for (int64_t image = 0; image < x.sizes[0]; ++image) {
-    for_each_tap(*this, descends ? x.sizes[0] - 1 - image : image, [&](int64_t at_x, int64_t at_w, int64_t at_y) {
-      if (pass == Pass::fprop) {
-        ys[at_y] += dot(&xs[at_x], &ws[at_w], depth);
-      } else if (pass == Pass::dgrad) {
-        add_scaled(&xs[at_x], ys[at_y], &ws[at_w], depth);
-      } else {
-        add_scaled(&ws[at_w], ys[at_y], &xs[at_x], depth);
-      }
-    });
+    for_each_tap(*this, descends ? x.sizes[0] - 1 - image : image,
+                 [&](int64_t at_x, int64_t at_w, int64_t at_y) {
+                   if (pass == Pass::fprop) {
+                     ys[at_y] += dot(&xs[at_x], &ws[at_w], depth);
+                   } else if (pass == Pass::dgrad) {
+                     add_scaled(&xs[at_x], ys[at_y], &ws[at_w], depth);
+                   } else {
+                     add_scaled(&ws[at_w], ys[at_y], &xs[at_x], depth);
+                   }
+                 });
   }
   if (pass == Pass::fprop) {
     channels_last(y).write(ys);

@@ -4,8 +4,8 @@
 
 namespace sidelight::emulator {
 
-/// A cross-correlation as cuDNN describes it. Whichever tensor a pass writes, x and y have the axes N, C, H, W
-/// and w has K, C / groups, R, S.
+/// A cross-correlation as cuDNN describes it. Whichever tensor a pass writes, x and y have the axes N, C, H,
+/// W and w has K, C / groups, R, S.
 struct Convolution {
   enum class Pass { fprop, dgrad, wgrad };
   using Pair = std::array<int64_t, 2>;

@@ -140,7 +140,8 @@ std::string Graph::obstacle_to_tensors() const {
 }
 
 std::string Graph::obstacle_to_convolution() const {
-  if (convolution_.padding.size() != 2 || convolution_.stride.size() != 2 || convolution_.dilation.size() != 2) {
+  if (convolution_.padding.size() != 2 || convolution_.stride.size() != 2 ||
+      convolution_.dilation.size() != 2) {
     return "padding, stride and dilation must each have two numbers";
   }
   if (convolution_.convolution_mode != ConvolutionMode_t::CROSS_CORRELATION) {
@@ -232,9 +233,10 @@ error_t Graph::get_workspace_size(int64_t& bytes) const {
 
 Convolution Graph::as_convolution(const std::vector<Strided>& tensors) const {
   using Pass = Convolution::Pass;
-  Convolution result = operation_ == Operation::fprop   ? Convolution{Pass::fprop, tensors[0], tensors[1], tensors[2]}
-                       : operation_ == Operation::dgrad ? Convolution{Pass::dgrad, tensors[2], tensors[1], tensors[0]}
-                                                        : Convolution{Pass::wgrad, tensors[1], tensors[2], tensors[0]};
+  Convolution result =
+      operation_ == Operation::fprop   ? Convolution{Pass::fprop, tensors[0], tensors[1], tensors[2]}
+      : operation_ == Operation::dgrad ? Convolution{Pass::dgrad, tensors[2], tensors[1], tensors[0]}
+                                       : Convolution{Pass::wgrad, tensors[1], tensors[2], tensors[0]};
   std::ranges::copy(convolution_.padding, result.padding.begin());
   std::ranges::copy(convolution_.stride, result.stride.begin());
   std::ranges::copy(convolution_.dilation, result.dilation.begin());
@@ -244,7 +246,8 @@ Convolution Graph::as_convolution(const std::vector<Strided>& tensors) const {
 }
 
 Attention Graph::as_attention(const std::vector<Strided>& tensors) const {
-  Attention result{.q = tensors[0], .k = tensors[1], .v = tensors[2], .o = tensors[3], .scale = attention_.attn_scale};
+  Attention result{
+      .q = tensors[0], .k = tensors[1], .v = tensors[2], .o = tensors[3], .scale = attention_.attn_scale};
   if (operation_ == Operation::sdpa) {
     result.stats = tensors[4];
   } else {

@@ -90,15 +90,19 @@ class Graph {
   SIDELIGHT_PROPERTY(std::shared_ptr<const DeviceProperties>, device_properties, nullptr)
   SIDELIGHT_PROPERTY(int32_t, sm_version, -1)
 
-  Tensor tensor(const Tensor_attributes& attributes) { return std::make_shared<Tensor_attributes>(attributes); }
+  Tensor tensor(const Tensor_attributes& attributes) {
+    return std::make_shared<Tensor_attributes>(attributes);
+  }
 
   Tensor conv_fprop(const Tensor& x, const Tensor& w, const Conv_attributes& attributes);
   Tensor conv_dgrad(const Tensor& dy, const Tensor& w, const Conv_attributes& attributes);
   Tensor conv_wgrad(const Tensor& dy, const Tensor& x, const Conv_attributes& attributes);
   /// Returns O and the statistics.
-  std::array<Tensor, 2> sdpa(const Tensor& q, const Tensor& k, const Tensor& v, const SDPA_attributes& attributes);
+  std::array<Tensor, 2> sdpa(const Tensor& q, const Tensor& k, const Tensor& v,
+                             const SDPA_attributes& attributes);
   /// Returns dQ, dK and dV.
-  std::array<Tensor, 3> sdpa_backward(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& o, const Tensor& d_o, const Tensor& stats,
+  std::array<Tensor, 3> sdpa_backward(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& o,
+                                      const Tensor& d_o, const Tensor& stats,
                                       const SDPA_attributes& attributes);
 
   // The rest must be called in this order.
@@ -118,14 +122,17 @@ class Graph {
 
   void describe(Operation operation, std::vector<Tensor> inputs, int outputs);
   void advance(Stage from);
-  bool is_attention() const { return operation_ == Operation::sdpa || operation_ == Operation::sdpa_backward; }
+  bool is_attention() const {
+    return operation_ == Operation::sdpa || operation_ == Operation::sdpa_backward;
+  }
   bool allows(NumericalNote_t note) const;
   std::string obstacle_to_tensors() const;
   std::string obstacle_to_convolution() const;
   std::string obstacle_to_attention() const;
 
   /// These take the tensors in the order of `tensors_`.
-  sidelight::emulator::Convolution as_convolution(const std::vector<sidelight::emulator::Strided>& tensors) const;
+  sidelight::emulator::Convolution as_convolution(
+      const std::vector<sidelight::emulator::Strided>& tensors) const;
   sidelight::emulator::Attention as_attention(const std::vector<sidelight::emulator::Strided>& tensors) const;
 
   Operation operation_ = Operation::none;

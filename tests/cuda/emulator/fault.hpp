@@ -7,8 +7,8 @@
 
 namespace sidelight::emulator {
 
-/// Ends the process unless a rule of NVIDIA's holds. A GPU might compute nonsense instead of returning an error,
-/// and a caller might ignore an error, so none is returned.
+/// Ends the process unless a rule of NVIDIA's holds. A GPU might compute nonsense instead of returning an
+/// error, and a caller might ignore an error, so none is returned.
 template <typename... Values>
 void require(bool holds, fmt::format_string<Values...> otherwise, Values&&... values) {
   if (!holds) {

@@ -14,7 +14,8 @@
 
 namespace sidelight::emulator {
 
-/// The host would follow a pointer into its own memory without complaint, so look for one among the arguments.
+/// The host would follow a pointer into its own memory without complaint, so look for one among the
+/// arguments.
 template <typename Body>
 void require_no_host_pointer([[maybe_unused]] Body body) {
 #if __has_builtin(__builtin_clear_padding)

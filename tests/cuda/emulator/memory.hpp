@@ -39,7 +39,8 @@ bool is_pinned(Bytes bytes);
 /// Whether the number is an address in this process that a GPU could not follow.
 bool is_pageable_address(uintptr_t number);
 
-/// Device memory can be touched only while one of these lives, so a host that follows a device pointer crashes.
+/// Device memory can be touched only while one of these lives, so a host that follows a device pointer
+/// crashes.
 class DeviceAccess {
  public:
   DeviceAccess();

@@ -1,5 +1,5 @@
-// The functions of the CUDA runtime that the backend calls. EMULATED_GPU may be "no driver", "old driver", "no device" or
-// "old card"; otherwise there is one H100.
+// The functions of the CUDA runtime that the backend calls. EMULATED_GPU may be "no driver", "old driver",
+// "no device" or "old card"; otherwise there is one H100.
 #include <cuda_runtime_api.h>
 
 #include <cstring>
@@ -78,7 +78,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (status_of_device(device) == cudaSuccess) {
     const bool is_old = gpu_is("old card");
     *properties = {};
-    std::string_view(is_old ? "Emulated T4" : "Emulated H100").copy(properties->name, sizeof(properties->name));
+    std::string_view(is_old ? "Emulated T4" : "Emulated H100")
+        .copy(properties->name, sizeof(properties->name));
     properties->major = is_old ? 7 : 9;
     properties->minor = is_old ? 5 : 0;
     properties->multiProcessorCount = is_old ? 40 : 132;
@@ -116,7 +117,8 @@ cudaError_t cudaHostAlloc(void** address, size_t bytes, unsigned flags) {
 }
 
 cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags) {
-  require(flags == 0 && is_pinned(bytes_at(on_host, 1)), "only pinned memory can be mapped, and with no flags");
+  require(flags == 0 && is_pinned(bytes_at(on_host, 1)),
+          "only pinned memory can be mapped, and with no flags");
   *on_device = on_host;
   return cudaSuccess;
 }
@@ -154,19 +156,21 @@ cudaError_t cudaDeviceSynchronize() {
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t count, cudaMemcpyKind kind, cudaStream_t handle) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t count, cudaMemcpyKind kind,
+                            cudaStream_t handle) {
   Stream& stream = stream_of(handle);
   if (count == 0) {
     return cudaSuccess;
   }
-  require(kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice,
-          "that kind of copy is not emulated");
+  require(
+      kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice,
+      "that kind of copy is not emulated");
   const Bytes target = bytes_at(to, count);
   const Bytes source = bytes_at(from, count);
   require(!overlap(target, source), "a copy overlaps its source");
   bool is_pageable = false;
-  for (const auto& [side, is_host] :
-       {std::pair(target, kind == cudaMemcpyDeviceToHost), std::pair(source, kind == cudaMemcpyHostToDevice)}) {
+  for (const auto& [side, is_host] : {std::pair(target, kind == cudaMemcpyDeviceToHost),
+                                      std::pair(source, kind == cudaMemcpyHostToDevice)}) {
     if (is_host) {
       require(device_allocation_at(side.data()).empty(), "the host's side of a copy is on the device");
       is_pageable = !is_pinned(side);

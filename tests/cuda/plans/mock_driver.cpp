@@ -1,5 +1,5 @@
-// A libcuda.so.1 that accepts the kernels that cuDNN compiles while it builds a plan, and runs nothing. If a newer
-// cuDNN needs more functions, it prints their names.
+// A libcuda.so.1 that accepts the kernels that cuDNN compiles while it builds a plan, and runs nothing. If a
+// newer cuDNN needs more functions, it prints their names.
 #pragma GCC visibility push(default)
 
 namespace {

@@ -21,7 +21,8 @@ cuda::Cudnn described_h100() {
   return {read_file(source / "tests/cuda/plans/h100.json"), 90};
 }
 
-/// Gets the calls that the cuda backend would get, and notes what that would ask of cuDNN, and for which manifest.
+/// Gets the calls that the cuda backend would get, and notes what that would ask of cuDNN, and for which
+/// manifest.
 class CallRecorder : public HostBackend {
  public:
   CallRecorder() : HostBackend({}) {}
@@ -72,8 +73,8 @@ void check_plans(cuda::Cudnn& cudnn, const std::map<Problem, fs::path>& problems
     INFO(manifest);
     CHECK_NOTHROW(largest_workspace = std::max(largest_workspace, cudnn.plan(problem).workspace_bytes));
   }
-  fmt::print("{} {} in {:.0f} s, with at most {} MB of workspace\n", problems.size(), kind, stopwatch.seconds(),
-             largest_workspace / 1'000'000);
+  fmt::print("{} {} in {:.0f} s, with at most {} MB of workspace\n", problems.size(), kind,
+             stopwatch.seconds(), largest_workspace / 1'000'000);
 }
 
 TEST_CASE("cuDNN plans every convolution and attention of every shipped manifest for an H100") {
@@ -110,7 +111,8 @@ TEST_CASE("cuDNN refuses to plan a wrong output size or an odd head size") {
                            .inputs = {{DType::bf16, {2, 8, 8, 16}}, {DType::f32, {16, 16, 3, 3}}},
                            .outputs = {{DType::bf16, {2, 7, 7, 16}}}};
   CHECK_THROWS_WITH(cudnn.plan(cuda::convolution_for(convolution)), says("cuDNN has no engine"));
-  const OpCall attention{.op = "attention", .attributes = {{"heads", 2}}, .inputs = {{DType::bf16, {2, 16, 72}}}};
+  const OpCall attention{
+      .op = "attention", .attributes = {{"heads", 2}}, .inputs = {{DType::bf16, {2, 16, 72}}}};
   CHECK_THROWS_WITH(cudnn.plan(cuda::attention_for(attention)), says("cuDNN has no engine"));
 }
 
