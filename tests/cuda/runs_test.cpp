@@ -1,4 +1,6 @@
 // Whole commands with `--device cuda`, on the emulator.
+#include <fmt/format.h>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
