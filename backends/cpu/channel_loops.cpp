@@ -5,17 +5,16 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/channel_loops.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "cpu/vector_loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 /// Calls `body(tag, element, entry)` for whole vectors, and for single lanes at the end of a period.
 template <typename Body>
-HWY_INLINE void for_each_vector(Stretch stretch, const Body& body) {
+HWY_INLINE void for_each_entry(Stretch stretch, const Body& body) {
   const hn::ScalableTag<float> whole;
   const hn::CappedTag<float, 1> single;
   const auto lanes = static_cast<int64_t>(hn::Lanes(whole));
@@ -38,53 +37,64 @@ HWY_INLINE void add_to_sums(Tag tag, Sums sums, int64_t entry, Vector term, Vect
   hn::StoreU(hn::MulAdd(term, factor, hn::LoadU(tag, sums.second + entry)), tag, sums.second + entry);
 }
 
+template <typename Tag, typename Vector>
+HWY_INLINE Vector gradient_at(Tag tag, const MaskedGradient& from, int64_t at, int64_t entry,
+                              Vector centred) {
+  Vector gradient = load(tag, from.first + at);
+  if (from.second) {
+    gradient = hn::Add(gradient, load(tag, from.second + at));
+  }
+  if (!from.y && from.scale == nullptr) {
+    return gradient;
+  }
+  const Vector y = from.y ? load(tag, from.y + at)
+                          : hn::MulAdd(centred, load(tag, from.scale + entry), load(tag, from.shift + entry));
+  return hn::IfThenElseZero(hn::Gt(y, hn::Zero(tag)), gradient);
+}
+
 // The passes come by value: vector stores may alias anything, and would force their fields to be reloaded.
 
 void moments(MomentsPass pass, Stretch stretch, Sums sums) {
-  for_each_vector(stretch, [=](auto tag, int64_t at, int64_t entry) HWY_ATTR {
-    const auto centred = hn::Sub(hn::LoadU(tag, pass.x + at), hn::LoadU(tag, pass.centre + entry));
+  for_each_entry(stretch, [=](auto tag, int64_t at, int64_t entry) HWY_ATTR {
+    const auto centred = hn::Sub(load(tag, pass.x + at), load(tag, pass.centre + entry));
     add_to_sums(tag, sums, entry, centred, centred);
   });
 }
 
 void scale(ScalePass pass, Stretch stretch) {
-  for_each_vector(stretch, [=](auto tag, int64_t at, int64_t entry) HWY_ATTR {
-    const auto centred = hn::Sub(hn::LoadU(tag, pass.x + at), hn::LoadU(tag, pass.centre + entry));
-    auto y = hn::MulAdd(centred, hn::LoadU(tag, pass.scale + entry), hn::LoadU(tag, pass.shift + entry));
-    if (pass.residual != nullptr) {
-      y = hn::Add(y, hn::LoadU(tag, pass.residual + at));
+  for_each_entry(stretch, [=](auto tag, int64_t at, int64_t entry) HWY_ATTR {
+    const auto centred = hn::Sub(load(tag, pass.x + at), load(tag, pass.centre + entry));
+    auto y = hn::MulAdd(centred, load(tag, pass.scale + entry), load(tag, pass.shift + entry));
+    if (pass.residual) {
+      y = hn::Add(y, load(tag, pass.residual + at));
     }
     if (pass.has_relu) {
       // Max would turn NaN into 0, and hide a divergence.
       y = hn::IfThenZeroElse(hn::Lt(y, hn::Zero(tag)), y);
     }
-    hn::StoreU(y, tag, pass.y + at);
+    store(y, tag, pass.y + at);
   });
 }
 
 void gradient_sums(GradientSumsPass pass, Stretch stretch, Sums sums) {
-  for_each_vector(stretch, [=](auto tag, int64_t at, int64_t entry) HWY_ATTR {
-    auto gradient = hn::LoadU(tag, pass.gradient + at);
-    if (pass.second_gradient != nullptr) {
-      gradient = hn::Add(gradient, hn::LoadU(tag, pass.second_gradient + at));
+  for_each_entry(stretch, [=](auto tag, int64_t at, int64_t entry) HWY_ATTR {
+    const auto centred = hn::Sub(load(tag, pass.x + at), load(tag, pass.mean + entry));
+    const auto gradient = gradient_at(tag, pass.gradient, at, entry, centred);
+    if (pass.masked) {
+      store(gradient, tag, pass.masked + at);
     }
-    if (pass.y != nullptr) {
-      gradient = hn::IfThenElseZero(hn::Gt(hn::LoadU(tag, pass.y + at), hn::Zero(tag)), gradient);
-      hn::StoreU(gradient, tag, pass.masked + at);
-    }
-    add_to_sums(tag, sums, entry, gradient,
-                hn::Sub(hn::LoadU(tag, pass.x + at), hn::LoadU(tag, pass.mean + entry)));
+    add_to_sums(tag, sums, entry, gradient, centred);
   });
 }
 
 void input_gradient(InputGradientPass pass, Stretch stretch) {
-  for_each_vector(stretch, [=](auto tag, int64_t at, int64_t entry) HWY_ATTR {
-    const auto centred = hn::Sub(hn::LoadU(tag, pass.x + at), hn::LoadU(tag, pass.mean + entry));
+  for_each_entry(stretch, [=](auto tag, int64_t at, int64_t entry) HWY_ATTR {
+    const auto centred = hn::Sub(load(tag, pass.x + at), load(tag, pass.mean + entry));
     const auto correction =
-        hn::MulAdd(centred, hn::LoadU(tag, pass.x_scale + entry), hn::LoadU(tag, pass.shift + entry));
-    const auto result = hn::MulAdd(hn::LoadU(tag, pass.gradient + at),
-                                   hn::LoadU(tag, pass.gradient_scale + entry), correction);
-    hn::StoreU(result, tag, pass.result + at);
+        hn::MulAdd(centred, load(tag, pass.x_scale + entry), load(tag, pass.shift + entry));
+    const auto result = hn::MulAdd(gradient_at(tag, pass.gradient, at, entry, centred),
+                                   load(tag, pass.gradient_scale + entry), correction);
+    store(result, tag, pass.result + at);
   });
 }
 

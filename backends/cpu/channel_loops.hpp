@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "cpu/bf16.hpp"
+
 namespace sidelight::cpu {
 
 struct Stretch {
@@ -20,45 +22,53 @@ struct Sums {
 
 /// Sums x - centre and its square.
 struct MomentsPass {
-  const float* x;
+  Source x;
   const float* centre;
 };
 void accumulate(const MomentsPass& pass, Stretch stretch, Sums sums);
 
 /// y = (x - centre) * scale + shift + residual, then ReLU if asked for.
 struct ScalePass {
-  const float* x;
+  Source x;
   /// May be null.
-  const float* residual;
+  Source residual;
   const float* centre;
   const float* scale;
   const float* shift;
   bool has_relu;
-  float* y;
+  Target y;
 };
 void apply(const ScalePass& pass, Stretch stretch);
 
-/// Sums g and g * (x - mean). Given `y`, g is first added to `second_gradient` (if any), set to 0 where y is
-/// not positive, and stored in `masked`.
+/// The gradient before a ReLU: first + second, or 0 where the ReLU's output was not positive. That output is
+/// `y`, or else is computed again from x as ScalePass does. With neither `y` nor `scale` there was no ReLU.
+struct MaskedGradient {
+  Source first;
+  /// These may be null.
+  Source second;
+  Source y;
+  const float* scale = nullptr;
+  const float* shift = nullptr;
+};
+
+/// Sums g and g * (x - mean), and stores g in `masked` unless that is null.
 struct GradientSumsPass {
-  const float* gradient;
-  const float* second_gradient;
-  const float* y;
-  const float* x;
+  MaskedGradient gradient;
+  Source x;
   const float* mean;
-  float* masked;
+  Target masked;
 };
 void accumulate(const GradientSumsPass& pass, Stretch stretch, Sums sums);
 
 /// result = gradient * gradient_scale + (x - mean) * x_scale + shift.
 struct InputGradientPass {
-  const float* gradient;
-  const float* x;
+  MaskedGradient gradient;
+  Source x;
   const float* mean;
   const float* gradient_scale;
   const float* x_scale;
   const float* shift;
-  float* result;
+  Target result;
 };
 void apply(const InputGradientPass& pass, Stretch stretch);
 

@@ -60,7 +60,7 @@ class ChannelWalk {
   }
 
  private:
-  static constexpr size_t tables = 4;
+  static constexpr size_t tables = 5;
   /// Narrow rows are taken several at a time, so that vectors are full and sums do not wait on each other.
   static constexpr int64_t least_period = 128;
   /// Float sums are moved into doubles before they grow enough to lose digits.
@@ -100,66 +100,82 @@ class ChannelWalk {
   Split split_;
 };
 
-const float* optional_input(const Arguments& arguments, size_t index) {
-  return index < arguments.inputs.size() ? arguments.input(index) : nullptr;
+Source optional_source(const OpCall& call, const Arguments& arguments, size_t index) {
+  return index < arguments.inputs.size() ? source(call, arguments, index) : Source();
 }
 
 auto values_of(const float* per_channel) {
   return [per_channel](int64_t channel) { return per_channel[channel]; };
 }
 
+/// Every op takes its scale from here, so that all agree to the bit on where a ReLU's input is positive.
+auto scales_of(const float* weight, const float* variance, double epsilon) {
+  return [=](int64_t channel) { return weight[channel] / std::sqrt(variance[channel] + epsilon); };
+}
+
 /// A mean over a few rows. Sums taken around it give the variance in one pass without cancellation.
-float rough_mean(const ChannelWalk& walk, const float* x, int64_t channel) {
+float rough_mean(const ChannelWalk& walk, Source x, int64_t channel) {
   constexpr int64_t samples = 7;
   float total = 0;
   for (int64_t sample = 0; sample < samples; ++sample) {
-    total += x[(2 * sample + 1) * walk.rows / (2 * samples) * walk.channels + channel];
+    const Source value = x + ((2 * sample + 1) * walk.rows / (2 * samples) * walk.channels + channel);
+    total += value.is_bf16() ? float{*value.as<BFloat16>()} : *value.as<float>();
   }
   return total / samples;
 }
 
-void batch_norm(const ChannelWalk& walk, double epsilon, bool has_relu, const Arguments& arguments) {
+void normalise(const ChannelWalk& walk, const OpCall& call, const Arguments& arguments, const float* mean,
+               const float* variance, Source residual) {
   void* workspace = arguments.workspace;
-  const float* x = arguments.input(0);
+  walk.apply_all(ScalePass{
+      .x = source(call, arguments, 0),
+      .residual = residual,
+      .centre = walk.table(workspace, 0, values_of(mean)),
+      .scale = walk.table(workspace, 1, scales_of(arguments.input(1), variance, call.number("epsilon"))),
+      .shift = walk.table(workspace, 2, values_of(arguments.input(2))),
+      .has_relu = call.op.ends_with("_relu"),
+      .y = target(call, arguments, 0)});
+}
+
+void batch_norm(const ChannelWalk& walk, const OpCall& call, const Arguments& arguments) {
+  const Source x = source(call, arguments, 0);
   float* mean = arguments.output(1);
   float* variance = arguments.output(2);
 
   const float* centre =
-      walk.table(workspace, 0, [&](int64_t channel) { return rough_mean(walk, x, channel); });
-  const auto* totals = walk.sum_all(MomentsPass{x, centre}, workspace);
+      walk.table(arguments.workspace, 0, [&](int64_t channel) { return rough_mean(walk, x, channel); });
+  const auto* totals = walk.sum_all(MomentsPass{x, centre}, arguments.workspace);
   const auto rows = static_cast<double>(walk.rows);
   for (int64_t channel = 0; channel < walk.channels; ++channel) {
     const double offset = totals[channel].first / rows;
     mean[channel] = static_cast<float>(centre[channel] + offset);
     variance[channel] = static_cast<float>(std::max(totals[channel].second / rows - offset * offset, 0.0));
   }
-
-  const auto scale_of = [&](int64_t channel) {
-    return arguments.input(1)[channel] / std::sqrt(variance[channel] + epsilon);
-  };
-  walk.apply_all(ScalePass{.x = x,
-                           .residual = optional_input(arguments, 3),
-                           .centre = walk.table(workspace, 1, values_of(mean)),
-                           .scale = walk.table(workspace, 2, scale_of),
-                           .shift = walk.table(workspace, 3, values_of(arguments.input(2))),
-                           .has_relu = has_relu,
-                           .y = arguments.output(0)});
+  normalise(walk, call, arguments, mean, variance, optional_source(call, arguments, 3));
 }
 
-void batch_norm_grad(const ChannelWalk& walk, double epsilon, const Arguments& arguments) {
-  void* workspace = arguments.workspace;
-  const float* x = arguments.input(1);
-  const float* y = optional_input(arguments, 5);
-  const float* mean = walk.table(workspace, 0, values_of(arguments.input(3)));
-  float* masked = arguments.output(arguments.outputs.size() > 3 ? 3 : 0);
+void batch_norm_apply(const ChannelWalk& walk, const OpCall& call, const Arguments& arguments) {
+  normalise(walk, call, arguments, arguments.input(3), arguments.input(4),
+            optional_source(call, arguments, 5));
+}
 
-  const auto* totals = walk.sum_all(GradientSumsPass{.gradient = arguments.input(0),
-                                                     .second_gradient = optional_input(arguments, 6),
-                                                     .y = y,
-                                                     .x = x,
-                                                     .mean = mean,
-                                                     .masked = masked},
-                                    workspace);
+void batch_norm_grad(const ChannelWalk& walk, const OpCall& call, const Arguments& arguments) {
+  void* workspace = arguments.workspace;
+  const double epsilon = call.number("epsilon");
+  const Source x = source(call, arguments, 1);
+  const float* mean = walk.table(workspace, 0, values_of(arguments.input(3)));
+  const float* scale = walk.table(workspace, 1, scales_of(arguments.input(2), arguments.input(4), epsilon));
+
+  MaskedGradient gradient{.first = source(call, arguments, 0), .second = optional_source(call, arguments, 6)};
+  if (call.op.ends_with("_from_x")) {
+    gradient.scale = scale;
+    gradient.shift = walk.table(workspace, 2, values_of(arguments.input(5)));
+  } else {
+    gradient.y = optional_source(call, arguments, 5);
+  }
+  const Target masked = arguments.outputs.size() > 3 ? target(call, arguments, 3) : Target();
+  const auto* totals = walk.sum_all(GradientSumsPass{gradient, x, mean, masked}, workspace);
+
   const auto variance_of = [&](int64_t channel) { return arguments.input(4)[channel] + epsilon; };
   for (int64_t channel = 0; channel < walk.channels; ++channel) {
     arguments.output(1)[channel] =
@@ -168,49 +184,51 @@ void batch_norm_grad(const ChannelWalk& walk, double epsilon, const Arguments& a
   }
 
   const auto rows = static_cast<double>(walk.rows);
-  const float* scale = walk.table(workspace, 1, [&](int64_t channel) {
-    return arguments.input(2)[channel] / std::sqrt(variance_of(channel));
-  });
   const auto x_scale_of = [&](int64_t channel) {
     return -scale[channel] * totals[channel].second / (rows * variance_of(channel));
   };
   const auto shift_of = [&](int64_t channel) { return -scale[channel] * totals[channel].first / rows; };
-  walk.apply_all(InputGradientPass{.gradient = y != nullptr ? masked : arguments.input(0),
+  walk.apply_all(InputGradientPass{.gradient = masked ? MaskedGradient{.first = masked} : gradient,
                                    .x = x,
                                    .mean = mean,
                                    .gradient_scale = scale,
-                                   .x_scale = walk.table(workspace, 2, x_scale_of),
-                                   .shift = walk.table(workspace, 3, shift_of),
-                                   .result = arguments.output(0)});
+                                   .x_scale = walk.table(workspace, 3, x_scale_of),
+                                   .shift = walk.table(workspace, 4, shift_of),
+                                   .result = target(call, arguments, 0)});
 }
 
-void scale_shift(const ChannelWalk& walk, bool has_relu, const Arguments& arguments) {
+void scale_shift(const ChannelWalk& walk, const OpCall& call, const Arguments& arguments) {
   void* workspace = arguments.workspace;
-  walk.apply_all(ScalePass{.x = arguments.input(0),
-                           .residual = optional_input(arguments, 3),
+  walk.apply_all(ScalePass{.x = source(call, arguments, 0),
+                           .residual = optional_source(call, arguments, 3),
                            .centre = walk.table(workspace, 0, [](int64_t) { return 0; }),
                            .scale = walk.table(workspace, 1, values_of(arguments.input(1))),
                            .shift = walk.table(workspace, 2, values_of(arguments.input(2))),
-                           .has_relu = has_relu,
-                           .y = arguments.output(0)});
+                           .has_relu = call.op.ends_with("_relu"),
+                           .y = target(call, arguments, 0)});
+}
+
+bool has_f32_per_channel(const OpCall& call) {
+  return std::ranges::none_of(
+      call.inputs, [](const TensorType& type) { return type.rank() == 1 && type.dtype == DType::bf16; });
 }
 
 }  // namespace
 
-void add_normalization_kernels(KernelTable& kernels) {
-  kernels["batch_norm"] = kernels["batch_norm_relu"] = [](const OpCall& call) {
-    const ChannelWalk walk(call.inputs[0]);
-    return Kernel{std::bind_front(batch_norm, walk, call.number("epsilon"), call.op.ends_with("_relu")),
-                  walk.workspace_bytes()};
+void add_normalization_kernels(KernelTable& kernels, Bf16Rules& bf16) {
+  const auto add = [&](auto* run, std::initializer_list<const char*> ops) {
+    for (const char* op : ops) {
+      kernels[op] = [run](const OpCall& call) {
+        const ChannelWalk walk(call.inputs[0]);
+        return Kernel{std::bind_front(run, walk, call), walk.workspace_bytes()};
+      };
+      bf16[op] = has_f32_per_channel;
+    }
   };
-  kernels["batch_norm_grad"] = kernels["batch_norm_relu_grad"] = [](const OpCall& call) {
-    const ChannelWalk walk(call.inputs[0]);
-    return Kernel{std::bind_front(batch_norm_grad, walk, call.number("epsilon")), walk.workspace_bytes()};
-  };
-  kernels["scale_shift"] = kernels["scale_shift_relu"] = [](const OpCall& call) {
-    const ChannelWalk walk(call.inputs[0]);
-    return Kernel{std::bind_front(scale_shift, walk, call.op.ends_with("_relu")), walk.workspace_bytes()};
-  };
+  add(batch_norm, {"batch_norm", "batch_norm_relu"});
+  add(batch_norm_apply, {"batch_norm_apply", "batch_norm_apply_relu"});
+  add(batch_norm_grad, {"batch_norm_grad", "batch_norm_relu_grad", "batch_norm_relu_grad_from_x"});
+  add(scale_shift, {"scale_shift", "scale_shift_relu"});
 }
 
 }  // namespace sidelight::cpu

@@ -3,110 +3,168 @@
 #include "cpu/kernels.hpp"
 #include "cpu/split.hpp"
 
-namespace sidelight::cpu {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/pooling.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/vector_loops-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sidelight::cpu::HWY_NAMESPACE {
 namespace {
 
 class MaxPool {
  public:
-  MaxPool(const OpCall& call, Shape input, Shape output)
-      : input_(std::move(input)),
-        output_(std::move(output)),
-        channels_(input_[3]),
+  MaxPool(const OpCall& call, const Shape& input, const Shape& output)
+      : height_(input[1]),
+        width_(input[2]),
+        channels_(input[3]),
+        out_height_(output[1]),
+        out_width_(output[2]),
         kernel_(call.integer("kernel")),
         stride_(call.integer("stride")),
-        padding_(call.integer("padding")),
-        images_(input_[0], input_[1] * input_[2] * channels_) {}
+        padding_(call.integer("padding")) {}
 
-  size_t workspace_bytes() const { return images_.parts() * part_bytes(); }
+  int64_t image_elements() const { return height_ * row_elements(); }
+  int64_t ring_floats() const { return kernel_ * row_elements(); }
 
-  void forward(const Arguments& arguments) const {
-    images_.run([&](Part part) {
-      for_each_window(part, arguments.input(0), arguments.workspace,
-                      [&](int64_t /*image*/, int64_t output, const float* maxima, const int32_t* /*pixels*/) {
-                        std::copy_n(maxima, channels_, arguments.output(0) + output);
-                      });
-    });
+  void forward(Source x, Target y, int64_t image) const {
+    x = x + image * image_elements();
+    y = y + image * out_height_ * out_width_ * channels_;
+    for (int64_t row = 0; row < out_height_; ++row) {
+      for (int64_t column = 0; column < out_width_; ++column, y = y + channels_) {
+        const Window window = window_at(row, column);
+        for_each_vector(channels_, [&](auto tag, int64_t channel) HWY_ATTR {
+          auto place = hn::Zero(tag);
+          store(maximum(tag, x + channel, window, place), tag, y + channel);
+        });
+      }
+    }
   }
 
-  void backward(const Arguments& arguments) const {
-    const int64_t image_elements = input_[1] * input_[2] * channels_;
-    const float* gradient = arguments.input(0);
-    float* result = arguments.output(0);
-    images_.run([&](Part part) {
-      std::fill(result + part.begin * image_elements, result + part.end * image_elements, 0.0F);
-      for_each_window(part, arguments.input(1), arguments.workspace,
-                      [&](int64_t image, int64_t output, const float* /*maxima*/, const int32_t* pixels) {
-                        float* target = result + image * image_elements;
-                        for (int64_t channel = 0; channel < channels_; ++channel) {
-                          target[pixels[channel] * channels_ + channel] += gradient[output + channel];
-                        }
-                      });
-    });
+  /// Windows overlap, so the rows of the result are summed in a ring of float32 rows, and stored once.
+  void backward(Source gradient, Source x, Target result, int64_t image, float* ring) const {
+    gradient = gradient + image * out_height_ * out_width_ * channels_;
+    x = x + image * image_elements();
+    result = result + image * image_elements();
+    std::fill_n(ring, ring_floats(), 0.0F);
+    int64_t stored = 0;
+    for (int64_t row = 0; row < out_height_; ++row) {
+      for (int64_t column = 0; column < out_width_; ++column, gradient = gradient + channels_) {
+        add_to_maxima(gradient, x, window_at(row, column), ring);
+      }
+      for (const int64_t end = row + 1 < out_height_ ? window_at(row + 1, 0).top : height_; stored < end;
+           ++stored) {
+        float* sums = ring + stored % kernel_ * row_elements();
+        convert(sums, row_elements(), result + stored * row_elements());
+        std::fill_n(sums, row_elements(), 0.0F);
+      }
+    }
   }
 
  private:
-  size_t part_bytes() const { return align_bytes(channels_ * (sizeof(float) + sizeof(int32_t))); }
+  /// Cut to the image.
+  struct Window {
+    int64_t top;
+    int64_t bottom;
+    int64_t left;
+    int64_t right;
+  };
 
-  /// Visits each window with its image, its offset in the output, and each channel's maximum and the pixel
-  /// at which that first occurs.
-  template <typename Visit>
-  void for_each_window(Part part, const float* x, void* workspace, const Visit& visit) const {
-    auto* maxima = reinterpret_cast<float*>(static_cast<std::byte*>(workspace) + part.index * part_bytes());
-    auto* pixels = reinterpret_cast<int32_t*>(maxima + channels_);
-    const int64_t windows = output_[1] * output_[2];
-    for (int64_t image = part.begin; image < part.end; ++image) {
-      for (int64_t window = 0; window < windows; ++window) {
-        find_maxima(x + image * input_[1] * input_[2] * channels_, window / output_[2] * stride_ - padding_,
-                    window % output_[2] * stride_ - padding_, maxima, pixels);
-        visit(image, (image * windows + window) * channels_, maxima, pixels);
-      }
-    }
+  int64_t row_elements() const { return width_ * channels_; }
+
+  Window window_at(int64_t row, int64_t column) const {
+    const int64_t top = row * stride_ - padding_;
+    const int64_t left = column * stride_ - padding_;
+    return {std::max<int64_t>(top, 0), std::min(top + kernel_, height_), std::max<int64_t>(left, 0),
+            std::min(left + kernel_, width_)};
   }
 
-  void find_maxima(const float* image, int64_t top, int64_t left, float* maxima, int32_t* pixels) const {
-    const int64_t first_row = std::max<int64_t>(top, 0);
-    const int64_t first_column = std::max<int64_t>(left, 0);
-    const int64_t channels = channels_;
-    std::fill_n(maxima, channels, -HUGE_VALF);
-    std::fill_n(pixels, channels, static_cast<int32_t>(first_row * input_[2] + first_column));
+  /// Sets `place`, which starts at 0, to the number of the window's pixel where the maximum first occurs.
+  template <typename Tag>
+  HWY_INLINE hn::Vec<Tag> maximum(Tag tag, Source x, Window window, hn::Vec<Tag>& place) const {
+    auto best = hn::Set(tag, -HUGE_VALF);
+    auto here = hn::Zero(tag);
+    for (int64_t row = window.top; row < window.bottom; ++row) {
+      for (int64_t column = window.left; column < window.right; ++column) {
+        const auto value = load(tag, x + (row * width_ + column) * channels_);
+        const auto wins = hn::Or(hn::Gt(value, best), hn::IsNaN(value));
+        best = hn::IfThenElse(wins, value, best);
+        place = hn::IfThenElse(wins, here, place);
+        here = hn::Add(here, hn::Set(tag, 1));
+      }
+    }
+    return best;
+  }
 
-    for (int64_t row = first_row; row < std::min(top + kernel_, input_[1]); ++row) {
-      for (int64_t column = first_column; column < std::min(left + kernel_, input_[2]); ++column) {
-        const auto pixel = static_cast<int32_t>(row * input_[2] + column);
-        const float* values = image + pixel * channels;
-#pragma omp simd
-        for (int64_t channel = 0; channel < channels; ++channel) {
-          const float value = values[channel];
-          const float best = maxima[channel];
-          const int32_t best_pixel = pixels[channel];
-          const bool wins = value > best || std::isnan(value);
-          maxima[channel] = wins ? value : best;
-          pixels[channel] = wins ? pixel : best_pixel;
+  void add_to_maxima(Source gradient, Source x, Window window, float* ring) const {
+    const int64_t first_slot = window.top % kernel_;
+    for_each_vector(channels_, [&](auto tag, int64_t channel) HWY_ATTR {
+      auto place = hn::Zero(tag);
+      maximum(tag, x + channel, window, place);
+      const auto share = load(tag, gradient + channel);
+      auto here = hn::Zero(tag);
+      int64_t slot = first_slot;
+      for (int64_t row = window.top; row < window.bottom; ++row, slot = slot + 1 == kernel_ ? 0 : slot + 1) {
+        for (int64_t column = window.left; column < window.right; ++column) {
+          float* sum = ring + (slot * width_ + column) * channels_ + channel;
+          store(hn::Add(load(tag, sum), hn::IfThenElseZero(hn::Eq(place, here), share)), tag, sum);
+          here = hn::Add(here, hn::Set(tag, 1));
         }
       }
-    }
+    });
   }
 
-  Shape input_;
-  Shape output_;
+  int64_t height_;
+  int64_t width_;
   int64_t channels_;
+  int64_t out_height_;
+  int64_t out_width_;
   int64_t kernel_;
   int64_t stride_;
   int64_t padding_;
-  Split images_;
 };
 
-}  // namespace
+Kernel max_pool(const OpCall& call) {
+  const MaxPool pool(call, call.inputs[0].shape, call.outputs[0].shape);
+  const Split images(call.inputs[0].shape[0], pool.image_elements());
+  return {[=](const Arguments& arguments) {
+    images.for_each(
+        [&](int64_t image) { pool.forward(source(call, arguments, 0), target(call, arguments, 0), image); });
+  }};
+}
 
-void add_pooling_kernels(KernelTable& kernels) {
-  kernels["max_pool2d"] = [](const OpCall& call) {
-    const MaxPool pool(call, call.inputs[0].shape, call.outputs[0].shape);
-    return Kernel{[pool](const Arguments& arguments) { pool.forward(arguments); }, pool.workspace_bytes()};
+Kernel max_pool_grad(const OpCall& call) {
+  const MaxPool pool(call, call.inputs[1].shape, call.inputs[0].shape);
+  const Split images(call.inputs[0].shape[0], pool.image_elements());
+  const size_t ring_bytes = align_bytes(pool.ring_floats() * sizeof(float));
+  const auto run = [=](const Arguments& arguments) {
+    images.run([&](Part part) {
+      float* ring = static_cast<float*>(arguments.workspace) + part.index * ring_bytes / sizeof(float);
+      for (int64_t image = part.begin; image < part.end; ++image) {
+        pool.backward(source(call, arguments, 0), source(call, arguments, 1), target(call, arguments, 0),
+                      image, ring);
+      }
+    });
   };
-  kernels["max_pool2d_grad"] = [](const OpCall& call) {
-    const MaxPool pool(call, call.inputs[1].shape, call.inputs[0].shape);
-    return Kernel{[pool](const Arguments& arguments) { pool.backward(arguments); }, pool.workspace_bytes()};
-  };
+  return {run, images.parts() * ring_bytes};
+}
+
+}  // namespace
+}  // namespace sidelight::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sidelight::cpu {
+
+HWY_EXPORT(max_pool);
+HWY_EXPORT(max_pool_grad);
+
+void add_pooling_kernels(KernelTable& kernels, Bf16Rules& bf16) {
+  kernels["max_pool2d"] = [](const OpCall& call) { return HWY_DYNAMIC_DISPATCH(max_pool)(call); };
+  kernels["max_pool2d_grad"] = [](const OpCall& call) { return HWY_DYNAMIC_DISPATCH(max_pool_grad)(call); };
+  bf16["max_pool2d"] = bf16["max_pool2d_grad"] = any_mixture;
 }
 
 }  // namespace sidelight::cpu
+#endif

@@ -1,25 +1,13 @@
 #include "runtime/memory_plan.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 
+#include "runtime/lifetimes.hpp"
 #include "runtime/rewrite.hpp"
 
 namespace sidelight {
 namespace {
-
-/// For each value, the value whose memory it is a view of, or itself.
-std::vector<ValueId> view_roots(const Graph& graph) {
-  std::vector<ValueId> roots(graph.types.size());
-  std::iota(roots.begin(), roots.end(), 0);
-  for (const Node& node : graph.nodes) {
-    if (is_view(node.call)) {
-      roots[node.outputs[0]] = roots[node.inputs[0]];
-    }
-  }
-  return roots;
-}
 
 /// Memory that is in use from one node to another, both included.
 struct Block {
@@ -34,9 +22,8 @@ class BlockAssignment {
   BlockAssignment(const Graph& graph, bool reuse)
       : graph_(graph),
         roots_(view_roots(graph)),
-        last_use_(graph.types.size()),
+        last_use_(last_uses(graph, roots_)),
         block_of_(graph.types.size()) {
-    find_last_uses();
     for (const auto& [name, value] : graph.inputs) {
       open_block(value, 0);
     }
@@ -57,24 +44,6 @@ class BlockAssignment {
   std::vector<Block> blocks;
 
  private:
-  void find_last_uses() {
-    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
-      const Node& node = graph_.nodes[index];
-      for (const auto* values : {&node.inputs, &node.outputs}) {
-        for (const ValueId value : *values) {
-          last_use_[roots_[value]] = index;
-        }
-      }
-    }
-    const size_t after_the_run = graph_.nodes.size();
-    for (const ValueId result : graph_.results()) {
-      last_use_[roots_[result]] = after_the_run;
-    }
-    for (const auto& [name, input] : graph_.inputs) {
-      last_use_[input] = after_the_run;
-    }
-  }
-
   void open_block(ValueId value, size_t index) {
     block_of_[value] = blocks.size();
     blocks.push_back({.bytes = graph_.types[value].bytes(), .first = index, .last = last_use_[value]});

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "runtime/node_order.hpp"
 #include "runtime/precision.hpp"
+#include "runtime/recompute.hpp"
 #include "runtime/rewrite.hpp"
+#include "runtime/shared_weights.hpp"
 
 namespace sidelight {
 
@@ -15,6 +18,13 @@ Plan::Plan(Graph graph, Backend& backend, PlanOptions options)
   }
   if (options.activations == DType::bf16) {
     use_bf16(graph_, backend);
+  }
+  if (options.fuse) {
+    merge_shared_convolutions(graph_, backend);
+  }
+  if (options.reuse_memory) {
+    defer_growing_nodes(graph_);
+    recompute_activations(graph_, backend);
   }
   copy_results_out_of_states(graph_);
 

@@ -9,6 +9,7 @@
 #include "cpu/augment/colour.hpp"
 #include "cpu/augment/output.hpp"
 #include "cpu/augment/resize.hpp"
+#include "cpu/bf16.hpp"
 
 namespace sidelight::cpu {
 namespace augment {
@@ -37,11 +38,13 @@ struct Scratch {
   Planes image;
   ResizeScratch resize;
   BlurScratch blur;
+  /// A finished view on its way to bf16.
+  float* unrounded;
 };
 
 ResizeSettings resize_settings(const OpCall& call) {
   const TensorType& images = call.inputs[0];
-  if (images.dtype == DType::f64 || images.dtype == DType::i64 || call.outputs[0].dtype != DType::f32) {
+  if (images.dtype == DType::f64 || images.dtype == DType::i64 || call.outputs[0].dtype == DType::f64) {
     throw Error("the cpu backend cannot augment {} images into {}", name_of(images.dtype),
                 name_of(call.outputs[0].dtype));
   }
@@ -62,6 +65,7 @@ class AugmentKernel {
  public:
   explicit AugmentKernel(const OpCall& call)
       : settings_(resize_settings(call)),
+        dtype_(call.outputs[0].dtype),
         batch_(call.outputs[0].shape[0]),
         height_(call.outputs[0].shape[1]),
         width_(call.outputs[0].shape[2]),
@@ -107,7 +111,8 @@ class AugmentKernel {
                        .resized_rows = between_passes},
             .blur = {.weights = carver.take(std::max(height_, width_)),
                      .padded_line = carver.take(3 * image.stride()),
-                     .half_blurred = between_passes}};
+                     .half_blurred = between_passes},
+            .unrounded = between_passes};
   }
 
   void check_crop(const AugmentDraw& draw) const {
@@ -132,11 +137,17 @@ class AugmentKernel {
     if (draw.blur_sigma > 0) {
       blur(scratch.image, draw.blur_sigma, scratch.blur);
     }
+    const int64_t elements = height_ * width_ * channels_;
+    const Target view = Target(arguments.outputs[0], dtype_) + index * elements;
     write_output(scratch.image, settings_.is_picture && draw.solarize != 0, arguments.input(2),
-                 arguments.input(3), arguments.output(0) + index * height_ * width_ * channels_);
+                 arguments.input(3), view.is_bf16() ? scratch.unrounded : view.as<float>());
+    if (view.is_bf16()) {
+      convert(scratch.unrounded, elements, view);
+    }
   }
 
   ResizeSettings settings_;
+  DType dtype_;
   int64_t batch_;
   int64_t height_;
   int64_t width_;

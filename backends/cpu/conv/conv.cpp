@@ -2,6 +2,7 @@
 
 #include "cpu/conv/depthwise.hpp"
 #include "cpu/conv/direct.hpp"
+#include "cpu/conv/joined.hpp"
 #include "cpu/conv/winograd/winograd.hpp"
 
 namespace sidelight::cpu {
@@ -11,7 +12,7 @@ ConvShape shape_of(const OpCall& call, ConvPass pass) {
   const Shape& x = pass == ConvPass::forward      ? call.inputs[0].shape
                    : pass == ConvPass::grad_input ? call.outputs[0].shape
                                                   : call.inputs[1].shape;
-  const Shape& weights = pass == ConvPass::grad_weight ? call.outputs[0].shape : call.inputs[1].shape;
+  const Shape& weights = pass == ConvPass::grad_weight ? call.outputs[0].shape : call.inputs.back().shape;
   return {.batch = x[0],
           .height = x[1],
           .width = x[2],
@@ -21,24 +22,39 @@ ConvShape shape_of(const OpCall& call, ConvPass pass) {
           .kernel_width = weights[3],
           .stride = call.integer("stride"),
           .padding = call.integer("padding"),
-          .groups = call.integer("groups")};
+          .groups = call.integer("groups"),
+          .batches = pass == ConvPass::grad_weight ? std::ssize(call.inputs) / 2 : std::ssize(call.outputs),
+          .dtype = call.inputs[0].dtype};
 }
 
 template <ConvPass pass>
 Kernel prepare(const OpCall& call) {
   const ConvShape shape = shape_of(call, pass);
   if (pass == ConvPass::grad_weight && is_depthwise(shape)) {
-    return depthwise_weight_gradient(shape);
+    return shape.batches > 1 ? joined_weight_gradient(shape, depthwise_weight_gradient)
+                             : depthwise_weight_gradient(shape);
   }
   return winograd_pays(shape, pass) ? winograd_conv(shape, pass) : direct_conv(shape, pass);
 }
 
+template <ConvPass pass>
+bool takes_bf16(const OpCall& call) {
+  const bool is_float32_only = pass == ConvPass::grad_weight && is_depthwise(shape_of(call, pass));
+  return bf16_unit() != Bf16Unit::none && !is_float32_only;
+}
+
+template <ConvPass pass>
+void add_pass(KernelTable& kernels, Bf16Rules& bf16, const char* op, const char* op_for_batches) {
+  kernels[op] = kernels[op_for_batches] = prepare<pass>;
+  bf16[op] = bf16[op_for_batches] = takes_bf16<pass>;
+}
+
 }  // namespace
 
-void add_conv_kernels(KernelTable& kernels) {
-  kernels["conv2d"] = prepare<ConvPass::forward>;
-  kernels["conv2d_grad_input"] = prepare<ConvPass::grad_input>;
-  kernels["conv2d_grad_weight"] = prepare<ConvPass::grad_weight>;
+void add_conv_kernels(KernelTable& kernels, Bf16Rules& bf16) {
+  add_pass<ConvPass::forward>(kernels, bf16, "conv2d", "conv2d_each");
+  add_pass<ConvPass::grad_input>(kernels, bf16, "conv2d_grad_input", "conv2d_grad_input_each");
+  add_pass<ConvPass::grad_weight>(kernels, bf16, "conv2d_grad_weight", "conv2d_grad_weight_sum");
 }
 
 }  // namespace sidelight::cpu

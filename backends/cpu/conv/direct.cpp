@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "cpu/conv/joined.hpp"
 #include "cpu/onednn.hpp"
 #include "cpu/split.hpp"
 
@@ -12,26 +13,27 @@ namespace {
 using dnnl::memory;
 using Layout = memory::format_tag;
 
-memory::desc describe(const memory::dims& sizes, Layout layout) {
-  return {sizes, memory::data_type::f32, layout};
+memory::desc describe(const memory::dims& sizes, DType dtype, Layout layout) {
+  return {sizes, dtype == DType::bf16 ? memory::data_type::bf16 : memory::data_type::f32, layout};
 }
 
-memory::desc describe_weights(const ConvShape& shape, bool any_layout) {
+memory::desc describe_weights(const ConvShape& shape, DType dtype, bool any_layout) {
   memory::dims sizes = {shape.out_channels / shape.groups, shape.in_channels / shape.groups,
                         shape.kernel_height, shape.kernel_width};
   if (shape.groups == 1) {
-    return describe(sizes, any_layout ? Layout::any : Layout::oihw);
+    return describe(sizes, dtype, any_layout ? Layout::any : Layout::oihw);
   }
   sizes.insert(sizes.begin(), shape.groups);
-  return describe(sizes, any_layout ? Layout::any : Layout::goihw);
+  return describe(sizes, dtype, any_layout ? Layout::any : Layout::goihw);
 }
 
 /// Maps stay channels-last; oneDNN chooses the layout of the weights.
 dnnl::primitive_desc describe_convolution(const ConvShape& shape, ConvPass pass) {
-  const auto x = describe({shape.batch, shape.in_channels, shape.height, shape.width}, Layout::nhwc);
-  const auto y =
-      describe({shape.batch, shape.out_channels, shape.out_height(), shape.out_width()}, Layout::nhwc);
-  const auto weights = describe_weights(shape, true);
+  const auto x =
+      describe({shape.batch, shape.in_channels, shape.height, shape.width}, shape.dtype, Layout::nhwc);
+  const auto y = describe({shape.batch, shape.out_channels, shape.out_height(), shape.out_width()},
+                          shape.dtype, Layout::nhwc);
+  const auto weights = describe_weights(shape, shape.dtype, true);
   const memory::dims strides(2, shape.stride);
   const memory::dims padding(2, shape.padding);
   const auto algorithm = dnnl::algorithm::convolution_direct;
@@ -46,8 +48,9 @@ dnnl::primitive_desc describe_convolution(const ConvShape& shape, ConvPass pass)
       return dnnl::convolution_backward_data::primitive_desc(engine(), algorithm, x, weights, y, strides,
                                                              padding, padding, forward, attributes);
     default:
-      return dnnl::convolution_backward_weights::primitive_desc(engine(), algorithm, x, weights, y, strides,
-                                                                padding, padding, forward, attributes);
+      return dnnl::convolution_backward_weights::primitive_desc(
+          engine(), algorithm, x, describe_weights(shape, DType::f32, true), y, strides, padding, padding,
+          forward, attributes);
   }
 }
 
@@ -103,11 +106,13 @@ Kernel apply_weights(const dnnl::primitive_desc& description, const memory::desc
     auto* weights = static_cast<std::byte*>(arguments.workspace);
     std::byte* scratch = weights + weight_bytes;
     reorder.run(
-        {{DNNL_ARG_FROM, arguments.inputs[1]}, {DNNL_ARG_TO, weights}, {DNNL_ARG_SCRATCHPAD, scratch}});
-    convolution.run({{source, arguments.inputs[0]},
-                     {DNNL_ARG_WEIGHTS, weights},
-                     {result, arguments.outputs[0]},
-                     {DNNL_ARG_SCRATCHPAD, scratch}});
+        {{DNNL_ARG_FROM, arguments.inputs.back()}, {DNNL_ARG_TO, weights}, {DNNL_ARG_SCRATCHPAD, scratch}});
+    for (size_t batch = 0; batch < arguments.outputs.size(); ++batch) {
+      convolution.run({{source, arguments.inputs[batch]},
+                       {DNNL_ARG_WEIGHTS, weights},
+                       {result, arguments.outputs[batch]},
+                       {DNNL_ARG_SCRATCHPAD, scratch}});
+    }
   };
   return {run, weight_bytes + scratch_bytes};
 }
@@ -140,36 +145,48 @@ Kernel strided_pointwise_weight_gradient(const ConvShape& shape) {
   picked.width = shape.out_width();
   picked.stride = 1;
   const Kernel unstrided = direct_conv(picked, ConvPass::grad_weight);
-  const int64_t channels = shape.in_channels;
-  const size_t picked_bytes =
-      align_bytes(picked.batch * picked.height * picked.width * channels * sizeof(float));
-  const Split rows(picked.batch * picked.height, picked.width * channels);
+  const size_t pixel_bytes = shape.in_channels * size_of(shape.dtype);
+  const size_t picked_bytes = align_bytes(picked.batch * picked.height * picked.width * pixel_bytes);
+  const Split rows(picked.batch * picked.height, picked.width * shape.in_channels);
 
   const auto run = [=](const Arguments& arguments) {
-    auto* pixels = static_cast<float*>(arguments.workspace);
+    auto* pixels = static_cast<std::byte*>(arguments.workspace);
     rows.for_each([&](int64_t row) {
       const int64_t source_row = row / picked.height * shape.height + row % picked.height * shape.stride;
       for (int64_t column = 0; column < picked.width; ++column) {
-        std::copy_n(arguments.input(1) + (source_row * shape.width + column * shape.stride) * channels,
-                    channels, pixels + (row * picked.width + column) * channels);
+        std::copy_n(
+            arguments.input<std::byte>(1) + (source_row * shape.width + column * shape.stride) * pixel_bytes,
+            pixel_bytes, pixels + (row * picked.width + column) * pixel_bytes);
       }
     });
     unstrided.run({.inputs = {arguments.inputs[0], pixels},
                    .outputs = arguments.outputs,
-                   .workspace = static_cast<std::byte*>(arguments.workspace) + picked_bytes});
+                   .workspace = pixels + picked_bytes});
   };
   return {run, picked_bytes + unstrided.workspace_bytes};
 }
 
 }  // namespace
 
+Bf16Unit bf16_unit() {
+  // The code of an instruction set holds the bits of all those that it includes.
+  const auto has = [](unsigned set) { return (dnnl_get_effective_cpu_isa() & set) == set; };
+  return has(dnnl_cpu_isa_avx512_core_amx)    ? Bf16Unit::tiles
+         : has(dnnl_cpu_isa_avx512_core_bf16) ? Bf16Unit::vectors
+                                              : Bf16Unit::none;
+}
+
 Kernel direct_conv(const ConvShape& shape, ConvPass pass) {
+  if (pass == ConvPass::grad_weight && shape.batches > 1) {
+    return joined_weight_gradient(
+        shape, [](const ConvShape& one) { return direct_conv(one, ConvPass::grad_weight); });
+  }
   const bool is_pointwise = shape.kernel_height == 1 && shape.kernel_width == 1 && shape.padding == 0;
   if (pass == ConvPass::grad_weight && is_pointwise && shape.stride > 1) {
     return strided_pointwise_weight_gradient(shape);
   }
   const auto description = describe_convolution(shape, pass);
-  const auto plain_weights = describe_weights(shape, false);
+  const auto plain_weights = describe_weights(shape, DType::f32, false);
   switch (pass) {
     case ConvPass::forward:
       return apply_weights(description, plain_weights, DNNL_ARG_SRC, DNNL_ARG_DST);

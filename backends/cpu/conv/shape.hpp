@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "graph/types.hpp"
+
 namespace sidelight::cpu {
 
 /// The kernels take (x, w) to y, (dy, w) to dx, and (dy, x) to dw.
@@ -20,6 +22,11 @@ struct ConvShape {
   int64_t stride = 1;
   int64_t padding = 1;
   int64_t groups = 1;
+  /// How many separate batches share the weights. The kernels then take (x..., w), (dy..., w), and pairs
+  /// (dy, x)... whose gradients they add up.
+  int64_t batches = 1;
+  /// Of all maps: f32 or bf16. Weights and their gradients are f32.
+  DType dtype = DType::f32;
 
   int64_t out_height() const { return (height + 2 * padding - kernel_height) / stride + 1; }
   int64_t out_width() const { return (width + 2 * padding - kernel_width) / stride + 1; }

@@ -117,4 +117,31 @@ constexpr Scheme strided_grad_input_scheme() {
   return scheme;
 }
 
+// Where a whole map is one tile of two results, no product need ever see the padding.
+
+/// y[0] = w[1] (x[0] + x[1]) + (w[2] - w[1]) x[1], and y[1] likewise: 3 multiplications in place of 6.
+constexpr Scheme tiny_unit_stride_scheme() {
+  return {.source = {3, 2, {{{1, 1}, {0, 1}, {1, 0}}}},
+          .weights = {3, 3, {{{0, 1, 0}, {0, -1, 1}, {1, -1, 0}}}},
+          .result = {3, 2, {{{1, 1}, {1, 0}, {0, 1}}}},
+          .source_step = 2,
+          .source_padding = 0};
+}
+
+/// The plain products from four sources: 5 in place of 6.
+constexpr Scheme tiny_strided_scheme() {
+  Scheme scheme{{.columns = 4}, {.columns = 3}, {.columns = 2}, 4, 0};
+  for (int result = 0; result < 2; ++result) {
+    for (int tap = 1 - result; tap < 3; ++tap) {
+      scheme.add_correlation({}, {2 * result + tap - 1}, {tap}, {result});
+    }
+  }
+  return scheme;
+}
+
+/// The input gradient of a scheme whose one tile is the whole map.
+constexpr Scheme reversed(const Scheme& scheme) {
+  return {scheme.result, scheme.weights, scheme.source, scheme.result.columns, 0};
+}
+
 }  // namespace sidelight::cpu::winograd

@@ -14,7 +14,7 @@ constexpr int64_t taps = 9;
 /// The kernels from one source channel to one panel, as a 3x3 window of a channels-last map.
 struct KernelWindow {
   std::array<std::array<float, PanelMultiplier::max_panel_width>, taps> values;
-  std::array<float*, taps> pixels;
+  std::array<void*, taps> pixels;
 
   KernelWindow() {
     std::ranges::transform(values, pixels.begin(), [](auto& tap) { return tap.data(); });

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cpu/conv/direct.hpp"
 #include "cpu/conv/winograd/tiled_map.hpp"
 #include "cpu/conv/winograd/weight_panels.hpp"
 #include "cpu/panel_product.hpp"
@@ -65,21 +66,27 @@ class Convolution {
  public:
   Convolution(const ConvShape& shape, ConvPass pass)
       : pass_(pass),
-        transforms_(transforms_for(shape.stride, pass)),
+        transforms_(transforms_for(shape, pass)),
         multiplier_(panel_multiplier()),
         weights_(shape, pass, transforms_, multiplier_.panel_width) {
-    MapSize source{shape.height, shape.width, shape.in_channels};
-    MapSize result{shape.out_height(), shape.out_width(), shape.out_channels};
+    MapSize source{shape.batch, shape.height, shape.width, shape.in_channels};
+    MapSize result{shape.batch, shape.out_height(), shape.out_width(), shape.out_channels};
     if (pass == ConvPass::grad_input) {
       std::swap(source, result);
     }
     const int64_t side = transforms_.result.side;
     const int64_t rows = divide_up(result.height, side);
     const int64_t columns = divide_up(result.width, side);
-    source_ = {source, transforms_.source, transforms_.source_step, transforms_.source_padding, rows,
+    const auto bytes = static_cast<int64_t>(size_of(shape.dtype));
+    source_ = {source,
+               source.channels * bytes,
+               transforms_.source,
+               transforms_.source_step,
+               transforms_.source_padding,
+               rows,
                columns};
-    result_ = {result, transforms_.result, side, 0, rows, columns};
-    tiles_ = shape.batch * rows * columns;
+    result_ = {result, result.channels * bytes, transforms_.result, side, 0, rows, columns};
+    tiles_ = shape.batches * shape.batch * rows * columns;
     schedule_ = choose_schedule(omp_get_max_threads());
   }
 
@@ -89,13 +96,14 @@ class Convolution {
     auto* workspace = static_cast<float*>(arguments.workspace);
     if (pass_ == ConvPass::grad_weight) {
       for_each_block(workspace, [&](const Block& block) {
-        add_weight_gradient(block, arguments.input(0), arguments.input(1));
+        add_weight_gradient(block, {arguments.inputs.data(), 2}, {arguments.inputs.data() + 1, 2});
       });
       weights_.from_points(workspace, schedule_.workers, arguments.output(0));
     } else {
-      weights_.to_points(arguments.input(1), workspace);
-      for_each_block(workspace,
-                     [&](const Block& block) { convolve(block, arguments.input(0), arguments.output(0)); });
+      weights_.to_points(arguments.input(arguments.inputs.size() - 1), workspace);
+      for_each_block(workspace, [&](const Block& block) {
+        convolve(block, {arguments.inputs.data()}, {arguments.outputs.data()});
+      });
     }
   }
 
@@ -149,20 +157,22 @@ class Convolution {
 
   /// Computes `product_at(point, panel)` for all of both. Memory is idle meanwhile, so a thread that works
   /// alone fetches its next block's part of the maps.
-  template <typename ProductAt>
-  void multiply(const Block& block, const float* source, const float* result,
+  template <typename Void, typename ProductAt>
+  void multiply(const Block& block, Batches<const void> source, Batches<Void> result,
                 const ProductAt& product_at) const {
     const int64_t products = transforms_.points * weights_.panels();
+    const auto next_source = source_.memory_of(source, block.first_tile + block.tiles, block.next_tiles);
+    const auto next_result = result_.memory_of(result, block.first_tile + block.tiles, block.next_tiles);
     repeat(products, schedule_.threads_share_blocks, [&](int64_t index) {
       if (!schedule_.threads_share_blocks) {
-        source_.prefetch(source, block.first_tile + block.tiles, block.next_tiles, index, products);
-        result_.prefetch(result, block.first_tile + block.tiles, block.next_tiles, index, products);
+        prefetch(next_source, index, products);
+        prefetch(next_result, index, products);
       }
       multiplier_.multiply(product_at(index / weights_.panels(), index % weights_.panels()));
     });
   }
 
-  void convolve(const Block& block, const float* source, float* result) const {
+  void convolve(const Block& block, Batches<const void> source, Batches<void> result) const {
     repeat(block.tiles, schedule_.threads_share_blocks, [&](int64_t tile) {
       source_.to_points(source, block.first_tile + tile, block.source.at(0, tile), block.source.point_stride);
     });
@@ -184,7 +194,7 @@ class Convolution {
     });
   }
 
-  void add_weight_gradient(const Block& block, const float* dy, const float* x) const {
+  void add_weight_gradient(const Block& block, Batches<const void> dy, Batches<const void> x) const {
     repeat(block.tiles, schedule_.threads_share_blocks, [&](int64_t tile) {
       source_.to_points(x, block.first_tile + tile, block.source.at(0, tile), block.source.point_stride);
       result_.to_points(dy, block.first_tile + tile, block.result.at(0, tile), block.result.point_stride);
@@ -227,15 +237,20 @@ bool winograd_pays(const ConvShape& shape, ConvPass pass) {
   if (!winograd_supports(shape)) {
     return false;
   }
-  const int64_t points = winograd::transforms_for(shape.stride, pass).points;
-  const int64_t tiles =
-      shape.batch * winograd::divide_up(shape.out_height(), 4) * winograd::divide_up(shape.out_width(), 4);
-  const bool repays_weight_transform = tiles >= 128;
+  const winograd::Transforms transforms = winograd::transforms_for(shape, ConvPass::forward);
+  const int64_t images = shape.batches * shape.batch;
+  const int64_t tiles = images * winograd::divide_up(shape.out_height(), transforms.result.side) *
+                        winograd::divide_up(shape.out_width(), transforms.result.side);
+  const int64_t points = transforms.points;
+  const bool repays_weight_transform = tiles >= 64;
   const bool weights_fit = points * shape.in_channels * shape.out_channels <= 48 * winograd::mebibyte_floats;
 
   // Tiles that overhang a small map waste work. Direct weight gradients are slow enough to lose a tie.
   const int64_t products = points * tiles;
-  const int64_t direct_products = 9 * shape.batch * shape.out_height() * shape.out_width();
+  int64_t direct_products = 9 * images * shape.out_height() * shape.out_width();
+  if (shape.dtype == DType::bf16) {
+    direct_products = bf16_unit() == Bf16Unit::tiles ? 0 : direct_products / 2;
+  }
   const bool saves_work =
       products <= (pass == ConvPass::grad_weight ? direct_products : direct_products * 3 / 4);
   return repays_weight_transform && weights_fit && saves_work;
