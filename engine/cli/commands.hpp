@@ -3,6 +3,7 @@
 
 #include "cli/session.hpp"
 #include "train/trainer.hpp"
+#include "verify/benchmark.hpp"
 
 namespace sidelight {
 
@@ -29,5 +30,8 @@ void data_pack_command(const ManifestArguments& given, const fs::path& out, int 
 void data_preview_command(const ManifestArguments& manifest, const fs::path& out,
                           const DeviceArguments& device);
 void demo_command(const fs::path& out, const DeviceArguments& device);
+/// The manifest's file may be empty.
+void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
+                   BenchmarkOptions options);
 
 }  // namespace sidelight
