@@ -29,8 +29,8 @@ const std::vector<ConvShape> general_shapes = {
 // 3x3 with padding 1; the test sets the stride. Between them they have part tiles, part panels, fewer tiles
 // than threads, several blocks a thread, and several blocks that the threads share.
 const std::vector<ConvShape> winograd_shapes = {
-    {1, 1, 1, 16, 16},   {2, 2, 3, 16, 48},    {3, 5, 9, 64, 64},  {2, 8, 16, 32, 112},
-    {7, 27, 30, 32, 16}, {77, 1, 2, 144, 160}, {1, 3, 4, 512, 64}, {1, 4, 3, 64, 512},
+    {1, 1, 1, 16, 16},    {2, 2, 3, 16, 48},  {3, 5, 9, 64, 64},  {2, 8, 16, 32, 112}, {7, 27, 30, 32, 16},
+    {77, 1, 3, 144, 160}, {1, 3, 4, 512, 64}, {1, 4, 3, 64, 512}, {5, 2, 2, 32, 16},   {3, 4, 4, 16, 32},
 };
 
 /// Restores the choice of instruction set and the number of threads.
@@ -51,6 +51,9 @@ void check_algorithm(Algorithm prepare, const ConvShape& shape, double tolerance
                      const std::vector<int64_t>& targets) {
   const ProcessorSettings settings;
   for (const ConvPass pass : all_passes) {
+    if (prepare == direct_conv && shape.dtype == DType::bf16 && !direct_takes_bf16(shape, pass)) {
+      continue;
+    }
     const ConvOracle oracle(shape, pass);
     for (const int64_t target : targets) {
       hwy::SetSupportedTargetsForTest(target);
@@ -80,16 +83,20 @@ TEST_CASE("direct convolution matches plain loops on seeded shapes") {
       return choices.begin()[random.below(std::ssize(choices))];
     };
     const int64_t kernel = pick({1, 1, 3, 3, 7});
-    const ConvShape shape{.batch = pick({1, 2, 8, 9}),
-                          .height = pick({1, 2, 4, 7, 8}),
-                          .width = pick({1, 2, 4, 8, 9}),
-                          .in_channels = pick({1, 3, 4, 6, 8, 12, 16, 20, 32}),
-                          .out_channels = pick({1, 4, 6, 8, 12, 16, 24, 40}),
-                          .kernel_height = kernel,
-                          .kernel_width = kernel,
-                          .stride = pick({1, 2}),
-                          .padding = kernel / 2};
+    ConvShape shape{.batch = pick({1, 2, 8, 9}),
+                    .height = pick({1, 2, 4, 7, 8}),
+                    .width = pick({1, 2, 4, 8, 9}),
+                    .in_channels = pick({1, 3, 4, 6, 8, 12, 16, 20, 32}),
+                    .out_channels = pick({1, 4, 6, 8, 12, 16, 24, 40}),
+                    .kernel_height = kernel,
+                    .kernel_width = kernel,
+                    .stride = pick({1, 2}),
+                    .padding = kernel / 2};
     check_algorithm(direct_conv, shape, 5e-6, {HWY_STATIC_TARGET});
+    if (seed % 2 == 0) {
+      shape.dtype = DType::bf16;
+      check_algorithm(direct_conv, shape, 5e-6, {HWY_STATIC_TARGET});
+    }
   }
 }
 
@@ -149,6 +156,50 @@ TEST_CASE("Winograd convolution matches plain loops") {
   }
 }
 
+void check_at_64_and_512_channels(Algorithm algorithm, double tolerance,
+                                  const std::vector<int64_t>& targets) {
+  for (ConvShape shape :
+       {ConvShape{2, 9, 8, 64, 64}, ConvShape{2, 6, 9, 64, 64, 3, 3, 2}, ConvShape{1, 3, 2, 512, 512}}) {
+    for (const DType dtype : {DType::f32, DType::bf16}) {
+      shape.dtype = dtype;
+      check_algorithm(algorithm, shape, tolerance, targets);
+    }
+  }
+}
+
+TEST_CASE("direct convolution matches plain loops at 64 and 512 channels, in float32 and bf16", "[isa]") {
+  check_at_64_and_512_channels(direct_conv, 5e-6, {HWY_STATIC_TARGET});
+}
+
+TEST_CASE("Winograd convolution matches plain loops at 64 and 512 channels, in float32 and bf16") {
+  check_at_64_and_512_channels(winograd_conv, 2e-5, hwy::SupportedAndGeneratedTargets());
+}
+
+TEST_CASE("the ops take several batches and bf16, for any shape", "[isa]") {
+  KernelTable kernels;
+  Bf16Rules bf16;
+  add_conv_kernels(kernels, bf16);
+  std::vector<ConvShape> shapes = general_shapes;
+  shapes.insert(shapes.end(), {{25, 2, 2, 16, 32}, {25, 4, 3, 32, 16, 3, 3, 2}, {7, 8, 8, 16, 16}});
+  for (ConvShape shape : shapes) {
+    shape.batches = 3;
+    for (const DType dtype : {DType::f32, DType::bf16}) {
+      shape.dtype = dtype;
+      for (const ConvPass pass : all_passes) {
+        const ConvOracle oracle(shape, pass);
+        const OpCall& call = oracle.call();
+        INFO(oracle.description());
+        if (dtype == DType::bf16 && !bf16.at(call.op)(call)) {
+          CHECK((bf16_unit() == Bf16Unit::none || (is_depthwise(shape) && pass == ConvPass::grad_weight)));
+          continue;
+        }
+        CHECK(oracle.error_of(oracle.run(kernels.at(call.op)(call))) <
+              (winograd_pays(shape, pass) ? 2e-5 : 5e-6));
+      }
+    }
+  }
+}
+
 TEST_CASE("Winograd convolution is chosen where it pays") {
   for (const ConvPass pass : all_passes) {
     CHECK(winograd_pays({256, 32, 32, 64, 64}, pass));
@@ -157,12 +208,13 @@ TEST_CASE("Winograd convolution is chosen where it pays") {
     CHECK(winograd_pays({128, 16, 16, 16, 16}, pass));
     CHECK(winograd_pays({128, 8, 8, 32, 32}, pass));
     CHECK(winograd_pays({32, 7, 7, 512, 512}, pass));
+    CHECK(winograd_pays({128, 2, 2, 128, 128}, pass));
 
     // Few tiles, tiles mostly outside the map, and too many weights.
     CHECK_FALSE(winograd_pays({9, 8, 8, 64, 64}, pass));
-    CHECK_FALSE(winograd_pays({128, 4, 4, 64, 128, 3, 3, 2}, pass));
+    CHECK_FALSE(winograd_pays({128, 10, 10, 64, 128, 3, 3, 2}, pass));
     CHECK_FALSE(winograd_pays({256, 8, 8, 1024, 1024}, pass));
-    CHECK(winograd_pays({128, 2, 2, 128, 128}, pass) == (pass == ConvPass::grad_weight));
+    CHECK(winograd_pays({128, 6, 6, 64, 128, 3, 3, 2}, pass) == (pass == ConvPass::grad_weight));
 
     // Unsupported channels, kernel, stride, padding and groups.
     CHECK_FALSE(winograd_pays({256, 32, 32, 72, 64}, pass));
@@ -187,11 +239,12 @@ TEST_CASE("Winograd's workspace stays modest on ResNet-18, whatever the number o
 
 TEST_CASE("the ops run the chosen algorithm") {
   KernelTable kernels;
-  add_conv_kernels(kernels);
+  Bf16Rules bf16;
+  add_conv_kernels(kernels, bf16);
   const auto [shape, algorithm] =
       GENERATE(table<ConvShape, Algorithm>({{{8, 16, 16, 32, 48}, winograd_conv},
                                             {{4, 8, 8, 24, 24, 7, 7, 1, 3, 24}, depthwise_or_direct},
-                                            {{7, 16, 16, 32, 48}, direct_conv}}));
+                                            {{3, 16, 16, 32, 48}, direct_conv}}));
   for (const ConvPass pass : all_passes) {
     const ConvOracle oracle(shape, pass);
     INFO(oracle.description());
@@ -201,7 +254,8 @@ TEST_CASE("the ops run the chosen algorithm") {
 
 TEST_CASE("the three ops take their shapes from the call") {
   KernelTable kernels;
-  add_conv_kernels(kernels);
+  Bf16Rules bf16;
+  add_conv_kernels(kernels, bf16);
   for (const ConvShape& shape : general_shapes) {
     for (const ConvPass pass : all_passes) {
       const ConvOracle oracle(shape, pass);

@@ -19,11 +19,15 @@ class ConvOracle {
   std::string description() const;
   /// Runs the kernel on an output and a workspace full of NaN, and checks that it stays inside both.
   std::vector<float> run(const Kernel& kernel) const;
-  /// The largest error, as a share of the largest expected value. Infinite if the result holds a NaN.
+  /// The largest error beyond one rounding to bf16, if the result is bf16, as a share of the largest expected
+  /// value. Infinite if the result holds a NaN.
   double error_of(const std::vector<float>& result) const;
 
  private:
   OpCall call_;
+  int64_t batches_;
+  /// Whether each batch has a second input of its own.
+  bool has_pairs_;
   std::vector<float> first_;
   std::vector<float> second_;
   std::vector<double> expected_;

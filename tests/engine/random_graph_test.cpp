@@ -166,7 +166,8 @@ TEST_CASE("the random graphs meet every form of every fused op") {
   for (uint64_t seed = 0; seed < graphs; ++seed) {
     Computation computation(backend_named("cpu"));
     const RandomGraph graph(computation, seed);
-    const Plan plan(computation.tracer.graph(), computation.backend);
+    // Without reuse, nothing is recomputed.
+    const Plan plan(computation.tracer.graph(), computation.backend, {.reuse_memory = false});
     for (const Node& node : plan.graph().nodes) {
       ++forms[node.call.op + " " + std::to_string(node.inputs.size()) + " to " +
               std::to_string(node.outputs.size())];

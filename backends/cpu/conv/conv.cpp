@@ -39,8 +39,8 @@ Kernel prepare(const OpCall& call) {
 
 template <ConvPass pass>
 bool takes_bf16(const OpCall& call) {
-  const bool is_float32_only = pass == ConvPass::grad_weight && is_depthwise(shape_of(call, pass));
-  return bf16_unit() != Bf16Unit::none && !is_float32_only;
+  const ConvShape shape = shape_of(call, pass);
+  return direct_takes_bf16(shape, pass) && !(pass == ConvPass::grad_weight && is_depthwise(shape));
 }
 
 template <ConvPass pass>

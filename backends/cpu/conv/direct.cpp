@@ -176,6 +176,11 @@ Bf16Unit bf16_unit() {
                                               : Bf16Unit::none;
 }
 
+bool direct_takes_bf16(const ConvShape& shape, ConvPass pass) {
+  // For a map narrower than the stride, oneDNN 3.13's bf16 weight gradient reads scratch that it never wrote.
+  return bf16_unit() != Bf16Unit::none && (pass != ConvPass::grad_weight || shape.width >= shape.stride);
+}
+
 Kernel direct_conv(const ConvShape& shape, ConvPass pass) {
   if (pass == ConvPass::grad_weight && shape.batches > 1) {
     return joined_weight_gradient(

@@ -9,7 +9,9 @@ namespace sidelight::cpu {
 enum class Bf16Unit { none, vectors, tiles };
 Bf16Unit bf16_unit();
 
-/// oneDNN's direct convolution, for any shape. In bf16 it needs a unit, and rounds the weights too.
+bool direct_takes_bf16(const ConvShape& shape, ConvPass pass);
+
+/// oneDNN's direct convolution, for any shape in float32. In bf16 it rounds the weights too.
 Kernel direct_conv(const ConvShape& shape, ConvPass pass);
 
 }  // namespace sidelight::cpu
