@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "eval/features.hpp"
 #include "experiment/data_checks.hpp"
+#include "train/step_memory.hpp"
 
 namespace sidelight {
 namespace {
@@ -79,17 +80,18 @@ void check_command(const ManifestArguments& manifest, const DeviceArguments& dev
   }
   lines.emplace_back("parameters", describe_parameters(experiment.model));
   lines.emplace_back("memory",
-                     fmt::format("{} planned on {}: {} for a step, {} for weights and optimiser state",
+                     fmt::format("{} planned on {} in {}: {} for a step, {} for weights and optimiser state",
                                  format_bytes(step.total_bytes()), session.compute.backend.name(),
-                                 format_bytes(step.memory().arena_bytes), format_bytes(step.state_bytes())));
+                                 session.compute.precision(), format_bytes(step.memory().arena_bytes),
+                                 format_bytes(step.state_bytes())));
 
   say("{} is valid.", manifest.file.string());
   for (const auto& [subject, description] : lines) {
     say("  {:<12} {}", subject, description);
   }
   if (step.total_bytes() > session.compute.backend.memory_bytes()) {
-    remark("warning: this machine has only {}, so `train` would refuse to start here",
-           format_bytes(session.compute.backend.memory_bytes()));
+    remark("warning: `train` would refuse to start here, because train.batch_size {}",
+           explain_lack_of_memory(experiment, session.compute, step.total_bytes()));
   }
 }
 

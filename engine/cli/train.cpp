@@ -20,8 +20,9 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
   Trainer trainer(session.experiment, session.compute, run, session.states);
   const RunPosition& position = trainer.position();
   catch_stop_signals();
-  remark("{} {} on {} with {} threads", position.step == 0 ? "Training" : "Resuming", run.folder.string(),
-         session.compute.backend.name(), session.compute.threads);
+  remark("{} {} on {} with {} threads, in {}", position.step == 0 ? "Training" : "Resuming",
+         run.folder.string(), session.compute.backend.name(), session.compute.threads,
+         session.compute.precision());
   ProgressDisplay display(position, session.experiment.train.batch.rows());
   trainer.train(options, std::bind_front(&ProgressDisplay::update, &display));
   return position;

@@ -46,7 +46,7 @@ TrainSettings read_train(Settings& settings, const DataSets& data) {
           .batch = read_batch(settings, data),
           .precision = settings.get<std::string>("train.precision", "auto",
                                                  sl::one_of({"auto", "f32", "bf16", "f64"})),
-          .checkpoint_steps = settings.get<int64_t>("train.checkpoint_steps", 500, sl::at_least(1)),
+          .checkpoint_steps = settings.get<int64_t>("train.checkpoint_steps", 5000, sl::at_least(1)),
           .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0, sl::above(0)),
           .cache_bytes =
               static_cast<size_t>(settings.get<int64_t>("train.cache_mib", 2048, sl::between(0, 1 << 24)))

@@ -6,6 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "train/step_graph.hpp"
 
 namespace sidelight {
 namespace {
@@ -22,6 +23,15 @@ void draw_rows(HostTensor& numbers, uint64_t seed, const std::string& stream, in
       number = static_cast<Real>(random.below(levels)) / levels;
     }
   }
+}
+
+/// From `index` on. It throws before it has gone all the way round.
+template <typename Read>
+int64_t first_readable(UnreadableImages& images, int64_t index, const Read& read) {
+  while (!images.attempt(index, [&] { read(index); })) {
+    index = (index + 1) % images.set().size();
+  }
+  return index;
 }
 
 }  // namespace
@@ -71,17 +81,34 @@ std::string Batches::fingerprint() const {
   return join(parts, "-");
 }
 
-void Batches::feed(int64_t step, Executor& executor) {
-  if (reading_ahead_.valid()) {
-    reading_ahead_.get();
-  }
-  if (std::exchange(step_ahead_, -1) != step) {
-    read_batch(step);
-  }
-  for (const auto& [component, source] : sources_) {
-    if (executor.plan().graph().inputs.contains(images_input(component))) {
-      executor.set_input(images_input(component), source.batch);
+int64_t Batches::images_in_memory() const {
+  return is_streaming_ ? 0
+                       : main().size() + (unreadable_side_ != nullptr ? unreadable_side_->set().size() : 0);
+}
+
+void Batches::upload_sets(Executor& executor) {
+  const int64_t main_count = main().size();
+  const int64_t rows = experiment_.train.batch.rows();
+  for (int64_t first = 0; first < images_in_memory(); first += rows) {
+    const int64_t count = std::min(rows, images_in_memory() - first);
+    for_each_index(count, sources_.size() == 1 ? 1 : threads_, [&](int64_t row) {
+      const bool is_main = first + row < main_count;
+      const int64_t index = first + row - (is_main ? 0 : main_count);
+      set_of(is_main).attempt(index, [&] { read_all_sources(is_main, index, row); });
+    });
+    for (const auto& [component, source] : sources_) {
+      if (executor.plan().graph().inputs.contains(images_input(component))) {
+        executor.set_rows(images_input(component), first, source.batch, count);
+      }
     }
+  }
+}
+
+void Batches::feed(int64_t step, Executor& executor) {
+  if (executor.plan().graph().inputs.contains(rows_input)) {
+    feed_resident_rows(step, executor);
+  } else {
+    feed_images(step, executor);
   }
   feed_plugin_inputs(step, executor);
   // The executor has its own copy now, so the buffers are free for the next batch.
@@ -94,6 +121,32 @@ void Batches::feed(int64_t step, Executor& executor) {
   feed_augmentations(step, executor);
 }
 
+void Batches::feed_resident_rows(int64_t step, Executor& executor) {
+  indices_ = sampler_.indices(step);
+  HostTensor rows({DType::i64, {std::ssize(indices_), 1, 1, 1}});
+  for (int64_t row = 0; row < std::ssize(indices_); ++row) {
+    const bool is_main = row < experiment_.train.batch.main_rows;
+    // Each image was tried when the sets were uploaded.
+    indices_[row] = first_readable(set_of(is_main), indices_[row], [](int64_t) {});
+    rows.as<int64_t>()[row] = indices_[row] + (is_main ? 0 : main().size());
+  }
+  executor.set_input(rows_input, rows);
+}
+
+void Batches::feed_images(int64_t step, Executor& executor) {
+  if (reading_ahead_.valid()) {
+    reading_ahead_.get();
+  }
+  if (std::exchange(step_ahead_, -1) != step) {
+    read_batch(step);
+  }
+  for (const auto& [component, source] : sources_) {
+    if (executor.plan().graph().inputs.contains(images_input(component))) {
+      executor.set_input(images_input(component), source.batch);
+    }
+  }
+}
+
 void Batches::read_batch(int64_t step) {
   indices_ = sampler_.indices(step);
   // From memory, copying a batch is quicker than starting a thread.
@@ -104,18 +157,15 @@ void Batches::read_batch(int64_t step) {
 
 void Batches::read_row(int64_t row) {
   const bool is_main = row < experiment_.train.batch.main_rows;
-  UnreadableImages& unreadable = is_main ? unreadable_main_ : *unreadable_side_;
-  int64_t& index = indices_[row];
-  const auto read_all_sources = [&] {
-    for (auto& [component, source] : sources_) {
-      const size_t bytes = source.main->shape().bytes();
-      (is_main ? source.main : source.side)
-          ->read(index, source.batch.as<uint8_t>().subspan(row * bytes, bytes));
-    }
-  };
-  // It throws before it has gone all the way round.
-  while (!unreadable.attempt(index, read_all_sources)) {
-    index = (index + 1) % unreadable.set().size();
+  indices_[row] = first_readable(set_of(is_main), indices_[row],
+                                 [&](int64_t index) { read_all_sources(is_main, index, row); });
+}
+
+void Batches::read_all_sources(bool is_main, int64_t index, int64_t row) {
+  for (auto& [component, source] : sources_) {
+    const size_t bytes = source.main->shape().bytes();
+    (is_main ? source.main : source.side)
+        ->read(index, source.batch.as<uint8_t>().subspan(row * bytes, bytes));
   }
 }
 

@@ -24,6 +24,11 @@ class Batches {
   /// Of the main and side sets, and their components.
   std::string fingerprint() const;
 
+  /// The images of the main and the side set together. 0 if either streams.
+  int64_t images_in_memory() const;
+  /// For a step that was planned with that many resident images. Call it before feed().
+  void upload_sets(Executor& executor);
+
   /// Throws InputError if too many images are unreadable.
   void feed(int64_t step, Executor& executor);
 
@@ -40,6 +45,10 @@ class Batches {
   std::map<std::string, Source> load_sources();
   void read_batch(int64_t step);
   void read_row(int64_t row);
+  UnreadableImages& set_of(bool is_main) const { return is_main ? unreadable_main_ : *unreadable_side_; }
+  void read_all_sources(bool is_main, int64_t index, int64_t row);
+  void feed_images(int64_t step, Executor& executor);
+  void feed_resident_rows(int64_t step, Executor& executor);
   void feed_augmentations(int64_t step, Executor& executor);
   void feed_plugin_inputs(int64_t step, Executor& executor);
 

@@ -40,6 +40,15 @@ std::vector<std::string> add_outputs(Tracer& tracer, const std::vector<NamedScal
   return names;
 }
 
+void output_all_scalars(Tracer& tracer, const StepOutputs& outputs) {
+  tracer.set_path("the metrics");
+  Tensors scalars;
+  for (const std::string& name : outputs.all()) {
+    scalars.push_back(reshape(tracer.tensor(tracer.graph().outputs.at(name)), {1}));
+  }
+  tracer.output(scalars_output, sl::concat(scalars, 0));
+}
+
 StepOutputs trace_from_images(Tracer& tracer, const Experiment& experiment) {
   Tensors views;
   for (const View& view : experiment.views) {
@@ -47,7 +56,29 @@ StepOutputs trace_from_images(Tracer& tracer, const Experiment& experiment) {
         images_type(experiment.train.batch.rows(), experiment.sources.at(view.component));
     views.push_back(trace_view(tracer, images, views.size(), view, experiment.normalisation.is_clipped()));
   }
-  return trace_learning(tracer, experiment, views);
+  const StepOutputs outputs = trace_learning(tracer, experiment, views);
+  output_all_scalars(tracer, outputs);
+  return outputs;
+}
+
+/// Each batch of images stops being an input, and is gathered from one that holds all the images.
+void pick_batches_from_resident_sets(Graph& graph, const Experiment& experiment, int64_t images) {
+  const auto add_input = [&](const std::string& name, const TensorType& type) {
+    graph.inputs[name] = std::ssize(graph.types);
+    graph.types.push_back(type);
+    return graph.inputs[name];
+  };
+  const TensorType rows_type{DType::i64, {experiment.train.batch.rows(), 1, 1, 1}};
+  const ValueId rows = add_input(rows_input, rows_type);
+  for (const auto& [component, shape] : experiment.sources) {
+    if (!graph.inputs.contains(images_input(component))) {
+      continue;
+    }
+    const ValueId batch = graph.inputs.at(images_input(component));
+    const ValueId set = add_input(images_input(component), images_type(images, shape));
+    const OpCall call{"gather", {{"axis", 0}}, {graph.types[set], rows_type}, {graph.types[batch]}};
+    graph.nodes.insert(graph.nodes.begin(), {call, {set, rows}, {batch}, "the choice of the batch"});
+  }
 }
 
 void need_equal_traces(const Graph& first, const Graph& second) {
@@ -64,6 +95,14 @@ void need_equal_traces(const Graph& first, const Graph& second) {
 
 }  // namespace
 
+std::vector<std::string> StepOutputs::all() const {
+  std::vector<std::string> names{"loss"};
+  names.insert(names.end(), terms.begin(), terms.end());
+  names.insert(names.end(), metrics.begin(), metrics.end());
+  names.emplace_back("gradient_norm");
+  return names;
+}
+
 StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const Tensors& views) {
   const StepTrace step = experiment.model.trace_step(tracer, views);
   tracer.output("loss", step.loss);
@@ -73,13 +112,17 @@ StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const T
   return {add_outputs(tracer, step.terms), add_outputs(tracer, step.metrics)};
 }
 
-StepPlan plan_step(const Experiment& experiment, const Compute& compute) {
+StepPlan plan_step(const Experiment& experiment, const Compute& compute, int64_t resident_images) {
   Tracer first(compute.real);
   const StepOutputs outputs = trace_from_images(first, experiment);
   Tracer second(compute.real);
   trace_from_images(second, experiment);
   need_equal_traces(first.graph(), second.graph());
-  return {Plan(first.graph(), compute.backend, {.activations = compute.activations}), outputs};
+  Graph graph = first.graph();
+  if (resident_images > 0) {
+    pick_batches_from_resident_sets(graph, experiment, resident_images);
+  }
+  return {Plan(std::move(graph), compute.backend, {.activations = compute.activations}), outputs};
 }
 
 std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,

@@ -10,7 +10,15 @@ namespace sidelight {
 struct StepOutputs {
   std::vector<std::string> terms;
   std::vector<std::string> metrics;
+
+  /// With `loss` first and `gradient_norm` last.
+  std::vector<std::string> all() const;
 };
+
+/// All scalar outputs in one, in that order, so that one copy fetches them.
+constexpr const char* scalars_output = "engine.scalars";
+/// With resident sets: the image in each row of the batch.
+constexpr const char* rows_input = "engine.rows";
 
 /// Traces the loss of the views, the backward pass, and the updates of parameters and teachers.
 StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const Tensors& views);
@@ -21,7 +29,8 @@ struct StepPlan {
 };
 
 /// Plans the whole step, from the source images on. Refuses plugins that do not trace the same graph twice.
-StepPlan plan_step(const Experiment& experiment, const Compute& compute);
+/// With `resident_images`, the inputs of images hold that many, and the step picks its batch from them.
+StepPlan plan_step(const Experiment& experiment, const Compute& compute, int64_t resident_images = 0);
 
 /// Sets the scalar inputs of one step, and returns those that are logged: the learning rate and the plugins'
 /// schedules.

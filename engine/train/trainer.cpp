@@ -3,38 +3,26 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "base/stop_signal.hpp"
-#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "experiment/optimiser.hpp"
+#include "train/step_memory.hpp"
 
 namespace sidelight {
 namespace {
 
-StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& compute) {
-  StepPlan step = plan_step(experiment, compute);
-  if (step.plan.total_bytes() > compute.backend.memory_bytes()) {
-    experiment.settings().refuse(
-        "train.batch_size",
-        fmt::format(
-            "is {}, at which a step needs {}, but there are only {}; lower it, or the size of the images or "
-            "the networks",
-            experiment.train.batch.rows(), format_bytes(step.plan.total_bytes()),
-            format_bytes(compute.backend.memory_bytes())));
-  }
-  return step;
-}
-
-void need_finite_outputs(const Executor& executor, const StepOutputs& outputs) {
+void need_finite_outputs(const StepMetrics& metrics, const StepOutputs& outputs) {
+  const std::map<std::string, double> values(metrics.values.begin(), metrics.values.end());
   std::vector<std::string> faults;
   for (const std::string& term : outputs.terms) {
-    if (const double value = executor.scalar(term); !std::isfinite(value)) {
+    if (const double value = values.at(term); !std::isfinite(value)) {
       faults.push_back(fmt::format("the loss term '{}' is {}", term, std::isnan(value) ? "NaN" : "infinite"));
     }
   }
   for (const char* name : {"loss", "gradient_norm"}) {
-    if (faults.empty() && !std::isfinite(executor.scalar(name))) {
+    if (faults.empty() && !std::isfinite(values.at(name))) {
       faults.push_back(
           fmt::format("'{}' is not finite, though each loss term is ({})", name, join(outputs.terms)));
     }
@@ -55,7 +43,18 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
       batches_(experiment, compute.threads),
       position_{.total_steps = experiment.train.epochs * batches_.steps_per_epoch(),
                 .data_fingerprint = batches_.fingerprint()} {
+  keep_sets_on_device();
   start_or_resume();
+}
+
+void Trainer::keep_sets_on_device() {
+  if (!compute_.backend.is_gpu() || batches_.images_in_memory() == 0) {
+    return;
+  }
+  StepPlan resident = plan_step(experiment_, compute_, batches_.images_in_memory());
+  if (resident.plan.total_bytes() <= compute_.backend.memory_bytes()) {
+    step_ = std::move(resident);
+  }
 }
 
 void Trainer::start_normalisation() {
@@ -117,56 +116,68 @@ void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe
   MetricsLog log(run_.metrics(), position_.step);
   save(log);
   Executor executor(step_.plan, states_);
+  if (step_.plan.graph().inputs.contains(rows_input)) {
+    batches_.upload_sets(executor);
+  }
   const int64_t last = std::min(options.stop_at.value_or(position_.total_steps), position_.total_steps);
+  // A GPU always has the next step queued, so its metrics are read one step late.
+  const size_t steps_ahead = compute_.backend.is_gpu() && !options.debug ? 1 : 0;
 
   Stopwatch since_checkpoint;
-  while (position_.step < last && !is_stop_requested()) {
-    const Stopwatch step_time;
-    const StepMetrics metrics = run_step(executor, log, options.debug);
-    log.append(metrics);
-    if (fallback_step_) {
-      drop_fallback();
-    }
-    ++position_.step;
-    position_.seconds += step_time.seconds();
-    observe(metrics, position_);
-
-    if (position_.step % experiment_.train.checkpoint_steps == 0 ||
-        since_checkpoint.seconds() >= experiment_.train.checkpoint_seconds) {
+  since_last_step_ = {};
+  for (int64_t step = position_.step; step < last && !is_stop_requested(); ++step) {
+    try {
+      started_.push_back(start_step(step, executor, options.debug));
+    } catch (const InputError&) {
+      // Too many images are unreadable. Once they are repaired, the run goes on from here.
+      finish_steps(0, log, observe);
       save(log);
-      since_checkpoint = {};
+      drop_fallback();
+      throw;
+    }
+    const bool is_saved = (step + 1) % experiment_.train.checkpoint_steps == 0 ||
+                          since_checkpoint.seconds() >= experiment_.train.checkpoint_seconds;
+    finish_steps(is_saved ? 0 : steps_ahead, log, observe);
+    if (is_saved) {
+      save(log);
+      since_checkpoint = since_last_step_ = {};
     }
   }
+  finish_steps(0, log, observe);
   save(log);
 }
 
-StepMetrics Trainer::run_step(Executor& executor, MetricsLog& log, bool debug) {
-  const sl::Progress progress{position_.step, position_.total_steps, batches_.steps_per_epoch()};
-  const std::map<std::string, double> scheduled = feed_schedules(experiment_, progress, executor);
-  try {
-    batches_.feed(progress.step, executor);
-  } catch (const InputError&) {
-    // Too many images are unreadable. Once they are repaired, the run goes on from here.
-    save(log);
-    drop_fallback();
-    throw;
-  }
+Trainer::StartedStep Trainer::start_step(int64_t step, Executor& executor, bool debug) {
+  std::map<std::string, double> scheduled =
+      feed_schedules(experiment_, {step, position_.total_steps, batches_.steps_per_epoch()}, executor);
+  batches_.feed(step, executor);
   if (debug) {
     executor.run_checked();
   } else {
     executor.run();
   }
-  need_finite_outputs(executor, step_.outputs);
+  return {executor.output_later(scalars_output), std::move(scheduled)};
+}
 
-  StepMetrics metrics{.step = progress.step, .epoch = progress.step / progress.steps_per_epoch};
-  for (const std::vector<std::string>& names :
-       {{"loss"}, step_.outputs.terms, step_.outputs.metrics, {"gradient_norm"}}) {
-    for (const std::string& name : names) {
-      metrics.values.emplace_back(name, executor.scalar(name));
+void Trainer::finish_steps(size_t left, MetricsLog& log, const StepObserver& observe) {
+  for (; started_.size() > left; started_.pop_front()) {
+    StartedStep& step = started_.front();
+    const Numbers scalars = step.scalars.take().numbers();
+    StepMetrics metrics{.step = position_.step, .epoch = position_.step / batches_.steps_per_epoch()};
+    for (const std::string& name : step_.outputs.all()) {
+      metrics.values.emplace_back(name, scalars[metrics.values.size()]);
     }
+    need_finite_outputs(metrics, step_.outputs);
+    metrics.values.insert(metrics.values.end(), step.scheduled.begin(), step.scheduled.end());
+
+    log.append(metrics);
+    if (fallback_step_) {
+      drop_fallback();
+    }
+    ++position_.step;
+    position_.seconds += std::exchange(since_last_step_, {}).seconds();
+    observe(metrics, position_);
   }
-  metrics.values.insert(metrics.values.end(), scheduled.begin(), scheduled.end());
-  return metrics;
 }
 
 void Trainer::save(MetricsLog& log) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
+#include "base/stopwatch.hpp"
 #include "train/batches.hpp"
 #include "train/checkpoint.hpp"
 #include "train/metrics_log.hpp"
@@ -26,16 +28,26 @@ class Trainer {
   Trainer(const Experiment& experiment, const Compute& compute, RunFolder run, StateStore& states);
 
   const RunPosition& position() const { return position_; }
+  const Plan& plan() const { return step_.plan; }
 
   /// Returns at the end of the run, at `stop_at` or at a stop signal, with the checkpoint and the encoder
   /// saved. Throws Diverged, with the last good checkpoint in place, if a value is not finite.
   void train(const TrainOptions& options, const StepObserver& observe);
 
  private:
+  /// A step that the device may still be working on.
+  struct StartedStep {
+    PendingOutput scalars;
+    std::map<std::string, double> scheduled;
+  };
+
+  void keep_sets_on_device();
   void start_normalisation();
   void start_or_resume();
   void run_steps(const TrainOptions& options, const StepObserver& observe);
-  StepMetrics run_step(Executor& executor, MetricsLog& log, bool debug);
+  StartedStep start_step(int64_t step, Executor& executor, bool debug);
+  /// Waits for the oldest started steps, and logs them, until only `left` remain.
+  void finish_steps(size_t left, MetricsLog& log, const StepObserver& observe);
   void save(MetricsLog& log);
   void drop_fallback();
   void return_to_fallback();
@@ -46,7 +58,10 @@ class Trainer {
   StateStore& states_;
   StepPlan step_;
   Batches batches_;
+  /// Counts finished steps only.
   RunPosition position_;
+  std::deque<StartedStep> started_;
+  Stopwatch since_last_step_;
   std::optional<int64_t> saved_step_;
   /// Finite weights may already have blown up, so the checkpoint before the last is kept until a step from
   /// the last has succeeded.

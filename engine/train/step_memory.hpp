@@ -1,0 +1,15 @@
+// Whether a step fits the device, and what would.
+#pragma once
+
+#include "train/step_graph.hpp"
+
+namespace sidelight {
+
+/// For a step that needs `bytes`, more than there are. Continues "train.batch_size ...", and names the
+/// largest batch that fits, which it finds by planning a few.
+std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute, size_t bytes);
+
+/// As plan_step(), but refuses a step that does not fit.
+StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& compute);
+
+}  // namespace sidelight
