@@ -1,0 +1,45 @@
+function(sidelight_add_cuda_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;PROPERTIES")
+  add_test(NAME "cuda: ${name}" COMMAND ${arg_COMMAND})
+  set_tests_properties("cuda: ${name}" PROPERTIES LABELS cuda TIMEOUT 1200 ${arg_PROPERTIES})
+endfunction()
+
+if(NOT SIDELIGHT_CUDA)
+  sidelight_add_cuda_test("this build has no CUDA toolkit, which SIDELIGHT_CUDA=on ./run test installs"
+    COMMAND ${CMAKE_COMMAND} -E true PROPERTIES SKIP_RETURN_CODE 0)
+  return()
+endif()
+
+add_subdirectory(emulator)
+add_subdirectory(plans)
+
+# So the backend, which is built with the same options, has no spill.
+sidelight_add_cuda_test("a kernel that spills registers fails the build"
+  COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CUDA_HOST_COMPILER} ${sidelight_nvcc_options} --compile
+          ${CMAKE_CURRENT_SOURCE_DIR}/spills.cu -o spills.o
+  PROPERTIES PASS_REGULAR_EXPRESSION "ptxas error *: Registers are spilled")
+
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
+                OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+foreach(suite golden augment)
+  sidelight_add_cuda_test("the ${suite} tests pass on the emulator"
+    COMMAND ${CMAKE_COMMAND} -E env SIDELIGHT_TEST_BACKEND=emulated/cuda $<TARGET_FILE:test_${suite}>)
+  sidelight_add_cuda_test("the ${suite} tests pass on the emulator under AddressSanitizer"
+    COMMAND ${CMAKE_COMMAND} -E env SIDELIGHT_TEST_BACKEND=emulated/sanitized LD_PRELOAD=${asan}
+            $<TARGET_FILE:test_${suite}>)
+endforeach()
+
+sidelight_add_tests(cuda
+  SOURCES devices_test.cpp emulated_program.cpp runs_test.cpp
+  LIBRARIES sidelight_test_program)
+add_dependencies(test_cuda emulated sidelight_mock_driver)
+target_compile_definitions(test_cuda PRIVATE SIDELIGHT_BUILD="${PROJECT_BINARY_DIR}" SIDELIGHT_ASAN="${asan}"
+  SIDELIGHT_MOCK_DRIVER="$<TARGET_FILE_DIR:sidelight_mock_driver>")
+
+# A sanitizer's build is never shipped.
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
+  cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+  sidelight_add_cuda_test("the bundle is under 50 MB, and runs elsewhere without our environment"
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${cudnn_folder}
+            $<TARGET_FILE_DIR:CUDA::cublasLt>)
+endif()
