@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "graph/update_layout.hpp"
 #include "verify/call_check.hpp"
