@@ -2,6 +2,8 @@
 
 #include <hwy/cache_control.h>
 
+#include <algorithm>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/panel_product.cpp"
 #include <hwy/foreach_target.h>
@@ -20,10 +22,26 @@ constexpr int64_t lanes = hn::MaxLanes(Floats());
 constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
 static_assert(panel_vectors * lanes <= PanelMultiplier::max_panel_width);
 
+constexpr int64_t line_floats = 16;
+
+/// Takes a cache line for each step of the depth from the upcoming memory. Where there is none, `b` stands
+/// in.
+HWY_INLINE const float* take_upcoming(PanelProduct& product) {
+  for (std::span<const float>& memory : product.upcoming) {
+    if (!memory.empty()) {
+      const float* start = memory.data();
+      memory = memory.subspan(std::min<size_t>(product.depth * line_floats, memory.size()));
+      return start;
+    }
+  }
+  return product.b;
+}
+
 /// Computes `rows` rows from `first_row` on, with all their sums in registers.
 template <int rows, int vectors>
-HWY_INLINE void multiply_rows(const PanelProduct& product, int64_t first_row) {
+HWY_INLINE void multiply_rows(PanelProduct& product, int64_t first_row) {
   const Floats floats;
+  const float* upcoming = take_upcoming(product);
   const float* a = product.a + first_row * product.a_row_stride;
   const float* b = product.b;
   float* c = product.c + first_row * product.c_stride;
@@ -44,6 +62,7 @@ HWY_INLINE void multiply_rows(const PanelProduct& product, int64_t first_row) {
         sums[row][vector] = hn::MulAdd(factor, hn::LoadU(floats, b + vector * lanes), sums[row][vector]);
       }
     }
+    __builtin_prefetch(upcoming + step * line_floats, /*for writing*/ 0, /*into the second level*/ 2);
     a += product.a_depth_stride;
     b += product.b_stride;
   }
@@ -64,7 +83,7 @@ void multiply(const PanelProduct& given) {
     }
   }
   // No store can alias a copy, so its fields stay in registers.
-  const PanelProduct product = given;
+  PanelProduct product = given;
   int64_t row = 0;
   for (; row + PanelMultiplier::rows_at_once <= product.rows; row += PanelMultiplier::rows_at_once) {
     multiply_rows<PanelMultiplier::rows_at_once, vectors>(product, row);

@@ -1,7 +1,9 @@
 // A single-threaded matrix product for operands that are already laid out for it.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 
 namespace sidelight::cpu {
 
@@ -19,6 +21,8 @@ struct PanelProduct {
   float* c;
   int64_t c_stride;
   bool accumulate = false;
+  /// Memory that the next product needs. As much of it as time allows is fetched meanwhile, in this order.
+  std::array<std::span<const float>, 3> upcoming;
 };
 
 struct PanelMultiplier {

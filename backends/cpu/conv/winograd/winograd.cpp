@@ -6,6 +6,8 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 #include <utility>
 
 #include "cpu/conv/direct.hpp"
@@ -108,12 +110,14 @@ class Convolution {
   }
 
  private:
-  /// Small blocks that never leave a core are best while the weights, which each block reads, stay cached.
-  /// Otherwise all threads share one large block, and each reads only its part of the weights.
+  /// Threads that work apart never wait, nor fetch points from another core's cache, but each of their blocks
+  /// reads all weights. So large weights need longer blocks, and enough tiles to fill one a thread. Otherwise
+  /// all threads share one large block, and each reads only its part of the weights.
   Schedule choose_schedule(int64_t threads) const {
-    const Schedule apart{false, threads, 4 * PanelMultiplier::rows_at_once};
-    if (weights_.floats() <= 3 * mebibyte_floats && tiles_ >= threads * PanelMultiplier::rows_at_once &&
-        workspace_floats(apart) <= 64 * mebibyte_floats) {
+    const bool weights_stay_cached = weights_.floats() <= 3 * mebibyte_floats;
+    const Schedule apart{false, threads, (weights_stay_cached ? 4 : 8) * PanelMultiplier::rows_at_once};
+    const int64_t least_tiles = weights_stay_cached ? PanelMultiplier::rows_at_once : apart.block_tiles;
+    if (tiles_ >= threads * least_tiles && workspace_floats(apart) <= 64 * mebibyte_floats) {
       return apart;
     }
     const int64_t tile_floats = transforms_.points * (source_.size.channels + result_.size.channels);
@@ -155,6 +159,19 @@ class Convolution {
     });
   }
 
+  /// The next panel of weights, and this panel's share of the next point's tiles.
+  std::array<std::span<const float>, 3> upcoming(const Block& block, int64_t point, int64_t panel) const {
+    const int64_t panels = weights_.panels();
+    const auto share_of = [&](const PointBuffer& buffer) {
+      const size_t floats = point + 1 < transforms_.points ? block.tiles * buffer.tile_stride / panels : 0;
+      return std::span<const float>(buffer.at(point + 1, 0) + panel * floats, floats);
+    };
+    const float* weights =
+        block.weights + weights_.offset(point + (panel + 1) / panels, (panel + 1) % panels);
+    return {std::span(weights, source_.size.channels * multiplier_.panel_width), share_of(block.source),
+            share_of(block.result)};
+  }
+
   /// Computes `product_at(point, panel)` for all of both. Memory is idle meanwhile, so a thread that works
   /// alone fetches its next block's part of the maps.
   template <typename Void, typename ProductAt>
@@ -168,7 +185,13 @@ class Convolution {
         prefetch(next_source, index, products);
         prefetch(next_result, index, products);
       }
-      multiplier_.multiply(product_at(index / weights_.panels(), index % weights_.panels()));
+      const int64_t point = index / weights_.panels();
+      const int64_t panel = index % weights_.panels();
+      PanelProduct product = product_at(point, panel);
+      if (index + 1 < products) {
+        product.upcoming = upcoming(block, point, panel);
+      }
+      multiplier_.multiply(product);
     });
   }
 
@@ -224,6 +247,20 @@ class Convolution {
   Schedule schedule_{};
 };
 
+/// The share of direct convolution's products up to which this algorithm is faster. Direct weight gradients
+/// are slow, above all on small strided maps. bf16 vectors multiply twice as fast as float32, and AMX many
+/// times.
+double largest_share_of_products(const ConvShape& shape, ConvPass pass) {
+  const bool is_weight_gradient = pass == ConvPass::grad_weight;
+  if (shape.dtype == DType::f32) {
+    return is_weight_gradient ? 1 : 0.75;
+  }
+  if (bf16_unit() == Bf16Unit::tiles) {
+    return 0;
+  }
+  return is_weight_gradient && shape.out_width() <= 8 ? 0.7 : 0.375;
+}
+
 }  // namespace
 }  // namespace winograd
 
@@ -245,14 +282,10 @@ bool winograd_pays(const ConvShape& shape, ConvPass pass) {
   const bool repays_weight_transform = tiles >= 64;
   const bool weights_fit = points * shape.in_channels * shape.out_channels <= 48 * winograd::mebibyte_floats;
 
-  // Tiles that overhang a small map waste work. Direct weight gradients are slow enough to lose a tie.
-  const int64_t products = points * tiles;
-  int64_t direct_products = 9 * images * shape.out_height() * shape.out_width();
-  if (shape.dtype == DType::bf16) {
-    direct_products = bf16_unit() == Bf16Unit::tiles ? 0 : direct_products / 2;
-  }
-  const bool saves_work =
-      products <= (pass == ConvPass::grad_weight ? direct_products : direct_products * 3 / 4);
+  // Tiles that overhang a small map waste work.
+  const auto direct_products = static_cast<double>(9 * images * shape.out_height() * shape.out_width());
+  const bool saves_work = static_cast<double>(points * tiles) <=
+                          winograd::largest_share_of_products(shape, pass) * direct_products;
   return repays_weight_transform && weights_fit && saves_work;
 }
 
