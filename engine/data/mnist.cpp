@@ -47,14 +47,17 @@ class IdxFile {
     return uint32_t{bytes[0]} << 24 | uint32_t{bytes[1]} << 16 | uint32_t{bytes[2]} << 8 | bytes[3];
   }
 
-  std::vector<uint8_t> read_items(size_t item_bytes) {
-    std::vector<uint8_t> bytes(items_ * item_bytes);
-    read_exactly(bytes);
-    // Reaching the end also makes zlib compare the checksum.
+  void read_exactly(std::span<uint8_t> bytes) {
+    if (read_some(bytes) != bytes.size()) {
+      throw InputError("{} is cut short", path_.string());
+    }
+  }
+
+  /// Reaching the end also makes zlib compare the checksum.
+  void need_end() {
     if (std::array<uint8_t, 1> extra{}; read_some(extra) != 0) {
       throw InputError("{} holds more than the {} items that its header claims", path_.string(), items_);
     }
-    return bytes;
   }
 
  private:
@@ -72,22 +75,61 @@ class IdxFile {
     return count;
   }
 
-  void read_exactly(std::span<uint8_t> bytes) {
-    if (read_some(bytes) != bytes.size()) {
-      throw InputError("{} is cut short", path_.string());
-    }
-  }
-
   fs::path path_;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
   size_t items_ = 0;
+};
+
+/// Holds each row of an image from its first ink to its last, which is a third of the pixels.
+class Digits {
+ public:
+  static constexpr int64_t side = mnist_shape.width;
+
+  void read_from(IdxFile& file) {
+    // Pages that are never written take no memory.
+    bytes_.reserve(file.items() * side * (side + 2));
+    std::array<uint8_t, side * side> image{};
+    const auto is_ink = [](uint8_t value) { return value != 0; };
+    while (starts_.size() < file.items()) {
+      file.read_exactly(image);
+      starts_.push_back(bytes_.size());
+      for (const uint8_t* row = image.data(); row != image.data() + image.size(); row += side) {
+        const uint8_t* first = std::find_if(row, row + side, is_ink);
+        const uint8_t* end =
+            std::find_if(std::reverse_iterator(row + side), std::reverse_iterator(first), is_ink).base();
+        bytes_.push_back(first - row);
+        bytes_.push_back(end - first);
+        bytes_.insert(bytes_.end(), first, end);
+      }
+    }
+    file.need_end();
+  }
+
+  void copy(int64_t index, std::span<uint8_t> pixels) const {
+    std::fill_n(pixels.begin(), side * side, 0);
+    const uint8_t* next = &bytes_[starts_[index]];
+    for (int64_t row = 0; row < side; ++row) {
+      const uint8_t margin = *next++;
+      const uint8_t length = *next++;
+      std::copy_n(next, length, pixels.begin() + row * side + margin);
+      next += length;
+    }
+  }
+
+ private:
+  std::vector<size_t> starts_;
+  /// For each row: its left margin, its length, and that many pixels.
+  std::vector<uint8_t> bytes_;
 };
 
 class Mnist : public ImageSet {
  public:
   Mnist(std::string split, const fs::path& image_file, const fs::path& label_file)
       : split_(std::move(split)) {
-    labels_ = IdxFile(label_file, labels_magic).read_items(1);
+    IdxFile labels(label_file, labels_magic);
+    labels_.resize(labels.items());
+    labels.read_exactly(labels_);
+    labels.need_end();
     if (const uint8_t highest = std::ranges::max(labels_); highest >= classes_.size()) {
       throw InputError("{} holds the label {}, which is not a digit", label_file.string(), highest);
     }
@@ -103,13 +145,13 @@ class Mnist : public ImageSet {
       throw InputError("{} has {} images, but {} has {} labels", image_file.string(), images.items(),
                        label_file.string(), labels_.size());
     }
-    pixels_ = images.read_items(mnist_shape.bytes());
+    digits_.read_from(images);
   }
 
   int64_t size() const override { return std::ssize(labels_); }
   ImageShape shape() const override { return mnist_shape; }
   void read(int64_t index, std::span<uint8_t> pixels) const override {
-    std::copy_n(&pixels_[index * mnist_shape.bytes()], mnist_shape.bytes(), pixels.begin());
+    digits_.copy(index, pixels);
   }
   std::string name(int64_t index) const override { return fmt::format("mnist/{}/{}", split_, index); }
   const std::vector<std::string>& classes() const override { return classes_; }
@@ -119,7 +161,7 @@ class Mnist : public ImageSet {
   std::string split_;
   std::vector<std::string> classes_{"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"};
   std::vector<uint8_t> labels_;
-  std::vector<uint8_t> pixels_;
+  Digits digits_;
 };
 
 fs::path unpacked_or_gzipped(const fs::path& unpacked) {
