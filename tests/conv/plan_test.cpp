@@ -175,6 +175,14 @@ TEST_CASE("batches of one shape that share a weight share an op, and keep their 
   CHECK(count_nodes(graph, "conv2d") + count_nodes(graph, "conv2d_grad_input") == 0);
 }
 
+TEST_CASE("merged convolutions never write over their inputs") {
+  Computation computation(backend_named("cpu"));
+  Network network(computation);
+  const Tensor first = network.resnet(network.images({2, 8, 8, 3}));
+  network.differentiate({first, network.resnet(network.images({2, 8, 8, 3}))});
+  CHECK((computation.run() == computation.run({.reuse_memory = false})));
+}
+
 TEST_CASE("a convolution that is applied to its own result stays two ops") {
   const Graph graph = check_against_reference([](Network& network) {
     const Tensor weight = network.weight("tied", {8, 8, 3, 3});
