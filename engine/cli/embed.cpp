@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/embed_manifest.hpp"
 #include "report/embedding_files.hpp"
+#include "verify/first_run.hpp"
 
 namespace sidelight {
 namespace {
@@ -30,7 +31,9 @@ void embed_command(const RunFolder& run, const std::string& images, const std::v
   session.load_model(run);
   create_folder(fs::absolute(out).parent_path());
 
-  Executor encoder(plan_features(session.experiment, session.compute), session.states);
+  const Plan plan = plan_features(session.experiment, session.compute);
+  check_plan_once(plan);
+  Executor encoder(plan, session.states);
   const Matrix features = extract_features(encoder, reader, session.compute.threads);
   if (const std::string summary = reader.summary(); !summary.empty()) {
     print_warnings({summary});

@@ -1,5 +1,7 @@
 #include "cli/commands.hpp"
+#include "eval/features.hpp"
 #include "experiment/data_checks.hpp"
+#include "verify/first_run.hpp"
 
 namespace sidelight {
 
@@ -7,6 +9,7 @@ void eval_command(const RunFolder& run, const DeviceArguments& device) {
   Session session(run.read_manifest(), device);
   print_warnings(check_data(session.experiment));
   const RunPosition position = session.load_model(run);
+  check_plan_once(plan_features(session.experiment, session.compute));
   // An unfinished run is only read, so it can be scored while it trains.
   std::optional<RunLock> lock;
   if (position.step == position.total_steps) {

@@ -4,6 +4,7 @@
 #include "eval/features.hpp"
 #include "experiment/data_checks.hpp"
 #include "report/progress.hpp"
+#include "verify/first_run.hpp"
 
 namespace sidelight {
 namespace {
@@ -12,12 +13,13 @@ namespace {
 void check_ahead(const Session& session) {
   check_training_data(session.experiment);
   print_warnings(check_data(session.experiment));
-  plan_features(session.experiment, session.compute);
+  check_plan_once(plan_features(session.experiment, session.compute));
   print_warnings(survey_images(session.experiment, session.compute.threads));
 }
 
 RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptions& options) {
   Trainer trainer(session.experiment, session.compute, run, session.states);
+  check_plan_once(trainer.plan());
   const RunPosition& position = trainer.position();
   catch_stop_signals();
   remark("{} {} on {} with {} threads, in {}", position.step == 0 ? "Training" : "Resuming",

@@ -115,13 +115,15 @@ Finding compare_closely(const NamedTensors& before, const StepResult& got, const
   return worst;
 }
 
-/// The error of each scalar, and of each family's changes as one vector.
+/// The error of the loss and its terms, and of each family's changes as one vector.
 std::map<std::string, double> overall_errors(const NamedTensors& before, const StepResult& got,
                                              const StepResult& want) {
   std::map<std::string, double> errors;
   for (const auto& [name, value] : want.scalars) {
     errors[name] = scalar_error(got.scalars.at(name), value);
   }
+  // By chance it can be far nearer than the gradients themselves are, and so would set too tight a bound.
+  errors.erase("gradient_norm");
   const auto squares = [](const HostTensor& change) {
     const std::span<const double> numbers = change.as<double>();
     return std::inner_product(numbers.begin(), numbers.end(), numbers.begin(), 0.0);
