@@ -39,6 +39,25 @@ inline Tensor sinkhorn(Tensor probabilities, int64_t rounds) {
   return probabilities;
 }
 
+/// What losses need of the [width, width] matrix transpose(a) b.
+struct ColumnProducts {
+  Tensor diagonal;
+  Tensor off_diagonal_squares;
+};
+
+/// Never forms that matrix for embeddings that are over twice as wide as the batch is long.
+inline ColumnProducts column_products(const Tensor& a, const Tensor& b) {
+  if (2 * a.size(0) >= a.size(1)) {
+    const Tensor products = matmul(transpose(a), b);
+    return {diagonal(products), off_diagonal_squares(products)};
+  }
+  // Its sum of squares is the dot product of the rows' two Gram matrices. Its rank is below half its width,
+  // so with columns of like size most of that sum is off the diagonal, and the subtraction loses one bit.
+  const Tensor matching = sum(a * b, 0);
+  const Tensor squares = sum(matmul(a, transpose(a)) * matmul(b, transpose(b)));
+  return {matching, squares - sum(square(matching))};
+}
+
 /// VICReg's two penalties on the covariance matrix of one embedding.
 struct Spread {
   /// How far the columns' deviations fall short of 1, on average.

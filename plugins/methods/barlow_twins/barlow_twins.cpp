@@ -26,9 +26,9 @@ struct BarlowTwins : sl::Method {
     step.publish("embedding", {z1, z2});
 
     const auto rows = static_cast<double>(z1.size(0));
-    const auto correlation = matmul(transpose(standardize(z1)), standardize(z2)) / rows;
-    step.loss("invariance", scale * sum(square(diagonal(correlation) - 1)));
-    step.loss("redundancy", scale * off_diagonal * off_diagonal_squares(correlation));
+    const auto correlation = column_products(standardize(z1) / rows, standardize(z2));
+    step.loss("invariance", scale * sum(square(correlation.diagonal - 1)));
+    step.loss("redundancy", scale * off_diagonal * correlation.off_diagonal_squares);
   }
 };
 
