@@ -20,21 +20,23 @@ struct Tables {
 Tables all_kernels() {
   KernelTable kernels;
   Bf16Rules bf16;
-  add_attention_kernels(kernels);
+  add_attention_kernels(kernels, bf16);
   add_augment_kernel(kernels);
   bf16["augment"] = any_mixture;
   add_cast_kernel(kernels, bf16);
   add_conv_kernels(kernels, bf16);
-  add_elementwise_kernels(kernels);
-  add_gelu_kernels(kernels);
-  add_index_kernels(kernels, bf16);
-  add_layer_norm_kernels(kernels);
-  add_layout_kernels(kernels);
-  add_matrix_kernels(kernels);
+  add_elementwise_kernels(kernels, bf16);
+  add_gelu_kernels(kernels, bf16);
+  add_index_kernels(kernels);
+  add_layer_norm_kernels(kernels, bf16);
+  add_layout_kernels(kernels, bf16);
+  add_log_determinant_kernel(kernels);
   add_normalization_kernels(kernels, bf16);
   add_pooling_kernels(kernels, bf16);
-  add_reduction_kernels(kernels);
+  add_product_kernels(kernels, bf16);
+  add_reduction_kernels(kernels, bf16);
   add_softmax_kernels(kernels);
+  add_top_k_kernel(kernels);
   add_update_kernels(kernels);
   return {std::move(kernels), std::move(bf16)};
 }

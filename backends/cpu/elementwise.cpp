@@ -2,6 +2,7 @@
 #include "common/elementwise.hpp"
 
 #include "cpu/kernels.hpp"
+#include "cpu/staging.hpp"
 #include "cpu/strided_loop.hpp"
 
 namespace sidelight::cpu {
@@ -9,15 +10,19 @@ namespace {
 
 template <typename Formula>
 Kernel map_with(const OpCall& call, Formula formula) {
-  return {[split = Split(call.outputs[0].elements(), 1), formula](const Arguments& arguments) {
+  return {[call, split = Split(call.outputs[0].elements(), 1), formula](const Arguments& arguments) {
     split.run([&](Part part) {
       const Formula local = formula;
-      const float* x = arguments.input(0);
-      float* y = arguments.output(0);
+      Stage stage;
+      Stage::for_each_stretch(part.begin, part.end, [&](int64_t first, int64_t count) {
+        const float* x = stage.read(source(call, arguments, 0) + first, count);
+        stage.write(target(call, arguments, 0) + first, count, [=](float* y) {
 #pragma omp simd
-      for (int64_t at = part.begin; at < part.end; ++at) {
-        y[at] = local(x[at]);
-      }
+          for (int64_t at = 0; at < count; ++at) {
+            y[at] = local(x[at]);
+          }
+        });
+      });
     });
   }};
 }
@@ -29,16 +34,29 @@ Kernel unary(const OpCall& call) {
 
 /// Along a run, each input either moves with the output or stands still.
 template <typename Formula, int StepA, int StepB>
-Kernel combine(const StridedLoop<3>& loop) {
-  return {[loop](const Arguments& arguments) {
-    loop.for_each_run([&](const std::array<int64_t, 3>& offsets, int64_t length) {
-      const float* a = arguments.input(0) + offsets[0];
-      const float* b = arguments.input(1) + offsets[1];
-      float* y = arguments.output(0) + offsets[2];
+void combine_run(Source from_a, Source from_b, int64_t length, Target to) {
+  Stage stage_a;
+  Stage stage_b;
+  Stage::for_each_stretch(0, length, [&](int64_t first, int64_t count) {
+    const float* a = stage_a.read(from_a + first * StepA, StepA == 0 ? 1 : count);
+    const float* b = stage_b.read(from_b + first * StepB, StepB == 0 ? 1 : count);
+    Stage& moving = StepA == 0 ? stage_b : stage_a;
+    moving.write(to + first, count, [=](float* y) {
 #pragma omp simd
-      for (int64_t at = 0; at < length; ++at) {
+      for (int64_t at = 0; at < count; ++at) {
         y[at] = Formula{}(a[at * StepA], b[at * StepB]);
       }
+    });
+  });
+}
+
+template <typename Formula, int StepA, int StepB>
+Kernel combine(const OpCall& call, const StridedLoop<3>& loop) {
+  return {[call, loop](const Arguments& arguments) {
+    loop.for_each_run([&](const std::array<int64_t, 3>& offsets, int64_t length) {
+      combine_run<Formula, StepA, StepB>(source(call, arguments, 0) + offsets[0],
+                                         source(call, arguments, 1) + offsets[1], length,
+                                         target(call, arguments, 0) + offsets[2]);
     });
   }};
 }
@@ -49,9 +67,24 @@ Kernel binary(const OpCall& call) {
   const StridedLoop<3> loop(shape, {broadcast_strides(call.inputs[0].shape, shape),
                                     broadcast_strides(call.inputs[1].shape, shape), strides_of(shape)});
   if (loop.steps()[0] == 0) {
-    return combine<Formula, 0, 1>(loop);
+    return combine<Formula, 0, 1>(call, loop);
   }
-  return loop.steps()[1] == 0 ? combine<Formula, 1, 0>(loop) : combine<Formula, 1, 1>(loop);
+  return loop.steps()[1] == 0 ? combine<Formula, 1, 0>(call, loop) : combine<Formula, 1, 1>(call, loop);
+}
+
+Kernel interpolate(const OpCall& call) {
+  return {[split = Split(call.outputs[0].elements(), 1)](const Arguments& arguments) {
+    split.run([&](Part part) {
+      const float* from = arguments.input(0);
+      const float* to = arguments.input(1);
+      const float share = *arguments.input(2);
+      float* y = arguments.output(0);
+#pragma omp simd
+      for (int64_t at = part.begin; at < part.end; ++at) {
+        y[at] = from[at] + share * (to[at] - from[at]);
+      }
+    });
+  }};
 }
 
 float as_float(const OpCall& call, const char* attribute) {
@@ -60,7 +93,7 @@ float as_float(const OpCall& call, const char* attribute) {
 
 }  // namespace
 
-void add_elementwise_kernels(KernelTable& kernels) {
+void add_elementwise_kernels(KernelTable& kernels, Bf16Rules& bf16) {
   kernels["affine"] = [](const OpCall& call) {
     return map_with(call, common::Affine{as_float(call, "scale"), as_float(call, "shift")});
   };
@@ -78,6 +111,11 @@ void add_elementwise_kernels(KernelTable& kernels) {
   kernels["divide"] = binary<common::Divide>;
   kernels["equal"] = binary<common::Equal>;
   kernels["relu_grad"] = binary<common::ReluGrad>;
+  kernels["interpolate"] = interpolate;
+  for (const char* op : {"affine", "clamp", "exp", "log", "sqrt", "square", "relu", "add", "subtract",
+                         "multiply", "divide", "equal", "relu_grad"}) {
+    bf16[op] = any_mixture;
+  }
 }
 
 }  // namespace sidelight::cpu

@@ -1,73 +1,51 @@
-#include <numbers>
-
 #include "cpu/kernels.hpp"
 #include "cpu/split.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/gelu.cpp"
 #include <hwy/foreach_target.h>
-// Every header from here on is included once for each instruction set.
-#include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
+
+#include "cpu/exponential-inl.hpp"
+#include "cpu/vector_loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::ScalableTag<float>;
-using Vector = hn::Vec<Floats>;
-
-HWY_INLINE Vector normal_density(Vector x) {
-  const Floats floats;
-  constexpr float peak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
-  return hn::Mul(hn::Set(floats, peak), hn::Exp(floats, hn::Mul(hn::Mul(x, hn::Set(floats, -0.5F)), x)));
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> normal_density(Tag tag, hn::Vec<Tag> x) {
+  // Of 1 / sqrt(2 pi).
+  constexpr float logarithm_of_peak = -0.918938533F;
+  return exponential(tag, hn::MulAdd(hn::Mul(x, hn::Set(tag, -0.5F)), x, hn::Set(tag, logarithm_of_peak)));
 }
 
 /// Abramowitz and Stegun's formula 26.2.17, whose error of 7.5e-8 is about that of rounding to a float.
-HWY_INLINE Vector normal_distribution(Vector x, Vector density) {
-  const Floats floats;
-  const Vector one = hn::Set(floats, 1);
-  const Vector t = hn::Div(one, hn::MulAdd(hn::Abs(x), hn::Set(floats, 0.2316419F), one));
-  Vector series = hn::MulAdd(hn::Set(floats, 1.330274429F), t, hn::Set(floats, -1.821255978F));
-  series = hn::MulAdd(series, t, hn::Set(floats, 1.781477937F));
-  series = hn::MulAdd(series, t, hn::Set(floats, -0.356563782F));
-  series = hn::MulAdd(series, t, hn::Set(floats, 0.319381530F));
-  const Vector tail = hn::Mul(hn::Mul(series, t), density);
-  return hn::IfThenElse(hn::Lt(x, hn::Zero(floats)), tail, hn::Sub(one, tail));
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> normal_distribution(Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> density) {
+  const auto one = hn::Set(tag, 1);
+  const auto t = hn::Div(one, hn::MulAdd(hn::Abs(x), hn::Set(tag, 0.2316419F), one));
+  auto series = hn::MulAdd(hn::Set(tag, 1.330274429F), t, hn::Set(tag, -1.821255978F));
+  series = hn::MulAdd(series, t, hn::Set(tag, 1.781477937F));
+  series = hn::MulAdd(series, t, hn::Set(tag, -0.356563782F));
+  series = hn::MulAdd(series, t, hn::Set(tag, 0.319381530F));
+  const auto tail = hn::Mul(hn::Mul(series, t), density);
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), tail, hn::Sub(one, tail));
 }
 
-HWY_INLINE Vector value_at(Vector x) {
-  return hn::Mul(x, normal_distribution(x, normal_density(x)));
+void gelu_values(Source inputs, int64_t count, Target results) {
+  for_each_vector(count, [=](auto tag, int64_t at) HWY_ATTR {
+    const auto x = load(tag, inputs + at);
+    store(hn::Mul(x, normal_distribution(tag, x, normal_density(tag, x))), tag, results + at);
+  });
 }
 
-HWY_INLINE Vector slope_at(Vector x) {
-  const Vector density = normal_density(x);
-  return hn::MulAdd(x, density, normal_distribution(x, density));
-}
-
-void gelu_values(const float* x, float* y, Part part) {
-  const Floats floats;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(floats));
-  int64_t at = part.begin;
-  for (; at + lanes <= part.end; at += lanes) {
-    hn::StoreU(value_at(hn::LoadU(floats, x + at)), floats, y + at);
-  }
-  const size_t rest = part.end - at;
-  hn::StoreN(value_at(hn::LoadN(floats, x + at, rest)), floats, y + at, rest);
-}
-
-void gelu_gradients(const float* gradient, const float* x, float* result, Part part) {
-  const Floats floats;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(floats));
-  int64_t at = part.begin;
-  for (; at + lanes <= part.end; at += lanes) {
-    const Vector slope = slope_at(hn::LoadU(floats, x + at));
-    hn::StoreU(hn::Mul(slope, hn::LoadU(floats, gradient + at)), floats, result + at);
-  }
-  const size_t rest = part.end - at;
-  const Vector slope = slope_at(hn::LoadN(floats, x + at, rest));
-  hn::StoreN(hn::Mul(slope, hn::LoadN(floats, gradient + at, rest)), floats, result + at, rest);
+void gelu_gradients(Source gradients, Source inputs, int64_t count, Target results) {
+  for_each_vector(count, [=](auto tag, int64_t at) HWY_ATTR {
+    const auto x = load(tag, inputs + at);
+    const auto density = normal_density(tag, x);
+    const auto slope = hn::MulAdd(x, density, normal_distribution(tag, x, density));
+    store(hn::Mul(slope, load(tag, gradients + at)), tag, results + at);
+  });
 }
 
 }  // namespace
@@ -82,25 +60,31 @@ HWY_EXPORT(gelu_values);
 HWY_EXPORT(gelu_gradients);
 
 Kernel gelu(const OpCall& call) {
-  return {[split = Split(call.outputs[0].elements(), 1)](const Arguments& arguments) {
-    split.run(
-        [&](Part part) { HWY_DYNAMIC_DISPATCH(gelu_values)(arguments.input(0), arguments.output(0), part); });
+  return {[call, split = Split(call.outputs[0].elements(), 1)](const Arguments& arguments) {
+    split.run([&](Part part) {
+      HWY_DYNAMIC_DISPATCH(gelu_values)(source(call, arguments, 0) + part.begin, part.end - part.begin,
+                                        target(call, arguments, 0) + part.begin);
+    });
   }};
 }
 
 Kernel gelu_grad(const OpCall& call) {
-  return {[split = Split(call.outputs[0].elements(), 1)](const Arguments& arguments) {
+  return {[call, split = Split(call.outputs[0].elements(), 1)](const Arguments& arguments) {
     split.run([&](Part part) {
-      HWY_DYNAMIC_DISPATCH(gelu_gradients)(arguments.input(0), arguments.input(1), arguments.output(0), part);
+      HWY_DYNAMIC_DISPATCH(gelu_gradients)(source(call, arguments, 0) + part.begin,
+                                           source(call, arguments, 1) + part.begin, part.end - part.begin,
+                                           target(call, arguments, 0) + part.begin);
     });
   }};
 }
 
 }  // namespace
 
-void add_gelu_kernels(KernelTable& kernels) {
+void add_gelu_kernels(KernelTable& kernels, Bf16Rules& bf16) {
   kernels["gelu"] = gelu;
   kernels["gelu_grad"] = gelu_grad;
+  bf16["gelu"] = any_mixture;
+  bf16["gelu_grad"] = any_mixture;
 }
 
 }  // namespace sidelight::cpu

@@ -1,5 +1,5 @@
-#include <cmath>
-#include <numeric>
+#include <algorithm>
+#include <functional>
 
 #include "base/error.hpp"
 #include "cpu/kernels.hpp"
@@ -146,53 +146,11 @@ Kernel scatter_add(const OpCall& call) {
   }};
 }
 
-/// Leaves the columns of the row's k largest values in `best`, largest first. NaN counts as largest.
-void select_largest(const float* row, int64_t columns, int64_t k, int64_t* best) {
-  const auto key = [row](int64_t column) { return std::isnan(row[column]) ? HUGE_VALF : row[column]; };
-  const auto ranks_before = [&](int64_t a, int64_t b) {
-    return key(a) > key(b) || (key(a) == key(b) && a < b);
-  };
-  std::iota(best, best + k, 0);
-  if (k == columns) {
-    std::sort(best, best + k, ranks_before);
-    return;
-  }
-  // The top of the heap is the worst of the k kept so far.
-  std::make_heap(best, best + k, ranks_before);
-  float threshold = key(best[0]);
-  for (int64_t column = k; column < columns; ++column) {
-    if (key(column) > threshold) {
-      std::pop_heap(best, best + k, ranks_before);
-      best[k - 1] = column;
-      std::push_heap(best, best + k, ranks_before);
-      threshold = key(best[0]);
-    }
-  }
-  std::sort_heap(best, best + k, ranks_before);
-}
-
-Kernel top_k(const OpCall& call) {
-  const int64_t columns = call.inputs[0].shape.back();
-  const int64_t k = call.integer("k");
-  const Split rows(call.inputs[0].elements() / columns, columns);
-  return {[=](const Arguments& arguments) {
-    rows.for_each([&](int64_t row) {
-      const float* values = arguments.input(0) + row * columns;
-      int64_t* best = arguments.output<int64_t>(1) + row * k;
-      select_largest(values, columns, k, best);
-      std::transform(best, best + k, arguments.output(0) + row * k,
-                     [=](int64_t column) { return values[column]; });
-    });
-  }};
-}
-
 }  // namespace
 
-void add_index_kernels(KernelTable& kernels, Bf16Rules& bf16) {
+void add_index_kernels(KernelTable& kernels) {
   kernels["gather"] = gather;
   kernels["scatter_add"] = scatter_add;
-  kernels["top_k"] = top_k;
-  bf16["gather"] = [](const OpCall& call) { return call.inputs[0].dtype == call.outputs[0].dtype; };
 }
 
 }  // namespace sidelight::cpu

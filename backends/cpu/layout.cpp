@@ -29,25 +29,38 @@ class StridedCopy {
   StridedCopy(const Shape& shape, const View& from, const View& to)
       : loop_(shape, {from.strides, to.strides}), from_start_(from.start), to_start_(to.start) {}
 
-  void operator()(const float* from, float* to) const {
+  void operator()(Source from, Target to) const {
+    if (from.is_bf16()) {
+      to.is_bf16() ? copy(from.as<BFloat16>(), to.as<BFloat16>()) : copy(from.as<BFloat16>(), to.as<float>());
+    } else {
+      to.is_bf16() ? copy(from.as<float>(), to.as<BFloat16>()) : copy(from.as<float>(), to.as<float>());
+    }
+  }
+
+ private:
+  template <typename From, typename To>
+  void copy(const From* from, To* to) const {
     const int64_t from_step = loop_.steps()[0];
     const int64_t to_step = loop_.steps()[1];
     loop_.for_each_run([&](const std::array<int64_t, 2>& offsets, int64_t length) {
-      const float* source = from + from_start_ + offsets[0];
-      float* target = to + to_start_ + offsets[1];
+      const From* read = from + from_start_ + offsets[0];
+      To* written = to + to_start_ + offsets[1];
       if (from_step == 1 && to_step == 1) {
-        std::copy_n(source, length, target);
+        if constexpr (std::is_same_v<From, To>) {
+          std::copy_n(read, length, written);
+        } else {
+          convert(read, length, written);
+        }
       } else if (from_step == 0 && to_step == 1) {
-        std::fill_n(target, length, *source);
+        std::fill_n(written, length, static_cast<To>(*read));
       } else {
         for (int64_t at = 0; at < length; ++at) {
-          target[at * to_step] = source[at * from_step];
+          written[at * to_step] = static_cast<To>(read[at * from_step]);
         }
       }
     });
   }
 
- private:
   StridedLoop<2> loop_;
   int64_t from_start_;
   int64_t to_start_;
@@ -60,8 +73,8 @@ StridedCopy filling(const Shape& shape) {
 /// Fills the whole output from a view of the input.
 Kernel read_through(const OpCall& call, const View& view) {
   const Shape& shape = call.outputs[0].shape;
-  return {[copy = StridedCopy(shape, view, {strides_of(shape)})](const Arguments& arguments) {
-    copy(arguments.input(0), arguments.output(0));
+  return {[call, copy = StridedCopy(shape, view, {strides_of(shape)})](const Arguments& arguments) {
+    copy(source(call, arguments, 0), target(call, arguments, 0));
   }};
 }
 
@@ -95,10 +108,10 @@ Kernel unslice(const OpCall& call) {
   const Shape& part = call.inputs[0].shape;
   const Shape& whole = call.outputs[0].shape;
   const StridedCopy place(part, {strides_of(part)}, range_of(whole, call));
-  return {[fill = filling(whole), place](const Arguments& arguments) {
+  return {[call, fill = filling(whole), place](const Arguments& arguments) {
     const float zero = 0;
-    fill(&zero, arguments.output(0));
-    place(arguments.input(0), arguments.output(0));
+    fill(&zero, target(call, arguments, 0));
+    place(source(call, arguments, 0), target(call, arguments, 0));
   }};
 }
 
@@ -111,16 +124,16 @@ Kernel concat(const OpCall& call) {
                         range_of(call.outputs[0].shape, axis, start, 1));
     start += part.shape[axis];
   }
-  return {[copies](const Arguments& arguments) {
+  return {[call, copies](const Arguments& arguments) {
     for (size_t part = 0; part < copies.size(); ++part) {
-      copies[part](arguments.input(part), arguments.output(0));
+      copies[part](source(call, arguments, part), target(call, arguments, 0));
     }
   }};
 }
 
 }  // namespace
 
-void add_layout_kernels(KernelTable& kernels) {
+void add_layout_kernels(KernelTable& kernels, Bf16Rules& bf16) {
   kernels["constant"] = constant;
   kernels["copy"] = copy_bytes;
   kernels["broadcast"] = [](const OpCall& call) {
@@ -132,6 +145,9 @@ void add_layout_kernels(KernelTable& kernels) {
   };
   kernels["unslice"] = unslice;
   kernels["concat"] = concat;
+  for (const char* op : {"broadcast", "permute", "slice", "unslice", "concat"}) {
+    bf16[op] = any_mixture;
+  }
 }
 
 }  // namespace sidelight::cpu

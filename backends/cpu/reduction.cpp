@@ -5,8 +5,44 @@
 #include "cpu/split.hpp"
 #include "cpu/sums.hpp"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/reduction.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/vector_loops-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sidelight::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Adds each column's sum to its total. A few rows at a time are added up as floats, and those as doubles.
+void add_rows(Source matrix, int64_t rows, int64_t stride, int64_t columns, double* totals) {
+  constexpr int64_t rows_at_once = 8;
+  for (int64_t first = 0; first < rows; first += rows_at_once) {
+    const int64_t end = std::min(first + rows_at_once, rows);
+    for_each_vector(columns, [=](auto tag, int64_t at) HWY_ATTR {
+      auto sums = hn::Zero(tag);
+      for (int64_t row = first; row < end; ++row) {
+        sums = hn::Add(sums, load(tag, matrix + (row * stride + at)));
+      }
+      std::array<float, hn::MaxLanes(decltype(tag)())> subtotals;
+      store(sums, tag, subtotals.data());
+      for (size_t lane = 0; lane < hn::Lanes(tag); ++lane) {
+        totals[at + lane] += subtotals[lane];
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace sidelight::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace sidelight::cpu {
 namespace {
+
+HWY_EXPORT(add_rows);
 
 using RunSum = double (*)(const float*, int64_t);
 
@@ -40,7 +76,7 @@ Kernel sum_rows(int64_t rows, int64_t terms) {
 }
 
 /// [outer, terms, inner] to [outer, inner].
-Kernel sum_columns(int64_t outer, int64_t terms, int64_t inner) {
+Kernel sum_columns(DType dtype, int64_t outer, int64_t terms, int64_t inner) {
   constexpr int64_t strip = 128;
   const int64_t strips = (inner + strip - 1) / strip;
   const Split split(outer * strips, terms * std::min(inner, strip));
@@ -50,13 +86,8 @@ Kernel sum_columns(int64_t outer, int64_t terms, int64_t inner) {
       const int64_t first = item % strips * strip;
       const int64_t width = std::min(inner - first, int64_t{strip});
       std::array<double, strip> totals{};
-      for (int64_t term = 0; term < terms; ++term) {
-        const float* row = arguments.input(0) + (matrix * terms + term) * inner + first;
-#pragma omp simd
-        for (int64_t column = 0; column < width; ++column) {
-          totals[column] += row[column];
-        }
-      }
+      const Source columns = Source(arguments.inputs[0], dtype) + (matrix * terms * inner + first);
+      HWY_DYNAMIC_DISPATCH(add_rows)(columns, terms, inner, width, totals.data());
       std::copy_n(totals.begin(), width, arguments.output(0) + matrix * inner + first);
     });
   }};
@@ -64,7 +95,7 @@ Kernel sum_columns(int64_t outer, int64_t terms, int64_t inner) {
 
 /// [terms, columns] to [columns], as in a bias's gradient. Threads share the rows, since the columns are too
 /// few.
-Kernel sum_tall_matrix(int64_t terms, int64_t columns) {
+Kernel sum_tall_matrix(DType dtype, int64_t terms, int64_t columns) {
   const Split rows(terms, columns);
   const size_t stride = align_bytes(columns * sizeof(double)) / sizeof(double);
   const auto run = [=](const Arguments& arguments) {
@@ -72,13 +103,8 @@ Kernel sum_tall_matrix(int64_t terms, int64_t columns) {
     rows.run([&](Part part) {
       double* subtotals = totals + part.index * stride;
       std::fill_n(subtotals, columns, 0.0);
-      for (int64_t term = part.begin; term < part.end; ++term) {
-        const float* row = arguments.input(0) + term * columns;
-#pragma omp simd
-        for (int64_t column = 0; column < columns; ++column) {
-          subtotals[column] += row[column];
-        }
-      }
+      const Source first = Source(arguments.inputs[0], dtype) + part.begin * columns;
+      HWY_DYNAMIC_DISPATCH(add_rows)(first, part.end - part.begin, columns, columns, subtotals);
     });
     for (int part = 1; part < rows.parts(); ++part) {
       std::transform(totals, totals + columns, totals + part * stride, totals, std::plus<>());
@@ -88,24 +114,35 @@ Kernel sum_tall_matrix(int64_t terms, int64_t columns) {
   return {run, rows.parts() * stride * sizeof(double)};
 }
 
+/// The number of elements in the axes after those that are summed.
+int64_t inner_size(const OpCall& call) {
+  const Shape& shape = call.inputs[0].shape;
+  return element_count({shape.begin() + call.integer("axis") + call.integer("count"), shape.end()});
+}
+
 Kernel sum(const OpCall& call) {
   const Shape& shape = call.inputs[0].shape;
   const auto first = shape.begin() + call.integer("axis");
-  const auto rest = first + call.integer("count");
   const int64_t outer = element_count({shape.begin(), first});
-  const int64_t terms = element_count({first, rest});
-  const int64_t inner = element_count({rest, shape.end()});
+  const int64_t terms = element_count({first, first + call.integer("count")});
+  const int64_t inner = inner_size(call);
   if (inner > 1) {
-    return outer == 1 && terms >= inner ? sum_tall_matrix(terms, inner) : sum_columns(outer, terms, inner);
+    const DType dtype = call.inputs[0].dtype;
+    return outer == 1 && terms >= inner ? sum_tall_matrix(dtype, terms, inner)
+                                        : sum_columns(dtype, outer, terms, inner);
   }
   return outer > 1 ? sum_rows(outer, terms) : sum_everything(call, sum_of);
 }
 
 }  // namespace
 
-void add_reduction_kernels(KernelTable& kernels) {
+void add_reduction_kernels(KernelTable& kernels, Bf16Rules& bf16) {
   kernels["sum"] = sum;
+  bf16["sum"] = [](const OpCall& call) {
+    return inner_size(call) > 1 && call.outputs[0].dtype == DType::f32;
+  };
   kernels["squared_norm"] = [](const OpCall& call) { return sum_everything(call, sum_of_squares); };
 }
 
 }  // namespace sidelight::cpu
+#endif

@@ -1,4 +1,4 @@
 sidelight_add_layer(runtime
   executor.cpp graph_editor.cpp host_backend.cpp lifetimes.cpp load_backend.cpp memory_plan.cpp node_order.cpp
-  plan.cpp precision.cpp recompute.cpp rewrite.cpp shared_weights.cpp state_store.cpp)
+  plan.cpp precision.cpp recompute.cpp rewrite.cpp shared_weights.cpp state_store.cpp unread_rows.cpp)
 target_link_libraries(sidelight_runtime PUBLIC sidelight_graph)

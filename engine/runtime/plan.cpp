@@ -7,6 +7,7 @@
 #include "runtime/recompute.hpp"
 #include "runtime/rewrite.hpp"
 #include "runtime/shared_weights.hpp"
+#include "runtime/unread_rows.hpp"
 
 namespace sidelight {
 
@@ -14,6 +15,7 @@ Plan::Plan(Graph graph, Backend& backend, PlanOptions options)
     : backend_(&backend), graph_(std::move(graph)) {
   prune(graph_);
   if (options.fuse) {
+    skip_unread_rows(graph_);
     fuse(graph_, backend);
   }
   if (options.activations == DType::bf16) {

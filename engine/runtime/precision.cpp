@@ -43,6 +43,7 @@ const Rule& rule_for(const Node& node) {
       {"attention", {Storage::always_bf16, {0}}},
       {"attention_grad", {Storage::always_bf16, {0, 1, 2}}},
       {"matmul", {Storage::usually_bf16, {0, 1}}},
+      {"matmul_add", {Storage::like_widest_input, {0, 1}}},
       {"batch_norm", normalises},
       {"batch_norm_relu", normalises},
       {"scale_shift", normalises},
@@ -51,6 +52,7 @@ const Rule& rule_for(const Node& node) {
       {"batch_norm_grad", gradient_of_second},
       {"batch_norm_relu_grad", {Storage::like_second_input, {}, {0, 3}}},
       {"layer_norm_grad", gradient_of_second},
+      {"layer_norm_grad_add", gradient_of_second},
       {"max_pool2d_grad", gradient_of_second},
       {"layer_norm", only_for_products},
       {"multiply", only_for_products},
@@ -69,6 +71,14 @@ const Rule& rule_for(const Node& node) {
   }
   const auto found = rules.find(node.call.op);
   return node.is_in_layer && found != rules.end() ? found->second : plain;
+}
+
+/// Whether this input is a term of the output, or is only moved into it.
+bool passes_through(const OpCall& call, size_t input) {
+  if (call.op == "matmul_add") {
+    return input >= 2 && call.inputs[input].rank() > 1;
+  }
+  return call.op == "add" || call.op == "permute" || call.op == "unslice";
 }
 
 /// What the readers of a value ask for.
@@ -90,8 +100,8 @@ std::vector<Demand> find_demands(const Graph& graph) {
         demand.needs_f32 |= later.needs_f32;
         demand.only_products_read &= later.only_products_read;
       } else {
-        // Through additions, so that a weight's gradients from several views are summed unrounded.
-        demand.needs_f32 |= !node.is_in_layer || (node.call.op == "add" && later.needs_f32);
+        // So that a weight's gradients from several views reach the optimiser unrounded.
+        demand.needs_f32 |= !node.is_in_layer || (passes_through(node.call, input) && later.needs_f32);
         demand.only_products_read &= rule_for(node).operands.contains(input);
       }
     }
@@ -183,7 +193,7 @@ class Retyping {
     for (size_t input = 0; input < call.inputs.size(); ++input) {
       if (rule.operands.contains(input)) {
         call.inputs[input].dtype = DType::bf16;
-      } else if (node.is_in_layer && !is_product) {
+      } else if (node.is_in_layer && (!is_product || passes_through(call, input))) {
         call.inputs[input].dtype = graph_.types[node.inputs[input]].dtype;
       }
     }

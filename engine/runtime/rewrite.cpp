@@ -105,6 +105,71 @@ void fuse_batch_norm_relu_grad(GraphEditor& editor, const Node& norm_grad) {
   editor.replace(parts, fused);
 }
 
+/// Looks through a reshape that keeps the last axis, as a linear layer on tokens has. The list starts with
+/// the product, or is empty.
+std::vector<const Node*> product_behind(const GraphEditor& editor, ValueId value) {
+  const Node* reshape = editor.sole_producer(value, "reshape");
+  if (reshape == nullptr) {
+    const Node* matmul = editor.sole_producer(value, "matmul");
+    return matmul != nullptr ? std::vector{matmul} : std::vector<const Node*>{};
+  }
+  const Node* matmul = editor.sole_producer(reshape->inputs[0], "matmul");
+  const Shape& shape = editor.type(value).shape;
+  if (matmul == nullptr || shape.size() < 2 || shape.back() != matmul->call.outputs[0].shape.back()) {
+    return {};
+  }
+  return {matmul, reshape};
+}
+
+/// Gives the first of `parts` one more input and the addition's output. An addition outside the layer stays
+/// apart, since it must be done in float32 and the layer need not.
+void absorb_addition(GraphEditor& editor, std::vector<const Node*> parts, const Node& add, ValueId term,
+                     const char* fused_op) {
+  if (parts.empty() || parts[0] == nullptr || parts[0]->is_in_layer != add.is_in_layer) {
+    return;
+  }
+  Node fused = *parts[0];
+  fused.call.op = fused_op;
+  fused.inputs.push_back(term);
+  fused.outputs[0] = add.outputs[0];
+  parts.push_back(&add);
+  editor.replace(parts, fused);
+}
+
+/// An addend is taken only from the left, where a residual and the sum of earlier gradients stand. They are
+/// ready before the product, which so need not wait and keep its operands alive.
+void fuse_matmul_add(GraphEditor& editor, const Node& add) {
+  if (acts_per_channel(&add)) {
+    absorb_addition(editor, product_behind(editor, add.inputs[0]), add, add.inputs[1], "matmul_add");
+  } else if (is_sum_of_equal_shapes(&add)) {
+    const Node* fused = editor.sole_producer(add.inputs[1], "matmul_add");
+    const bool has_only_bias = fused != nullptr && fused->call.inputs.back().rank() == 1;
+    absorb_addition(editor, has_only_bias ? std::vector{fused} : product_behind(editor, add.inputs[1]), add,
+                    add.inputs[0], "matmul_add");
+  }
+}
+
+void fuse_layer_norm_grad_add(GraphEditor& editor, const Node& add) {
+  if (is_sum_of_equal_shapes(&add)) {
+    absorb_addition(editor, {editor.sole_producer(add.inputs[1], "layer_norm_grad")}, add, add.inputs[0],
+                    "layer_norm_grad_add");
+  }
+}
+
+void fuse_interpolation(GraphEditor& editor, const Node& add) {
+  const Node* multiply = editor.sole_producer(add.inputs[1], "multiply");
+  if (multiply == nullptr || multiply->call.inputs[0].rank() != 0) {
+    return;
+  }
+  const Node* gap = editor.sole_producer(multiply->inputs[1], "subtract");
+  if (is_sum_of_equal_shapes(gap) && gap->inputs[1] == add.inputs[0]) {
+    editor.replace({gap, multiply, &add}, {.call = {.op = "interpolate"},
+                                           .inputs = {add.inputs[0], gap->inputs[0], multiply->inputs[0]},
+                                           .outputs = add.outputs,
+                                           .path = add.path});
+  }
+}
+
 struct Pattern {
   const char* last_op;
   const char* fused_op;
@@ -119,6 +184,9 @@ constexpr std::array patterns{
     Pattern{"relu", "batch_norm_relu",
             [](GraphEditor& editor, const Node& relu) { fuse_into_relu(editor, relu, "batch_norm"); }},
     Pattern{"batch_norm_grad", "batch_norm_relu_grad", fuse_batch_norm_relu_grad},
+    Pattern{"add", "matmul_add", fuse_matmul_add},
+    Pattern{"add", "layer_norm_grad_add", fuse_layer_norm_grad_add},
+    Pattern{"add", "interpolate", fuse_interpolation},
 };
 
 }  // namespace
@@ -173,6 +241,13 @@ std::vector<InPlace> in_place_pairs(const OpCall& call) {
     }
     return call.inputs.size() > second_gradient ? std::vector<InPlace>{{3, 0}, {0, second_gradient}}
                                                 : std::vector<InPlace>{{3, 0}};
+  }
+  if (call.op == "matmul_add") {
+    return {};
+  }
+  if (call.op == "layer_norm_grad_add") {
+    constexpr size_t addend = 5;
+    return {{0, addend}, {0, 0}};
   }
   return over_any_equal_input(call);
 }

@@ -18,6 +18,12 @@ void prune(Graph& graph);
 ///   batch_norm_relu_grad(g, x, weight, mean, variance, y[, g2])
 ///       batch_norm_grad(masked, ...) with masked = relu_grad(g + g2, y), which is a fourth output if
 ///       anything else reads it
+///   matmul_add(a, b[, bias][, addend])                 matmul(a, b) + bias + addend
+///       The bias has one axis, and the addend has the result's shape, into whose leading axes the product's
+///       rows may be reshaped.
+///   layer_norm_grad_add(g, x, weight, mean, inverse deviation, addend)
+///       layer_norm_grad(...), with the addend added to the gradient of x
+///   interpolate(from, to, share)                       from + share * (to - from), for a scalar share
 ///
 /// A transpose before a matmul becomes one of its attributes.
 void fuse(Graph& graph, const Backend& backend);

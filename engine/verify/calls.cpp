@@ -72,7 +72,7 @@ double count_flops(const OpCall& call) {
     return convolution_flops(call.op == "conv2d" ? call.outputs[0] : call.inputs[0],
                              call.op == "conv2d_grad_weight" ? call.outputs[0] : call.inputs[1]);
   }
-  if (call.op == "matmul") {
+  if (call.op == "matmul" || call.op == "matmul_add") {
     const Shape& a = call.inputs[0].shape;
     const int64_t terms = a[a.size() - (call.flag("transpose_a") ? 2 : 1)];
     return 2 * elements(call.outputs[0]) * static_cast<double>(terms);

@@ -23,11 +23,11 @@ struct Span {
 };
 
 /// One head of a qkv tensor, or of its gradient.
-template <typename Float>
+template <typename Pointer>
 struct Thirds {
-  Rows<Float> queries;
-  Rows<Float> keys;
-  Rows<Float> values;
+  Rows<Pointer> queries;
+  Rows<Pointer> keys;
+  Rows<Pointer> values;
 };
 
 struct AttentionShape {
@@ -42,16 +42,16 @@ struct AttentionShape {
   float scale() const { return 1 / std::sqrt(static_cast<float>(head_size)); }
 
   /// One head of a [batch, tokens, width] tensor. Heads are numbered through the whole batch.
-  template <typename Float>
-  Rows<Float> head_of(Float* tensor, int64_t head) const {
+  template <typename Pointer>
+  Rows<Pointer> head_of(Pointer tensor, int64_t head) const {
     const int64_t width = heads * head_size;
     return {tensor + head / heads * tokens * width + head % heads * head_size, width};
   }
 
-  template <typename Float>
-  Thirds<Float> thirds_of(Float* qkv, int64_t head) const {
+  template <typename Pointer>
+  Thirds<Pointer> thirds_of(Pointer qkv, int64_t head) const {
     const int64_t width = heads * head_size;
-    Float* queries = qkv + head / heads * tokens * 3 * width + head % heads * head_size;
+    Pointer queries = qkv + head / heads * tokens * 3 * width + head % heads * head_size;
     return {{queries, 3 * width}, {queries + width, 3 * width}, {queries + 2 * width, 3 * width}};
   }
 
@@ -69,16 +69,17 @@ class ForwardPass {
     return (2 * shape.tokens + 2 * tile_queries) * padded(shape.head_size) + tile_keys * tile_queries;
   }
 
-  ForwardPass(const AttentionShape& shape, const Arguments& arguments, float* memory)
-      : shape_(shape), arguments_(arguments), space_(shape.head_size, memory) {}
+  ForwardPass(const OpCall& call, const AttentionShape& shape, const Arguments& arguments, float* memory)
+      : call_(call), shape_(shape), arguments_(arguments), space_(shape.head_size, memory) {}
 
   void run(int64_t head) {
-    const auto inputs = shape_.thirds_of(arguments_.input(0), head);
+    const auto inputs = shape_.thirds_of(source(call_, arguments_, 0), head);
     space_.pack(inputs.keys, shape_.tokens, keys_);
     space_.pack(inputs.values, shape_.tokens, values_);
     shape_.for_each_span(tile_queries, [&](Span span) {
-      space_.pack_transposed(inputs.queries.from(span.first), span.count, shape_.scale(),
-                             transposed_queries_);
+      // The sums are not in use yet.
+      space_.pack(inputs.queries.from(span.first), span.count, sums_);
+      space_.pack_transposed(sums_, span.count, shape_.scale(), transposed_queries_);
       attend(head, span);
     });
   }
@@ -96,7 +97,7 @@ class ForwardPass {
       exponentiate(tile, {largest.data(), total.data(), decay.data()});
       const bool has_earlier_keys = keys.first > 0;
       if (has_earlier_keys) {
-        scale_each_row(sums_.read_only(), extent, decay.data(), sums_);
+        scale_each_row(sums_, extent, decay.data(), sums_.as<Target>());
       }
       space_.sum_over_keys(tile, queries.count, values_.from(keys.first), sums_, has_earlier_keys);
     });
@@ -107,16 +108,17 @@ class ForwardPass {
       inverse_total[query] = 1 / total[query];
       log_sum_exp[query] = largest[query] + std::log(total[query]);
     }
-    const Rows<float> context = shape_.head_of(arguments_.output(0), head).from(queries.first);
-    scale_each_row(sums_.read_only(), extent, inverse_total.data(), context);
+    const Rows<Target> context = shape_.head_of(target(call_, arguments_, 0), head).from(queries.first);
+    scale_each_row(sums_, extent, inverse_total.data(), context);
   }
 
+  const OpCall& call_;
   const AttentionShape& shape_;
   const Arguments& arguments_;
   HeadWorkspace space_;
-  Rows<float> keys_ = space_.take_rows(shape_.tokens);
-  Rows<float> values_ = space_.take_rows(shape_.tokens);
-  Rows<float> sums_ = space_.take_rows(tile_queries);
+  Rows<float*> keys_ = space_.take_rows(shape_.tokens);
+  Rows<float*> values_ = space_.take_rows(shape_.tokens);
+  Rows<float*> sums_ = space_.take_rows(tile_queries);
   float* transposed_queries_ = space_.take_rows(tile_queries).data;
   float* scores_ = space_.take(tile_keys * tile_queries);
 };
@@ -127,12 +129,12 @@ class BackwardPass {
     return (4 * shape.tokens + 5 * tile_queries) * padded(shape.head_size) + 2 * tile_keys * tile_queries;
   }
 
-  BackwardPass(const AttentionShape& shape, const Arguments& arguments, float* memory)
-      : shape_(shape), arguments_(arguments), space_(shape.head_size, memory) {}
+  BackwardPass(const OpCall& call, const AttentionShape& shape, const Arguments& arguments, float* memory)
+      : call_(call), shape_(shape), arguments_(arguments), space_(shape.head_size, memory) {}
 
   void run(int64_t head) {
-    const auto inputs = shape_.thirds_of(arguments_.input(1), head);
-    const auto results = shape_.thirds_of(arguments_.output(0), head);
+    const auto inputs = shape_.thirds_of(source(call_, arguments_, 1), head);
+    const auto results = shape_.thirds_of(target(call_, arguments_, 0), head);
     space_.pack(inputs.keys, shape_.tokens, keys_);
     space_.pack(inputs.values, shape_.tokens, values_);
     shape_.for_each_span(tile_queries, [&](Span queries) {
@@ -145,14 +147,14 @@ class BackwardPass {
   }
 
  private:
-  void load_queries(Rows<const float> all_queries, int64_t head, Span span) {
+  void load_queries(Rows<Source> all_queries, int64_t head, Span span) {
     const auto queries = all_queries.from(span.first);
-    const auto gradients = shape_.head_of(arguments_.input(0), head).from(span.first);
-    const auto context = shape_.head_of(arguments_.input(2), head).from(span.first);
+    const auto gradients = shape_.head_of(source(call_, arguments_, 0), head).from(span.first);
+    const auto context = shape_.head_of(source(call_, arguments_, 2), head).from(span.first);
     space_.pack(queries, span.count, queries_);
     space_.pack(gradients, span.count, gradients_);
-    space_.pack_transposed(queries, span.count, shape_.scale(), transposed_queries_);
-    space_.pack_transposed(gradients, span.count, 1, transposed_gradients_);
+    space_.pack_transposed(queries_, span.count, shape_.scale(), transposed_queries_);
+    space_.pack_transposed(gradients_, span.count, 1, transposed_gradients_);
     std::copy_n(arguments_.input(3) + head * shape_.tokens + span.first, span.count, log_sum_exp_.begin());
     dot_each_row(gradients, context, {span.count, shape_.head_size}, mean_slopes_.data());
   }
@@ -172,17 +174,18 @@ class BackwardPass {
     space_.sum_over_keys(slopes, queries.count, keys_.from(keys.first), query_gradients_, keys.first > 0);
   }
 
+  const OpCall& call_;
   const AttentionShape& shape_;
   const Arguments& arguments_;
   HeadWorkspace space_;
-  Rows<float> keys_ = space_.take_rows(shape_.tokens);
-  Rows<float> values_ = space_.take_rows(shape_.tokens);
-  Rows<float> key_gradients_ = space_.take_rows(shape_.tokens);
-  Rows<float> value_gradients_ = space_.take_rows(shape_.tokens);
+  Rows<float*> keys_ = space_.take_rows(shape_.tokens);
+  Rows<float*> values_ = space_.take_rows(shape_.tokens);
+  Rows<float*> key_gradients_ = space_.take_rows(shape_.tokens);
+  Rows<float*> value_gradients_ = space_.take_rows(shape_.tokens);
   // The rest is for one span of queries.
-  Rows<float> queries_ = space_.take_rows(tile_queries);
-  Rows<float> gradients_ = space_.take_rows(tile_queries);
-  Rows<float> query_gradients_ = space_.take_rows(tile_queries);
+  Rows<float*> queries_ = space_.take_rows(tile_queries);
+  Rows<float*> gradients_ = space_.take_rows(tile_queries);
+  Rows<float*> query_gradients_ = space_.take_rows(tile_queries);
   float* transposed_queries_ = space_.take_rows(tile_queries).data;
   float* transposed_gradients_ = space_.take_rows(tile_queries).data;
   float* scores_ = space_.take(tile_keys * tile_queries);
@@ -201,7 +204,7 @@ Kernel over_heads(const OpCall& call) {
       float* memory = static_cast<float*>(arguments.workspace) + part.index * floats;
       // Left as it was, the padding might hold denormals, which are slow to multiply.
       std::fill_n(memory, floats, 0.0F);
-      Pass pass(shape, arguments, memory);
+      Pass pass(call, shape, arguments, memory);
       for (int64_t head = part.begin; head < part.end; ++head) {
         pass.run(head);
       }
@@ -212,9 +215,12 @@ Kernel over_heads(const OpCall& call) {
 
 }  // namespace
 
-void add_attention_kernels(KernelTable& kernels) {
+void add_attention_kernels(KernelTable& kernels, Bf16Rules& bf16) {
   kernels["attention"] = over_heads<ForwardPass, 0>;
   kernels["attention_grad"] = over_heads<BackwardPass, 1>;
+  // They multiply in float32 all the same. Only the log-sum-exp must be stored so.
+  bf16["attention"] = [](const OpCall& call) { return call.outputs[1].dtype == DType::f32; };
+  bf16["attention_grad"] = [](const OpCall& call) { return call.inputs[3].dtype == DType::f32; };
 }
 
 }  // namespace sidelight::cpu

@@ -21,24 +21,24 @@ class HeadWorkspace {
   HeadWorkspace(int64_t head_size, float* memory)
       : size_(head_size), stride_(padded(size_)), next_(memory), multiplier_(panel_multiplier()) {}
 
-  Rows<float> take_rows(int64_t rows) { return {take(rows * stride_), stride_}; }
+  Rows<float*> take_rows(int64_t rows) { return {take(rows * stride_), stride_}; }
   float* take(int64_t floats) { return std::exchange(next_, next_ + floats); }
 
-  void pack(Rows<const float> from, int64_t rows, Rows<float> to) const {
-    copy_scaled(from, {rows, size_}, 1, to);
+  void pack(Rows<Source> from, int64_t rows, Rows<float*> to) const {
+    copy_scaled(from, {rows, size_}, 1, to.as<Target>());
   }
 
-  /// Leaves a [head size, padded rows] matrix.
-  void pack_transposed(Rows<const float> from, int64_t rows, float factor, float* to) const {
+  /// From packed rows. Leaves a [head size, padded rows] matrix.
+  void pack_transposed(Rows<float*> from, int64_t rows, float factor, float* to) const {
     transpose_scaled(from, {rows, size_}, factor, {to, padded(rows)});
   }
 
-  void unpack(Rows<float> from, int64_t rows, float factor, Rows<float> to) const {
-    copy_scaled(from.read_only(), {rows, size_}, factor, to);
+  void unpack(Rows<float*> from, int64_t rows, float factor, Rows<Target> to) const {
+    copy_scaled(from.as<Source>(), {rows, size_}, factor, to);
   }
 
   /// Fills the tile with the dot products of a row a key and a transposed row a query.
-  void dot_products(Rows<float> by_key, const float* transposed, ScoreTile tile) const {
+  void dot_products(Rows<float*> by_key, const float* transposed, ScoreTile tile) const {
     multiply({.rows = tile.keys,
               .depth = size_,
               .columns = tile.columns,
@@ -52,7 +52,7 @@ class HeadWorkspace {
   }
 
   /// For each query, the sum of the keys' rows, weighted by the tile.
-  void sum_over_keys(ScoreTile tile, int64_t queries, Rows<float> by_key, Rows<float> sums,
+  void sum_over_keys(ScoreTile tile, int64_t queries, Rows<float*> by_key, Rows<float*> sums,
                      bool accumulate) const {
     multiply({.rows = queries,
               .depth = tile.keys,
@@ -68,7 +68,7 @@ class HeadWorkspace {
   }
 
   /// For each key, the sum of the queries' rows, weighted by the tile.
-  void sum_over_queries(ScoreTile tile, int64_t queries, Rows<float> by_query, Rows<float> sums,
+  void sum_over_queries(ScoreTile tile, int64_t queries, Rows<float*> by_query, Rows<float*> sums,
                         bool accumulate) const {
     multiply({.rows = tile.keys,
               .depth = queries,

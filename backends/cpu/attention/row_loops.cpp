@@ -10,19 +10,19 @@ HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE void scale_row(const float* from, int64_t columns, float factor, float* to) {
+HWY_INLINE void scale_row(Source from, int64_t columns, float factor, Target to) {
   for_each_vector(columns, [=](auto tag, int64_t at) HWY_ATTR {
-    hn::StoreU(hn::Mul(hn::LoadU(tag, from + at), hn::Set(tag, factor)), tag, to + at);
+    store(hn::Mul(load(tag, from + at), hn::Set(tag, factor)), tag, to + at);
   });
 }
 
-void copy_rows(Rows<const float> from, Extent extent, float factor, Rows<float> to) {
+void copy_rows(Rows<Source> from, Extent extent, float factor, Rows<Target> to) {
   for (int64_t row = 0; row < extent.rows; ++row) {
     scale_row(from[row], extent.columns, factor, to[row]);
   }
 }
 
-void scale_rows(Rows<const float> from, Extent extent, const float* factors, Rows<float> to) {
+void scale_rows(Rows<float*> from, Extent extent, const float* factors, Rows<Target> to) {
   for (int64_t row = 0; row < extent.rows; ++row) {
     scale_row(from[row], extent.columns, factors[row], to[row]);
   }
@@ -30,7 +30,7 @@ void scale_rows(Rows<const float> from, Extent extent, const float* factors, Row
 
 constexpr int64_t square_side = 4;
 
-HWY_INLINE void transpose_square(Rows<const float> from, float factor, Rows<float> to) {
+HWY_INLINE void transpose_square(Rows<float*> from, float factor, Rows<float*> to) {
 #if HWY_TARGET == HWY_SCALAR
   for (int64_t row = 0; row < square_side; ++row) {
     for (int64_t column = 0; column < square_side; ++column) {
@@ -52,7 +52,7 @@ HWY_INLINE void transpose_square(Rows<const float> from, float factor, Rows<floa
 #endif
 }
 
-void transpose_rows(Rows<const float> from, Extent extent, float factor, Rows<float> to) {
+void transpose_rows(Rows<float*> from, Extent extent, float factor, Rows<float*> to) {
   const Extent squares{extent.rows - extent.rows % square_side,
                        extent.columns - extent.columns % square_side};
   for (int64_t row = 0; row < squares.rows; row += square_side) {
@@ -67,10 +67,10 @@ void transpose_rows(Rows<const float> from, Extent extent, float factor, Rows<fl
   }
 }
 
-void dot_rows(Rows<const float> a, Rows<const float> b, Extent extent, float* products) {
+void dot_rows(Rows<Source> a, Rows<Source> b, Extent extent, float* products) {
   for (int64_t row = 0; row < extent.rows; ++row) {
     products[row] = sum_of_vectors(extent.columns, [=](auto tag, int64_t at) HWY_ATTR {
-      return hn::Mul(hn::LoadU(tag, a[row] + at), hn::LoadU(tag, b[row] + at));
+      return hn::Mul(load(tag, a[row] + at), load(tag, b[row] + at));
     });
   }
 }
@@ -87,19 +87,19 @@ HWY_EXPORT(transpose_rows);
 HWY_EXPORT(scale_rows);
 HWY_EXPORT(dot_rows);
 
-void copy_scaled(Rows<const float> from, Extent extent, float factor, Rows<float> to) {
+void copy_scaled(Rows<Source> from, Extent extent, float factor, Rows<Target> to) {
   HWY_DYNAMIC_DISPATCH(copy_rows)(from, extent, factor, to);
 }
 
-void transpose_scaled(Rows<const float> from, Extent extent, float factor, Rows<float> to) {
+void transpose_scaled(Rows<float*> from, Extent extent, float factor, Rows<float*> to) {
   HWY_DYNAMIC_DISPATCH(transpose_rows)(from, extent, factor, to);
 }
 
-void scale_each_row(Rows<const float> from, Extent extent, const float* factors, Rows<float> to) {
+void scale_each_row(Rows<float*> from, Extent extent, const float* factors, Rows<Target> to) {
   HWY_DYNAMIC_DISPATCH(scale_rows)(from, extent, factors, to);
 }
 
-void dot_each_row(Rows<const float> a, Rows<const float> b, Extent extent, float* products) {
+void dot_each_row(Rows<Source> a, Rows<Source> b, Extent extent, float* products) {
   HWY_DYNAMIC_DISPATCH(dot_rows)(a, b, extent, products);
 }
 

@@ -1,18 +1,21 @@
 // Loops over the short rows of one head.
 #pragma once
 
-#include <cstdint>
+#include "cpu/bf16.hpp"
 
 namespace sidelight::cpu {
 
-template <typename Float>
+template <typename Pointer>
 struct Rows {
-  Float* data;
+  Pointer data;
   int64_t stride;
 
-  Float* operator[](int64_t row) const { return data + row * stride; }
+  Pointer operator[](int64_t row) const { return data + row * stride; }
   Rows from(int64_t row) const { return {(*this)[row], stride}; }
-  Rows<const Float> read_only() const { return {data, stride}; }
+  template <typename Other>
+  Rows<Other> as() const {
+    return {data, stride};
+  }
 };
 
 struct Extent {
@@ -20,11 +23,11 @@ struct Extent {
   int64_t columns;
 };
 
-void copy_scaled(Rows<const float> from, Extent extent, float factor, Rows<float> to);
+void copy_scaled(Rows<Source> from, Extent extent, float factor, Rows<Target> to);
 /// As copy_scaled, but rows become columns.
-void transpose_scaled(Rows<const float> from, Extent extent, float factor, Rows<float> to);
+void transpose_scaled(Rows<float*> from, Extent extent, float factor, Rows<float*> to);
 /// Copies with a factor for each row. `to` may be `from`.
-void scale_each_row(Rows<const float> from, Extent extent, const float* factors, Rows<float> to);
-void dot_each_row(Rows<const float> a, Rows<const float> b, Extent extent, float* products);
+void scale_each_row(Rows<float*> from, Extent extent, const float* factors, Rows<Target> to);
+void dot_each_row(Rows<Source> a, Rows<Source> b, Extent extent, float* products);
 
 }  // namespace sidelight::cpu

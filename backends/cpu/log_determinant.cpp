@@ -1,45 +1,9 @@
 #include <cmath>
 
 #include "cpu/kernels.hpp"
-#include "cpu/onednn.hpp"
 
 namespace sidelight::cpu {
 namespace {
-
-/// A stack of matrices, as the product sees it.
-dnnl::memory::desc describe(const TensorType& type, bool is_transposed) {
-  const int64_t rows = type.shape[type.rank() - 2];
-  const int64_t columns = type.shape.back();
-  const int64_t matrices = type.elements() / (rows * columns);
-  using Tag = dnnl::memory::format_tag;
-  if (is_transposed) {
-    return {{matrices, columns, rows}, dnnl::memory::data_type::f32, Tag::acb};
-  }
-  return {{matrices, rows, columns}, dnnl::memory::data_type::f32, Tag::abc};
-}
-
-Kernel matmul(const OpCall& call) {
-  const dnnl::matmul::primitive_desc description(engine(), describe(call.inputs[0], call.flag("transpose_a")),
-                                                 describe(call.inputs[1], call.flag("transpose_b")),
-                                                 describe(call.outputs[0], false), primitive_attributes());
-  const auto unbound = [](const dnnl::memory::desc& layout) {
-    return dnnl::memory(layout, engine(), nullptr);
-  };
-  const std::unordered_map<int, dnnl::memory> operands{
-      {DNNL_ARG_SRC, unbound(description.src_desc())},
-      {DNNL_ARG_WEIGHTS, unbound(description.weights_desc())},
-      {DNNL_ARG_DST, unbound(description.dst_desc())},
-      {DNNL_ARG_SCRATCHPAD, unbound(description.scratchpad_desc())}};
-  const auto run = [product = dnnl::matmul(description), stream = dnnl::stream(engine()),
-                    operands](const Arguments& arguments) {
-    operands.at(DNNL_ARG_SRC).set_data_handle(const_cast<void*>(arguments.inputs[0]));
-    operands.at(DNNL_ARG_WEIGHTS).set_data_handle(const_cast<void*>(arguments.inputs[1]));
-    operands.at(DNNL_ARG_DST).set_data_handle(arguments.outputs[0]);
-    operands.at(DNNL_ARG_SCRATCHPAD).set_data_handle(arguments.workspace);
-    product.execute(stream, operands);
-  };
-  return {run, description.scratchpad_desc().get_size()};
-}
 
 double dot(const double* a, const double* b, int64_t length) {
   double total = 0;
@@ -96,8 +60,7 @@ Kernel log_determinant(const OpCall& call) {
 
 }  // namespace
 
-void add_matrix_kernels(KernelTable& kernels) {
-  kernels["matmul"] = matmul;
+void add_log_determinant_kernel(KernelTable& kernels) {
   kernels["log_determinant"] = log_determinant;
 }
 
