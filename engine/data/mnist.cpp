@@ -150,9 +150,7 @@ class Mnist : public ImageSet {
 
   int64_t size() const override { return std::ssize(labels_); }
   ImageShape shape() const override { return mnist_shape; }
-  void read(int64_t index, std::span<uint8_t> pixels) const override {
-    digits_.copy(index, pixels);
-  }
+  void read(int64_t index, std::span<uint8_t> pixels) const override { digits_.copy(index, pixels); }
   std::string name(int64_t index) const override { return fmt::format("mnist/{}/{}", split_, index); }
   const std::vector<std::string>& classes() const override { return classes_; }
   int64_t label(int64_t index) const override { return labels_[index]; }

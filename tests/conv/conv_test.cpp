@@ -8,6 +8,7 @@
 
 #include "cpu/conv/depthwise.hpp"
 #include "cpu/conv/direct.hpp"
+#include "cpu/conv/pointwise.hpp"
 #include "cpu/conv/winograd/winograd.hpp"
 #include "oracle.hpp"
 
@@ -27,10 +28,12 @@ const std::vector<ConvShape> general_shapes = {
 };
 
 // 3x3 with padding 1; the test sets the stride. Between them they have part tiles, part panels, fewer tiles
-// than threads, several blocks a thread, and several blocks that the threads share.
+// than threads, several blocks a thread, large weights with threads apart and together, and whole maps as
+// tiles.
 const std::vector<ConvShape> winograd_shapes = {
-    {1, 1, 1, 16, 16},    {2, 2, 3, 16, 48},  {3, 5, 9, 64, 64},  {2, 8, 16, 32, 112}, {7, 27, 30, 32, 16},
-    {77, 1, 3, 144, 160}, {1, 3, 4, 512, 64}, {1, 4, 3, 64, 512}, {5, 2, 2, 32, 16},   {3, 4, 4, 16, 32},
+    {1, 1, 1, 16, 16},     {2, 2, 3, 16, 48},    {3, 5, 9, 64, 64},  {2, 8, 16, 32, 112},
+    {7, 27, 30, 32, 16},   {77, 1, 3, 144, 160}, {1, 3, 4, 512, 64}, {1, 4, 3, 64, 512},
+    {150, 1, 3, 144, 160}, {5, 2, 2, 32, 16},    {3, 4, 4, 16, 32},
 };
 
 /// Restores the choice of instruction set and the number of threads.
@@ -175,6 +178,20 @@ TEST_CASE("Winograd convolution matches plain loops at 64 and 512 channels, in f
   check_at_64_and_512_channels(winograd_conv, 2e-5, hwy::SupportedAndGeneratedTargets());
 }
 
+TEST_CASE("pointwise convolution matches plain loops") {
+  // Between them they have part blocks, part panels, fewer pixels than threads, and a thread's share that
+  // spans two batches.
+  const std::vector<ConvShape> shapes = {{1, 1, 1, 16, 16, 1, 1, 1, 0},
+                                         {3, 15, 14, 64, 64, 1, 1, 1, 0},
+                                         {1, 3, 3, 512, 512, 1, 1, 1, 0},
+                                         {2, 9, 7, 48, 112, 1, 1, 1, 0, 1, 3},
+                                         {2, 7, 7, 80, 32, 1, 1, 1, 0, 1, 3}};
+  for (const ConvShape& shape : shapes) {
+    REQUIRE(pointwise_supports(shape));
+    check_algorithm(pointwise_conv, shape, 5e-6, hwy::SupportedAndGeneratedTargets());
+  }
+}
+
 TEST_CASE("the ops take several batches and bf16, for any shape", "[isa]") {
   KernelTable kernels;
   Bf16Rules bf16;
@@ -238,12 +255,15 @@ TEST_CASE("Winograd's workspace stays modest on ResNet-18, whatever the number o
 }
 
 TEST_CASE("the ops run the chosen algorithm") {
+  const ProcessorSettings settings;
+  omp_set_num_threads(2);
   KernelTable kernels;
   Bf16Rules bf16;
   add_conv_kernels(kernels, bf16);
   const auto [shape, algorithm] =
       GENERATE(table<ConvShape, Algorithm>({{{8, 16, 16, 32, 48}, winograd_conv},
                                             {{4, 8, 8, 24, 24, 7, 7, 1, 3, 24}, depthwise_or_direct},
+                                            {{4, 16, 16, 32, 48, 1, 1, 1, 0}, pointwise_conv},
                                             {{3, 16, 16, 32, 48}, direct_conv}}));
   for (const ConvPass pass : all_passes) {
     const ConvOracle oracle(shape, pass);

@@ -3,6 +3,7 @@
 #include "cpu/conv/depthwise.hpp"
 #include "cpu/conv/direct.hpp"
 #include "cpu/conv/joined.hpp"
+#include "cpu/conv/pointwise.hpp"
 #include "cpu/conv/winograd/winograd.hpp"
 
 namespace sidelight::cpu {
@@ -33,6 +34,9 @@ Kernel prepare(const OpCall& call) {
   if (pass == ConvPass::grad_weight && is_depthwise(shape)) {
     return shape.batches > 1 ? joined_weight_gradient(shape, depthwise_weight_gradient)
                              : depthwise_weight_gradient(shape);
+  }
+  if (pointwise_pays(shape, pass)) {
+    return pointwise_conv(shape, pass);
   }
   return winograd_pays(shape, pass) ? winograd_conv(shape, pass) : direct_conv(shape, pass);
 }

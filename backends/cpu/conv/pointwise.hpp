@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cpu/conv/shape.hpp"
+#include "runtime/backend.hpp"
+
+namespace sidelight::cpu {
+
+/// True for float32 1x1 kernels without stride, padding or groups, and channels in multiples of 16.
+bool pointwise_supports(const ConvShape& shape);
+
+/// True if it is supported, each thread has enough pixels, and its workspace is modest.
+bool pointwise_pays(const ConvShape& shape, ConvPass pass);
+
+/// Plain matrix products, in which each thread takes its own pixels and fetches the next ones meanwhile.
+Kernel pointwise_conv(const ConvShape& shape, ConvPass pass);
+
+}  // namespace sidelight::cpu
