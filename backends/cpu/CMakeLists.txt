@@ -6,12 +6,15 @@ find_package(hwy REQUIRED)
 add_library(sidelight_cpu_settings INTERFACE)
 target_link_libraries(sidelight_cpu_settings INTERFACE sidelight_runtime DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
 target_include_directories(sidelight_cpu_settings INTERFACE ..)
+# AVX3_ZEN4 is AVX-512 with bf16 dot products, which only a library with the property BF16_PRODUCTS uses.
+set(unless_bf16_products "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:BF16_PRODUCTS>>>:HWY_AVX3_ZEN4|>")
 target_compile_definitions(sidelight_cpu_settings INTERFACE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|${unless_bf16_products}HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 target_compile_options(sidelight_cpu_settings INTERFACE -fno-math-errno -fno-trapping-math)
 
 add_library(sidelight_cpu_panel_product STATIC panel_product.cpp)
 target_link_libraries(sidelight_cpu_panel_product PUBLIC sidelight_cpu_settings)
+set_target_properties(sidelight_cpu_panel_product PROPERTIES BF16_PRODUCTS ON)
 
 add_library(sidelight_cpu_cast STATIC cast.cpp)
 target_link_libraries(sidelight_cpu_cast PUBLIC sidelight_cpu_settings)

@@ -3,17 +3,18 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/panel_product.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "cpu/vector_loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, PanelMultiplier::column_multiple>;
 using Vector = hn::Vec<Floats>;
 constexpr int64_t lanes = hn::MaxLanes(Floats());
@@ -22,29 +23,44 @@ constexpr int64_t lanes = hn::MaxLanes(Floats());
 constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
 static_assert(panel_vectors * lanes <= PanelMultiplier::max_panel_width);
 
-constexpr int64_t line_floats = 16;
+constexpr size_t line_bytes = 64;
 
 /// Takes a cache line for each step of the depth from the upcoming memory. Where there is none, `b` stands
 /// in.
-HWY_INLINE const float* take_upcoming(PanelProduct& product) {
-  for (std::span<const float>& memory : product.upcoming) {
+template <typename Product>
+HWY_INLINE const std::byte* take_upcoming(Product& product) {
+  for (std::span<const std::byte>& memory : product.upcoming) {
     if (!memory.empty()) {
-      const float* start = memory.data();
-      memory = memory.subspan(std::min<size_t>(product.depth * line_floats, memory.size()));
+      const std::byte* start = memory.data();
+      memory = memory.subspan(std::min(product.depth * line_bytes, memory.size()));
       return start;
     }
   }
-  return product.b;
+  return reinterpret_cast<const std::byte*>(product.b);
 }
 
+HWY_INLINE Vector add_product(Vector sum, float a, const float* b) {
+  return hn::MulAdd(hn::Set(Floats(), a), hn::LoadU(Floats(), b), sum);
+}
+
+#if HWY_NATIVE_DOT_BF16 && HWY_ARCH_X86
+HWY_INLINE Vector add_product(Vector sum, const Bf16Pair& a, const Bf16Pair* b) {
+  const hn::Repartition<hwy::bfloat16_t, Floats> halves;
+  Vector unused = sum;
+  return hn::ReorderWidenMulAccumulate(
+      Floats(), hn::BitCast(halves, hn::Set(Floats(), std::bit_cast<float>(a))),
+      hn::LoadU(halves, reinterpret_cast<const hwy::bfloat16_t*>(b)), sum, unused);
+}
+#endif
+
 /// Computes `rows` rows from `first_row` on, with all their sums in registers.
-template <int rows, int vectors>
-HWY_INLINE void multiply_rows(PanelProduct& product, int64_t first_row) {
+template <int rows, int vectors, typename Product>
+HWY_INLINE void multiply_rows(Product& product, int64_t first_row) {
   const Floats floats;
-  const float* upcoming = take_upcoming(product);
-  const float* a = product.a + first_row * product.a_row_stride;
-  const float* b = product.b;
-  float* c = product.c + first_row * product.c_stride;
+  const std::byte* upcoming = take_upcoming(product);
+  const auto* a = product.a + first_row * product.a_row_stride;
+  const auto* b = product.b;
+  auto* c = product.c + first_row * product.c_stride;
 
   Vector sums[rows][vectors];
   HWY_UNROLL(24)
@@ -56,26 +72,25 @@ HWY_INLINE void multiply_rows(PanelProduct& product, int64_t first_row) {
   for (int64_t step = 0; step < product.depth; ++step) {
     HWY_UNROLL(6)
     for (int row = 0; row < rows; ++row) {
-      const Vector factor = hn::Set(floats, a[row * product.a_row_stride]);
       HWY_UNROLL(4)
       for (int vector = 0; vector < vectors; ++vector) {
-        sums[row][vector] = hn::MulAdd(factor, hn::LoadU(floats, b + vector * lanes), sums[row][vector]);
+        sums[row][vector] = add_product(sums[row][vector], a[row * product.a_row_stride], b + vector * lanes);
       }
     }
-    __builtin_prefetch(upcoming + step * line_floats, /*for writing*/ 0, /*into the second level*/ 2);
+    __builtin_prefetch(upcoming + step * line_bytes, /*for writing*/ 0, /*into the second level*/ 2);
     a += product.a_depth_stride;
     b += product.b_stride;
   }
   HWY_UNROLL(24)
   for (int i = 0; i < rows * vectors; ++i) {
-    float* target = c + i / vectors * product.c_stride + i % vectors * lanes;
+    auto* target = c + i / vectors * product.c_stride + i % vectors * lanes;
     const Vector sum = sums[i / vectors][i % vectors];
-    hn::StoreU(product.accumulate ? hn::Add(sum, hn::LoadU(floats, target)) : sum, floats, target);
+    store(product.accumulate ? hn::Add(sum, load(floats, target)) : sum, floats, target);
   }
 }
 
-template <int vectors>
-void multiply(const PanelProduct& given) {
+template <int vectors, typename Product>
+void multiply(const Product& given) {
   if constexpr (vectors > 1) {
     if (given.columns < vectors * lanes) {
       multiply<vectors - 1>(given);
@@ -83,7 +98,7 @@ void multiply(const PanelProduct& given) {
     }
   }
   // No store can alias a copy, so its fields stay in registers.
-  PanelProduct product = given;
+  Product product = given;
   int64_t row = 0;
   for (; row + PanelMultiplier::rows_at_once <= product.rows; row += PanelMultiplier::rows_at_once) {
     multiply_rows<PanelMultiplier::rows_at_once, vectors>(product, row);
@@ -102,7 +117,12 @@ void multiply(const PanelProduct& given) {
 }
 
 PanelMultiplier select_multiplier() {
-  return {panel_vectors * lanes, multiply<panel_vectors>};
+  PanelMultiplier multiplier{panel_vectors * lanes, multiply<panel_vectors>};
+#if HWY_NATIVE_DOT_BF16 && HWY_ARCH_X86
+  multiplier.multiply_pairs = multiply<panel_vectors>;
+  multiplier.multiply_pairs_to_bf16 = multiply<panel_vectors>;
+#endif
+  return multiplier;
 }
 
 }  // namespace

@@ -182,13 +182,17 @@ TEST_CASE("pointwise convolution matches plain loops") {
   // Between them they have part blocks, part panels, fewer pixels than threads, and a thread's share that
   // spans two batches.
   const std::vector<ConvShape> shapes = {{1, 1, 1, 16, 16, 1, 1, 1, 0},
-                                         {3, 15, 14, 64, 64, 1, 1, 1, 0},
+                                         {5, 15, 13, 64, 64, 1, 1, 1, 0},
                                          {1, 3, 3, 512, 512, 1, 1, 1, 0},
                                          {2, 9, 7, 48, 112, 1, 1, 1, 0, 1, 3},
                                          {2, 7, 7, 80, 32, 1, 1, 1, 0, 1, 3}};
-  for (const ConvShape& shape : shapes) {
+  for (ConvShape shape : shapes) {
     REQUIRE(pointwise_supports(shape));
     check_algorithm(pointwise_conv, shape, 5e-6, hwy::SupportedAndGeneratedTargets());
+    shape.dtype = DType::bf16;
+    if (pointwise_supports(shape)) {
+      check_algorithm(pointwise_conv, shape, 5e-6, {hwy::SupportedTargets()});
+    }
   }
 }
 

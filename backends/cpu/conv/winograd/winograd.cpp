@@ -160,16 +160,16 @@ class Convolution {
   }
 
   /// The next panel of weights, and this panel's share of the next point's tiles.
-  std::array<std::span<const float>, 3> upcoming(const Block& block, int64_t point, int64_t panel) const {
+  std::array<std::span<const std::byte>, 3> upcoming(const Block& block, int64_t point, int64_t panel) const {
     const int64_t panels = weights_.panels();
     const auto share_of = [&](const PointBuffer& buffer) {
       const size_t floats = point + 1 < transforms_.points ? block.tiles * buffer.tile_stride / panels : 0;
-      return std::span<const float>(buffer.at(point + 1, 0) + panel * floats, floats);
+      return std::as_bytes(std::span(buffer.at(point + 1, 0) + panel * floats, floats));
     };
     const float* weights =
         block.weights + weights_.offset(point + (panel + 1) / panels, (panel + 1) % panels);
-    return {std::span(weights, source_.size.channels * multiplier_.panel_width), share_of(block.source),
-            share_of(block.result)};
+    return {std::as_bytes(std::span(weights, source_.size.channels * multiplier_.panel_width)),
+            share_of(block.source), share_of(block.result)};
   }
 
   /// Computes `product_at(point, panel)` for all of both. Memory is idle meanwhile, so a thread that works
@@ -258,7 +258,7 @@ double largest_share_of_products(const ConvShape& shape, ConvPass pass) {
   if (bf16_unit() == Bf16Unit::tiles) {
     return 0;
   }
-  return is_weight_gradient && shape.out_width() <= 8 ? 0.7 : 0.375;
+  return is_weight_gradient && shape.out_width() <= 8 ? 0.75 : 0.375;
 }
 
 }  // namespace
