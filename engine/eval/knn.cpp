@@ -11,15 +11,16 @@
 namespace sidelight {
 namespace {
 
-constexpr int64_t most_block_rows = 8192;
+constexpr int64_t most_block_rows = 6144;
 constexpr int64_t most_batch_rows = 256;
 /// Queries are taken in rounds, so that no more neighbours than this are remembered at once.
 constexpr int64_t most_neighbours = 1 << 20;
 
-/// The size of the fewest equal parts that are no larger than `most`. The last may fall short.
+/// The size of the fewest equal parts that are no larger than `most`. Products are fastest for a multiple of
+/// 64, so the last part may fall short.
 int64_t even_part(int64_t count, int64_t most) {
   const int64_t parts = (count + most - 1) / most;
-  return (count + parts - 1) / parts;
+  return std::min(count, (count + 64 * parts - 1) / (64 * parts) * 64);
 }
 
 double squared_length(std::span<const float> row) {

@@ -107,7 +107,7 @@ TEST_CASE("kNN over several blocks, batches and rounds gives ties to the lower i
   for (const int64_t k : {40, 5000, 9000}) {
     const ClassScores scores = knn_scores(fit, queries, {.neighbours = k, .is_euclidean = true},
                                           {backend_named("cpu"), DType::f32, 2});
-    for (const int64_t query : {0, 150, 151, 300}) {
+    for (const int64_t query : {0, 191, 192, 300}) {
       INFO("k = " << k << ", query " << query);
       CHECK(largest_difference(scores[query], plain_euclidean_votes(fit, queries.row(query), k)) < 1e-6);
     }

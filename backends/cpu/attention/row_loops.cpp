@@ -1,5 +1,7 @@
 #include "cpu/attention/row_loops.hpp"
 
+#include <bit>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/attention/row_loops.cpp"
 #include <hwy/foreach_target.h>
@@ -16,8 +18,19 @@ HWY_INLINE void scale_row(Source from, int64_t columns, float factor, Target to)
   });
 }
 
+/// A head's rows lie too far apart for the processor to foresee, but each is followed by one of the next
+/// head.
+HWY_INLINE void prefetch_following(Source row, int64_t columns) {
+  for (int64_t at = columns; at < 2 * columns; at += row.is_bf16() ? 32 : 16) {
+    // Into the second-level cache, where it waits until this head is done.
+    __builtin_prefetch((row + at).as<std::byte>(), 0, 2);
+  }
+}
+
 void copy_rows(Rows<Source> from, Extent extent, float factor, Rows<Target> to) {
   for (int64_t row = 0; row < extent.rows; ++row) {
+    prefetch_following(from[row], extent.columns);
+    prefetch_following(to[row], extent.columns);
     scale_row(from[row], extent.columns, factor, to[row]);
   }
 }
@@ -28,41 +41,42 @@ void scale_rows(Rows<float*> from, Extent extent, const float* factors, Rows<Tar
   }
 }
 
-constexpr int64_t square_side = 4;
+using Floats = hn::CappedTag<float, 16>;
+constexpr int64_t lanes = hn::MaxLanes(Floats());
 
-HWY_INLINE void transpose_square(Rows<float*> from, float factor, Rows<float*> to) {
-#if HWY_TARGET == HWY_SCALAR
-  for (int64_t row = 0; row < square_side; ++row) {
-    for (int64_t column = 0; column < square_side; ++column) {
-      to[column][row] = factor * from[row][column];
+/// Each round is a perfect shuffle of the rows, and log2(lanes) of those transpose them.
+HWY_INLINE void transpose_square(hn::Vec<Floats> (&square)[lanes]) {
+#if HWY_TARGET != HWY_SCALAR
+  HWY_UNROLL(4)
+  for (int round = 0; round < std::countr_zero(uint64_t{lanes}); ++round) {
+    hn::Vec<Floats> shuffled[lanes];
+    HWY_UNROLL(8)
+    for (int64_t row = 0; row < lanes / 2; ++row) {
+      shuffled[2 * row] = hn::InterleaveWholeLower(Floats(), square[row], square[row + lanes / 2]);
+      shuffled[2 * row + 1] = hn::InterleaveWholeUpper(Floats(), square[row], square[row + lanes / 2]);
+    }
+    HWY_UNROLL(16)
+    for (int64_t row = 0; row < lanes; ++row) {
+      square[row] = shuffled[row];
     }
   }
-#else
-  const hn::FixedTag<float, square_side> four;
-  const auto row = [=](int64_t index)
-                       HWY_ATTR { return hn::Mul(hn::LoadU(four, from[index]), hn::Set(four, factor)); };
-  const auto even_left = hn::InterleaveLower(four, row(0), row(2));
-  const auto even_right = hn::InterleaveUpper(four, row(0), row(2));
-  const auto odd_left = hn::InterleaveLower(four, row(1), row(3));
-  const auto odd_right = hn::InterleaveUpper(four, row(1), row(3));
-  hn::StoreU(hn::InterleaveLower(four, even_left, odd_left), four, to[0]);
-  hn::StoreU(hn::InterleaveUpper(four, even_left, odd_left), four, to[1]);
-  hn::StoreU(hn::InterleaveLower(four, even_right, odd_right), four, to[2]);
-  hn::StoreU(hn::InterleaveUpper(four, even_right, odd_right), four, to[3]);
 #endif
 }
 
 void transpose_rows(Rows<float*> from, Extent extent, float factor, Rows<float*> to) {
-  const Extent squares{extent.rows - extent.rows % square_side,
-                       extent.columns - extent.columns % square_side};
-  for (int64_t row = 0; row < squares.rows; row += square_side) {
-    for (int64_t column = 0; column < squares.columns; column += square_side) {
-      transpose_square({from[row] + column, from.stride}, factor, {to[column] + row, to.stride});
-    }
-  }
-  for (int64_t row = 0; row < extent.rows; ++row) {
-    for (int64_t column = row < squares.rows ? squares.columns : 0; column < extent.columns; ++column) {
-      to[column][row] = factor * from[row][column];
+  const Floats floats;
+  for (int64_t row = 0; row < extent.rows; row += lanes) {
+    for (int64_t column = 0; column < extent.columns; column += lanes) {
+      hn::Vec<Floats> square[lanes];
+      HWY_UNROLL(16)
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        square[lane] = hn::Mul(load(floats, from[row + lane] + column), hn::Set(floats, factor));
+      }
+      transpose_square(square);
+      HWY_UNROLL(16)
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        store(square[lane], floats, to[column + lane] + row);
+      }
     }
   }
 }
