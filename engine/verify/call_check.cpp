@@ -95,7 +95,7 @@ HostTensor download(Backend& backend, const void* device, const TensorType& type
 }
 
 double error_in_samples(Backend& backend, const std::byte* device, DType dtype, const Tiling& tiling,
-                        const HostTensor& expected) {
+                        const HostTensor& expected, double least_scale) {
   const RepeatedRows rows(tiling);
   const int64_t period = rows.period();
   const int64_t length = period * (1 + least_transfer / (period * rows.row_elements()));
@@ -112,7 +112,7 @@ double error_in_samples(Backend& backend, const std::byte* device, DType dtype, 
   for (const auto& [first, count] : samples) {
     const HostTensor got = download(backend, device + first * rows.row_elements() * size_of(dtype),
                                     {dtype, {count, rows.row_elements()}});
-    error = std::max(error, relative_error(got, want));
+    error = std::max(error, relative_error(got, want, least_scale));
   }
   return error;
 }
@@ -164,12 +164,16 @@ Finding check_node(const Plan& plan, size_t node) {
 
   const std::vector<HostTensor> expected = expected_periods(miniature, inputs);
   backend.finish();
+  // Statistics over two numbers leave a gradient that is 0 but for rounding. Inputs are of the order of 1.
+  const bool may_cancel = call.op.starts_with("batch_norm") || call.op.starts_with("layer_norm");
+  const double least_scale = may_cancel ? 0.1 : 0;
   Finding finding{.bound = has_bf16(call) ? bf16_bound : long_sum_bound,
                   .place = place_of(plan.graph().nodes[node])};
   for (size_t index = 0; index < expected.size(); ++index) {
-    finding.error = std::max(finding.error, error_in_samples(backend, memory.get() + layout.outputs[index],
-                                                             call.outputs[index].dtype,
-                                                             miniature.outputs[index], expected[index]));
+    finding.error =
+        std::max(finding.error,
+                 error_in_samples(backend, memory.get() + layout.outputs[index], call.outputs[index].dtype,
+                                  miniature.outputs[index], expected[index], least_scale));
   }
   return finding;
 }

@@ -160,10 +160,10 @@ Cases layer_cases(int64_t channels) {
            const Tensor first = relu(branch(x[0]));
            return stop_gradient(convolve(branch(relu(branch(first) + first)), x[1]));
          }),
-      of(name("two views of one convolution"), {images, images, filters},
+      of(name("two views of convolutions"), {images, images, filters, filters},
          [=](In x) {
            const auto encode = [&](const Tensor& view) {
-             return conv2d(conv2d(view, x[2], 1, 1), x[2], 1, 1);
+             return conv2d(conv2d(view, x[2], 1, 1), x[3], 1, 1);
            };
            return encode(x[0]) - encode(x[1]);
          }),

@@ -134,6 +134,9 @@ Miniature over_parameters(const OpCall& call) {
 
 Miniature normalisation(const OpCall& call) {
   const Shape& x = call.inputs[0].shape;
+  if (x.size() == 1) {
+    return as_it_is(call);
+  }
   const Axis rows = repeating_evenly(element_count(x) / x.back());
   Miniature miniature = tile_all(call, [&](const Shape& shape) {
     return shape == x ? Axes{rows, whole(x.back())} : Axes{whole(x.back())};

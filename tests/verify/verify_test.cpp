@@ -170,8 +170,10 @@ TEST_CASE("every call passes at its real shapes, from one period") {
     for (const OpCase& op_case : all_op_cases()) {
       check_all(Plan(graph_of(op_case), cpu, {.activations = precision}));
     }
-    for (const char* method : {"byol", "corinfomax", "dino", "splicer"}) {
-      const Experiment experiment(load_manifest(tiny_manifest(method), {"train.batch_size=22"}));
+    for (const auto& [method, rows] :
+         {std::pair{"byol", 2}, {"byol", 23}, {"corinfomax", 22}, {"dino", 22}, {"splicer", 22}}) {
+      const Experiment experiment(
+          load_manifest(tiny_manifest(method), {fmt::format("train.batch_size={}", rows)}));
       check_all(plan_step(experiment, {cpu, DType::f32, 1, precision}, /*resident_images=*/100).plan);
     }
   }
