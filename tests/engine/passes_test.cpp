@@ -284,15 +284,21 @@ OpCall with_types(OpCall call, unsigned mixture) {
   return call;
 }
 
-/// On inputs that bf16 holds exactly, a mixture differs from float32 only by the rounding of its outputs.
-/// Returns how many mixtures the backend takes.
-int check_mixtures(const OpCall& call) {
+/// Numbers that bf16 holds exactly.
+std::vector<HostTensor> short_random_inputs(const OpCall& call) {
   Random random(0, call.op);
   std::vector<HostTensor> inputs;
   inputs.reserve(call.inputs.size());
   for (const TensorType& type : call.inputs) {
     inputs.push_back(random_tensor(type.shape, random).converted_to(DType::bf16));
   }
+  return inputs;
+}
+
+/// On such inputs, a mixture differs from float32 only by the rounding of its outputs. Returns how many
+/// mixtures the backend takes.
+int check_mixtures(const OpCall& call) {
+  const std::vector<HostTensor> inputs = short_random_inputs(call);
   const std::vector<Numbers> expected = run_on_cpu(call, inputs);
   int taken = 0;
   for (unsigned mixture = 1; mixture < 1U << (call.inputs.size() + call.outputs.size()); ++mixture) {
@@ -348,6 +354,44 @@ TEST_CASE("cpu kernels take every mixture of bf16 that they claim, on each instr
     CHECK(taken[op] > 0);
   }
   CHECK((taken["matmul_add"] > 0) == step.backend.computes_in(DType::bf16));
+}
+
+TEST_CASE("products of many rows agree between cpu's own tiles and oneDNN") {
+  struct Case {
+    int64_t rows;
+    int64_t depth;
+    int64_t columns;
+  };
+  // Rows and depths that fill no tile or vector, and columns in blocks of unequal width.
+  for (const Case size : {Case{197, 262, 128}, Case{193, 1100, 320}}) {
+    for (const bool is_transposed : {false, true}) {
+      INFO(size.rows << " rows" << (is_transposed ? ", transposed" : ""));
+      const TensorType result{DType::f32, {size.rows, size.columns}};
+      const Shape b = is_transposed ? Shape{size.columns, size.depth} : Shape{size.depth, size.columns};
+      OpCall call{.op = "matmul_add",
+                  .attributes = {{"transpose_a", false}, {"transpose_b", is_transposed}},
+                  .inputs = {{DType::f32, {size.rows, size.depth}},
+                             {DType::f32, b},
+                             {DType::f32, {size.columns}},
+                             result},
+                  .outputs = {result}};
+      if (size.depth > 1000) {
+        call.op = "matmul";
+        call.inputs.resize(2);
+      }
+      const std::vector<HostTensor> inputs = short_random_inputs(call);
+      const Numbers got = run_on_cpu(call, inputs)[0];
+      CHECK((run_on_cpu(call, inputs)[0] == got));
+      // The tiles need AVX-512.
+      hwy::SetSupportedTargetsForTest(HWY_STATIC_TARGET);
+      const Numbers expected = run_on_cpu(call, inputs)[0];
+      hwy::SetSupportedTargetsForTest(0);
+      CHECK(largest_difference(got, expected) <= 2e-6 * largest_magnitude(expected));
+      if (backend_named("cpu").computes_in(DType::bf16)) {
+        CHECK(check_mixtures(call) == (call.op == "matmul" ? 2 : 4));
+      }
+    }
+  }
 }
 
 TEST_CASE("a cast on cpu rounds a tie to even, and keeps what is not finite") {

@@ -1,11 +1,10 @@
 #include "cpu/attention/row_loops.hpp"
 
-#include <bit>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/attention/row_loops.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/transpose-inl.hpp"
 #include "cpu/vector_loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -44,25 +43,6 @@ void scale_rows(Rows<float*> from, Extent extent, const float* factors, Rows<Tar
 using Floats = hn::CappedTag<float, 16>;
 constexpr int64_t lanes = hn::MaxLanes(Floats());
 
-/// Each round is a perfect shuffle of the rows, and log2(lanes) of those transpose them.
-HWY_INLINE void transpose_square(hn::Vec<Floats> (&square)[lanes]) {
-#if HWY_TARGET != HWY_SCALAR
-  HWY_UNROLL(4)
-  for (int round = 0; round < std::countr_zero(uint64_t{lanes}); ++round) {
-    hn::Vec<Floats> shuffled[lanes];
-    HWY_UNROLL(8)
-    for (int64_t row = 0; row < lanes / 2; ++row) {
-      shuffled[2 * row] = hn::InterleaveWholeLower(Floats(), square[row], square[row + lanes / 2]);
-      shuffled[2 * row + 1] = hn::InterleaveWholeUpper(Floats(), square[row], square[row + lanes / 2]);
-    }
-    HWY_UNROLL(16)
-    for (int64_t row = 0; row < lanes; ++row) {
-      square[row] = shuffled[row];
-    }
-  }
-#endif
-}
-
 void transpose_rows(Rows<float*> from, Extent extent, float factor, Rows<float*> to) {
   const Floats floats;
   for (int64_t row = 0; row < extent.rows; row += lanes) {
@@ -72,7 +52,7 @@ void transpose_rows(Rows<float*> from, Extent extent, float factor, Rows<float*>
       for (int64_t lane = 0; lane < lanes; ++lane) {
         square[lane] = hn::Mul(load(floats, from[row + lane] + column), hn::Set(floats, factor));
       }
-      transpose_square(square);
+      transpose_square(floats, square);
       HWY_UNROLL(16)
       for (int64_t lane = 0; lane < lanes; ++lane) {
         store(square[lane], floats, to[column + lane] + row);

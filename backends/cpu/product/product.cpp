@@ -1,6 +1,9 @@
-// matmul and matmul_add, as one oneDNN primitive each.
+// matmul and matmul_add. What the streamed product does not take is one oneDNN primitive.
+#include <algorithm>
+
 #include "cpu/kernels.hpp"
 #include "cpu/onednn.hpp"
+#include "cpu/product/streamed_product.hpp"
 
 namespace sidelight::cpu {
 namespace {
@@ -20,7 +23,7 @@ dnnl::memory::desc describe_operand(const TensorType& type, bool is_transposed) 
                        : describe({matrices, rows, columns}, type.dtype);
 }
 
-Kernel product(const OpCall& call) {
+Kernel onednn_product(const OpCall& call) {
   std::unordered_map<int, dnnl::memory> operands;
   const auto add_operand = [&](int role, const dnnl::memory::desc& layout) {
     return operands[role] = dnnl::memory(layout, engine(), nullptr);
@@ -62,14 +65,25 @@ Kernel product(const OpCall& call) {
   return {run, description.scratchpad_desc().get_size()};
 }
 
+Kernel product(const OpCall& call) {
+  const std::optional<Kernel> streamed = streamed_product(call);
+  return streamed ? *streamed : onednn_product(call);
+}
+
+bool has_bf16_operands_and_f32_bias(const OpCall& call) {
+  const auto is_bf16_bias = [](const TensorType& input) {
+    return input.rank() == 1 && input.dtype == DType::bf16;
+  };
+  return call.inputs[0].dtype == DType::bf16 && call.inputs[1].dtype == DType::bf16 &&
+         std::ranges::none_of(call.inputs, is_bf16_bias);
+}
+
 }  // namespace
 
 void add_product_kernels(KernelTable& kernels, Bf16Rules& bf16) {
   for (const char* op : {"matmul", "matmul_add"}) {
     kernels[op] = product;
-    bf16[op] = [](const OpCall& call) {
-      return call.inputs[0].dtype == DType::bf16 && call.inputs[1].dtype == DType::bf16;
-    };
+    bf16[op] = has_bf16_operands_and_f32_bias;
   }
 }
 
