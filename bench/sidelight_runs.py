@@ -1,6 +1,7 @@
 """Starts Sidelight runs for the scripts in this folder."""
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -11,7 +12,16 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build" / "bin" / "sidelight"
 SMALL_RECIPE = ROOT / "configs" / "cifar-small"
 
+KNN_WIDTH = 512
+KNN_CLASSES = 10
+
 Evaluations = dict[str, Any]
+
+
+def memory_mib(process: int | str, field: str) -> float:
+    """A field of /proc/PID/status, such as VmRSS, or 0 once the process has ended."""
+    found = re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
 
 
 def train_command(
