@@ -46,12 +46,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=ROOT / "runs" / "cifar-small")
     parser.add_argument("--program", type=Path, default=PROGRAM)
+    parser.add_argument("--precision", choices=("f32", "bf16"), default="f32")
+    parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
 
-    train = Trainer(args.program, args.out)
+    train = Trainer(args.program, args.out / args.precision, args.threads)
+    settings = {"train.precision": args.precision}
     trained = {
         variant: [
-            train(SMALL_RECIPE / f"{variant}.toml", f"{variant}-{seed}", {"seed": seed}) for seed in SEEDS
+            train(SMALL_RECIPE / f"{variant}.toml", f"{variant}-{seed}", {**settings, "seed": seed})
+            for seed in SEEDS
         ]
         for variant in VARIANTS
     }

@@ -11,6 +11,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build" / "bin" / "sidelight"
 SMALL_RECIPE = ROOT / "configs" / "cifar-small"
+WORKLOADS = ROOT / "bench" / "workloads"
 
 KNN_WIDTH = 512
 KNN_CLASSES = 10
@@ -24,13 +25,15 @@ def memory_mib(process: int | str, field: str) -> float:
     return int(found[1]) / 1024 if found else 0
 
 
+def set_options(settings: dict[str, object]) -> list[str]:
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+
+
 def train_command(
     program: Path, manifest: Path, out: Path, settings: dict[str, object], threads: int = 2
 ) -> list[str]:
     command = [str(program), "train", str(manifest), "--out", str(out), "--threads", str(threads)]
-    for key, value in settings.items():
-        command += ["--set", f"{key}={value}"]
-    return command
+    return command + set_options(settings)
 
 
 @dataclass

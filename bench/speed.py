@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times Sidelight and PyTorch in turn on two threads, and prints the medians and their ratios as a table.
+"""Times Sidelight and PyTorch in turn on the same work, and prints the medians and their ratios as a table.
 
 Run it with a Python that has torchvision, with $SIDELIGHT_DATA set and nothing else running.
 """
@@ -12,94 +12,286 @@ import subprocess
 import sys
 import tempfile
 import time
+from array import array
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from sidelight_runs import PROGRAM, ROOT, SMALL_RECIPE, train_command
+from sidelight_runs import PROGRAM, ROOT, WORKLOADS, set_options
+
+BENCH = ROOT / "bench"
+# After the first round, a PyTorch mode below this share of the best one's rate is not timed again.
+CLEARLY_SLOWER = 0.85
+# Rounding can swap the last neighbour, and with it a close vote.
+MOST_DIFFERING_LABELS = 5
 
 
 @dataclass
-class Work:
-    name: str
-    manifest: Path
-    steps: int
-    torch_arguments: str
+class Row:
+    title: str
+    # None for kNN.
+    manifest: Path | None
+    # With loading: the epochs that Sidelight trains in a round, and the steps that PyTorch does.
+    loading: tuple[int, int] | None = None
+
+
+ROWS = {
+    "small": Row("Small recipe, with loading", WORKLOADS / "small.toml", (1, 30)),
+    "resnet18": Row("CIFAR ResNet-18, Barlow Twins, batch 256", WORKLOADS / "resnet18.toml"),
+    "resnet50": Row("ResNet-50 at 224 px, VICReg, batch 32", WORKLOADS / "resnet50.toml"),
+    "vit": Row("ViT-S/16, MSN with side information, batch 32", WORKLOADS / "vit.toml"),
+    "splicer": Row("SpliCER, 19 channels at 64 px, batch 64", WORKLOADS / "splicer.toml"),
+    "knn": Row("kNN, 50,000 × 10,000 × 512", None),
+    "paper": Row(
+        "CIFAR ResNet-18, the paper's run, with loading",
+        ROOT / "configs" / "cifar-barlow-twins" / "gamma-1280.toml",
+        (5, 200),
+    ),
+}
+DEFAULT_ROWS = {"cpu": [name for name in ROWS if name != "paper"], "cuda": ["resnet18", "paper"]}
+MODES = {"cpu": ["eager", "compiled"], "cuda": ["eager", "compiled", "cuda-graphs"]}
+COLUMNS = (
+    "Work",
+    "Precision",
+    "Images/s, Sidelight / PyTorch",
+    "Faster mode",
+    "Speed ratio",
+    "Peak MiB, Sidelight / PyTorch",
+    "Memory ratio",
+)
 
 
 @dataclass
 class Measurement:
     images_per_s: float
     peak_mib: float
-    first_step_s: float = 0
 
 
-WORKS = (
-    Work(
-        "Small recipe, with loading",
-        SMALL_RECIPE / "side.toml",
-        200,
-        "--model resnet10-w16 --batch 128 --steps 40 --loader",
-    ),
-    Work(
-        "CIFAR ResNet-18, batch 256",
-        ROOT / "bench" / "workloads" / "resnet18.toml",
-        5,
-        "--model resnet18 --batch 256 --steps 3",
-    ),
-)
-
-
-def measure_sidelight(work: Work) -> Measurement:
-    """The rate is over all steps, the first included, with augmentation."""
-    with tempfile.TemporaryDirectory() as scratch:
-        command = [*train_command(PROGRAM, work.manifest, Path(scratch), {}), "--stop-at", str(work.steps)]
-        began = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        lines = [(time.perf_counter() - began, line) for line in process.stdout or ()]
-        _, status, usage = os.wait4(process.pid, 0)
+def run(command: list[str]) -> tuple[str, float]:
+    """What the command printed, and its peak memory in MiB."""
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    output = "".join(process.stdout or ())
+    _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
-        sys.exit("".join(line for _, line in lines))
-    rates = [
-        (moment, float(found[1])) for moment, line in lines if (found := re.search(r"(\d+) images/s", line))
+        sys.exit(f"{' '.join(command)} failed:\n{output}")
+    return output, usage.ru_maxrss / 1024
+
+
+def last_numbers(pattern: str, text: str) -> list[int]:
+    matches = list(re.finditer(pattern, text))
+    if not matches:
+        sys.exit(f"found no '{pattern}' in:\n{text}")
+    return [int(group) for group in matches[-1].groups()]
+
+
+class Training:
+    """Sidelight's side of a training row."""
+
+    def __init__(self, row: Row, manifest: Path, precision: str, args: argparse.Namespace) -> None:
+        self.row, self.manifest, self.args = row, manifest, args
+        self.settings: dict[str, object] = {"train.precision": precision}
+        if args.batch:
+            self.settings["train.batch_size"] = args.batch
+        self.summary, _ = run(self.command("check"))
+        (self.parameters,) = last_numbers(r"parameters +(\d+)", self.summary)
+        self.batch = sum(last_numbers(r"(\d+) main and (\d+) side rows", self.summary))
+        self.steps = args.steps or (100 if args.device == "cuda" else 1)
+        self.torch_options = ["--batch", str(self.batch)]
+        self.torch_options += ["--steps", str(row.loading[1] if row.loading else self.steps)]
+
+    def command(self, name: str) -> list[str]:
+        device = ["--device", self.args.device, "--threads", str(self.args.threads)]
+        return [str(self.args.program), name, str(self.manifest), *device, *set_options(self.settings)]
+
+    def epochs_and_their_steps(self) -> list[int]:
+        return last_numbers(r"\((\d+) epochs of (\d+)\)", self.summary)
+
+    def measure(self) -> Measurement:
+        with tempfile.TemporaryDirectory() as scratch:
+            if self.row.loading:
+                steps = self.row.loading[0] * self.epochs_and_their_steps()[1]
+                output, peak_mib = run([*self.command("train"), "--out", scratch, "--stop-at", str(steps)])
+                return Measurement(last_numbers(r"(\d+) images/s", output)[0], peak_mib)
+            figures = Path(scratch) / "bench.json"
+            _, peak_mib = run(
+                [*self.command("bench"), "--only-steps", "--steps", str(self.steps), "--out", str(figures)]
+            )
+            # The mean, as PyTorch's figure is.
+            seconds = json.loads(figures.read_text())["step_seconds"]
+            return Measurement(self.batch * len(seconds) / sum(seconds), peak_mib)
+
+    def remark(self, images_per_s: float) -> str:
+        if not self.row.loading or self.args.device != "cuda":
+            return ""
+        epochs, steps = self.epochs_and_their_steps()
+        return f"; {epochs} epochs would take {epochs * steps * self.batch / images_per_s / 60:.1f} min"
+
+
+class Knn:
+    """Sidelight's side of the kNN row."""
+
+    parameters = 0
+
+    def __init__(self, folder: Path, args: argparse.Namespace) -> None:
+        self.folder = folder
+        self.command = [str(args.program.with_name("knn_bench")), str(folder), args.device, str(args.threads)]
+        self.torch_options = ["--folder", str(folder)]
+        # In a process of its own, because a child's peak memory starts at its parent's.
+        run([sys.executable, str(BENCH / "knn_features.py"), str(folder)])
+
+    def measure(self) -> Measurement:
+        output, peak_mib = run(self.command)
+        return Measurement(float(output), peak_mib)
+
+    def remark(self, images_per_s: float) -> str:
+        ours, theirs = (
+            array("q", (self.folder / f"{side}.i64").read_bytes()) for side in ("sidelight", "torch")
+        )
+        differing = sum(a != b for a, b in zip(ours, theirs, strict=True))
+        if differing > MOST_DIFFERING_LABELS:
+            sys.exit(f"Sidelight and PyTorch predict different labels for {differing} queries")
+        return f"; {differing} labels differ" if differing else ""
+
+
+class TorchWorker:
+    """A warm torch_worker.py."""
+
+    def __init__(self, options: list[str]) -> None:
+        command = [sys.executable, str(BENCH / "torch_worker.py"), *options]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.parameters = self.answer()["parameters"]
+
+    def answer(self) -> dict[str, float]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"{self.process.args!r} ended with status {self.process.wait()}")
+        # OpenMP's threads spin for 0.2 s before they sleep.
+        time.sleep(0.3)
+        figures: dict[str, float] = json.loads(line)
+        return figures
+
+    def measure(self) -> Measurement:
+        print(file=self.process.stdin, flush=True)
+        return Measurement(**self.answer())
+
+    def close(self) -> None:
+        if self.process.returncode is None:
+            self.process.communicate()
+
+
+def take_turns(
+    ours: Training | Knn, workers: dict[str, TorchWorker], rounds: int
+) -> dict[str, list[Measurement]]:
+    sides: dict[str, Training | Knn | TorchWorker] = {"sidelight": ours, **workers}
+    results: dict[str, list[Measurement]] = {name: [] for name in sides}
+    for index in range(rounds):
+        for name, side in sides.items():
+            found = side.measure()
+            results[name].append(found)
+            print(f"  {name}: {found.images_per_s:.4g} images/s, {found.peak_mib:.0f} MiB", file=sys.stderr)
+        if index == 0:
+            best = max(results[mode][0].images_per_s for mode in workers)
+            for mode, worker in workers.items():
+                if results[mode][0].images_per_s < CLEARLY_SLOWER * best:
+                    worker.close()
+                    del sides[mode]
+    return results
+
+
+def format_rate(rate: float) -> str:
+    return f"{rate:.0f}" if rate >= 100 else f"{rate:#.3g}"
+
+
+def compare(name: str, precision: str, args: argparse.Namespace) -> list[str]:
+    """The cells of one row."""
+    row = ROWS[name]
+    print(f"{time.strftime('%X')} {row.title}, {precision}", file=sys.stderr)
+    with ExitStack() as stack:
+        ours: Training | Knn
+        if row.manifest:
+            ours = Training(row, row.manifest, precision, args)
+        else:
+            ours = Knn(Path(stack.enter_context(tempfile.TemporaryDirectory())), args)
+        options = [name, "--precision", precision, "--device", args.device, "--threads", str(args.threads)]
+        workers = {}
+        for mode in args.modes or MODES[args.device]:
+            worker = TorchWorker([*options, "--mode", mode, *ours.torch_options])
+            workers[mode] = stack.enter_context(closing(worker))
+            if worker.parameters != ours.parameters:
+                sys.exit(f"PyTorch trains {worker.parameters} parameters, but Sidelight {ours.parameters}")
+        results = take_turns(ours, workers, args.rounds)
+        rates = {side: median(found.images_per_s for found in runs) for side, runs in results.items()}
+        title = (
+            row.title + ours.remark(rates["sidelight"]) + (f" (at batch {args.batch})" if args.batch else "")
+        )
+
+    peaks = {side: max(found.peak_mib for found in runs) for side, runs in results.items()}
+    faster = max((mode for mode in workers if len(results[mode]) == args.rounds), key=rates.__getitem__)
+    leaner = min(workers, key=peaks.__getitem__)
+    ratios = [
+        a.images_per_s / b.images_per_s for a, b in zip(results["sidelight"], results[faster], strict=True)
     ]
-    return Measurement(rates[-1][1], usage.ru_maxrss / 1024, first_step_s=rates[0][0])
-
-
-def measure_torch(work: Work, script: Path) -> Measurement:
-    result = json.loads(subprocess.check_output([sys.executable, script, *work.torch_arguments.split()]))
-    return Measurement(result["images_per_s"], result["peak_mib"])
-
-
-def table_row(work: Work, ours: list[Measurement], theirs: list[Measurement]) -> str:
-    ratios = [a.images_per_s / b.images_per_s for a, b in zip(ours, theirs, strict=True)]
-    rates = [median(run.images_per_s for run in runs) for runs in (ours, theirs)]
-    peaks = [median(run.peak_mib for run in runs) for runs in (ours, theirs)]
-    cells = [
-        work.name,
-        f"{rates[0]:.0f} / {rates[1]:.0f}",
-        f"{median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})",
-        f"{peaks[0]:.0f} / {peaks[1]:.0f}",
-        f"{peaks[0] / peaks[1]:.2f}",
-        f"{median(run.first_step_s for run in ours):.1f} s",
+    memory = f"{peaks['sidelight'] / peaks[faster]:.2f}"
+    if leaner != faster:
+        memory += f" ({peaks['sidelight'] / peaks[leaner]:.2f} of {leaner})"
+    return [
+        title,
+        precision,
+        f"{format_rate(rates['sidelight'])} / {format_rate(rates[faster])}",
+        faster,
+        f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+        f"{peaks['sidelight']:.0f} / {peaks[faster]:.0f}",
+        memory,
     ]
-    return "| " + " | ".join(cells) + " |"
+
+
+def default_precisions(device: str) -> list[str]:
+    if device == "cuda":
+        return ["bf16"]
+    flags = Path("/proc/cpuinfo").read_text().split()
+    return ["f32", "bf16"] if {"avx512_bf16", "amx_bf16"} & set(flags) else ["f32"]
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", choices=ROWS)
+    parser.add_argument("--precisions", nargs="+", choices=("f32", "bf16"))
+    parser.add_argument("--modes", nargs="+", choices=MODES["cuda"], help="PyTorch's")
+    parser.add_argument("--device", choices=MODES, default="cpu")
+    parser.add_argument("--threads", type=positive, help="default: 2, or with a GPU all cores")
+    parser.add_argument("--rounds", type=positive, default=3)
+    parser.add_argument("--steps", type=positive, help="in a round without loading; default: 1, on a GPU 100")
+    parser.add_argument("--batch", type=positive, help="in place of each manifest's, for a quick trial")
+    parser.add_argument("--program", type=Path, default=PROGRAM)
+    parser.add_argument("--out", type=Path, default=ROOT / "runs" / "speed.md", help="each row is appended")
+    args = parser.parse_args()
+    args.threads = args.threads or (len(os.sched_getaffinity(0)) if args.device == "cuda" else 2)
+    return args
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--torch-script", type=Path, default=ROOT / "bench" / "torch_step.py")
-    args = parser.parse_args()
+    args = parse_arguments()
+    args.out.parent.mkdir(parents=True, exist_ok=True)
 
-    print("| Work | Images/s, Sidelight / PyTorch | Ratio | Peak MiB | Ratio | First step done after |")
-    print("|---|---|---|---|---|---|")
-    for work in WORKS:
-        ours, theirs = [], []
-        for _ in range(args.rounds):
-            ours.append(measure_sidelight(work))
-            theirs.append(measure_torch(work, args.torch_script))
-        print(table_row(work, ours, theirs), flush=True)
+    def report(text: str) -> None:
+        print(text, flush=True)
+        with args.out.open("a") as file:
+            print(text, file=file)
+
+    report("\n| " + " | ".join(COLUMNS) + " |\n" + "|---" * len(COLUMNS) + "|")
+    for precision in args.precisions or default_precisions(args.device):
+        for name in args.rows or DEFAULT_ROWS[args.device]:
+            # Evaluation is always in float32.
+            if name != "knn" or precision == "f32":
+                report("| " + " | ".join(compare(name, precision, args)) + " |")
 
 
 if __name__ == "__main__":

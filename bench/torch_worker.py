@@ -8,6 +8,7 @@ times the work and prints a JSON line with images a second and peak memory. It i
 import argparse
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -120,6 +121,8 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="of the kNN row's features")
     args = parser.parse_args()
 
+    # A pool of compiler processes would still be starting up while another side is timed.
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     torch.manual_seed(0)
     torch.set_num_threads(args.threads)
     torch.backends.cudnn.benchmark = True
