@@ -44,9 +44,8 @@ def main() -> None:
         sys.exit("the two manifests have the same step")
     cost = sum(count * seconds[call] / launches[call] for call, count in added.items())
     rest = sum(seconds.values()) - cost
-    print(
-        f"The term adds {added.total()} launches and {1000 * cost:.2f} ms to {1000 * rest:.0f} ms: {cost / rest:.2%}"
-    )
+    print(f"The term adds {added.total()} launches and {1000 * cost:.2f} ms", end=" ")
+    print(f"to a step of {1000 * rest:.0f} ms: {cost / rest:.2%}")
     if cost / rest >= 0.01:
         sys.exit("that is not under 1%")
 

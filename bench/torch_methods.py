@@ -132,7 +132,7 @@ def msn_loss(anchors: Tensor, target: Tensor, prototypes: Tensor, side_ratio: fl
         targets = targets / targets.sum(0).clamp(min=1e-36)
         targets = targets / targets.sum(1, keepdim=True)
 
-    log_predictions = (similarities(anchors) / 0.1).log_softmax(1).unflatten(0, (-1, len(targets)))
+    log_predictions = (similarities(anchors) / 0.1).log_softmax(1).view(-1, *targets.shape)
     predictions = log_predictions.exp()
     usage = predictions.mean((0, 1))
     me_max = math.log(len(usage)) + (usage * usage.clamp(min=1e-30).log()).sum()

@@ -90,7 +90,7 @@ class SmallVit(nn.Module):
         positions = self.positions[:, 1:]
         if grid == self.GRID:
             return positions
-        image = positions.unflatten(1, (self.GRID, self.GRID)).permute(0, 3, 1, 2)
+        image = torch.unflatten(positions, 1, (self.GRID, self.GRID)).permute(0, 3, 1, 2)
         resized: Tensor = functional.interpolate(image, grid, mode="bicubic")
         return resized.flatten(2).transpose(1, 2)
 

@@ -78,8 +78,9 @@ class Training:
         self.train(self.batches)
 
 
-def vote(queries: Tensor, bank: Tensor, labels: Tensor) -> Tensor:
-    similarities, nearest = (functional.normalize(queries) @ bank.T).topk(200, sorted=False)
+def vote(queries: Tensor, bank: Tensor, labels: Tensor, scratch: Tensor) -> Tensor:
+    torch.mm(functional.normalize(queries), bank.T, out=scratch)
+    similarities, nearest = scratch.topk(200, sorted=False)
     scores = queries.new_zeros(len(queries), KNN_CLASSES)
     return scores.scatter_add_(1, labels[nearest], (similarities / 0.5).exp()).argmax(1)
 
@@ -103,7 +104,12 @@ class Knn:
 
     def predict(self, queries: Tensor) -> Tensor:
         bank = functional.normalize(self.bank)
-        return torch.cat([self.vote(chunk, bank, self.labels).cpu() for chunk in queries.split(self.CHUNK)])
+        # One buffer for all chunks is much faster than a fresh one for each.
+        scratch = bank.new_empty(self.CHUNK, len(bank))
+        votes = [
+            self.vote(chunk, bank, self.labels, scratch).cpu() for chunk in torch.split(queries, self.CHUNK)
+        ]
+        return torch.cat(votes)
 
     def run(self) -> None:
         self.predict(self.queries).numpy().tofile(self.folder / "torch.i64")
