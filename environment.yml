@@ -21,6 +21,7 @@ dependencies:
   - libpng=1.6
   - libtiff=4.7
   - hdf5=2.2.*=nompi_*
+  - openmpi=5.0.10
   - pugixml=1.15
   - libiconv=1.18
   - zlib=1.3

@@ -1,5 +1,12 @@
 add_subdirectory(reference)
 add_subdirectory(cpu)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX)
+if(MPI_FOUND)
+  add_subdirectory(mpi)
+endif()
+
 if(SIDELIGHT_CUDA)
   add_subdirectory(cuda)
 else()

@@ -21,3 +21,4 @@ foreach(folder support plugins data conv augment engine golden host allocation c
 endforeach()
 add_subdirectory(tables)
 add_subdirectory(cuda)
+add_subdirectory(ranks)

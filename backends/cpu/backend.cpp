@@ -17,7 +17,7 @@ struct Tables {
   Bf16Rules bf16;
 };
 
-Tables all_kernels() {
+Tables all_kernels(const Ranks& ranks) {
   KernelTable kernels;
   Bf16Rules bf16;
   add_attention_kernels(kernels);
@@ -31,7 +31,7 @@ Tables all_kernels() {
   add_layer_norm_kernels(kernels);
   add_layout_kernels(kernels);
   add_matrix_kernels(kernels);
-  add_normalization_kernels(kernels, bf16);
+  add_normalization_kernels(kernels, bf16, ranks);
   add_pooling_kernels(kernels, bf16);
   add_reduction_kernels(kernels);
   add_softmax_kernels(kernels);
@@ -65,7 +65,7 @@ class FlushDenormals {
 
 class CpuBackend : public HostBackend {
  public:
-  explicit CpuBackend(const BackendOptions& options) : CpuBackend(all_kernels(), options) {}
+  explicit CpuBackend(const BackendOptions& options) : CpuBackend(all_kernels(*options.ranks), options) {}
 
   std::string name() const override { return "cpu"; }
   bool computes_in(DType dtype) const override {
@@ -92,7 +92,9 @@ class CpuBackend : public HostBackend {
 
  private:
   CpuBackend(Tables tables, const BackendOptions& options)
-      : HostBackend(std::move(tables.kernels)), bf16_(std::move(tables.bf16)), threads_(options.threads) {
+      : HostBackend(std::move(tables.kernels), *options.ranks),
+        bf16_(std::move(tables.bf16)),
+        threads_(options.threads) {
     omp_set_dynamic(0);
   }
 

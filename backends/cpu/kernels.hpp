@@ -13,7 +13,7 @@ void add_reduction_kernels(KernelTable& kernels);
 void add_softmax_kernels(KernelTable& kernels);
 void add_matrix_kernels(KernelTable& kernels);
 void add_pooling_kernels(KernelTable& kernels, Bf16Rules& bf16);
-void add_normalization_kernels(KernelTable& kernels, Bf16Rules& bf16);
+void add_normalization_kernels(KernelTable& kernels, Bf16Rules& bf16, const Ranks& ranks);
 void add_gelu_kernels(KernelTable& kernels);
 void add_layer_norm_kernels(KernelTable& kernels);
 void add_attention_kernels(KernelTable& kernels);

@@ -12,17 +12,21 @@ namespace {
 /// Runs the channel loops over one tensor shape on all threads, and lays out their workspace.
 class ChannelWalk {
  public:
-  explicit ChannelWalk(const TensorType& x)
-      : channels(x.shape.back()),
+  ChannelWalk(const TensorType& x, const Ranks& holders)
+      : ranks(holders),
+        channels(x.shape.back()),
         rows(x.elements() / channels),
         period_(channels * ((least_period + channels - 1) / channels)),
         table_bytes_(align_bytes(period_ * sizeof(float))),
         part_bytes_(2 * table_bytes_ + align_bytes(2 * channels * sizeof(double))),
         split_(rows, channels) {}
 
+  /// Each has as many rows.
+  const Ranks& ranks;
   const int64_t channels;
   const int64_t rows;
 
+  double all_rows() const { return static_cast<double>(rows * ranks.count); }
   size_t workspace_bytes() const { return tables * table_bytes_ + split_.parts() * part_bytes_; }
 
   /// Fills one of the tables with a value for each channel, repeated to the period.
@@ -47,7 +51,7 @@ class ChannelWalk {
 
   /// The pass's two sums for each channel.
   template <typename Pass>
-  const Totals* sum_all(const Pass& pass, void* workspace) const {
+  Totals* sum_all(const Pass& pass, void* workspace) const {
     split_.run([&](Part part) { sum_part(pass, part, workspace); });
     Totals* totals = totals_of(workspace, 0);
     for (int part = 1; part < split_.parts(); ++part) {
@@ -137,6 +141,19 @@ void normalise(const ChannelWalk& walk, const OpCall& call, const Arguments& arg
       .y = target(call, arguments, 0)});
 }
 
+/// Sums around this rank's centre become those of all ranks, around a centre that they share.
+const float* join_moments(const ChannelWalk& walk, ChannelWalk::Totals* totals, const float* centre,
+                          void* workspace) {
+  const auto rows = static_cast<double>(walk.rows);
+  for (int64_t channel = 0; channel < walk.channels; ++channel) {
+    const double shift = centre[channel];
+    totals[channel].second += shift * (2 * totals[channel].first + rows * shift);
+    totals[channel].first += rows * shift;
+  }
+  walk.ranks.sum(totals, 2 * walk.channels, DType::f64);
+  return walk.table(workspace, 0, [](int64_t) { return 0; });
+}
+
 void batch_norm(const ChannelWalk& walk, const OpCall& call, const Arguments& arguments) {
   const Source x = source(call, arguments, 0);
   float* mean = arguments.output(1);
@@ -144,8 +161,11 @@ void batch_norm(const ChannelWalk& walk, const OpCall& call, const Arguments& ar
 
   const float* centre =
       walk.table(arguments.workspace, 0, [&](int64_t channel) { return rough_mean(walk, x, channel); });
-  const auto* totals = walk.sum_all(MomentsPass{x, centre}, arguments.workspace);
-  const auto rows = static_cast<double>(walk.rows);
+  auto* totals = walk.sum_all(MomentsPass{x, centre}, arguments.workspace);
+  if (walk.ranks.count > 1) {
+    centre = join_moments(walk, totals, centre, arguments.workspace);
+  }
+  const double rows = walk.all_rows();
   for (int64_t channel = 0; channel < walk.channels; ++channel) {
     const double offset = totals[channel].first / rows;
     mean[channel] = static_cast<float>(centre[channel] + offset);
@@ -174,7 +194,8 @@ void batch_norm_grad(const ChannelWalk& walk, const OpCall& call, const Argument
     gradient.y = optional_source(call, arguments, 5);
   }
   const Target masked = arguments.outputs.size() > 3 ? target(call, arguments, 3) : Target();
-  const auto* totals = walk.sum_all(GradientSumsPass{gradient, x, mean, masked}, workspace);
+  auto* totals = walk.sum_all(GradientSumsPass{gradient, x, mean, masked}, workspace);
+  walk.ranks.sum(totals, 2 * walk.channels, DType::f64);
 
   const auto variance_of = [&](int64_t channel) { return arguments.input(4)[channel] + epsilon; };
   for (int64_t channel = 0; channel < walk.channels; ++channel) {
@@ -183,7 +204,7 @@ void batch_norm_grad(const ChannelWalk& walk, const OpCall& call, const Argument
     arguments.output(2)[channel] = static_cast<float>(totals[channel].first);
   }
 
-  const auto rows = static_cast<double>(walk.rows);
+  const double rows = walk.all_rows();
   const auto x_scale_of = [&](int64_t channel) {
     return -scale[channel] * totals[channel].second / (rows * variance_of(channel));
   };
@@ -215,11 +236,11 @@ bool has_f32_per_channel(const OpCall& call) {
 
 }  // namespace
 
-void add_normalization_kernels(KernelTable& kernels, Bf16Rules& bf16) {
+void add_normalization_kernels(KernelTable& kernels, Bf16Rules& bf16, const Ranks& ranks) {
   const auto add = [&](auto* run, std::initializer_list<const char*> ops) {
     for (const char* op : ops) {
-      kernels[op] = [run](const OpCall& call) {
-        const ChannelWalk walk(call.inputs[0]);
+      kernels[op] = [run, &ranks](const OpCall& call) {
+        const ChannelWalk walk(call.inputs[0], ranks_of(call, ranks));
         return Kernel{std::bind_front(run, walk, call), walk.workspace_bytes()};
       };
       bf16[op] = has_f32_per_channel;

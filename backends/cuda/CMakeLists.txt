@@ -3,13 +3,14 @@ add_library(sidelight_cuda_lowering STATIC
   lowering/attention.cpp lowering/augmentation.cpp lowering/convolutions.cpp lowering/elementwise.cpp
   lowering/geometry.cpp lowering/indexing.cpp lowering/layout.cpp lowering/lowering.cpp lowering/mapping.cpp
   lowering/matrices.cpp lowering/normalization.cpp lowering/pooling.cpp lowering/reductions.cpp
-  lowering/unfused_attention.cpp lowering/updates.cpp nvidia/blas.cpp nvidia/device.cpp nvidia/stream.cpp)
+  lowering/unfused_attention.cpp lowering/updates.cpp nvidia/blas.cpp nvidia/device.cpp nvidia/nccl.cpp
+  nvidia/stream.cpp)
 target_include_directories(sidelight_cuda_lowering PUBLIC ..)
 target_link_libraries(sidelight_cuda_lowering PUBLIC sidelight_runtime sidelight_nvidia_headers)
 
 add_library(sidelight_cuda_nvidia OBJECT kernels/launch.cu nvidia/cudnn.cpp)
 target_link_libraries(sidelight_cuda_nvidia PUBLIC
-  sidelight_cuda_lowering ${CUDNN_LIBRARY} CUDA::cublasLt CUDA::nvrtc CUDA::cudart_static)
+  sidelight_cuda_lowering ${CUDNN_LIBRARY} ${NCCL_LIBRARY} CUDA::cublasLt CUDA::nvrtc CUDA::cudart_static)
 target_include_directories(sidelight_cuda_nvidia SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR})
 # cudnn-frontend is slow to optimise, and slower still to lint. It runs only before a graph is captured, and
 # clang-tidy sees cudnn.cpp with the emulator's header.

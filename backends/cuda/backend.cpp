@@ -40,7 +40,8 @@ class Program {
 
 class CudaBackend : public Backend {
  public:
-  explicit CudaBackend(const BackendOptions& /*options*/) {}
+  explicit CudaBackend(const BackendOptions& options)
+      : device_(open_gpu(*options.ranks)), gpu_{*options.ranks} {}
 
   std::string name() const override { return "cuda"; }
   std::string hardware() const override {
@@ -48,6 +49,7 @@ class CudaBackend : public Backend {
   }
   bool computes_in(DType dtype) const override { return dtype == DType::f32 || dtype == DType::bf16; }
   bool is_gpu() const override { return true; }
+  const Ranks& ranks() const override { return gpu_.ranks; }
   bool has_kernel(const std::string& op) const override { return lowering_table().contains(op); }
 
   bool takes_bf16(const OpCall& call) const override {
@@ -83,7 +85,7 @@ class CudaBackend : public Backend {
   }
 
   // In this order: the libraries need the device, and take some of its memory.
-  std::string device_ = open_first_gpu();
+  std::string device_;
   Gpu gpu_;
   size_t memory_bytes_ = usable_memory_bytes();
 };

@@ -4,7 +4,7 @@
 namespace sidelight::reference {
 namespace {
 
-KernelTable all_kernels() {
+KernelTable all_kernels(const Ranks& ranks) {
   KernelTable kernels;
   add_augment_kernel(kernels);
   add_attention_kernels(kernels);
@@ -12,7 +12,7 @@ KernelTable all_kernels() {
   add_image_kernels(kernels);
   add_layout_kernels(kernels);
   add_matrix_kernels(kernels);
-  add_normalization_kernels(kernels);
+  add_normalization_kernels(kernels, ranks);
   add_reduction_kernels(kernels);
   add_update_kernels(kernels);
   return kernels;
@@ -20,7 +20,8 @@ KernelTable all_kernels() {
 
 class ReferenceBackend : public HostBackend {
  public:
-  explicit ReferenceBackend(const BackendOptions& /*options*/) : HostBackend(all_kernels()) {}
+  explicit ReferenceBackend(const BackendOptions& options)
+      : HostBackend(all_kernels(*options.ranks), *options.ranks) {}
 
   std::string name() const override { return "reference"; }
   bool computes_in(DType dtype) const override { return is_float(dtype); }

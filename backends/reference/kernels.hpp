@@ -50,7 +50,7 @@ void add_layout_kernels(KernelTable& kernels);
 void add_reduction_kernels(KernelTable& kernels);
 void add_matrix_kernels(KernelTable& kernels);
 void add_image_kernels(KernelTable& kernels);
-void add_normalization_kernels(KernelTable& kernels);
+void add_normalization_kernels(KernelTable& kernels, const Ranks& ranks);
 void add_attention_kernels(KernelTable& kernels);
 void add_update_kernels(KernelTable& kernels);
 

@@ -5,14 +5,17 @@
 namespace sidelight::reference {
 namespace {
 
-/// The elements of one channel of a tensor.
+/// The elements of one channel of a tensor, of which other ranks may hold more rows.
 struct Channel {
+  const Ranks& ranks;
   int64_t index;
   int64_t channels;
   int64_t rows;
 
-  Channel(const Array& x, int64_t channel)
-      : index(channel), channels(x.size(-1)), rows(x.elements() / channels) {}
+  Channel(const Ranks& holders, const Array& x, int64_t channel)
+      : ranks(holders), index(channel), channels(x.size(-1)), rows(x.elements() / channels) {}
+
+  double all_rows() const { return static_cast<double>(rows * ranks.count); }
 
   template <typename Visit>
   void for_each(Visit visit) const {
@@ -25,14 +28,15 @@ struct Channel {
   double mean_of(Term term) const {
     double total = 0;
     for_each([&](int64_t at) { total += term(at); });
-    return total / static_cast<double>(rows);
+    ranks.sum(&total, 1, DType::f64);
+    return total / all_rows();
   }
 };
 
-void batch_norm(const Operands& op) {
+void batch_norm(const Ranks& ranks, const Operands& op) {
   const Array& x = op.in[0];
   for (int64_t index = 0; index < x.size(-1); ++index) {
-    const Channel channel(x, index);
+    const Channel channel(ranks_of(op.call, ranks), x, index);
     const double mean = channel.mean_of([&](int64_t at) { return x[at]; });
     const double variance = channel.mean_of([&](int64_t at) { return (x[at] - mean) * (x[at] - mean); });
     const double scale = op.in[1][index] / std::sqrt(variance + op.call.number("epsilon"));
@@ -42,11 +46,11 @@ void batch_norm(const Operands& op) {
   }
 }
 
-void batch_norm_grad(const Operands& op) {
+void batch_norm_grad(const Ranks& ranks, const Operands& op) {
   const Array& gradient = op.in[0];
   const Array& x = op.in[1];
   for (int64_t index = 0; index < x.size(-1); ++index) {
-    const Channel channel(x, index);
+    const Channel channel(ranks_of(op.call, ranks), x, index);
     const double deviation = std::sqrt(op.in[4][index] + op.call.number("epsilon"));
     const auto standardized = [&](int64_t at) { return (x[at] - op.in[3][index]) / deviation; };
     const double mean_gradient = channel.mean_of([&](int64_t at) { return gradient[at]; });
@@ -56,8 +60,8 @@ void batch_norm_grad(const Operands& op) {
       const double centred = gradient[at] - mean_gradient - standardized(at) * mean_product;
       op.out[0].set(at, op.in[2][index] / deviation * centred);
     });
-    op.out[1].set(index, mean_product * static_cast<double>(channel.rows));
-    op.out[2].set(index, mean_gradient * static_cast<double>(channel.rows));
+    op.out[1].set(index, mean_product * channel.all_rows());
+    op.out[2].set(index, mean_gradient * channel.all_rows());
   }
 }
 
@@ -116,9 +120,9 @@ void layer_norm_grad(const Operands& op) {
 
 }  // namespace
 
-void add_normalization_kernels(KernelTable& kernels) {
-  kernels["batch_norm"] = plain(batch_norm);
-  kernels["batch_norm_grad"] = plain(batch_norm_grad);
+void add_normalization_kernels(KernelTable& kernels, const Ranks& ranks) {
+  kernels["batch_norm"] = plain(std::bind_front(batch_norm, std::cref(ranks)));
+  kernels["batch_norm_grad"] = plain(std::bind_front(batch_norm_grad, std::cref(ranks)));
   kernels["layer_norm"] = plain(layer_norm);
   kernels["layer_norm_grad"] = plain(layer_norm_grad);
 }

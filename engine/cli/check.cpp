@@ -89,7 +89,7 @@ void check_command(const ManifestArguments& manifest, const DeviceArguments& dev
   for (const auto& [subject, description] : lines) {
     say("  {:<12} {}", subject, description);
   }
-  if (step.total_bytes() > session.compute.backend.memory_bytes()) {
+  if (step.total_bytes() > session.compute.memory_limit) {
     remark("warning: `train` would refuse to start here, because train.batch_size {}",
            explain_lack_of_memory(experiment, session.compute, step.total_bytes()));
   }

@@ -1,15 +1,26 @@
 #include <cstdio>
 #include <new>
+#include <thread>
 
 #include "base/error.hpp"
 #include "cli/command_line.hpp"
+#include "runtime/launcher.hpp"
 
 namespace {
 
 enum ExitStatus { done = 0, failed = 1, wrong_input = 2, diverged = 3 };
 
 int report(const char* message, ExitStatus status) {
-  std::fprintf(stderr, "error: %s\n", message);
+  const sidelight::Ranks& ranks = sidelight::joined_ranks();
+  if (ranks.is_first()) {
+    std::fprintf(stderr, "error: %s\n", message);
+  } else {
+    // Most faults strike every rank. The first then puts the run folder in order, says why once, and ends
+    // this one.
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    std::fprintf(stderr, "error on rank %d: %s\n", ranks.index, message);
+  }
+  ranks.abort(status);
   return status;
 }
 
@@ -20,6 +31,7 @@ int main(int count, char** arguments) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
     sidelight::run_command_line(count, arguments);
+    sidelight::joined_ranks().leave();
     return done;
   } catch (const sidelight::InputError& error) {
     return report(error.what(), wrong_input);

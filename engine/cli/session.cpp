@@ -4,15 +4,16 @@
 
 #include "base/console.hpp"
 #include "report/html_report.hpp"
+#include "runtime/launcher.hpp"
 #include "runtime/load_backend.hpp"
 
 namespace sidelight {
 
 std::unique_ptr<Backend> open_device(const DeviceArguments& device) {
-  ChosenBackend chosen = choose_backend(device.device, {.threads = device.threads});
+  ChosenBackend chosen = choose_backend(device.device, {.threads = device.threads, .ranks = &joined_ranks()});
   // The demo opens a device for each of its runs.
   static bool has_explained = false;
-  if (!chosen.reason.empty() && !std::exchange(has_explained, true)) {
+  if (!chosen.reason.empty() && joined_ranks().is_first() && !std::exchange(has_explained, true)) {
     remark("Using {} ({}): {}", chosen.backend->name(), chosen.backend->hardware(), chosen.reason);
   }
   return std::move(chosen.backend);

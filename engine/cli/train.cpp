@@ -1,9 +1,14 @@
+#include <algorithm>
+#include <thread>
+
 #include "base/console.hpp"
 #include "base/stop_signal.hpp"
 #include "cli/commands.hpp"
 #include "eval/features.hpp"
 #include "experiment/data_checks.hpp"
 #include "report/progress.hpp"
+#include "runtime/launcher.hpp"
+#include "train/across_ranks.hpp"
 
 namespace sidelight {
 namespace {
@@ -20,12 +25,28 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
   Trainer trainer(session.experiment, session.compute, run, session.states);
   const RunPosition& position = trainer.position();
   catch_stop_signals();
-  remark("{} {} on {} with {} threads, in {}", position.step == 0 ? "Training" : "Resuming",
-         run.folder.string(), session.compute.backend.name(), session.compute.threads,
+  const Ranks& ranks = joined_ranks();
+  if (!ranks.is_first()) {
+    trainer.train(options, [](const StepMetrics&, const RunPosition&) {});
+    return position;
+  }
+  remark("{} {} on {} with {}{} threads, in {}", position.step == 0 ? "Training" : "Resuming",
+         run.folder.string(), session.compute.backend.name(),
+         ranks.count > 1 ? fmt::format("{} ranks of ", ranks.count) : "", session.compute.threads,
          session.compute.precision());
   ProgressDisplay display(position, session.experiment.train.batch.rows());
   trainer.train(options, std::bind_front(&ProgressDisplay::update, &display));
   return position;
+}
+
+/// Equal on all ranks, so that what each computes for itself rounds alike.
+int threads_of_each_rank(int threads, const Ranks& ranks) {
+  if (ranks.count == 1) {
+    return threads;
+  }
+  // A launcher may leave all of a host's cores to each of its ranks.
+  const int share = std::max(static_cast<int>(std::thread::hardware_concurrency()) / ranks.local_count, 1);
+  return static_cast<int>(ranks.least(std::min(threads, share)));
 }
 
 }  // namespace
@@ -37,9 +58,18 @@ std::optional<Results> train_run(const ManifestArguments& manifest, const RunFol
     keep_revision(given, load_manifest(run.manifest()));
   }
   Session session(std::move(given), device);
+  const Ranks& ranks = joined_ranks();
+  need_same_on_all_ranks(ranks, "another --out or --stop-at",
+                         fmt::format("{} {}", run.folder.string(), options.stop_at.value_or(-1)));
+  if (!ranks.is_first()) {
+    if (const bool is_finished = ranks.any(false); !is_finished) {
+      train_steps(session, run, options);
+    }
+    return std::nullopt;
+  }
   const RunLock lock(run);
   run.check_belongs_to(session.experiment);
-  if (fs::exists(run.results())) {
+  if (ranks.any(fs::exists(run.results()))) {
     say("{} is already finished; it was left as it is.", run.folder.string());
     return read_results(run.results());
   }
@@ -61,7 +91,8 @@ std::optional<Results> train_run(const ManifestArguments& manifest, const RunFol
 
 void train_command(const ManifestArguments& manifest, const RunFolder& run, const DeviceArguments& device,
                    const TrainOptions& options) {
-  if (const std::optional<Results> results = train_run(manifest, run, device, options)) {
+  const DeviceArguments shared{device.device, threads_of_each_rank(device.threads, join_ranks())};
+  if (const std::optional<Results> results = train_run(manifest, run, shared, options)) {
     print_results(*results);
     say("The encoder is {}, and the report {}", run.encoder().string(), run.report().string());
   }

@@ -11,7 +11,7 @@ sidelight_add_layer(data
   contamination.cpp image_part.cpp mnist_cifar.cpp pairing.cpp
   channels.cpp pack.cpp row_files.cpp row_set.cpp unreadable.cpp
   hub.cpp hub_cache.cpp model_config.cpp
-  resize.cpp safetensors.cpp sampler.cpp sha256.cpp statistics.cpp table.cpp tar.cpp)
+  remembered_set.cpp resize.cpp safetensors.cpp sampler.cpp sha256.cpp statistics.cpp table.cpp tar.cpp)
 target_link_libraries(sidelight_data
   PUBLIC sidelight_runtime
   PRIVATE CURL::libcurl JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PNG::PNG

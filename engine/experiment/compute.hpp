@@ -13,6 +13,8 @@ struct Compute {
   int threads;
   /// As PlanOptions::activations. Only training uses it, so that features do not depend on it.
   DType activations = DType::f32;
+  /// For a step. The least over all ranks of what the device has and `train.memory_limit` allows.
+  size_t memory_limit = SIZE_MAX;
 
   /// Such as "bf16".
   const char* precision() const { return name_of(activations == DType::bf16 ? activations : real); }

@@ -141,10 +141,13 @@ std::set<std::string> Experiment::partner_sets() const {
 
 Compute Experiment::compute_on(Backend& backend, int threads) const {
   const bool is_bf16 = train.precision == "bf16" || (train.precision == "auto" && backend.is_gpu());
+  const int sharing = backend.is_gpu() ? 1 : backend.ranks().local_count;
+  const auto memory = static_cast<int64_t>(std::min(backend.memory_bytes() / sharing, train.memory_limit));
   const Compute compute{.backend = backend,
                         .real = train.precision == "f64" ? DType::f64 : DType::f32,
                         .threads = threads,
-                        .activations = is_bf16 ? DType::bf16 : DType::f32};
+                        .activations = is_bf16 ? DType::bf16 : DType::f32,
+                        .memory_limit = static_cast<size_t>(backend.ranks().least(memory))};
   if (!backend.computes_in(compute.real) || !backend.computes_in(compute.activations)) {
     settings_.refuse("train.precision",
                      fmt::format("is {}, which the {} backend does not have on {}; use \"auto\" or \"f32\"",

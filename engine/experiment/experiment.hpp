@@ -24,6 +24,8 @@ struct TrainSettings {
   double checkpoint_seconds;
   /// A main or side set of up to this many bytes of pixels is decoded once and kept.
   size_t cache_bytes;
+  /// SIZE_MAX for whatever the device has.
+  size_t memory_limit = SIZE_MAX;
 };
 
 /// All that a manifest describes, validated and with its plugins created. No image has been decoded.

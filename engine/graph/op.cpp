@@ -39,6 +39,32 @@ std::vector<InPlace> over_any_equal_input(const OpCall& call) {
   return pairs;
 }
 
+std::optional<RowUse> row_by_row(const OpCall& call) {
+  const TensorType& output = call.outputs[0];
+  if (output.rank() == 0) {
+    return std::nullopt;
+  }
+  RowUse use;
+  for (size_t input = 0; input < call.inputs.size(); ++input) {
+    if (call.inputs[input].rank() == output.rank() && call.inputs[input].shape[0] == output.shape[0]) {
+      use.inputs.push_back(input);
+    }
+  }
+  return use;
+}
+
+std::optional<RowUse> unless_along_rows(const OpCall& call) {
+  return call.integer("axis") == 0 ? std::nullopt : row_by_row(call);
+}
+
+std::optional<RowUse> unless_one_axis(const OpCall& call) {
+  return call.inputs[0].rank() == 1 ? std::nullopt : row_by_row(call);
+}
+
+RowRule always(RowUse use) {
+  return [use = std::move(use)](const OpCall&) { return use; };
+}
+
 Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
   Tensor total = x;
   const int64_t added_axes = x.rank() - std::ssize(shape);

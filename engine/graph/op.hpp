@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "base/error.hpp"
 #include "graph/types.hpp"
@@ -28,6 +29,25 @@ struct InPlace {
   size_t input;
 };
 
+/// How a call can be divided along the first axis: by giving each part some rows of these inputs, and the
+/// whole of the others.
+struct RowUse {
+  enum class Output {
+    /// Each row depends only on the same row of those inputs.
+    rows,
+    /// The parts' results add up to the whole.
+    summed,
+    /// The kernel joins the parts' statistics itself, when it has the attribute `ranks`.
+    joined,
+  };
+
+  std::vector<size_t> inputs;
+  std::vector<Output> outputs{Output::rows};
+};
+
+/// Nothing for a call that mixes rows in any other way.
+using RowRule = std::function<std::optional<RowUse>(const OpCall&)>;
+
 struct OpDefinition {
   static constexpr size_t any_number = SIZE_MAX;
 
@@ -40,6 +60,8 @@ struct OpDefinition {
   /// Without a rule, differentiating the op is an error.
   std::function<Tensors(const Backward&)> gradient;
   std::function<std::vector<InPlace>(const OpCall&)> in_place;
+  /// Without a rule, the op mixes rows.
+  RowRule rows;
   /// The output is the input's memory, so no kernel runs.
   bool is_view = false;
   /// Inputs that are not floats. Shape rules check these themselves.
@@ -65,6 +87,14 @@ int64_t checked_axis(const OpCall& call);
 std::vector<TensorType> like_first_input(const OpCall& call, DType real);
 /// The in-place rule of an op that reads each element only to make the same element of its first output.
 std::vector<InPlace> over_any_equal_input(const OpCall& call);
+/// The row rule of an op that treats each row of its output alike, with inputs that may be broadcast.
+std::optional<RowUse> row_by_row(const OpCall& call);
+/// The same, unless the attribute `axis` is the first.
+std::optional<RowUse> unless_along_rows(const OpCall& call);
+/// The same, for an op along the last axis, unless that is the first.
+std::optional<RowUse> unless_one_axis(const OpCall& call);
+/// A row rule that holds for every call.
+RowRule always(RowUse use);
 /// Undoes broadcasting, by summing over the axes that it added or stretched.
 Tensor sum_to_shape(const Tensor& x, const Shape& shape);
 

@@ -1,4 +1,5 @@
 sidelight_add_layer(runtime
-  executor.cpp graph_editor.cpp host_backend.cpp lifetimes.cpp load_backend.cpp memory_plan.cpp node_order.cpp
-  plan.cpp precision.cpp recompute.cpp rewrite.cpp shared_weights.cpp state_store.cpp)
+  executor.cpp graph_editor.cpp host_backend.cpp lifetimes.cpp launcher.cpp
+  load_backend.cpp memory_plan.cpp node_order.cpp
+  plan.cpp precision.cpp recompute.cpp rewrite.cpp shared_weights.cpp split_rows.cpp state_store.cpp)
 target_link_libraries(sidelight_runtime PUBLIC sidelight_graph)

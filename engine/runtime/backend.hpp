@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/types.hpp"
+#include "runtime/ranks.hpp"
 
 namespace sidelight {
 
@@ -62,6 +63,8 @@ class Backend {
   virtual bool takes_bf16(const OpCall& call) const = 0;
   /// Whether its memory is apart from the process's, so that uploads are worth avoiding.
   virtual bool is_gpu() const = 0;
+  /// Those that its collective ops reach (runtime/split_rows.hpp).
+  virtual const Ranks& ranks() const { return one_rank(); }
   /// The runtime fuses a pattern only if the backend has the fused op.
   virtual bool has_kernel(const std::string& op) const = 0;
   /// Chooses the algorithm from the call alone, never from timings, so that results repeat.
@@ -86,6 +89,8 @@ class Backend {
 
 struct BackendOptions {
   int threads = 1;
+  /// Outlives the backend.
+  const Ranks* ranks = &one_rank();
 };
 
 /// The type of `sidelight_backend`, the one function that a backend exports. The caller owns the result.

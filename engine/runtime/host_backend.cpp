@@ -12,6 +12,25 @@
 #include "base/text.hpp"
 
 namespace sidelight {
+namespace {
+
+Kernel all_reduce(const Ranks& ranks, const OpCall& call) {
+  return {[&ranks, types = call.inputs](const Arguments& arguments) {
+    for (size_t index = 0; index < types.size(); ++index) {
+      if (arguments.outputs[index] != arguments.inputs[index]) {
+        std::memcpy(arguments.outputs[index], arguments.inputs[index], types[index].bytes());
+      }
+      ranks.sum(arguments.outputs[index], types[index].elements(), types[index].dtype);
+    }
+  }};
+}
+
+}  // namespace
+
+HostBackend::HostBackend(KernelTable kernels, const Ranks& ranks)
+    : kernels_(std::move(kernels)), ranks_(ranks) {
+  kernels_["all_reduce"] = [&ranks](const OpCall& call) { return all_reduce(ranks, call); };
+}
 
 std::string HostBackend::hardware() const {
   std::ifstream processors("/proc/cpuinfo");

@@ -11,10 +11,11 @@ using KernelTable = std::map<std::string, std::function<Kernel(const OpCall&)>>;
 /// The part of a backend that is the same for all that compute in the process's own memory.
 class HostBackend : public Backend {
  public:
-  explicit HostBackend(KernelTable kernels) : kernels_(std::move(kernels)) {}
+  explicit HostBackend(KernelTable kernels, const Ranks& ranks = one_rank());
 
   std::string hardware() const override;
   bool is_gpu() const override { return false; }
+  const Ranks& ranks() const override { return ranks_; }
   bool has_kernel(const std::string& op) const override { return kernels_.contains(op); }
   Kernel prepare(const OpCall& call) override;
   size_t memory_bytes() const override;
@@ -27,6 +28,7 @@ class HostBackend : public Backend {
 
  private:
   KernelTable kernels_;
+  const Ranks& ranks_;
 };
 
 }  // namespace sidelight

@@ -46,7 +46,7 @@ std::unique_ptr<Backend> open_backend(const std::string& name, const BackendOpti
 std::unique_ptr<Backend> load_backend(const std::string& name, const BackendOptions& options) {
   if (name == "cuda") {
     return open_backend(name, options, "`SIDELIGHT_CUDA=on ./run build` builds it",
-                        "put the folders of CUDA 13's cuDNN 9, cuBLAS and NVRTC on LD_LIBRARY_PATH");
+                        "put the folders of CUDA 13's cuDNN 9, cuBLAS, NVRTC and NCCL on LD_LIBRARY_PATH");
   }
   return open_backend(name, options, "choose another --device", "build it again");
 }

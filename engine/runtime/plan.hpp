@@ -12,6 +12,8 @@ struct PlanOptions {
   bool reuse_memory = true;
   /// Of the large tensors in encoders and layers: bf16, or f32 to leave the graph's types as they are.
   DType activations = DType::f32;
+  /// Activations are recomputed until the plan takes at most this many bytes, as far as that is possible.
+  size_t memory_limit = SIZE_MAX;
 };
 
 /// A graph made ready for one backend: pruned, fused, with a kernel for each node and a place for each

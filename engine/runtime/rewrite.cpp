@@ -161,6 +161,13 @@ std::vector<InPlace> in_place_pairs(const OpCall& call) {
   if (const auto traced = op_table().find(call.op); traced != op_table().end()) {
     return traced->second.in_place ? traced->second.in_place(call) : std::vector<InPlace>{};
   }
+  if (call.op == "all_reduce") {
+    std::vector<InPlace> pairs(call.inputs.size());
+    for (size_t index = 0; index < pairs.size(); ++index) {
+      pairs[index] = {index, index};
+    }
+    return pairs;
+  }
   if (call.op == "batch_norm_relu_grad") {
     // The masked gradient is written first, into the fourth output or else the first, while x is still
     // needed.

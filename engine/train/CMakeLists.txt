@@ -1,3 +1,4 @@
 sidelight_add_layer(train
-  batches.cpp checkpoint.cpp metrics_log.cpp run_folder.cpp step_graph.cpp step_memory.cpp trainer.cpp)
+  across_ranks.cpp batches.cpp checkpoint.cpp metrics_log.cpp run_folder.cpp
+  step_graph.cpp step_memory.cpp trainer.cpp)
 target_link_libraries(sidelight_train PUBLIC sidelight_experiment PRIVATE nlohmann_json::nlohmann_json)

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "data/remembered_set.hpp"
+#include "train/across_ranks.hpp"
 #include "train/step_graph.hpp"
 
 namespace sidelight {
@@ -36,23 +39,29 @@ int64_t first_readable(UnreadableImages& images, int64_t index, const Read& read
 
 }  // namespace
 
-Batches::Batches(const Experiment& experiment, int threads)
+Batches::Batches(const Experiment& experiment, int threads, const Ranks& ranks, bool keeps_whole_sets)
     : experiment_(experiment),
       threads_(threads),
+      ranks_(ranks),
+      keeps_whole_sets_(keeps_whole_sets || ranks.count == 1),
       sources_(load_sources()),
       unreadable_main_(experiment.data.unreadable("main")),
       unreadable_side_(experiment.train.batch.side_rows > 0 ? &experiment.data.unreadable("side") : nullptr),
       sampler_(experiment.seed, experiment.train.batch, main().size(),
                unreadable_side_ != nullptr ? unreadable_side_->set().size() : 0),
-      draws_(draws_type(experiment.train.batch.rows())) {}
+      draws_(draws_type(own_rows())) {}
 
 std::shared_ptr<const ImageSet> Batches::load(const std::string& name) {
-  if (experiment_.data.keep_in_memory(name, experiment_.train.cache_bytes, threads_)) {
+  const size_t cache_bytes = experiment_.train.cache_bytes;
+  if (keeps_whole_sets_ && experiment_.data.keep_in_memory(name, cache_bytes, threads_)) {
     return experiment_.data.open(name);
   }
   is_streaming_ = true;
-  return experiment_.components() ? remember_last_image(experiment_.data.open(name))
-                                  : experiment_.data.open(name);
+  const std::shared_ptr<const ImageSet> set = experiment_.data.open(name);
+  if (static_cast<size_t>(set->size()) <= cache_bytes / set->shape().bytes()) {
+    return remember_images(set);
+  }
+  return experiment_.components() ? remember_last_image(set) : set;
 }
 
 std::map<std::string, Batches::Source> Batches::load_sources() {
@@ -60,12 +69,12 @@ std::map<std::string, Batches::Source> Batches::load_sources() {
   const auto main = load("main");
   const auto side = layout.side_rows > 0 ? load("side") : nullptr;
   std::map<std::string, Source> sources{
-      {"", {main, side, HostTensor(images_type(layout.rows(), main->shape()))}}};
+      {"", {main, side, HostTensor(images_type(own_rows(), main->shape()))}}};
   if (const std::optional<Components>& components = experiment_.components()) {
     for (const Component& component : components->list()) {
       sources[component.name] = {components->open(component, "main", main),
                                  side ? components->open(component, "side", side) : nullptr,
-                                 HostTensor(images_type(layout.rows(), component.shape))};
+                                 HostTensor(images_type(own_rows(), component.shape))};
     }
   }
   return sources;
@@ -81,6 +90,13 @@ std::string Batches::fingerprint() const {
   return join(parts, "-");
 }
 
+void Batches::share_unreadable() const {
+  sidelight::share_unreadable(ranks_, unreadable_main_);
+  if (unreadable_side_ != nullptr) {
+    sidelight::share_unreadable(ranks_, *unreadable_side_);
+  }
+}
+
 int64_t Batches::images_in_memory() const {
   return is_streaming_ ? 0
                        : main().size() + (unreadable_side_ != nullptr ? unreadable_side_->set().size() : 0);
@@ -88,7 +104,7 @@ int64_t Batches::images_in_memory() const {
 
 void Batches::upload_sets(Executor& executor) {
   const int64_t main_count = main().size();
-  const int64_t rows = experiment_.train.batch.rows();
+  const int64_t rows = own_rows();
   for (int64_t first = 0; first < images_in_memory(); first += rows) {
     const int64_t count = std::min(rows, images_in_memory() - first);
     for_each_index(count, sources_.size() == 1 ? 1 : threads_, [&](int64_t row) {
@@ -122,10 +138,10 @@ void Batches::feed(int64_t step, Executor& executor) {
 }
 
 void Batches::feed_resident_rows(int64_t step, Executor& executor) {
-  indices_ = sampler_.indices(step);
+  choose_images(step);
   HostTensor rows({DType::i64, {std::ssize(indices_), 1, 1, 1}});
   for (int64_t row = 0; row < std::ssize(indices_); ++row) {
-    const bool is_main = row < experiment_.train.batch.main_rows;
+    const bool is_main = is_main_row(row);
     // Each image was tried when the sets were uploaded.
     indices_[row] = first_readable(set_of(is_main), indices_[row], [](int64_t) {});
     rows.as<int64_t>()[row] = indices_[row] + (is_main ? 0 : main().size());
@@ -147,8 +163,16 @@ void Batches::feed_images(int64_t step, Executor& executor) {
   }
 }
 
+void Batches::choose_images(int64_t step) {
+  const std::vector<int64_t> of_all_ranks = sampler_.indices(step);
+  indices_.resize(own_rows());
+  for (int64_t row = 0; row < own_rows(); ++row) {
+    indices_[row] = of_all_ranks[global_row(row)];
+  }
+}
+
 void Batches::read_batch(int64_t step) {
-  indices_ = sampler_.indices(step);
+  choose_images(step);
   // From memory, copying a batch is quicker than starting a thread.
   const bool is_mere_copy = !is_streaming_ && sources_.size() == 1;
   for_each_index(std::ssize(indices_), is_mere_copy ? 1 : threads_,
@@ -156,7 +180,7 @@ void Batches::read_batch(int64_t step) {
 }
 
 void Batches::read_row(int64_t row) {
-  const bool is_main = row < experiment_.train.batch.main_rows;
+  const bool is_main = is_main_row(row);
   indices_[row] = first_readable(set_of(is_main), indices_[row],
                                  [&](int64_t index) { read_all_sources(is_main, index, row); });
 }
@@ -174,8 +198,8 @@ void Batches::feed_augmentations(int64_t step, Executor& executor) {
     const View& view = experiment_.views[index];
     const ImageShape source = experiment_.sources.at(view.component);
     const std::string name = draws_input(index);
-    for (int64_t row = 0; row < experiment_.train.batch.rows(); ++row) {
-      Random random(experiment_.seed, name, step, row);
+    for (int64_t row = 0; row < own_rows(); ++row) {
+      Random random(experiment_.seed, name, step, global_row(row));
       draws_.as<AugmentDraw>()[row] = draw_augmentation(view, source, random);
     }
     executor.set_input(name, draws_);
@@ -190,9 +214,12 @@ void Batches::feed_plugin_inputs(int64_t step, Executor& executor) {
     }
     HostTensor& value = plugin_inputs_.try_emplace(name, graph.types[input]).first->second;
     if (name == labels_input) {
-      for (int64_t row = 0; row < experiment_.train.batch.main_rows; ++row) {
-        value.as<int64_t>()[row] = main().label(indices_[row]);
+      // Only the rank that reads a row knows whether its image was replaced.
+      std::ranges::fill(value.as<int64_t>(), 0);
+      for (int64_t row = 0; row < own_rows() && is_main_row(row); ++row) {
+        value.as<int64_t>()[global_row(row)] = main().label(indices_[row]);
       }
+      ranks_.sum(value.data(), value.type().elements(), DType::i64);
     } else if (value.type().dtype == DType::f64) {
       draw_rows<double>(value, experiment_.seed, name, step);
     } else {

@@ -12,8 +12,10 @@ namespace sidelight {
 class Batches {
  public:
   /// Decodes the sets now if they fit in `train.cache_mib`. Otherwise each batch is decoded during the step
-  /// before.
-  Batches(const Experiment& experiment, int threads);
+  /// before. Of several ranks, each reads only its own rows, and remembers them if the set fits; but one that
+  /// `keeps_whole_sets`, for a GPU, decodes such a set now.
+  Batches(const Experiment& experiment, int threads, const Ranks& ranks = one_rank(),
+          bool keeps_whole_sets = false);
   Batches(const Batches&) = delete;
   Batches& operator=(const Batches&) = delete;
   ~Batches() = default;
@@ -23,6 +25,9 @@ class Batches {
   int64_t steps_per_epoch() const { return sampler_.steps_per_epoch(); }
   /// Of the main and side sets, and their components.
   std::string fingerprint() const;
+
+  /// Every rank must call it.
+  void share_unreadable() const;
 
   /// The images of the main and the side set together. 0 if either streams.
   int64_t images_in_memory() const;
@@ -43,6 +48,11 @@ class Batches {
 
   std::shared_ptr<const ImageSet> load(const std::string& name);
   std::map<std::string, Source> load_sources();
+  /// Rows count a rank's own, unless they are called global.
+  int64_t own_rows() const { return experiment_.train.batch.rows() / ranks_.count; }
+  int64_t global_row(int64_t row) const { return row * ranks_.count + ranks_.index; }
+  bool is_main_row(int64_t row) const { return global_row(row) < experiment_.train.batch.main_rows; }
+  void choose_images(int64_t step);
   void read_batch(int64_t step);
   void read_row(int64_t row);
   UnreadableImages& set_of(bool is_main) const { return is_main ? unreadable_main_ : *unreadable_side_; }
@@ -54,6 +64,8 @@ class Batches {
 
   const Experiment& experiment_;
   int threads_;
+  const Ranks& ranks_;
+  bool keeps_whole_sets_;
   bool is_streaming_ = false;
   /// By component, with the images themselves under "".
   std::map<std::string, Source> sources_;

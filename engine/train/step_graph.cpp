@@ -1,9 +1,12 @@
 #include "train/step_graph.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "experiment/optimiser.hpp"
 #include "graph/autograd.hpp"
+#include "runtime/split_rows.hpp"
 
 namespace sidelight {
 namespace {
@@ -62,13 +65,14 @@ StepOutputs trace_from_images(Tracer& tracer, const Experiment& experiment) {
 }
 
 /// Each batch of images stops being an input, and is gathered from one that holds all the images.
-void pick_batches_from_resident_sets(Graph& graph, const Experiment& experiment, int64_t images) {
+void pick_batches_from_resident_sets(Graph& graph, const Experiment& experiment, int64_t batch_rows,
+                                     int64_t images) {
   const auto add_input = [&](const std::string& name, const TensorType& type) {
     graph.inputs[name] = std::ssize(graph.types);
     graph.types.push_back(type);
     return graph.inputs[name];
   };
-  const TensorType rows_type{DType::i64, {experiment.train.batch.rows(), 1, 1, 1}};
+  const TensorType rows_type{DType::i64, {batch_rows, 1, 1, 1}};
   const ValueId rows = add_input(rows_input, rows_type);
   for (const auto& [component, shape] : experiment.sources) {
     if (!graph.inputs.contains(images_input(component))) {
@@ -79,6 +83,20 @@ void pick_batches_from_resident_sets(Graph& graph, const Experiment& experiment,
     const OpCall call{"gather", {{"axis", 0}}, {graph.types[set], rows_type}, {graph.types[batch]}};
     graph.nodes.insert(graph.nodes.begin(), {call, {set, rows}, {batch}, "the choice of the batch"});
   }
+}
+
+Graph part_of_one_rank(const Graph& whole, const Experiment& experiment, int64_t ranks) {
+  if (const int64_t rows = experiment.train.batch.rows(); rows % ranks != 0) {
+    const int64_t below = rows / ranks * ranks;
+    experiment.settings().refuse("train.batch_size",
+                                 fmt::format("is {}, which {} ranks do not divide; use {}{}", rows, ranks,
+                                             below > 0 ? fmt::format("{} or ", below) : "", below + ranks));
+  }
+  std::set<std::string> inputs;
+  for (size_t view = 0; view < experiment.views.size(); ++view) {
+    inputs.insert({images_input(experiment.views[view].component), draws_input(view)});
+  }
+  return split_rows(whole, inputs, ranks);
 }
 
 void need_equal_traces(const Graph& first, const Graph& second) {
@@ -118,11 +136,15 @@ StepPlan plan_step(const Experiment& experiment, const Compute& compute, int64_t
   Tracer second(compute.real);
   trace_from_images(second, experiment);
   need_equal_traces(first.graph(), second.graph());
-  Graph graph = first.graph();
+  const int64_t ranks = compute.backend.ranks().count;
+  Graph graph = ranks > 1 ? part_of_one_rank(first.graph(), experiment, ranks) : first.graph();
   if (resident_images > 0) {
-    pick_batches_from_resident_sets(graph, experiment, resident_images);
+    pick_batches_from_resident_sets(graph, experiment, experiment.train.batch.rows() / ranks,
+                                    resident_images);
   }
-  return {Plan(std::move(graph), compute.backend, {.activations = compute.activations}), outputs};
+  return {Plan(std::move(graph), compute.backend,
+               {.activations = compute.activations, .memory_limit = compute.memory_limit}),
+          outputs};
 }
 
 std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,

@@ -31,22 +31,24 @@ Trial try_batch(const Experiment& experiment, const Compute& compute, int64_t ro
 }
 
 /// Memory is nearly linear in the batch, and planning for a GPU takes seconds, so this interpolates.
-int64_t next_to_try(const Trial& low, const Trial& high, size_t limit, bool must_halve) {
+int64_t next_to_try(const Trial& low, const Trial& high, size_t limit, int64_t multiple, bool must_halve) {
   double share = 0.5;
   if (low.bytes && high.bytes && !must_halve) {
     share = static_cast<double>(limit - *low.bytes) / static_cast<double>(*high.bytes - *low.bytes);
   }
   const int64_t rows = low.rows + static_cast<int64_t>(share * static_cast<double>(high.rows - low.rows));
-  return std::clamp(rows, low.rows + 1, high.rows - 1);
+  return std::clamp(rows / multiple * multiple, low.rows + multiple, high.rows - multiple);
 }
 
-/// 0 if there is none. One more row does not fit.
+/// 0 if there is none. One more row for each rank does not fit.
 int64_t largest_batch(const Experiment& experiment, const Compute& compute, Trial too_large) {
-  const size_t limit = compute.backend.memory_bytes();
-  Trial low{.rows = 1, .bytes = 0};
+  const size_t limit = compute.memory_limit;
+  const int64_t ranks = compute.backend.ranks().count;
+  Trial low{.rows = 0, .bytes = 0};
   int64_t largest = 0;
-  for (int round = 1; low.rows + 1 < too_large.rows; ++round) {
-    const int64_t rows = next_to_try(low, too_large, limit, /*must_halve=*/round > 4 && round % 2 == 1);
+  for (int round = 1; low.rows + ranks < too_large.rows; ++round) {
+    const int64_t rows =
+        next_to_try(low, too_large, limit, ranks, /*must_halve=*/round > 4 && round % 2 == 1);
     try {
       const Trial trial = try_batch(experiment, compute, rows);
       const bool fits = trial.bytes && *trial.bytes <= limit;
@@ -66,7 +68,7 @@ std::string explain_lack_of_memory(const Experiment& experiment, const Compute& 
   const int64_t largest = largest_batch(experiment, compute, {rows, bytes});
   return fmt::format("is {}, at which a step needs {}, but {} has only {}; {}", rows, format_bytes(bytes),
                      compute.backend.is_gpu() ? "the GPU" : "this machine",
-                     format_bytes(compute.backend.memory_bytes()),
+                     format_bytes(compute.memory_limit),
                      largest > 0 ? fmt::format("the largest batch that fits is {}", largest)
                                  : "no batch fits, so make the images or the networks smaller");
 }
@@ -86,7 +88,7 @@ StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& comput
     }
     throw;
   }
-  if (const size_t bytes = step->plan.total_bytes(); bytes > compute.backend.memory_bytes()) {
+  if (const size_t bytes = step->plan.total_bytes(); bytes > compute.memory_limit) {
     experiment.settings().refuse(key, explain_lack_of_memory(experiment, compute, bytes));
   }
   return std::move(*step);

@@ -8,6 +8,8 @@
 #include "base/stop_signal.hpp"
 #include "base/text.hpp"
 #include "experiment/optimiser.hpp"
+#include "runtime/split_rows.hpp"
+#include "train/across_ranks.hpp"
 #include "train/step_memory.hpp"
 
 namespace sidelight {
@@ -37,14 +39,19 @@ void need_finite_outputs(const StepMetrics& metrics, const StepOutputs& outputs)
 Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder run, StateStore& states)
     : experiment_(experiment),
       compute_(compute),
+      ranks_(compute.backend.ranks()),
       run_(std::move(run)),
       states_(states),
       step_(plan_step_that_fits(experiment, compute)),
-      batches_(experiment, compute.threads),
+      batches_(experiment, compute.threads, ranks_, /*keeps_whole_sets=*/compute.backend.is_gpu()),
       position_{.total_steps = experiment.train.epochs * batches_.steps_per_epoch(),
                 .data_fingerprint = batches_.fingerprint()} {
   keep_sets_on_device();
-  start_or_resume();
+  need_same_run_on_all_ranks(experiment, step_.plan, position_);
+  if (ranks_.is_first()) {
+    start_or_resume();
+  }
+  share_start(ranks_, states_, position_);
 }
 
 void Trainer::keep_sets_on_device() {
@@ -52,7 +59,7 @@ void Trainer::keep_sets_on_device() {
     return;
   }
   StepPlan resident = plan_step(experiment_, compute_, batches_.images_in_memory());
-  if (resident.plan.total_bytes() <= compute_.backend.memory_bytes()) {
+  if (resident.plan.total_bytes() <= compute_.memory_limit) {
     step_ = std::move(resident);
   }
 }
@@ -97,7 +104,12 @@ void Trainer::start_or_resume() {
 }
 
 void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
+  if (!ranks_.is_first()) {
+    run_steps(options, observe);
+    return;
+  }
   run_.write_manifest(experiment_);
+  log_.emplace(run_.metrics(), position_.step);
   try {
     run_steps(options, observe);
   } catch (const Diverged& fault) {
@@ -113,9 +125,9 @@ void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
 }
 
 void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe) {
-  MetricsLog log(run_.metrics(), position_.step);
-  save(log);
+  save();
   Executor executor(step_.plan, states_);
+  executor.set_scalar(rank_input, ranks_.index);
   if (step_.plan.graph().inputs.contains(rows_input)) {
     batches_.upload_sets(executor);
   }
@@ -125,26 +137,29 @@ void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe
 
   Stopwatch since_checkpoint;
   since_last_step_ = {};
-  for (int64_t step = position_.step; step < last && !is_stop_requested(); ++step) {
+  for (int64_t step = position_.step; step < last && !ranks_.any(is_stop_requested()); ++step) {
     try {
       started_.push_back(start_step(step, executor, options.debug));
     } catch (const InputError&) {
-      // Too many images are unreadable. Once they are repaired, the run goes on from here.
-      finish_steps(0, log, observe);
-      save(log);
-      drop_fallback();
+      // Too many images are unreadable. Once they are repaired, the run goes on from here; or from the last
+      // checkpoint, if other ranks are in the middle of this step.
+      if (ranks_.count == 1) {
+        finish_steps(0, observe);
+        save();
+        drop_fallback();
+      }
       throw;
     }
     const bool is_saved = (step + 1) % experiment_.train.checkpoint_steps == 0 ||
-                          since_checkpoint.seconds() >= experiment_.train.checkpoint_seconds;
-    finish_steps(is_saved ? 0 : steps_ahead, log, observe);
+                          ranks_.any(since_checkpoint.seconds() >= experiment_.train.checkpoint_seconds);
+    finish_steps(is_saved ? 0 : steps_ahead, observe);
     if (is_saved) {
-      save(log);
+      save();
       since_checkpoint = since_last_step_ = {};
     }
   }
-  finish_steps(0, log, observe);
-  save(log);
+  finish_steps(0, observe);
+  save();
 }
 
 Trainer::StartedStep Trainer::start_step(int64_t step, Executor& executor, bool debug) {
@@ -159,7 +174,7 @@ Trainer::StartedStep Trainer::start_step(int64_t step, Executor& executor, bool 
   return {executor.output_later(scalars_output), std::move(scheduled)};
 }
 
-void Trainer::finish_steps(size_t left, MetricsLog& log, const StepObserver& observe) {
+void Trainer::finish_steps(size_t left, const StepObserver& observe) {
   for (; started_.size() > left; started_.pop_front()) {
     StartedStep& step = started_.front();
     const Numbers scalars = step.scalars.take().numbers();
@@ -170,7 +185,9 @@ void Trainer::finish_steps(size_t left, MetricsLog& log, const StepObserver& obs
     need_finite_outputs(metrics, step_.outputs);
     metrics.values.insert(metrics.values.end(), step.scheduled.begin(), step.scheduled.end());
 
-    log.append(metrics);
+    if (log_) {
+      log_->append(metrics);
+    }
     if (fallback_step_) {
       drop_fallback();
     }
@@ -180,11 +197,15 @@ void Trainer::finish_steps(size_t left, MetricsLog& log, const StepObserver& obs
   }
 }
 
-void Trainer::save(MetricsLog& log) {
+void Trainer::save() {
+  batches_.share_unreadable();
+  if (!ranks_.is_first()) {
+    return;
+  }
   run_.list_unreadable(experiment_.data);
   if (saved_step_ != position_.step) {
     // First the log, so that it never has fewer steps than the checkpoint.
-    log.sync();
+    log_->sync();
     drop_fallback();
     std::error_code no_link;
     fs::create_hard_link(run_.checkpoint(), run_.fallback_checkpoint(), no_link);

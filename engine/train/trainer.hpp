@@ -21,7 +21,7 @@ struct TrainOptions {
 
 using StepObserver = std::function<void(const StepMetrics&, const RunPosition&)>;
 
-/// Takes a run from its checkpoint, or from the start, towards its last step.
+/// Takes a run from its checkpoint, or from the start, towards its last step. Every rank has one.
 class Trainer {
  public:
   /// Plans the step, loads the data and fills `states`. Writes nothing.
@@ -47,19 +47,22 @@ class Trainer {
   void run_steps(const TrainOptions& options, const StepObserver& observe);
   StartedStep start_step(int64_t step, Executor& executor, bool debug);
   /// Waits for the oldest started steps, and logs them, until only `left` remain.
-  void finish_steps(size_t left, MetricsLog& log, const StepObserver& observe);
-  void save(MetricsLog& log);
+  void finish_steps(size_t left, const StepObserver& observe);
+  void save();
   void drop_fallback();
   void return_to_fallback();
 
   const Experiment& experiment_;
   Compute compute_;
+  /// Only the first touches the run folder.
+  const Ranks& ranks_;
   RunFolder run_;
   StateStore& states_;
   StepPlan step_;
   Batches batches_;
   /// Counts finished steps only.
   RunPosition position_;
+  std::optional<MetricsLog> log_;
   std::deque<StartedStep> started_;
   Stopwatch since_last_step_;
   std::optional<int64_t> saved_step_;

@@ -33,6 +33,7 @@
   X(BlurAcross) \
   X(BlurDownAndFinish) \
   X(Cholesky) \
+  X(FinishColumns<ExportSums>) \
   X(FinishColumns<FinishGradientMoments>) \
   X(FinishColumns<FinishMoments>) \
   X(FinishColumns<StoreSums>) \
@@ -40,12 +41,15 @@
   X(Gather<uint16_t>) \
   X(Gather<uint32_t>) \
   X(Gather<uint64_t>) \
+  X(ImportSums<FinishGradientMoments>) \
+  X(ImportSums<FinishMoments>) \
   X(InverseFromFactors) \
   X(MomentumUpdate) \
   X(RankTop) \
   X(Recolour) \
   X(ResizeAcross) \
   X(ResizeDown) \
+  X(ScalesFromVariance) \
   X(ScatterAdd) \
   X(SelectTop) \
   X(Softmax) \

@@ -22,7 +22,8 @@ SIDELIGHT_DEVICE float inverse_deviation(float variance, float epsilon) {
 }
 
 struct FinishMoments {
-  Floats x;
+  /// What the sums were taken around, if anything.
+  Floats centre;
   Floats weight;
   double rows;
   float epsilon;
@@ -34,9 +35,24 @@ struct FinishMoments {
     const double shift = sum / rows;
     const double difference = squares / rows - shift * shift;
     const auto spread = static_cast<float>(difference < 0 ? 0 : difference);
-    mean.set(channel, static_cast<float>(x[channel] + shift));
+    mean.set(channel, static_cast<float>(centre.exists() ? centre[channel] + shift : shift));
     variance.set(channel, spread);
     scale.set(channel, weight[channel] * inverse_deviation(spread, epsilon));
+  }
+};
+
+/// The same scales, from a known variance.
+struct ScalesFromVariance {
+  int64_t channels;
+  Floats weight;
+  Floats variance;
+  float epsilon;
+  Floats scale;
+
+  SIDELIGHT_DEVICE void operator()(Thread thread) const {
+    if (const int64_t channel = place_in_grid(thread); channel < channels) {
+      scale.set(channel, weight[channel] * inverse_deviation(variance[channel], epsilon));
+    }
   }
 };
 

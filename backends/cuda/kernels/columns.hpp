@@ -95,6 +95,33 @@ struct FinishColumns {
   }
 };
 
+/// Between ranks, the sums of a column travel as two doubles.
+struct ExportSums {
+  /// Optional. The sums are of x - centre and its square, and become those of x and its square.
+  Floats centre;
+  double rows;
+  double* sums;
+
+  SIDELIGHT_DEVICE void operator()(int64_t column, double first, double second) const {
+    const double shift = centre.exists() ? centre[column] : 0;
+    sums[2 * column] = first + rows * shift;
+    sums[2 * column + 1] = second + shift * (2 * first + rows * shift);
+  }
+};
+
+template <typename Finish>
+struct ImportSums {
+  Finish finish;
+  int64_t columns;
+  const double* sums;
+
+  SIDELIGHT_DEVICE void operator()(Thread thread) const {
+    if (const int64_t column = place_in_grid(thread); column < columns) {
+      finish(column, sums[2 * column], sums[2 * column + 1]);
+    }
+  }
+};
+
 template <int Width>
 struct Elements {
   static constexpr int width = Width;

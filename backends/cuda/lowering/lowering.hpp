@@ -7,6 +7,7 @@
 #include "cuda/kernels/floats.hpp"
 #include "cuda/nvidia/blas.hpp"
 #include "cuda/nvidia/cudnn.hpp"
+#include "cuda/nvidia/nccl.hpp"
 #include "cuda/nvidia/stream.hpp"
 #include "runtime/backend.hpp"
 
@@ -14,9 +15,11 @@ namespace sidelight::cuda {
 
 /// Outlives every kernel that was prepared for it.
 struct Gpu {
+  const Ranks& ranks;
   Stream stream;
   Blas blas{stream.handle()};
   Cudnn cudnn{stream.handle()};
+  Nccl nccl{ranks, stream.handle()};
 };
 
 inline bool always(const OpCall& /*call*/) {

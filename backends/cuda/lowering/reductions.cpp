@@ -42,10 +42,23 @@ Kernel softmax(Gpu& gpu, const OpCall& call) {
   }};
 }
 
+Kernel all_reduce(Gpu& gpu, const OpCall& call) {
+  return {[&gpu, types = call.inputs](const Arguments& arguments) {
+    std::vector<Nccl::Sum> sums;
+    sums.reserve(types.size());
+    for (size_t index = 0; index < types.size(); ++index) {
+      sums.push_back({arguments.inputs[index], arguments.outputs[index],
+                      static_cast<size_t>(types[index].elements()), types[index].dtype});
+    }
+    gpu.nccl.sum(sums);
+  }};
+}
+
 }  // namespace
 
 void add_reductions(LoweringTable& table) {
   table["sum"] = {sum, always};
+  table["all_reduce"] = {all_reduce};
   table["softmax"] = table["log_softmax"] = {softmax, always};
 }
 

@@ -32,7 +32,7 @@ std::string explain_absence(cudaError_t status, int driver) {
 
 }  // namespace
 
-std::string open_first_gpu() {
+std::string open_gpu(const Ranks& ranks) {
   // It stays 0 without a driver.
   int driver = 0;
   static_cast<void>(cudaDriverGetVersion(&driver));
@@ -40,15 +40,21 @@ std::string open_first_gpu() {
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess || count == 0) {
     throw InputError("there is no usable GPU: {}", explain_absence(status, driver));
   }
+  // A scheduler may show each rank only its own GPU.
+  if (count > 1 && count < ranks.local_count) {
+    throw InputError("this host has {} ranks but shows {} GPUs; start one rank for each GPU",
+                     ranks.local_count, count);
+  }
+  const int device = ranks.local_index % count;
   cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, 0), "describe the GPU");
+  check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
   const std::string name = properties.name;
   if (properties.major < oldest_architecture) {
     throw InputError(
         "there is no usable GPU: {} has compute capability {}.{}, but 8.0 (Ampere) or later is needed", name,
         properties.major, properties.minor);
   }
-  if (const cudaError_t status = cudaSetDevice(0); status != cudaSuccess) {
+  if (const cudaError_t status = cudaSetDevice(device); status != cudaSuccess) {
     throw InputError("there is no usable GPU: {} cannot be opened: {}", name, cudaGetErrorString(status));
   }
   return fmt::format("{}, driver for CUDA {}, CUDA {}", name, format_version(driver),

@@ -4,9 +4,9 @@
 
 namespace sidelight::cuda {
 
-/// Makes the first visible GPU current, and describes it with the versions of the driver and the runtime.
+/// Makes this rank's GPU current, and describes it with the versions of the driver and the runtime.
 /// Throws InputError, saying what is missing, if there is none that this backend can use.
-std::string open_first_gpu();
+std::string open_gpu(const Ranks& ranks);
 
 /// What is free now, less a margin for the kernels that the libraries load later.
 size_t usable_memory_bytes();

@@ -37,8 +37,12 @@ Tensors attention_gradient(const Backward& op) {
 
 void define_attention_ops(OpTable& ops) {
   const Attributes attributes{{"heads", 1}};
-  ops["attention"] = {.attributes = attributes, .infer = infer_attention, .gradient = attention_gradient};
-  ops["attention_grad"] = {.inputs = 4, .attributes = attributes, .infer = infer_attention_grad};
+  ops["attention"] = {.attributes = attributes,
+                      .infer = infer_attention,
+                      .gradient = attention_gradient,
+                      .rows = always({{0}, {RowUse::Output::rows, RowUse::Output::rows}})};
+  ops["attention_grad"] = {
+      .inputs = 4, .attributes = attributes, .infer = infer_attention_grad, .rows = always({{0, 1, 2, 3}})};
 }
 
 }  // namespace sidelight

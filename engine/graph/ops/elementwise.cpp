@@ -25,7 +25,8 @@ OpDefinition unary(Tensor (*rule)(const Backward&), Attributes attributes = {}) 
   return {.attributes = std::move(attributes),
           .infer = like_first_input,
           .gradient = [rule](const Backward& op) { return Tensors{rule(op)}; },
-          .in_place = over_any_equal_input};
+          .in_place = over_any_equal_input,
+          .rows = row_by_row};
 }
 
 /// `rule` gives gradients at the output's shape.
@@ -39,7 +40,11 @@ OpDefinition binary(Tensors (*rule)(const Backward&)) {
     }
     return gradients;
   };
-  return {.inputs = 2, .infer = broadcast_inputs, .gradient = gradient, .in_place = over_any_equal_input};
+  return {.inputs = 2,
+          .infer = broadcast_inputs,
+          .gradient = gradient,
+          .in_place = over_any_equal_input,
+          .rows = row_by_row};
 }
 
 Tensor where_positive(const Tensor& gradient, const Tensor& y) {
@@ -65,7 +70,8 @@ void define_elementwise_ops(OpTable& ops) {
   ops["relu"] = unary([](const Backward& op) { return where_positive(op.gradient, op.outputs[0]); });
   ops["gelu"] =
       unary([](const Backward& op) { return sl::apply_op("gelu_grad", {op.gradient, op.inputs[0]})[0]; });
-  ops["gelu_grad"] = {.inputs = 2, .infer = infer_gelu_grad, .in_place = over_any_equal_input};
+  ops["gelu_grad"] = {
+      .inputs = 2, .infer = infer_gelu_grad, .in_place = over_any_equal_input, .rows = row_by_row};
   ops["clamp"] = unary([](const Backward& op) { return op.gradient * equal(op.inputs[0], op.outputs[0]); },
                        {{"low", 0.0}, {"high", 1.0}});
 

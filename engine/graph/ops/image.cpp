@@ -93,19 +93,29 @@ Types infer_augment(const OpCall& call, DType real) {
 
 void define_image_ops(OpTable& ops) {
   Attributes convolution{{"stride", 1}, {"padding", 0}, {"groups", 1}};
-  ops["conv2d"] = {
-      .inputs = 2, .attributes = convolution, .infer = infer_conv2d, .gradient = conv2d_gradient};
+  ops["conv2d"] = {.inputs = 2,
+                   .attributes = convolution,
+                   .infer = infer_conv2d,
+                   .gradient = conv2d_gradient,
+                   .rows = always({{0}})};
   convolution.emplace("shape", Shape{});
-  ops["conv2d_grad_input"] = {.inputs = 2, .attributes = convolution, .infer = infer_conv2d_grad_input};
-  ops["conv2d_grad_weight"] = {.inputs = 2, .attributes = convolution, .infer = infer_conv2d_grad_weight};
+  ops["conv2d_grad_input"] = {
+      .inputs = 2, .attributes = convolution, .infer = infer_conv2d_grad_input, .rows = always({{0}})};
+  ops["conv2d_grad_weight"] = {.inputs = 2,
+                               .attributes = convolution,
+                               .infer = infer_conv2d_grad_weight,
+                               .rows = always({{0, 1}, {RowUse::Output::summed}})};
 
   const Attributes pooling{{"kernel", 2}, {"stride", 2}, {"padding", 0}};
-  ops["max_pool2d"] = {.attributes = pooling, .infer = infer_max_pool2d, .gradient = max_pool2d_gradient};
-  ops["max_pool2d_grad"] = {.inputs = 2, .attributes = pooling, .infer = infer_max_pool2d_grad};
+  ops["max_pool2d"] = {
+      .attributes = pooling, .infer = infer_max_pool2d, .gradient = max_pool2d_gradient, .rows = row_by_row};
+  ops["max_pool2d_grad"] = {
+      .inputs = 2, .attributes = pooling, .infer = infer_max_pool2d_grad, .rows = row_by_row};
 
   ops["augment"] = {.inputs = 4,
                     .attributes = {{"size", Integers{}}, {"interpolation", "bilinear"}},
                     .infer = infer_augment,
+                    .rows = always({{0, 1}}),
                     .untyped_inputs = {0, 1}};
 }
 

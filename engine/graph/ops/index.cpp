@@ -33,6 +33,7 @@ OpDefinition gather_op() {
           .attributes = {{"axis", 0}},
           .infer = infer,
           .gradient = gradient,
+          .rows = unless_along_rows,
           .untyped_inputs = {0, 1}};
 }
 
@@ -51,6 +52,7 @@ OpDefinition scatter_add_op() {
           .attributes = {{"axis", 0}, {"size", 0}},
           .infer = infer,
           .gradient = gradient,
+          .rows = unless_along_rows,
           .untyped_inputs = {1}};
 }
 

@@ -49,9 +49,11 @@ OpDefinition broadcast_op() {
          "sizes that are 1 or those of {}, counting from the last axis", format_shape(to));
     return Types{{real, to}};
   };
-  return {.attributes = {{"shape", Shape{}}}, .infer = infer, .gradient = [](const Backward& op) {
-            return Tensors{sum_to_shape(op.gradient, op.call.inputs[0].shape)};
-          }};
+  return {.attributes = {{"shape", Shape{}}},
+          .infer = infer,
+          .gradient =
+              [](const Backward& op) { return Tensors{sum_to_shape(op.gradient, op.call.inputs[0].shape)}; },
+          .rows = row_by_row};
 }
 
 OpDefinition permute_op() {
@@ -75,7 +77,11 @@ OpDefinition permute_op() {
     }
     return Tensors{permute(op.gradient, inverse)};
   };
-  return {.attributes = {{"order", Integers{}}}, .infer = infer, .gradient = gradient};
+  const auto rows = [](const OpCall& call) {
+    const Integers& order = call.integers("order");
+    return !order.empty() && order[0] == 0 ? row_by_row(call) : std::nullopt;
+  };
+  return {.attributes = {{"order", Integers{}}}, .infer = infer, .gradient = gradient, .rows = rows};
 }
 
 /// The number of entries that the call's range takes from an axis of that size.
@@ -102,7 +108,8 @@ OpDefinition slice_op() {
   };
   return {.attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}},
           .infer = infer,
-          .gradient = gradient};
+          .gradient = gradient,
+          .rows = unless_along_rows};
 }
 
 /// Places its input at a slice of zeros that have `size` entries along the axis.
@@ -121,7 +128,8 @@ OpDefinition unslice_op() {
   };
   return {.attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}, {"size", 0}},
           .infer = infer,
-          .gradient = gradient};
+          .gradient = gradient,
+          .rows = unless_along_rows};
 }
 
 OpDefinition concat_op() {
@@ -148,8 +156,11 @@ OpDefinition concat_op() {
     }
     return gradients;
   };
-  return {
-      .inputs = OpDefinition::any_number, .attributes = {{"axis", 0}}, .infer = infer, .gradient = gradient};
+  return {.inputs = OpDefinition::any_number,
+          .attributes = {{"axis", 0}},
+          .infer = infer,
+          .gradient = gradient,
+          .rows = unless_along_rows};
 }
 
 }  // namespace
@@ -158,9 +169,11 @@ void define_layout_ops(OpTable& ops) {
   ops["constant"] = constant_op();
   ops["copy"] = {.infer = like_first_input,
                  .gradient = [](const Backward& op) { return Tensors{op.gradient}; },
+                 .rows = row_by_row,
                  .untyped_inputs = {0}};
   ops["stop_gradient"] = {.infer = like_first_input,
                           .gradient = [](const Backward&) { return Tensors(1); },
+                          .rows = row_by_row,
                           .is_view = true,
                           .untyped_inputs = {0}};
   ops["reshape"] = reshape_op();

@@ -39,6 +39,16 @@ Tensors matmul_gradient(const Backward& op) {
           transpose_b ? product(g, true, a, transpose_a) : product(a, !transpose_a, g, false)};
 }
 
+std::optional<RowUse> matmul_rows(const OpCall& call) {
+  if (call.inputs[0].rank() > 2) {
+    return RowUse{{0, 1}};
+  }
+  if (!call.flag("transpose_a")) {
+    return RowUse{{0}};
+  }
+  return call.flag("transpose_b") ? std::nullopt : std::optional(RowUse{{0, 1}, {RowUse::Output::summed}});
+}
+
 /// Gives ln det S and the inverse of S, where S is the mean of the matrix and its transpose.
 Types infer_log_determinant(const OpCall& call, DType real) {
   const TensorType& matrix = call.inputs[0];
@@ -52,7 +62,8 @@ void define_matrix_ops(OpTable& ops) {
   ops["matmul"] = {.inputs = 2,
                    .attributes = {{"transpose_a", false}, {"transpose_b", false}},
                    .infer = infer_matmul,
-                   .gradient = matmul_gradient};
+                   .gradient = matmul_gradient,
+                   .rows = matmul_rows};
   ops["log_determinant"] = {.infer = infer_log_determinant, .gradient = [](const Backward& op) {
                               return Tensors{op.gradient * op.outputs[1]};
                             }};

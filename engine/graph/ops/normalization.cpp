@@ -66,6 +66,13 @@ Tensors layer_norm_gradient(const Backward& op) {
                       {op.gradient, op.inputs[0], op.inputs[1], op.outputs[1], op.outputs[2]});
 }
 
+/// For the layer norm and its gradient, whose first input has the rows unless it is a single one.
+RowRule unless_one_row(RowUse use) {
+  return [use = std::move(use)](const OpCall& call) {
+    return call.inputs[0].rank() > 1 ? std::optional(use) : std::nullopt;
+  };
+}
+
 std::vector<InPlace> over_first_input(const OpCall& /*call*/) {
   return {{.output = 0, .input = 0}};
 }
@@ -73,22 +80,29 @@ std::vector<InPlace> over_first_input(const OpCall& /*call*/) {
 }  // namespace
 
 void define_normalization_ops(OpTable& ops) {
+  using enum RowUse::Output;
   const Attributes attributes{{"epsilon", 1e-5}};
   ops["batch_norm"] = {.inputs = 3,
                        .attributes = attributes,
                        .infer = infer_batch_norm,
                        .gradient = batch_norm_gradient,
-                       .in_place = over_any_equal_input};
+                       .in_place = over_any_equal_input,
+                       .rows = always({{0}, {rows, joined, joined}})};
   ops["batch_norm_grad"] = {.inputs = 5,
                             .attributes = attributes,
                             .infer = infer_batch_norm_grad,
-                            .in_place = over_any_equal_input};
+                            .in_place = over_any_equal_input,
+                            .rows = always({{0, 1}, {rows, joined, joined}})};
   ops["layer_norm"] = {.inputs = 3,
                        .attributes = {{"epsilon", 1e-6}},
                        .infer = infer_layer_norm,
                        .gradient = layer_norm_gradient,
-                       .in_place = over_first_input};
-  ops["layer_norm_grad"] = {.inputs = 5, .infer = infer_layer_norm_grad, .in_place = over_first_input};
+                       .in_place = over_first_input,
+                       .rows = unless_one_row({{0}, {rows, rows, rows}})};
+  ops["layer_norm_grad"] = {.inputs = 5,
+                            .infer = infer_layer_norm_grad,
+                            .in_place = over_first_input,
+                            .rows = unless_one_row({{0, 1, 3, 4}, {rows, summed, summed}})};
 }
 
 }  // namespace sidelight

@@ -24,7 +24,13 @@ OpDefinition sum_op() {
   const auto gradient = [](const Backward& op) {
     return Tensors{broadcast(reshape(op.gradient, summed_shape(op.call, true)), op.call.inputs[0].shape)};
   };
-  return {.attributes = {{"axis", 0}, {"count", 1}, {"keep", false}}, .infer = infer, .gradient = gradient};
+  const auto rows = [](const OpCall& call) {
+    return RowUse{{0}, {call.integer("axis") == 0 ? RowUse::Output::summed : RowUse::Output::rows}};
+  };
+  return {.attributes = {{"axis", 0}, {"count", 1}, {"keep", false}},
+          .infer = infer,
+          .gradient = gradient,
+          .rows = rows};
 }
 
 Types along_last_axis(const OpCall& call, DType /*real*/) {
@@ -60,8 +66,8 @@ OpDefinition squared_norm_op() {
 
 void define_reduction_ops(OpTable& ops) {
   ops["sum"] = sum_op();
-  ops["softmax"] = {.infer = along_last_axis, .gradient = softmax_gradient};
-  ops["log_softmax"] = {.infer = along_last_axis, .gradient = log_softmax_gradient};
+  ops["softmax"] = {.infer = along_last_axis, .gradient = softmax_gradient, .rows = unless_one_axis};
+  ops["log_softmax"] = {.infer = along_last_axis, .gradient = log_softmax_gradient, .rows = unless_one_axis};
   ops["squared_norm"] = squared_norm_op();
 }
 

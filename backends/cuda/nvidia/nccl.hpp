@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "runtime/ranks.hpp"
+
+struct ncclComm;
+
+namespace sidelight::cuda {
+
+/// Sums over the ranks' GPUs, on the stream. With one rank it does not start NCCL.
+class Nccl {
+ public:
+  struct Sum {
+    const void* own;
+    /// May be the same address.
+    void* total;
+    size_t size;
+    /// f32 or f64.
+    DType dtype;
+  };
+
+  /// Waits for all ranks.
+  Nccl(const Ranks& ranks, cudaStream_t stream);
+  Nccl(const Nccl&) = delete;
+  Nccl& operator=(const Nccl&) = delete;
+  ~Nccl();
+
+  /// As one exchange.
+  void sum(const std::vector<Sum>& sums) const;
+
+ private:
+  ncclComm* communicator_ = nullptr;
+  cudaStream_t stream_;
+};
+
+}  // namespace sidelight::cuda

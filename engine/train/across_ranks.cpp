@@ -1,0 +1,83 @@
+#include "train/across_ranks.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include <cstring>
+
+#include "runtime/split_rows.hpp"
+
+namespace sidelight {
+namespace {
+
+/// As CBOR, which also carries a file name that is not UTF-8.
+nlohmann::json broadcast(const Ranks& ranks, const nlohmann::json& message, int from = 0) {
+  std::string bytes;
+  nlohmann::json::to_cbor(message, bytes);
+  return nlohmann::json::from_cbor(ranks.broadcast(std::move(bytes), from));
+}
+
+std::string describe_collectives(const Plan& plan) {
+  std::string text = plan.backend().name();
+  for (const Node& node : plan.graph().nodes) {
+    if (is_collective(node.call)) {
+      text += fmt::format("\n{} {} {}", node.path, node.call.inputs.size(),
+                          format_shape(node.call.inputs[0].shape));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void need_same_on_all_ranks(const Ranks& ranks, const std::string& difference, const std::string& text) {
+  if (ranks.broadcast(text) != text) {
+    throw InputError(
+        "this rank has {} than rank 0; give every rank the same command, files and kind of device",
+        difference);
+  }
+}
+
+void need_same_run_on_all_ranks(const Experiment& experiment, const Plan& step, const RunPosition& position) {
+  const Ranks& ranks = step.backend().ranks();
+  need_same_on_all_ranks(ranks, "another manifest", format_manifest(experiment.settings().resolved()));
+  need_same_on_all_ranks(ranks, "other images in data.main or data.side", position.data_fingerprint);
+  need_same_on_all_ranks(ranks, "another device or other plugins", describe_collectives(step));
+}
+
+void share_start(const Ranks& ranks, StateStore& states, RunPosition& position) {
+  if (ranks.count == 1) {
+    return;
+  }
+  nlohmann::json types = nlohmann::json::object();
+  for (const auto& [name, type] : states.types()) {
+    types[name] = {type.dtype, type.shape};
+  }
+  const nlohmann::json start =
+      broadcast(ranks, {{"step", position.step}, {"seconds", position.seconds}, {"types", types}});
+  position.step = start.at("step");
+  position.seconds = start.at("seconds");
+  for (const auto& [name, type] : start.at("types").items()) {
+    const std::string bytes = ranks.broadcast(ranks.is_first() ? std::string(states.read(name).bytes()) : "");
+    HostTensor value({type.at(0).get<DType>(), type.at(1).get<Shape>()});
+    std::memcpy(value.data(), bytes.data(), bytes.size());
+    states.write(name, value);
+  }
+}
+
+void share_unreadable(const Ranks& ranks, UnreadableImages& images) {
+  if (ranks.count == 1) {
+    return;
+  }
+  const nlohmann::json own = images.reasons();
+  std::map<int64_t, std::string> all;
+  for (int rank = 0; rank < ranks.count; ++rank) {
+    all.merge(broadcast(ranks, own, rank).get<std::map<int64_t, std::string>>());
+  }
+  for (const auto& [index, reason] : all) {
+    images.attempt(index, [&] { throw InputError("{}", reason); });
+  }
+}
+
+}  // namespace sidelight

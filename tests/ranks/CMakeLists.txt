@@ -1,0 +1,1 @@
+sidelight_add_tests(ranks SOURCES agreement_test.cpp launch.cpp LIBRARIES sidelight_test_program sidelight_train)
