@@ -9,24 +9,9 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "base/file_replacement.hpp"
 
 namespace sidelight {
-namespace {
-
-fs::path partial_path(const fs::path& destination) {
-  return destination.parent_path() / ("." + destination.filename().string() + ".partial");
-}
-
-// A rename survives a power cut only once its folder is synced. Not every file system can do that.
-void sync_folder_of(const fs::path& file) {
-  const int descriptor = ::open(fs::absolute(file).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor >= 0) {
-    ::fsync(descriptor);
-    ::close(descriptor);
-  }
-}
-
-}  // namespace
 
 std::string read_file(const fs::path& path) {
   std::error_code error;
@@ -64,7 +49,7 @@ OutputFile::OutputFile(fs::path path, Mode mode)
                          O_WRONLY | O_CREAT | O_CLOEXEC | (mode == Mode::append ? O_APPEND : O_TRUNC),
                          0666)) {
   if (descriptor_ < 0) {
-    throw InputError("cannot write {}: {}", path_.string(), std::strerror(errno));
+    fail_to_write(path_, errno);
   }
 }
 
@@ -78,14 +63,14 @@ void OutputFile::write(std::string_view bytes) {
     if (written >= 0) {
       bytes.remove_prefix(written);
     } else if (errno != EINTR) {
-      throw Error("cannot write {}: {}", path_.string(), std::strerror(errno));
+      fail_to_write(path_, errno);
     }
   }
 }
 
 void OutputFile::sync() {
   if (::fsync(descriptor_) != 0) {
-    throw Error("cannot write {}: {}", path_.string(), std::strerror(errno));
+    fail_to_write(path_, errno);
   }
 }
 
@@ -101,12 +86,7 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::commit() {
   file_.sync();
-  std::error_code error;
-  fs::rename(partial_, destination_, error);
-  if (error) {
-    throw Error("cannot write {}: {}", destination_.string(), error.message());
-  }
-  sync_folder_of(destination_);
+  rename_durably(partial_, destination_);
 }
 
 void write_file_atomically(const fs::path& path, std::string_view bytes) {

@@ -17,12 +17,16 @@ void catch_stop_signals() {
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+  // A scheduler's warning. Unlike SIGTERM, mpirun passes it on without killing its ranks a moment later.
+  sigaction(SIGUSR1, &action, nullptr);
 
   // A closed terminal stops the run too, except under nohup.
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {
     sigaction(SIGHUP, &action, nullptr);
   }
   std::signal(SIGPIPE, SIG_IGN);
+  // A limit on the size of files then fails the write, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 bool is_stop_requested() {

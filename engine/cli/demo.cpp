@@ -1,6 +1,7 @@
 #include "base/console.hpp"
 #include "cli/commands.hpp"
 #include "data/demo_task.hpp"
+#include "train/run_lock.hpp"
 
 namespace sidelight {
 namespace {
@@ -51,7 +52,7 @@ gamma = 1280
 /// What is already there stays, so that the demo resumes, and never replaces a user's files.
 void prepare_folder(const fs::path& out, int threads) {
   create_folder(out);
-  const RunLock lock({out});
+  const RunLock lock(out);
   for (const auto& [name, text] :
        {std::pair{"baseline.toml", baseline_manifest}, {"side.toml", side_manifest}}) {
     if (!fs::exists(out / name)) {

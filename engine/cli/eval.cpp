@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "experiment/data_checks.hpp"
+#include "train/run_lock.hpp"
 
 namespace sidelight {
 
@@ -10,7 +11,7 @@ void eval_command(const RunFolder& run, const DeviceArguments& device) {
   // An unfinished run is only read, so it can be scored while it trains.
   std::optional<RunLock> lock;
   if (position.step == position.total_steps) {
-    lock.emplace(run);
+    lock.emplace(run.folder);
   }
   print_results(session.evaluate_run(run, position));
 }

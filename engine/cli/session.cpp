@@ -6,6 +6,7 @@
 #include "report/html_report.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/load_backend.hpp"
+#include "train/run_checkpoints.hpp"
 
 namespace sidelight {
 
@@ -26,12 +27,13 @@ Session::Session(Manifest manifest, const DeviceArguments& device, WeightsUse we
       states(*backend_) {}
 
 RunPosition Session::load_model(const RunFolder& run) {
-  const Checkpoint checkpoint(run.checkpoint());
+  const Checkpoint checkpoint = RunCheckpoints(run).open();
   checkpoint.load_model(experiment, compute.real, states);
   const RunPosition& position = checkpoint.position();
   if (position.step < position.total_steps) {
-    remark("warning: {} is unfinished, at step {} of {}", run.folder.string(), position.step,
-           position.total_steps);
+    remark("warning: {} is unfinished, at step {} of {}{}", run.folder.string(), position.step,
+           position.total_steps,
+           fs::exists(run.results()) ? "; remove its results.json, and `train` repeats the lost steps" : "");
   }
   return position;
 }

@@ -9,6 +9,7 @@
 #include "report/progress.hpp"
 #include "runtime/launcher.hpp"
 #include "train/across_ranks.hpp"
+#include "train/run_lock.hpp"
 
 namespace sidelight {
 namespace {
@@ -67,7 +68,11 @@ std::optional<Results> train_run(const ManifestArguments& manifest, const RunFol
     }
     return std::nullopt;
   }
-  const RunLock lock(run);
+  // A finished run is only read, so it may be read-only.
+  std::optional<RunLock> lock;
+  if (run.is_writable() || !fs::exists(run.results())) {
+    lock.emplace(run.folder);
+  }
   run.check_belongs_to(session.experiment);
   if (ranks.any(fs::exists(run.results()))) {
     say("{} is already finished; it was left as it is.", run.folder.string());

@@ -10,7 +10,8 @@ namespace sidelight {
 /// Refuses a rank whose text is not the first's. `difference` continues "this rank has ...".
 void need_same_on_all_ranks(const Ranks& ranks, const std::string& difference, const std::string& text);
 /// The manifest, the data and the collectives of the plan.
-void need_same_run_on_all_ranks(const Experiment& experiment, const Plan& step, const RunPosition& position);
+void need_same_run_on_all_ranks(const Experiment& experiment, const Plan& step,
+                                const std::string& fingerprint);
 
 /// Gives each rank the first's states and position, so that only the first needs to see the run folder.
 void share_start(const Ranks& ranks, StateStore& states, RunPosition& position);

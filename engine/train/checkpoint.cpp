@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "train/checksum.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -11,7 +13,7 @@ constexpr int64_t encoder_format = 1;
 const std::string& field(const SafetensorsReader& reader, const std::string& name) {
   const auto found = reader.metadata().find(name);
   if (found == reader.metadata().end()) {
-    throw InputError("{} is not a Sidelight checkpoint: it has no '{}'", reader.file().string(), name);
+    throw DamagedCheckpoint("{} is not a Sidelight checkpoint: it has no '{}'", reader.file().string(), name);
   }
   return found->second;
 }
@@ -22,9 +24,20 @@ Number number_field(const SafetensorsReader& reader, const std::string& name) {
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || end != text.data() + text.size() || number < 0) {
-    throw InputError("{} is damaged: its '{}' is '{}'", reader.file().string(), name, text);
+    throw DamagedCheckpoint("{} is damaged: its '{}' is '{}'", reader.file().string(), name, text);
   }
   return number;
+}
+
+SafetensorsReader read_header(const fs::path& file) {
+  if (!fs::exists(file)) {
+    throw DamagedCheckpoint("{} is missing", file.string());
+  }
+  try {
+    return SafetensorsReader(file);
+  } catch (const InputError& reason) {
+    throw DamagedCheckpoint("{}", reason.what());
+  }
 }
 
 }  // namespace
@@ -34,7 +47,7 @@ void write_checkpoint(const fs::path& file, const StateStore& states, const RunP
                           {"step", format_value(position.step)},
                           {"total_steps", format_value(position.total_steps)},
                           {"seconds", format_value(position.seconds)},
-                          {"data_fingerprint", position.data_fingerprint}};
+                          blank_checksum()};
   write_safetensors(file, states.types(), metadata, [&](const std::string& name) {
     HostTensor value = states.read(name);
     if (!value.is_finite()) {
@@ -42,17 +55,24 @@ void write_checkpoint(const fs::path& file, const StateStore& states, const RunP
     }
     return value;
   });
+  fill_in_checksum(file);
 }
 
-Checkpoint::Checkpoint(const fs::path& file) : reader_(file) {
-  if (const auto format = number_field<int64_t>(reader_, "format_version"); format > checkpoint_format) {
+Checkpoint::Checkpoint(const fs::path& file) : reader_(read_header(file)) {
+  const auto format = number_field<int64_t>(reader_, "format_version");
+  // Damage can raise the format too. A later one that is checked in another way must not have this entry.
+  const bool has_checksum =
+      format <= checkpoint_format || reader_.metadata().contains(blank_checksum().first);
+  if (has_checksum && !matches_checksum(file)) {
+    throw DamagedCheckpoint("{} is damaged: it does not match its checksum", file.string());
+  }
+  if (format > checkpoint_format) {
     throw InputError("{} has format {}, but this version of Sidelight reads formats up to {}; upgrade it",
                      file.string(), format, checkpoint_format);
   }
   position_ = {.step = number_field<int64_t>(reader_, "step"),
                .total_steps = number_field<int64_t>(reader_, "total_steps"),
-               .seconds = number_field<double>(reader_, "seconds"),
-               .data_fingerprint = field(reader_, "data_fingerprint")};
+               .seconds = number_field<double>(reader_, "seconds")};
 }
 
 void Checkpoint::load(const std::string& name, const TensorType& type, StateStore& states) const {

@@ -12,15 +12,20 @@ struct RunPosition {
   int64_t total_steps = 0;
   /// Spent on those steps, over all sittings.
   double seconds = 0;
-  std::string data_fingerprint;
 };
 
-/// Writes every state, atomically. Throws Diverged, and leaves the earlier file, if one is not finite.
+/// Writes every state, with a checksum. Throws Diverged if one is not finite.
 void write_checkpoint(const fs::path& file, const StateStore& states, const RunPosition& position);
+
+/// The file is missing, or is not as it was written.
+class DamagedCheckpoint : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 class Checkpoint {
  public:
-  /// Refuses a damaged file, and one of a newer format.
+  /// Reads the whole file. Throws DamagedCheckpoint, or a plain InputError for a newer format.
   explicit Checkpoint(const fs::path& file);
 
   const RunPosition& position() const { return position_; }

@@ -6,6 +6,9 @@
 #include <fstream>
 #include <optional>
 
+#include "base/console.hpp"
+#include "base/file_replacement.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -30,29 +33,64 @@ std::optional<StepMetrics> read_line(std::istream& stream) {
   return metrics;
 }
 
-fs::path cut_before(const fs::path& file, int64_t first_step) {
-  std::ifstream stream(file, std::ios::binary);
-  if (stream) {
-    std::streamoff kept_bytes = 0;
-    for (auto line = read_line(stream); line && line->step < first_step; line = read_line(stream)) {
-      kept_bytes = stream.tellg();
+std::string format_line(const StepMetrics& metrics) {
+  Json line{{"step", metrics.step}, {"epoch", metrics.epoch}};
+  for (const auto& [name, value] : metrics.values) {
+    line[name] = value;
+  }
+  return line.dump() + "\n";
+}
+
+/// Writes the log anew from those of its lines that are whole and in order.
+void fill_gaps(const fs::path& file, int64_t steps, int64_t steps_per_epoch) {
+  AtomicFile output(file);
+  int64_t next = 0;
+  int64_t lost = 0;
+  const auto fill_up_to = [&](int64_t step) {
+    for (; next < step; ++next, ++lost) {
+      output.write(format_line({.step = next, .epoch = next / steps_per_epoch}));
     }
-    fs::resize_file(file, kept_bytes);
+  };
+  for (std::ifstream stream(file, std::ios::binary); stream.good();) {
+    if (const auto line = read_line(stream); line && line->step >= next && line->step < steps) {
+      fill_up_to(line->step);
+      output.write(format_line(*line));
+      ++next;
+    }
+  }
+  fill_up_to(steps);
+  output.commit();
+  if (lost > 0) {
+    remark("warning: {} had lost {} of its {} steps, which now have lines without values", file.string(),
+           lost, steps);
+  }
+}
+
+fs::path keep_steps(const fs::path& file, int64_t steps, int64_t steps_per_epoch) {
+  std::ifstream stream(file, std::ios::binary);
+  for (int64_t step = 0; step < steps; ++step) {
+    if (const auto line = read_line(stream); !line || line->step != step) {
+      fill_gaps(file, steps, steps_per_epoch);
+      return file;
+    }
+  }
+  std::error_code error;
+  if (stream) {
+    fs::resize_file(file, stream.tellg(), error);
+  }
+  if (error) {
+    fail_to_write(file, error.value());
   }
   return file;
 }
 
 }  // namespace
 
-MetricsLog::MetricsLog(const fs::path& file, int64_t first_step)
-    : file_(cut_before(file, first_step), OutputFile::Mode::append) {}
+MetricsLog::MetricsLog(const fs::path& file, int64_t first_step, int64_t steps_per_epoch)
+    : file_(keep_steps(file, first_step, steps_per_epoch), OutputFile::Mode::append) {}
 
 void MetricsLog::append(const StepMetrics& metrics) {
-  Json line{{"step", metrics.step}, {"epoch", metrics.epoch}};
-  for (const auto& [name, value] : metrics.values) {
-    line[name] = value;
-  }
-  file_.write(line.dump() + "\n");
+  file_.write(format_line(metrics));
 }
 
 std::vector<StepMetrics> read_metrics(const fs::path& file) {

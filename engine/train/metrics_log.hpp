@@ -18,8 +18,9 @@ struct StepMetrics {
 
 class MetricsLog {
  public:
-  /// Drops the lines from `first_step` on, and a line cut short, which a killed run leaves behind.
-  MetricsLog(const fs::path& file, int64_t first_step);
+  /// Leaves a line for each step before `first_step`, and no other. A step whose line has been lost gets one
+  /// without values, and a warning.
+  MetricsLog(const fs::path& file, int64_t first_step, int64_t steps_per_epoch);
 
   void append(const StepMetrics& metrics);
   void sync() { file_.sync(); }

@@ -1,15 +1,13 @@
 #include "train/run_folder.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
 
 #include "base/csv_cell.hpp"
+#include "base/file_replacement.hpp"
 #include "base/text.hpp"
 #include "host/option_check.hpp"
 
@@ -19,6 +17,32 @@ namespace {
 std::string manifest_text(const Experiment& experiment) {
   return "# This run's manifest, with every default written out.\n" +
          format_manifest(experiment.settings().resolved());
+}
+
+Manifest written_out(const Experiment& experiment) {
+  return parse_manifest(manifest_text(experiment), "the manifest as written out");
+}
+
+/// A run's manifest as this release would have written it, with the keys that have been added since.
+Manifest with_current_defaults(const Manifest& stored) {
+  Manifest current = written_out(Experiment(stored, WeightsUse::none));
+  current.entries.insert(stored.entries.begin(), stored.entries.end());
+  return current;
+}
+
+/// Checks the format first, since any key of a newer one may be unknown.
+Manifest load_run_manifest(const fs::path& file) {
+  Manifest stored = load_manifest(file);
+  if (const auto format = Settings(stored).get("format", run_format); format > run_format) {
+    throw InputError("{} has format {}, but this version of Sidelight reads formats up to {}; upgrade it",
+                     file.string(), format, run_format);
+  }
+  return stored;
+}
+
+bool affects_results(const std::string& key) {
+  return key != "format" && !key.starts_with("train.checkpoint_") && key != "train.cache_mib" &&
+         key != "train.memory_limit" && !(key.starts_with("data.") && name_of(key) == "unreadable");
 }
 
 std::string describe_entry(const Manifest& manifest, const std::string& key) {
@@ -59,9 +83,7 @@ std::vector<std::string> list_changes(const Manifest& stored, const Manifest& gi
   for (const std::string& key : keys) {
     const std::string before = describe_entry(stored, key);
     const std::string now = describe_entry(given, key);
-    const bool affects_results = !key.starts_with("train.checkpoint_") && key != "train.cache_mib" &&
-                                 !(key.starts_with("data.") && name_of(key) == "unreadable");
-    if (before != now && affects_results && !is_moved_data(stored, given, key) &&
+    if (before != now && affects_results(key) && !is_moved_data(stored, given, key) &&
         !is_moved_weights(stored, given, key)) {
       changes.push_back(fmt::format("{} was {} and is now {}", key, before, now));
     }
@@ -69,17 +91,28 @@ std::vector<std::string> list_changes(const Manifest& stored, const Manifest& gi
   return changes;
 }
 
-int open_folder(const fs::path& folder) {
-  create_folder(folder);
-  return ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+/// All but the manifest.
+std::vector<fs::path> files_of(const RunFolder& run) {
+  return {run.metrics(),         run.checkpoint(),  run.previous_checkpoint(),
+          run.next_checkpoint(), run.fingerprint(), run.encoder(),
+          run.report(),          run.results(),     run.unreadable()};
 }
 
 }  // namespace
 
+bool RunFolder::has_started() const {
+  return fs::exists(checkpoint()) || fs::exists(previous_checkpoint()) || fs::exists(encoder()) ||
+         (fs::exists(metrics()) && !fs::is_empty(metrics()));
+}
+
+bool RunFolder::is_writable() const {
+  return ::access(folder.c_str(), W_OK) == 0;
+}
+
 void RunFolder::check_belongs_to(const Experiment& experiment) const {
-  const Manifest given = parse_manifest(manifest_text(experiment), "the manifest as written out");
+  const Manifest given = written_out(experiment);
   if (!fs::exists(manifest())) {
-    for (const fs::path& file : {metrics(), checkpoint(), encoder(), report(), results(), unreadable()}) {
+    for (const fs::path& file : files_of(*this)) {
       if (fs::exists(file)) {
         throw InputError(
             "{} would be overwritten, and belongs to no run that can be resumed; choose another --out",
@@ -88,20 +121,29 @@ void RunFolder::check_belongs_to(const Experiment& experiment) const {
     }
     return;
   }
-  const Manifest stored = load_manifest(manifest());
+  const Manifest stored = load_run_manifest(manifest());
   if (!stored.entries.contains("format")) {
     throw InputError("{} was not written by a run, and a run needs that name; choose another --out",
                      manifest().string());
   }
-  if (const std::vector<std::string> changes = list_changes(stored, given); !changes.empty()) {
+  std::vector<std::string> changes = list_changes(stored, given);
+  if (!changes.empty()) {
+    changes = list_changes(with_current_defaults(stored), given);
+  }
+  if (!changes.empty()) {
     throw InputError(
         "{} holds a run with another manifest:\n  {}\nUndo the change to resume it, or choose another --out",
         folder.string(), join(changes, "\n  "));
   }
-  if (fs::exists(encoder()) && !fs::exists(checkpoint()) && !fs::exists(results())) {
-    throw InputError("{} is missing, and starting over would overwrite {}; choose another --out",
-                     checkpoint().string(), encoder().string());
+}
+
+void RunFolder::remove_leftovers() const {
+  // One that stays is overwritten in its turn.
+  std::error_code ignored;
+  for (const fs::path& file : files_of(*this)) {
+    fs::remove(partial_path(file), ignored);
   }
+  fs::remove(next_checkpoint(), ignored);
 }
 
 void RunFolder::write_manifest(const Experiment& experiment) const {
@@ -131,31 +173,12 @@ void RunFolder::list_unreadable(const DataSets& data) const {
 }
 
 Manifest RunFolder::read_manifest() const {
-  for (const fs::path& file : {manifest(), checkpoint()}) {
-    if (!fs::exists(file)) {
-      throw InputError("{} is not a run folder: it has no {}; give the folder that `train --out` wrote",
-                       folder.string(), file.filename().string());
-    }
+  if (!fs::exists(manifest()) || !has_started()) {
+    throw InputError("{} is not a run folder: it has no {}; give the folder that `train --out` wrote",
+                     folder.string(),
+                     (fs::exists(manifest()) ? checkpoint() : manifest()).filename().string());
   }
-  return load_manifest(manifest());
-}
-
-RunLock::RunLock(const RunFolder& run)
-    : created_folder_(fs::exists(run.folder) ? fs::path() : run.folder),
-      descriptor_(open_folder(run.folder)) {
-  // Other failures mean a file system without locks, which is no reason to refuse a run.
-  if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    ::close(descriptor_);
-    throw InputError("another process is using {}; wait for it, or choose another folder",
-                     run.folder.string());
-  }
-}
-
-RunLock::~RunLock() {
-  if (!created_folder_.empty()) {
-    ::rmdir(created_folder_.c_str());
-  }
-  ::close(descriptor_);
+  return load_run_manifest(manifest());
 }
 
 }  // namespace sidelight

@@ -5,11 +5,13 @@
 #include <cmath>
 #include <utility>
 
+#include "base/console.hpp"
 #include "base/stop_signal.hpp"
 #include "base/text.hpp"
 #include "experiment/optimiser.hpp"
 #include "runtime/split_rows.hpp"
 #include "train/across_ranks.hpp"
+#include "train/listing_fingerprint.hpp"
 #include "train/step_memory.hpp"
 
 namespace sidelight {
@@ -41,14 +43,17 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
       compute_(compute),
       ranks_(compute.backend.ranks()),
       run_(std::move(run)),
+      checkpoints_(run_),
       states_(states),
       step_(plan_step_that_fits(experiment, compute)),
       batches_(experiment, compute.threads, ranks_, /*keeps_whole_sets=*/compute.backend.is_gpu()),
-      position_{.total_steps = experiment.train.epochs * batches_.steps_per_epoch(),
-                .data_fingerprint = batches_.fingerprint()} {
+      fingerprint_(batches_.fingerprint()),
+      position_{.total_steps = experiment.train.epochs * batches_.steps_per_epoch()} {
   keep_sets_on_device();
-  need_same_run_on_all_ranks(experiment, step_.plan, position_);
+  need_same_run_on_all_ranks(experiment, step_.plan, fingerprint_);
   if (ranks_.is_first()) {
+    // Only here, to spare a shared file system the same questions from every rank.
+    fingerprint_ += fmt::format(" {:016x}\n", listing_fingerprint(experiment, compute.threads));
     start_or_resume();
   }
   share_start(ranks_, states_, position_);
@@ -84,23 +89,39 @@ void Trainer::start_normalisation() {
 }
 
 void Trainer::start_or_resume() {
-  if (!fs::exists(run_.checkpoint())) {
+  if (!run_.has_started()) {
     experiment_.initialise(states_, compute_.real);
     start_normalisation();
     create_missing_states(step_.plan.graph(), states_);
     return;
   }
-  const Checkpoint checkpoint(run_.checkpoint());
-  if (checkpoint.position().data_fingerprint != position_.data_fingerprint) {
-    throw InputError(
-        "the images of data.main or data.side{} have changed since {} was started; restore them, or choose "
-        "another --out",
-        experiment_.partner_sets().empty() ? "" : ", or their masks or paired images,", run_.folder.string());
-  }
+  const Checkpoint checkpoint = checkpoints_.open();
+  need_same_data(checkpoint.position());
   checkpoint.load_model(experiment_, compute_.real, states_);
   checkpoint.load_missing(step_.plan.graph(), states_);
   position_ = checkpoint.position();
-  saved_step_ = position_.step;
+}
+
+void Trainer::need_same_data(const RunPosition& saved) const {
+  const bool is_as_long = saved.total_steps == position_.total_steps;
+  if (is_as_long && !fs::exists(run_.fingerprint())) {
+    remark("warning: {} is missing, so the images are taken as they are now", run_.fingerprint().string());
+  } else if (!is_as_long || read_file(run_.fingerprint()) != fingerprint_) {
+    throw InputError(
+        "the images of data.main or data.side{} have changed since {} was started; restore them, or choose "
+        "another --out{}",
+        experiment_.partner_sets().empty() ? "" : ", or their masks or paired images,", run_.folder.string(),
+        is_as_long ? ".\nTo go on with images that you have repaired, remove " + run_.fingerprint().string()
+                   : "");
+  }
+}
+
+void Trainer::prepare_folder() {
+  run_.remove_leftovers();
+  run_.write_manifest(experiment_);
+  write_file_atomically(run_.fingerprint(), fingerprint_);
+  checkpoints_.discard_damaged();
+  log_.emplace(run_.metrics(), position_.step, batches_.steps_per_epoch());
 }
 
 void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
@@ -108,19 +129,20 @@ void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
     run_steps(options, observe);
     return;
   }
-  run_.write_manifest(experiment_);
-  log_.emplace(run_.metrics(), position_.step);
+  prepare_folder();
   try {
     run_steps(options, observe);
   } catch (const Diverged& fault) {
-    return_to_fallback();
+    // Weights can be finite and have blown up already, which only the step after them shows.
+    if (checkpoints_.step() == position_.step) {
+      checkpoints_.step_back();
+    }
     throw Diverged(
         "training diverged at step {}: {}.\n{} holds step {}. Lower optimiser.learning_rate or a loss "
         "weight, and choose another --out{}",
-        position_.step, fault.what(), run_.checkpoint().string(), saved_step_.value_or(0),
+        position_.step, fault.what(), run_.checkpoint().string(), checkpoints_.step().value_or(0),
         options.debug ? "" : "; the same command with --debug names the op");
   }
-  drop_fallback();
   write_encoder(run_.encoder(), experiment_, states_, position_.step);
 }
 
@@ -146,7 +168,6 @@ void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe
       if (ranks_.count == 1) {
         finish_steps(0, observe);
         save();
-        drop_fallback();
       }
       throw;
     }
@@ -188,9 +209,6 @@ void Trainer::finish_steps(size_t left, const StepObserver& observe) {
     if (log_) {
       log_->append(metrics);
     }
-    if (fallback_step_) {
-      drop_fallback();
-    }
     ++position_.step;
     position_.seconds += std::exchange(since_last_step_, {}).seconds();
     observe(metrics, position_);
@@ -203,29 +221,11 @@ void Trainer::save() {
     return;
   }
   run_.list_unreadable(experiment_.data);
-  if (saved_step_ != position_.step) {
+  if (checkpoints_.step() != position_.step) {
     // First the log, so that it never has fewer steps than the checkpoint.
     log_->sync();
-    drop_fallback();
-    std::error_code no_link;
-    fs::create_hard_link(run_.checkpoint(), run_.fallback_checkpoint(), no_link);
-    fallback_step_ = no_link ? std::nullopt : saved_step_;
-    write_checkpoint(run_.checkpoint(), states_, position_);
-    saved_step_ = position_.step;
+    checkpoints_.save(states_, position_);
   }
-}
-
-void Trainer::drop_fallback() {
-  fs::remove(run_.fallback_checkpoint());
-  fallback_step_.reset();
-}
-
-void Trainer::return_to_fallback() {
-  if (fallback_step_) {
-    fs::rename(run_.fallback_checkpoint(), run_.checkpoint());
-    saved_step_ = fallback_step_;
-  }
-  drop_fallback();
 }
 
 }  // namespace sidelight

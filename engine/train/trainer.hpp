@@ -5,9 +5,8 @@
 
 #include "base/stopwatch.hpp"
 #include "train/batches.hpp"
-#include "train/checkpoint.hpp"
 #include "train/metrics_log.hpp"
-#include "train/run_folder.hpp"
+#include "train/run_checkpoints.hpp"
 #include "train/step_graph.hpp"
 
 namespace sidelight {
@@ -44,31 +43,30 @@ class Trainer {
   void keep_sets_on_device();
   void start_normalisation();
   void start_or_resume();
+  void need_same_data(const RunPosition& saved) const;
+  void prepare_folder();
   void run_steps(const TrainOptions& options, const StepObserver& observe);
   StartedStep start_step(int64_t step, Executor& executor, bool debug);
   /// Waits for the oldest started steps, and logs them, until only `left` remain.
   void finish_steps(size_t left, const StepObserver& observe);
   void save();
-  void drop_fallback();
-  void return_to_fallback();
 
   const Experiment& experiment_;
   Compute compute_;
   /// Only the first touches the run folder.
   const Ranks& ranks_;
   RunFolder run_;
+  RunCheckpoints checkpoints_;
   StateStore& states_;
   StepPlan step_;
   Batches batches_;
+  /// Of the training data.
+  std::string fingerprint_;
   /// Counts finished steps only.
   RunPosition position_;
   std::optional<MetricsLog> log_;
   std::deque<StartedStep> started_;
   Stopwatch since_last_step_;
-  std::optional<int64_t> saved_step_;
-  /// Finite weights may already have blown up, so the checkpoint before the last is kept until a step from
-  /// the last has succeeded.
-  std::optional<int64_t> fallback_step_;
 };
 
 }  // namespace sidelight

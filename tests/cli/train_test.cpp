@@ -17,7 +17,8 @@ TEST_CASE("a run folder holds what the manual says") {
   const fs::path run = project / "<b>run";
   CHECK_THAT(output,
              says("step 12/12") && says("images/s") && says("left") && says("untrained") && !says("\r"));
-  CHECK(names_in(files_in(run)) == Words{"checkpoint.safetensors", "encoder.safetensors", "manifest.toml",
+  CHECK(names_in(files_in(run)) == Words{"checkpoint.previous.safetensors", "checkpoint.safetensors",
+                                         "data.fingerprint", "encoder.safetensors", "manifest.toml",
                                          "metrics.jsonl", "report.html", "results.json"});
 
   const auto steps = read_json_lines(run / "metrics.jsonl");
@@ -144,7 +145,8 @@ TEST_CASE("weights that have blown up do not replace a good checkpoint") {
     CHECK(outcome.status == 3);
     CHECK_THAT(outcome.output, says("diverged at step 1") && says("holds step 0"));
     CHECK_THAT(succeed({"eval", project / rate}), says("at step 0 of 12"));
-    CHECK(files_in(project / rate).size() == 3);
+    CHECK(names_in(files_in(project / rate)) ==
+          Words{"checkpoint.safetensors", "data.fingerprint", "manifest.toml", "metrics.jsonl"});
   }
 }
 

@@ -1,0 +1,53 @@
+#include "base/file_replacement.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace sidelight {
+
+fs::path partial_path(const fs::path& destination) {
+  return destination.parent_path() / ("." + destination.filename().string() + ".partial");
+}
+
+void rename_durably(const fs::path& from, const fs::path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) {
+    fail_to_write(to, errno);
+  }
+  // Not every file system can sync a folder.
+  const int folder = ::open(fs::absolute(to).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
+  }
+}
+
+void fail_to_write(const fs::path& file, int error) {
+  const char* reason = std::strerror(error);
+  switch (error) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+      throw Error("cannot write {}: {}; make room, and run the same command again", file.string(), reason);
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      throw InputError("cannot write {}: {}; make its folder writable, or use another", file.string(),
+                       reason);
+    case EISDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
+    case ENOENT:
+    case ENOTDIR:
+      throw InputError("cannot write {}: {}", file.string(), reason);
+    default:
+      throw Error("cannot write {}: {}", file.string(), reason);
+  }
+}
+
+}  // namespace sidelight

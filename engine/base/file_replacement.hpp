@@ -1,0 +1,18 @@
+// The steps by which one file takes another's place.
+#pragma once
+
+#include "base/files.hpp"
+
+namespace sidelight {
+
+/// Where an AtomicFile is until it is committed, and so what a killed process leaves behind.
+fs::path partial_path(const fs::path& destination);
+
+/// Returns once the new name is on the disk.
+void rename_durably(const fs::path& from, const fs::path& to);
+
+/// Throws, with the system's reason for that errno and what to do about it. A place that cannot be written
+/// to is an InputError, and a full or failing disk an Error.
+[[noreturn]] void fail_to_write(const fs::path& file, int error);
+
+}  // namespace sidelight

@@ -1,0 +1,56 @@
+#include "train/listing_fingerprint.hpp"
+
+#include "base/parallel.hpp"
+#include "base/random.hpp"
+#include "data/row_files.hpp"
+
+namespace sidelight {
+namespace {
+
+uint64_t hash_of(const std::vector<uint64_t>& numbers) {
+  return stable_hash({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(uint64_t)});
+}
+
+/// 0 for a named set.
+uint64_t hash_files(const DataSource& source, int threads) {
+  if (!source.dataset.empty()) {
+    return 0;
+  }
+  const RowFiles files(source.rows());
+  const int64_t count = source.limit > 0 ? std::min(source.limit, files.size()) : files.size();
+  std::vector<uint64_t> hashes(count);
+  for_each_index(count, threads, [&](int64_t row) {
+    // A pack or a slide has millions of rows, and is asked for its size once.
+    const bool is_next_file = row == 0 || files.cell(column::path, row) != files.cell(column::path, row - 1);
+    std::error_code missing;
+    std::string text = is_next_file ? std::to_string(fs::file_size(files.path(row), missing)) : "";
+    for (const char* part :
+         {column::array, column::item, column::top, column::left, column::height, column::width}) {
+      text.append("|").append(files.cell(part, row));
+    }
+    hashes[row] = stable_hash(text);
+  });
+  return hash_of(hashes);
+}
+
+}  // namespace
+
+uint64_t listing_fingerprint(const Experiment& experiment, int threads) {
+  std::set<std::string> names = experiment.partner_sets();
+  names.insert("main");
+  if (experiment.train.batch.side_rows > 0) {
+    names.insert("side");
+  }
+  std::vector<uint64_t> parts;
+  parts.reserve(names.size());
+  for (const std::string& name : names) {
+    parts.push_back(hash_files(experiment.data.source(name), threads));
+  }
+  const std::shared_ptr<const ImageSet> main = experiment.data.open("main");
+  for (int64_t index = 0; index < main->size() && experiment.class_count() > 0; ++index) {
+    parts.push_back(main->label(index));
+  }
+  return hash_of(parts);
+}
+
+}  // namespace sidelight

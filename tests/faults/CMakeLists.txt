@@ -1,0 +1,11 @@
+# Preloaded into the program, ahead of any sanitizer's runtime.
+add_library(faulty_disk MODULE faulty_disk.cpp)
+target_compile_options(faulty_disk PRIVATE -fno-sanitize=all)
+target_link_options(faulty_disk PRIVATE -fno-sanitize=all)
+target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
+
+sidelight_add_tests(faults
+  SOURCES damage_test.cpp disk_test.cpp fixtures_test.cpp lost_rank_test.cpp ../ranks/launch.cpp
+  LIBRARIES sidelight_test_program sidelight_train)
+target_compile_definitions(test_faults PRIVATE SIDELIGHT_FAULTY_DISK="$<TARGET_FILE:faulty_disk>")
+add_dependencies(test_faults faulty_disk)

@@ -1,0 +1,107 @@
+// Every release must open what the first one wrote.
+#include <catch2/catch_test_macros.hpp>
+
+#include <cstring>
+
+#include "program.hpp"
+#include "support/computation.hpp"
+#include "support/errors.hpp"
+#include "train/checksum.hpp"
+
+namespace sidelight::testing {
+namespace {
+
+class Fixture : public ScratchFolder {
+ public:
+  Fixture() { fs::copy(SIDELIGHT_SOURCE "/tests/fixtures/format-1", path(), fs::copy_options::recursive); }
+
+  Words train(const std::string& manifest = "fixture.toml") const {
+    return {"train", path() / manifest, "--out", path() / "run"};
+  }
+  Words embed(const std::string& images) const {
+    return {"embed", path() / "run", path() / images, "--out", path() / "features.npy"};
+  }
+
+  /// Processors and kernels round differently.
+  void check_features(const std::string& images, const std::string& stored, double tolerance) const {
+    succeed(embed(images));
+    const Numbers expected = read_npy(stored);
+    REQUIRE(expected.size() == size_t{8} * 8);
+    CHECK(largest_difference(read_npy("features.npy"), expected) <= tolerance * largest_magnitude(expected));
+  }
+
+  void replace(const fs::path& inside, const std::string& from, const std::string& to) const {
+    std::string bytes = read_file(path() / inside);
+    REQUIRE(bytes.find(from) != std::string::npos);
+    write(inside, bytes.replace(bytes.find(from), from.size(), to));
+  }
+
+ private:
+  Numbers read_npy(const fs::path& inside) const {
+    constexpr size_t data_start = 128;
+    const std::string bytes = read_file(path() / inside).substr(data_start);
+    std::vector<float> values(bytes.size() / sizeof(float));
+    std::memcpy(values.data(), bytes.data(), values.size() * sizeof(float));
+    return {values.begin(), values.end()};
+  }
+};
+
+TEST_CASE("a run and a pack of format 1 open, embed and resume") {
+  for (const char* manifest : {"fixture.toml", "run/manifest.toml"}) {
+    INFO(manifest);
+    const Fixture fixture;
+    CHECK_THAT(succeed({"eval", fixture / "run"}),
+               says("at step 4 of 8") && !says("Using " + fixture.path().string()));
+    fixture.check_features("images/main", "paused.npy", 1e-5);
+    fixture.check_features("main.pack", "paused.npy", 1e-5);
+
+    const std::string logged = read_file(fixture / "run/metrics.jsonl");
+    CHECK_THAT(succeed(fixture.train(manifest)), says("Resuming") && !says("fingerprint"));
+    CHECK(read_file(fixture / "run/metrics.jsonl").starts_with(logged));
+    CHECK(read_json_lines(fixture / "run/metrics.jsonl").size() == 8);
+    CHECK(fs::exists(fixture / "run/results.json"));
+    fixture.check_features("main.pack", "finished.npy", 1e-3);
+  }
+}
+
+TEST_CASE("a key that a run's manifest lacks, as one from an older release does, counts as its default") {
+  const Fixture fixture;
+  fixture.replace("run/manifest.toml", "seed = 0\n", "");
+  Words words = fixture.train();
+  words.emplace_back("--set=seed=1");
+  CHECK_THAT(refuse(words), says("seed was 0 and is now 1"));
+  succeed(fixture.train());
+  fixture.check_features("main.pack", "finished.npy", 1e-3);
+}
+
+TEST_CASE("a newer run, checkpoint or pack is refused by name, and left as it is") {
+  const Fixture fixture;
+  const auto check_refused = [&](const std::string& message) {
+    const auto before = files_in(fixture / "run");
+    for (const Words& words :
+         {fixture.train(), Words{"eval", fixture / "run"}, fixture.embed("images/main")}) {
+      CHECK_THAT(refuse(words), says(message) && says("reads formats up to 1; upgrade it"));
+    }
+    CHECK((files_in(fixture / "run") == before));
+  };
+  const fs::path checkpoint = "run/checkpoint.safetensors";
+
+  SECTION("a run") {
+    fixture.replace("run/manifest.toml", "format = 1", "format = 2\nnovelty = true");
+    check_refused("manifest.toml has format 2");
+  }
+  SECTION("a checkpoint, though the previous one is whole") {
+    fixture.replace(checkpoint, R"("format_version":"1")", R"("format_version":"2")");
+    fill_in_checksum(fixture / checkpoint);
+    check_refused("checkpoint.safetensors has format 2");
+    fixture.replace(checkpoint, "sha256", "blake3");
+    check_refused("checkpoint.safetensors has format 2");
+  }
+  SECTION("a pack") {
+    fixture.replace("main.pack", "SLPACK\n\x01", "SLPACK\n\x02");
+    CHECK_THAT(refuse(fixture.embed("main.pack")), says("main.pack is a pack of format 2"));
+  }
+}
+
+}  // namespace
+}  // namespace sidelight::testing
