@@ -38,6 +38,7 @@ endforeach()
 file(COPY "${SOURCE}/configs" "${SOURCE}/docs" "${SOURCE}/LICENSE" "${CMAKE_CURRENT_LIST_DIR}/README.md"
           "${CMAKE_CURRENT_LIST_DIR}/sidelight" DESTINATION "${tree}")
 file(COPY "${SOURCE}/bench/workloads" DESTINATION "${tree}/bench")
+file(COPY "${BUILD}/lib/sidelight/checks" DESTINATION "${tree}/lib/sidelight")
 
 execute_process(COMMAND "${CMAKE_COMMAND}" -E tar cJf "${ARCHIVE}" sidelight
                 WORKING_DIRECTORY "${staging}" COMMAND_ERROR_IS_FATAL ANY)
