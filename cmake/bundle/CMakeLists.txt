@@ -9,5 +9,5 @@ include("@CMAKE_CURRENT_SOURCE_DIR@/pack.cmake")
 ]])
 
 add_custom_target(bundle VERBATIM USES_TERMINAL
-  COMMAND ${CMAKE_COMMAND} "-DARCHIVE=${PROJECT_BINARY_DIR}/sidelight.tar.xz" -P "${script}")
+  COMMAND ${CMAKE_COMMAND} "-DARCHIVE=${PROJECT_BINARY_DIR}/sidelight.tar.xz" -P "${script}" > /dev/null)
 add_dependencies(bundle program)

@@ -1,6 +1,6 @@
 # Packs the program in BUILD, and each library that it takes from ENVIRONMENT, into ARCHIVE. The C library and
 # NVIDIA's libraries are left to the host.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.31...4.4)
 
 set(staging "${ARCHIVE}.staging")
 set(tree "${staging}/sidelight")
@@ -25,8 +25,7 @@ endfunction()
 # Conda's libraries already look for each other beside themselves.
 foreach(library IN LISTS libraries)
   cmake_path(GET library FILENAME name)
-  file(MAKE_DIRECTORY "${tree}/lib")
-  file(COPY_FILE "${library}" "${tree}/lib/${name}")
+  copy_stripped("${library}" "lib/${name}")
 endforeach()
 copy_stripped("${BUILD}/bin/sidelight" bin/sidelight)
 file(RPATH_SET FILE "${tree}/bin/sidelight" NEW_RPATH "$ORIGIN/../lib")
@@ -39,8 +38,9 @@ file(COPY "${SOURCE}/configs" "${SOURCE}/docs" "${SOURCE}/LICENSE" "${CMAKE_CURR
           "${CMAKE_CURRENT_LIST_DIR}/sidelight" DESTINATION "${tree}")
 file(COPY "${SOURCE}/bench/workloads" DESTINATION "${tree}/bench")
 
-execute_process(COMMAND "${CMAKE_COMMAND}" -E tar cJf "${ARCHIVE}" sidelight
-                WORKING_DIRECTORY "${staging}" COMMAND_ERROR_IS_FATAL ANY)
+# The default level takes minutes.
+file(ARCHIVE_CREATE OUTPUT "${ARCHIVE}" PATHS sidelight WORKING_DIRECTORY "${staging}"
+     FORMAT gnutar COMPRESSION XZ COMPRESSION_LEVEL 1)
 file(REMOVE_RECURSE "${staging}")
 file(SIZE "${ARCHIVE}" bytes)
 math(EXPR megabytes "(${bytes} + 500000) / 1000000")

@@ -4,6 +4,9 @@ function(sidelight_add_cuda_test name)
   set_tests_properties("cuda: ${name}" PROPERTIES LABELS cuda TIMEOUT 1200 ${arg_PROPERTIES})
 endfunction()
 
+sidelight_add_cuda_test("./run sets CUDA up where it can, and otherwise builds the rest"
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_script_test.sh)
+
 if(NOT SIDELIGHT_CUDA)
   sidelight_add_cuda_test("this build has no CUDA toolkit, which SIDELIGHT_CUDA=on ./run test installs"
     COMMAND ${CMAKE_COMMAND} -E true PROPERTIES SKIP_RETURN_CODE 0)

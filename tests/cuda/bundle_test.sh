@@ -16,13 +16,13 @@ bare() {
 scratch=$(mktemp -d --suffix=" with spaces")
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-"$cmake" -DARCHIVE="$scratch/bundle.tar.xz" -P "$build/pack_bundle.cmake"
+"$cmake" -DARCHIVE="$scratch/bundle.tar.xz" -P "$build/pack_bundle.cmake" >/dev/null
 (($(stat --format=%s bundle.tar.xz) < 50000000)) || fail "the bundle is over 50 MB"
 "$cmake" -E tar xf bundle.tar.xz
 manifest=sidelight/configs/cifar-small/side.toml
 
 bare LD_DEBUG=libs LD_DEBUG_OUTPUT=loaded sidelight/bin/sidelight bench "$manifest" --device cpu \
-  --set train.batch_size=8 --steps 1
+  --set train.batch_size=8 --steps 1 --only-steps
 sed -n 's/.*calling init: //p' loaded.* >libraries
 grep -q "^$scratch/.*/libdnnl" libraries || fail "oneDNN did not come from the bundle"
 if grep -v "^$scratch/" libraries | grep -Ev '/(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\.so'; then

@@ -74,29 +74,31 @@ TEST_CASE("a run pauses and resumes to the same bits, whether its images are res
   check_same_run(project / "op by op", project / "unbroken");
 }
 
-TEST_CASE("in f32, training, eval and embed agree with the cpu") {
+TEST_CASE("in f32, training, eval and embed agree with the reference") {
   const EmulatedProgram program(GENERATE("cuda", "sanitized"));
   const TinyProject project;
   if (GENERATE(false, true)) {
     make_measurements(project);
   }
-  succeed(train_words(project, "cpu", {in_f32, "--device", "cpu"}));
+  succeed(train_words(project, "reference", {in_f32, "--device", "reference"}));
   program.on_gpu(train_words(project, "gpu", {in_f32}));
-  const Numbers losses = losses_of(project / "cpu");
+  const Numbers losses = losses_of(project / "reference");
   REQUIRE(losses.size() == 12);
   CHECK(largest_difference(losses_of(project / "gpu"), losses) <= 1e-3 * largest_magnitude(losses));
 
-  const nlohmann::json scores = read_json(project / "cpu/results.json").at("eval").at("shade");
-  fs::remove(project / "cpu/results.json");
-  program.on_gpu({"eval", project / "cpu"});
+  const nlohmann::json scores = read_json(project / "reference/results.json").at("eval").at("shade");
+  fs::remove(project / "reference/results.json");
+  program.on_gpu({"eval", project / "reference"});
   for (const char* classifier : {"linear", "knn"}) {
-    CHECK(read_json(project / "cpu/results.json").at("eval").at("shade").at(classifier).at("accuracy") ==
-          scores.at(classifier).at("accuracy"));
+    CHECK(
+        read_json(project / "reference/results.json").at("eval").at("shade").at(classifier).at("accuracy") ==
+        scores.at(classifier).at("accuracy"));
   }
 
-  succeed({"embed", project / "cpu", "test", "--out", project / "cpu.npy", "--device", "cpu"});
-  program.on_gpu({"embed", project / "cpu", "test", "--out", project / "gpu.npy"});
-  const Numbers features = read_features(project / "cpu.npy");
+  succeed(
+      {"embed", project / "reference", "test", "--out", project / "reference.npy", "--device", "reference"});
+  program.on_gpu({"embed", project / "reference", "test", "--out", project / "gpu.npy"});
+  const Numbers features = read_features(project / "reference.npy");
   REQUIRE(features.size() == size_t{24} * 8);
   CHECK(largest_difference(read_features(project / "gpu.npy"), features) <=
         1e-5 * largest_magnitude(features));
