@@ -9,15 +9,24 @@ set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 set(CMAKE_CUDA_ARCHITECTURES OFF)
 enable_language(CUDA)
-find_package(CUDAToolkit 13 REQUIRED)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
+  message(FATAL_ERROR "The cuda backend needs CUDA 13, but ${CMAKE_CUDA_COMPILER} is ${CMAKE_CUDA_COMPILER_VERSION}")
+endif()
 
-find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDNN_ROOT} ${CUDAToolkit_TARGET_DIR} PATH_SUFFIXES include REQUIRED)
-find_library(CUDNN_LIBRARY cudnn HINTS ${CUDNN_ROOT} ${CUDAToolkit_TARGET_DIR} PATH_SUFFIXES lib lib64 REQUIRED)
+# Only beside nvcc's own headers: with two toolkits on a machine, FindCUDAToolkit mixes their libraries.
+list(GET CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES 0 toolkit)
+cmake_path(GET toolkit PARENT_PATH toolkit)
+find_library(CUDART_LIBRARY cudart_static PATHS "${toolkit}/lib" NO_DEFAULT_PATH REQUIRED)
+find_library(CUBLASLT_LIBRARY cublasLt PATHS "${toolkit}/lib" NO_DEFAULT_PATH REQUIRED)
+find_library(NVRTC_LIBRARY nvrtc PATHS "${toolkit}/lib" NO_DEFAULT_PATH REQUIRED)
+find_library(CUDNN_LIBRARY cudnn PATHS ${CUDNN_ROOT} "${toolkit}" PATH_SUFFIXES lib lib64 NO_DEFAULT_PATH REQUIRED)
+find_path(CUDNN_INCLUDE_DIR cudnn.h PATHS ${CUDNN_ROOT} "${toolkit}" PATH_SUFFIXES include NO_DEFAULT_PATH REQUIRED)
 find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h REQUIRED)
 
 # Declarations only, so that either NVIDIA's libraries or the tests' emulator can be linked.
 add_library(sidelight_nvidia_headers INTERFACE)
-target_include_directories(sidelight_nvidia_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${CUDNN_INCLUDE_DIR})
+target_include_directories(sidelight_nvidia_headers SYSTEM INTERFACE
+  ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} ${CUDNN_INCLUDE_DIR})
 
 # The kernels use nothing newer than Ampere, so one PTX serves for every card's machine code, and the driver
 # compiles it for any later card. A register spill fails the build.

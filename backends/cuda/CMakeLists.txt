@@ -9,7 +9,8 @@ target_link_libraries(sidelight_cuda_lowering PUBLIC sidelight_runtime sidelight
 
 add_library(sidelight_cuda_nvidia OBJECT kernels/launch.cu nvidia/cudnn.cpp)
 target_link_libraries(sidelight_cuda_nvidia PUBLIC
-  sidelight_cuda_lowering ${CUDNN_LIBRARY} CUDA::cublasLt CUDA::nvrtc CUDA::cudart_static)
+  sidelight_cuda_lowering ${CUDNN_LIBRARY} ${CUBLASLT_LIBRARY} ${NVRTC_LIBRARY} ${CUDART_LIBRARY}
+  Threads::Threads ${CMAKE_DL_LIBS} rt)
 target_include_directories(sidelight_cuda_nvidia SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR})
 # cudnn-frontend is slow to optimise, and slower still to lint. It runs only before a graph is captured, and
 # clang-tidy sees cudnn.cpp with the emulator's header.

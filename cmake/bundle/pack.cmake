@@ -36,6 +36,8 @@ endforeach()
 
 file(COPY "${SOURCE}/configs" "${SOURCE}/docs" "${SOURCE}/LICENSE" "${CMAKE_CURRENT_LIST_DIR}/README.md"
           "${CMAKE_CURRENT_LIST_DIR}/sidelight" DESTINATION "${tree}")
+file(REAL_PATH "${BUILD}/lib/sidelight/checks" checks)
+file(COPY "${checks}/" DESTINATION "${tree}/lib/sidelight/checks")
 file(COPY "${SOURCE}/bench/workloads" DESTINATION "${tree}/bench")
 
 # The default level takes minutes.

@@ -33,16 +33,20 @@ foreach(suite golden augment)
 endforeach()
 
 sidelight_add_tests(cuda
-  SOURCES devices_test.cpp emulated_program.cpp runs_test.cpp
+  SOURCES devices_test.cpp emulated_program.cpp gpu_check_test.cpp runs_test.cpp
   LIBRARIES sidelight_test_program)
 add_dependencies(test_cuda emulated sidelight_mock_driver)
 target_compile_definitions(test_cuda PRIVATE SIDELIGHT_BUILD="${PROJECT_BINARY_DIR}" SIDELIGHT_ASAN="${asan}"
   SIDELIGHT_MOCK_DRIVER="$<TARGET_FILE_DIR:sidelight_mock_driver>")
 
+sidelight_add_cuda_test("gpu-check passes on this machine's GPU"
+  COMMAND sidelight gpu-check PROPERTIES SKIP_REGULAR_EXPRESSION "there is no usable GPU")
+
 # A sanitizer's build is never shipped.
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
   cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+  cmake_path(GET CUBLASLT_LIBRARY PARENT_PATH cublas_folder)
   sidelight_add_cuda_test("the bundle is under 50 MB, and runs elsewhere without our environment"
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${cudnn_folder}
-            $<TARGET_FILE_DIR:CUDA::cublasLt>)
+            ${cublas_folder})
 endif()

@@ -29,6 +29,8 @@ if grep -v "^$scratch/" libraries | grep -Ev '/(ld-linux.*|lib(c|m|dl|rt|pthread
   fail "those libraries came from outside the bundle"
 fi
 
+bare sidelight/sidelight gpu-check --device cpu "step simclr, f32"
+
 # finds_nvidia VARIABLE...: the cuda backend opens with cuDNN from under site/, and misses only the GPU.
 finds_nvidia() {
   bare "$@" LD_DEBUG=libs sidelight/sidelight check "$manifest" --device cuda >output 2>&1 || true

@@ -8,7 +8,7 @@ EmulatedProgram::EmulatedProgram(const std::string& variant) : variant_(variant)
 
 Outcome EmulatedProgram::run(const Words& arguments) const {
   // The sanitizer's library must be the first of its process.
-  const ScopedVariable preload("LD_PRELOAD", variant_ == "sanitized" ? SIDELIGHT_ASAN : "");
+  const ScopedVariable preload("LD_PRELOAD", variant_.starts_with("sanitized") ? SIDELIGHT_ASAN : "");
   return Process(fs::path(SIDELIGHT_BUILD) / "emulated" / variant_ / "bin/sidelight", arguments).wait();
 }
 

@@ -43,7 +43,7 @@ function(sidelight_add_emulated name)
 
   set(tree "${PROJECT_BINARY_DIR}/emulated/${name}")
   file(MAKE_DIRECTORY "${tree}/bin" "${tree}/lib/sidelight/backends")
-  foreach(shared plugins backends/cpu.so backends/reference.so)
+  foreach(shared checks plugins backends/cpu.so backends/reference.so)
     file(CREATE_LINK "${libraries}/${shared}" "${tree}/lib/sidelight/${shared}" SYMBOLIC)
   endforeach()
   file(CREATE_LINK "${libraries}/backends/emulated/${name}.so" "${tree}/lib/sidelight/backends/cuda.so" SYMBOLIC)
@@ -58,6 +58,7 @@ sidelight_add_emulated(cuda PARTS memory kernels)
 sidelight_add_emulated(sanitized PARTS sanitized)
 
 # The emulated backend with one mistake: FILE, under backends/cuda, has WRONG in place of RIGHT.
+# SANITIZED puts it under AddressSanitizer.
 function(sidelight_add_mutant name file right wrong)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${backend}/${file}")
   file(READ "${backend}/${file}" text)
@@ -68,11 +69,13 @@ function(sidelight_add_mutant name file right wrong)
   string(REPLACE "${right}" "${wrong}" text "${text}")
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}")
   file(CONFIGURE OUTPUT "${folder}/cuda/${file}" CONTENT "@text@" @ONLY)
+  # Given the changed file, the linker has no use for the original in the static library.
   if(file MATCHES "^kernels/")
     sidelight_add_emulated(${name} SOURCES kernels.cpp PARTS memory)
     target_include_directories(emulated_${name} BEFORE PRIVATE "${folder}")
+  elseif(ARGN STREQUAL SANITIZED)
+    sidelight_add_emulated(${name} SOURCES "${folder}/cuda/${file}" PARTS sanitized)
   else()
-    # The linker then has no use for the original in the static library.
     sidelight_add_emulated(${name} SOURCES "${folder}/cuda/${file}" PARTS memory kernels)
   endif()
 endfunction()
@@ -85,3 +88,6 @@ sidelight_add_mutant(frozen_scalar lowering/updates.cpp
   "arguments.input(UpdateLayout::rate)" "emulator::frozen(arguments.input(UpdateLayout::rate))")
 target_compile_options(emulated_frozen_scalar PRIVATE -include frozen.hpp)
 sidelight_add_mutant(missing_barrier kernels/reduce.hpp "barrier();\n  return total;" "return total;")
+sidelight_add_mutant(missing_wait nvidia/stream.cpp "buffer->wait();" "")
+sidelight_add_mutant(sanitized_overrun lowering/updates.cpp
+  "{run, pieces * sizeof(double)}" "{run, pieces * sizeof(float)}" SANITIZED)
