@@ -12,6 +12,7 @@
 #include "cuda/kernels/top_k.hpp"
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): W is a template argument.
 #define SIDELIGHT_CUDA_KERNELS_OF_WIDTH(X, W) \
   X(BatchNormInputGradient<W>) \
   X(LayerNorm<W>) \
@@ -53,4 +54,5 @@
   X(SquarePieces) \
   X(SumColumns<GreyShares>) \
   X(SumRows)
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

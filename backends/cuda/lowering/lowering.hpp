@@ -55,7 +55,7 @@ class Workspace {
 
     template <typename T = float>
     T* in(const Arguments& arguments) const {
-      return static_cast<T*>(static_cast<void*>(static_cast<std::byte*>(arguments.workspace) + offset));
+      return reinterpret_cast<T*>(static_cast<std::byte*>(arguments.workspace) + offset);
     }
   };
 

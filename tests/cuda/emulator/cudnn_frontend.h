@@ -50,7 +50,7 @@ namespace graph {
 #define SIDELIGHT_PROPERTY(Type, name, initial) \
   Type name = initial;                          \
   auto& set_##name(const Type& value) {         \
-    name = value;                               \
+    this->name = value;                         \
     return *this;                               \
   }
 

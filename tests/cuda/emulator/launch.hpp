@@ -38,7 +38,7 @@ void run_grid(const Body& body, cuda::Grid grid) {
   const auto columns = static_cast<int>(grid.columns);
   if constexpr (cuda::SharesMemory<Body>) {
     using Shared = typename Body::Shared;
-    static_assert(sizeof(Shared) <= 48 * 1024 && std::is_trivially_default_constructible_v<Shared>);
+    static_assert(sizeof(Shared) <= size_t{48} * 1024 && std::is_trivially_default_constructible_v<Shared>);
     const auto shared = std::make_unique<Shared>();
     for_each_block(grid, [&](int column, int row) {
       spoil(bytes_at(shared.get(), sizeof(Shared)));
