@@ -39,6 +39,7 @@ file(COPY "${SOURCE}/configs" "${SOURCE}/docs" "${SOURCE}/LICENSE" "${CMAKE_CURR
 file(REAL_PATH "${BUILD}/lib/sidelight/checks" checks)
 file(COPY "${checks}/" DESTINATION "${tree}/lib/sidelight/checks")
 file(COPY "${SOURCE}/bench/workloads" DESTINATION "${tree}/bench")
+file(COPY "${BUILD}/lib/sidelight/checks" DESTINATION "${tree}/lib/sidelight")
 
 # The default level takes minutes.
 file(ARCHIVE_CREATE OUTPUT "${ARCHIVE}" PATHS sidelight WORKING_DIRECTORY "${staging}"
