@@ -9,6 +9,7 @@
 #include "base/random.hpp"
 #include "base/shared_library.hpp"
 #include "host/manifest.hpp"
+#include "runtime/split_rows.hpp"
 #include "verify/call_check.hpp"
 #include "verify/calls.hpp"
 
@@ -66,17 +67,22 @@ class PassedCalls {
   std::set<std::string> keys_;
 };
 
-}  // namespace
-
-void check_plan_once(const Plan& plan) {
-  const Backend& backend = plan.backend();
-  if (!backend.is_gpu()) {
-    return;
+/// Each rank checks by itself, and may have other calls to check than the others.
+Plan without_shared_statistics(const Plan& plan) {
+  Graph graph = plan.graph();
+  for (Node& node : graph.nodes) {
+    node.call.attributes.erase("ranks");
   }
+  return {std::move(graph), plan.backend(), {.fuse = false}};
+}
+
+void check_new_calls(const Plan& plan) {
+  const Backend& backend = plan.backend();
   const std::vector<Node>& nodes = plan.graph().nodes;
   const PassedCalls passed(backend);
   std::vector<size_t> due = distinct_nodes(plan);
-  std::erase_if(due, [&](size_t node) { return passed.contains(nodes[node].call); });
+  std::erase_if(
+      due, [&](size_t node) { return is_collective(nodes[node].call) || passed.contains(nodes[node].call); });
   if (!due.empty()) {
     remark("Checking {} calls that are new to this GPU against the reference backend", due.size());
   }
@@ -93,6 +99,14 @@ void check_plan_once(const Plan& plan) {
           backend.name(), backend.hardware(), finding.place, finding.error, finding.bound);
     }
     passed.add(nodes[node].call);
+  }
+}
+
+}  // namespace
+
+void check_plan_once(const Plan& plan) {
+  if (plan.backend().is_gpu()) {
+    check_new_calls(plan.backend().ranks().count > 1 ? without_shared_statistics(plan) : plan);
   }
 }
 

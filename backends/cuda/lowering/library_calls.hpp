@@ -7,7 +7,8 @@
 namespace sidelight::cuda {
 
 /// For conv2d and its gradients. In bf16, an ungrouped input's channels are padded to a multiple of 8,
-/// without which cuDNN uses no tensor cores.
+/// without which cuDNN uses no tensor cores; but not under the large filters of a patch embedding, for which
+/// it is the other way round.
 Convolution convolution_for(const OpCall& call);
 /// For attention and attention_grad in bf16.
 Attention attention_for(const OpCall& call);

@@ -14,8 +14,15 @@ namespace {
 namespace fe = cudnn_frontend;
 using FrontendTensor = std::shared_ptr<fe::graph::Tensor_attributes>;
 
-/// Engines that want more are taken only if there is no other.
-constexpr int64_t usual_workspace_limit = int64_t{1} << 30;
+/// The oldest that plans have been built with. Up to 9.15, a captured attention gradient reads freed memory.
+constexpr size_t oldest_version = 91900;
+
+/// What an engine must be like.
+struct Demands {
+  std::vector<fe::NumericalNote_t> unwanted;
+  bool needs_tensor_cores = false;
+  int64_t most_workspace = int64_t{1} << 30;
+};
 
 void check(cudnnStatus_t status, const char* action) {
   if (status != CUDNN_STATUS_SUCCESS) {
@@ -91,13 +98,20 @@ void describe(fe::graph::Graph& graph, const Attention& attention) {
   mark_output(of_values, Role::value_gradient, attention.qkv);
 }
 
-std::vector<fe::NumericalNote_t> unwanted_notes(const Convolution& convolution) {
+/// From the best to the least that will do. The heuristics sometimes rank a plain engine first.
+std::vector<Demands> demands_for(const Convolution& convolution) {
   using Note = fe::NumericalNote_t;
-  std::vector notes{Note::NONDETERMINISTIC, Note::REDUCED_PRECISION_REDUCTION, Note::WINOGRAD, Note::FFT};
+  std::vector unwanted{Note::NONDETERMINISTIC, Note::REDUCED_PRECISION_REDUCTION, Note::WINOGRAD, Note::FFT};
   if (convolution.dtype == DType::f32) {
-    notes.insert(notes.end(), {Note::TENSOR_CORE, Note::DOWN_CONVERT_INPUTS});
+    unwanted.insert(unwanted.end(), {Note::TENSOR_CORE, Note::DOWN_CONVERT_INPUTS});
   }
-  return notes;
+  std::vector<Demands> attempts{{unwanted}, {.unwanted = unwanted, .most_workspace = INT64_MAX}};
+  const bool is_grouped = convolution.weight.sizes[1] != convolution.x.sizes[1];
+  if (convolution.dtype == DType::bf16 && !is_grouped) {
+    attempts.insert(attempts.begin(),
+                    {.unwanted = unwanted, .needs_tensor_cores = true, .most_workspace = int64_t{4} << 30});
+  }
+  return attempts;
 }
 
 }  // namespace
@@ -105,6 +119,10 @@ std::vector<fe::NumericalNote_t> unwanted_notes(const Convolution& convolution) 
 class Cudnn::Planner {
  public:
   explicit Planner(cudaStream_t stream) {
+    if (cudnnGetVersion() < oldest_version) {
+      throw InputError("the library is {}, but 9.19 or later is needed; put a newer one on LD_LIBRARY_PATH",
+                       version());
+    }
     cudnnHandle_t handle = nullptr;
     check(cudnnCreate(&handle), "start");
     handle_.reset(handle, cudnnDestroy);
@@ -120,15 +138,15 @@ class Cudnn::Planner {
   }
 
   template <typename Problem>
-  CudnnPlan plan(const Problem& problem, DType dtype, const std::vector<fe::NumericalNote_t>& unwanted,
+  CudnnPlan plan(const Problem& problem, DType dtype, const std::vector<Demands>& attempts,
                  const std::string& title) const {
     std::string reason;
-    for (const int64_t workspace_limit : {usual_workspace_limit, INT64_MAX}) {
+    for (const Demands& demands : attempts) {
       const std::shared_ptr<fe::graph::Graph> graph = new_graph(dtype);
       describe(*graph, problem);
-      auto status = build(*graph, unwanted, workspace_limit);
+      auto status = build(*graph, demands);
       if (status.is_good()) {
-        return runnable(graph, title);
+        return runnable(graph, demands, title);
       }
       reason = status.get_message();
     }
@@ -147,8 +165,7 @@ class Cudnn::Planner {
     return graph;
   }
 
-  fe::error_t build(fe::graph::Graph& graph, const std::vector<fe::NumericalNote_t>& unwanted,
-                    int64_t workspace_limit) const {
+  fe::error_t build(fe::graph::Graph& graph, const Demands& demands) const {
     auto status = graph.validate();
     if (status.is_good()) {
       status = described_ ? graph.build_operation_graph() : graph.build_operation_graph(handle_.get());
@@ -157,14 +174,17 @@ class Cudnn::Planner {
       status = graph.create_execution_plans({fe::HeurMode_t::A, fe::HeurMode_t::FALLBACK});
     }
     if (status.is_good()) {
-      status = graph.deselect_numeric_notes(unwanted)
-                   .deselect_workspace_greater_than(workspace_limit)
-                   .check_support();
+      if (demands.needs_tensor_cores) {
+        graph.select_numeric_notes({fe::NumericalNote_t::TENSOR_CORE});
+      }
+      graph.deselect_numeric_notes(demands.unwanted).deselect_workspace_greater_than(demands.most_workspace);
+      status = graph.check_support();
     }
     return status.is_good() ? graph.build_plans() : status;
   }
 
-  CudnnPlan runnable(const std::shared_ptr<fe::graph::Graph>& graph, const std::string& title) const {
+  CudnnPlan runnable(const std::shared_ptr<fe::graph::Graph>& graph, const Demands& demands,
+                     const std::string& title) const {
     int64_t workspace_bytes = 0;
     if (auto status = graph->get_workspace_size(workspace_bytes); status.is_bad()) {
       throw Error("cuDNN cannot tell the workspace of {}: {}", title, status.get_message());
@@ -179,7 +199,7 @@ class Cudnn::Planner {
         throw Error("cuDNN failed to run {}: {}", title, status.get_message());
       }
     };
-    return {run, static_cast<size_t>(workspace_bytes)};
+    return {run, static_cast<size_t>(workspace_bytes), demands.needs_tensor_cores};
   }
 
   std::shared_ptr<cudnnContext> handle_;
@@ -206,7 +226,7 @@ const CudnnPlan& Cudnn::plan(const Convolution& convolution) {
                     passes.at(static_cast<size_t>(convolution.pass)), format_shape(convolution.x.sizes),
                     format_shape(convolution.weight.sizes));
     convolutions_.emplace(convolution,
-                          planner_->plan(convolution, convolution.dtype, unwanted_notes(convolution), title));
+                          planner_->plan(convolution, convolution.dtype, demands_for(convolution), title));
   }
   return convolutions_.at(convolution);
 }
@@ -217,7 +237,8 @@ const CudnnPlan& Cudnn::plan(const Attention& attention) {
         fmt::format("{} on {}", attention.is_backward ? "the gradient of attention" : "attention",
                     format_shape(attention.qkv.sizes));
     // Determinism is asked for in the graph itself.
-    attentions_.emplace(attention, planner_->plan(attention, DType::bf16, {}, title));
+    attentions_.emplace(attention,
+                        planner_->plan(attention, DType::bf16, {{.most_workspace = INT64_MAX}}, title));
   }
   return attentions_.at(attention);
 }

@@ -204,6 +204,13 @@ error_t Graph::create_execution_plans(const std::vector<HeurMode_t>& modes) {
   return {modes.empty() ? "no heuristic was chosen" : ""};
 }
 
+Graph& Graph::select_numeric_notes(const std::vector<NumericalNote_t>& notes) {
+  require(stage_ <= Stage::listed, "engines were selected after one was chosen");
+  require(notes == std::vector{NumericalNote_t::TENSOR_CORE},
+          "only tensor cores are emulated as a selection");
+  return *this;
+}
+
 Graph& Graph::deselect_numeric_notes(const std::vector<NumericalNote_t>& notes) {
   require(stage_ <= Stage::listed, "engines were deselected after one was chosen");
   deselected_.insert(deselected_.end(), notes.begin(), notes.end());
