@@ -4,6 +4,7 @@
 #include "cuda/kernels/augment.hpp"
 #include "cuda/kernels/batch_norm.hpp"
 #include "cuda/kernels/cholesky.hpp"
+#include "cuda/kernels/filters.hpp"
 #include "cuda/kernels/indexing.hpp"
 #include "cuda/kernels/layer_norm.hpp"
 #include "cuda/kernels/map.hpp"
@@ -12,6 +13,7 @@
 #include "cuda/kernels/top_k.hpp"
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): W is a template argument.
 #define SIDELIGHT_CUDA_KERNELS_OF_WIDTH(X, W) \
   X(BatchNormInputGradient<W>) \
   X(LayerNorm<W>) \
@@ -55,6 +57,9 @@
   X(Softmax) \
   X(SoftmaxGradient) \
   X(SquarePieces) \
+  X(StageFilter) \
   X(SumColumns<GreyShares>) \
-  X(SumRows)
+  X(SumRows) \
+  X(UnstageFilter)
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

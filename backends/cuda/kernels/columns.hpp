@@ -54,8 +54,9 @@ struct SumColumns {
     const bool is_inside = column < shape.columns;
 
     ColumnTerms<width> sums{};
-    for (int64_t row = int64_t{thread.row} * team.size + team.place; is_inside && row < shape.rows;
-         row += chunks * team.size) {
+    const int64_t end = is_inside ? shape.rows : 0;
+    SIDELIGHT_UNROLL_TWICE
+    for (int64_t row = int64_t{thread.row} * team.size + team.place; row < end; row += chunks * team.size) {
       sums = sums + terms(Cell{(matrix * shape.rows + row) * shape.columns + column, matrix, row, column});
     }
     sums = reduce(shared, thread, team, sums);

@@ -14,9 +14,11 @@
 #ifdef __CUDACC__
 #define SIDELIGHT_DEVICE __device__ __forceinline__
 #define SIDELIGHT_UNROLL _Pragma("unroll")
+#define SIDELIGHT_UNROLL_TWICE _Pragma("unroll 2")
 #else
 #define SIDELIGHT_DEVICE inline
 #define SIDELIGHT_UNROLL
+#define SIDELIGHT_UNROLL_TWICE
 #endif
 
 namespace sidelight::cuda {

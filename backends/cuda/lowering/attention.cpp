@@ -14,8 +14,11 @@ bool suits_cudnn(const OpCall& call) {
   const AttentionShape shape(call);
   // At these lengths, cuDNN up to 9.25 gives NaN gradients on Hopper for a row of very negative scores.
   const bool is_faulty_length = shape.tokens % 128 == 64;
-  return has_bf16_tensors(call) && shape.head_size % 8 == 0 && shape.head_size <= 128 && shape.tokens > 1 &&
-         !is_faulty_length;
+  // The frontend keeps a float for each query at the start of the workspace, and gives the engine what
+  // follows.
+  const bool keeps_workspace_aligned = shape.batch * shape.heads * shape.tokens % 4 == 0;
+  return has_bf16_tensors(call) && keeps_workspace_aligned && shape.head_size % 8 == 0 &&
+         shape.head_size <= 128 && shape.tokens > 1 && !is_faulty_length;
 }
 
 Kernel attention(Gpu& gpu, const OpCall& call) {

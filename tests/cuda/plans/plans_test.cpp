@@ -102,6 +102,15 @@ TEST_CASE("cuDNN plans every convolution and attention of every shipped manifest
   cuda::Cudnn cudnn = described_h100();
   check_plans(cudnn, recorder.convolutions, "convolutions");
   check_plans(cudnn, recorder.attentions, "attentions");
+
+  for (const auto& [convolution, manifest] : recorder.convolutions) {
+    const Shape& weight = convolution.weight.sizes;
+    if (convolution.dtype == DType::bf16 && weight[1] == convolution.x.sizes[1]) {
+      INFO(manifest << ": pass " << static_cast<int>(convolution.pass) << " of "
+                    << format_shape(convolution.x.sizes) << " with " << format_shape(weight));
+      CHECK(cudnn.plan(convolution).is_on_tensor_cores);
+    }
+  }
 }
 
 TEST_CASE("cuDNN refuses to plan a wrong output size or an odd head size") {
