@@ -21,4 +21,7 @@ foreach(folder support plugins data conv augment engine golden host allocation c
 endforeach()
 add_subdirectory(tables)
 add_subdirectory(cuda)
+add_subdirectory(ranks)
+add_subdirectory(faults)
+add_subdirectory(threads)
 add_subdirectory(verify)

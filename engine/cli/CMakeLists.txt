@@ -8,5 +8,5 @@ target_link_libraries(sidelight_cli PRIVATE sidelight_report sidelight_verify CL
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(sidelight main.cpp)
-target_link_libraries(sidelight PRIVATE sidelight_cli sidelight_base)
+target_link_libraries(sidelight PRIVATE sidelight_cli sidelight_runtime)
 add_dependencies(program sidelight)

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "eval/features.hpp"
 #include "experiment/data_checks.hpp"
+#include "train/run_lock.hpp"
 #include "verify/first_run.hpp"
 
 namespace sidelight {
@@ -13,7 +14,7 @@ void eval_command(const RunFolder& run, const DeviceArguments& device) {
   // An unfinished run is only read, so it can be scored while it trains.
   std::optional<RunLock> lock;
   if (position.step == position.total_steps) {
-    lock.emplace(run);
+    lock.emplace(run.folder);
   }
   print_results(session.evaluate_run(run, position));
 }

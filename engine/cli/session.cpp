@@ -4,15 +4,17 @@
 
 #include "base/console.hpp"
 #include "report/html_report.hpp"
+#include "runtime/launcher.hpp"
 #include "runtime/load_backend.hpp"
+#include "train/run_checkpoints.hpp"
 
 namespace sidelight {
 
 std::unique_ptr<Backend> open_device(const DeviceArguments& device) {
-  ChosenBackend chosen = choose_backend(device.device, {.threads = device.threads});
+  ChosenBackend chosen = choose_backend(device.device, {.threads = device.threads, .ranks = &joined_ranks()});
   // The demo opens a device for each of its runs.
   static bool has_explained = false;
-  if (!chosen.reason.empty() && !std::exchange(has_explained, true)) {
+  if (!chosen.reason.empty() && joined_ranks().is_first() && !std::exchange(has_explained, true)) {
     remark("Using {} ({}): {}", chosen.backend->name(), chosen.backend->hardware(), chosen.reason);
   }
   return std::move(chosen.backend);
@@ -25,12 +27,13 @@ Session::Session(Manifest manifest, const DeviceArguments& device, WeightsUse we
       states(*backend_) {}
 
 RunPosition Session::load_model(const RunFolder& run) {
-  const Checkpoint checkpoint(run.checkpoint());
+  const Checkpoint checkpoint = RunCheckpoints(run).open();
   checkpoint.load_model(experiment, compute.real, states);
   const RunPosition& position = checkpoint.position();
   if (position.step < position.total_steps) {
-    remark("warning: {} is unfinished, at step {} of {}", run.folder.string(), position.step,
-           position.total_steps);
+    remark("warning: {} is unfinished, at step {} of {}{}", run.folder.string(), position.step,
+           position.total_steps,
+           fs::exists(run.results()) ? "; remove its results.json, and `train` repeats the lost steps" : "");
   }
   return position;
 }

@@ -5,9 +5,13 @@
 #include <cmath>
 #include <utility>
 
+#include "base/console.hpp"
 #include "base/stop_signal.hpp"
 #include "base/text.hpp"
 #include "experiment/optimiser.hpp"
+#include "runtime/split_rows.hpp"
+#include "train/across_ranks.hpp"
+#include "train/listing_fingerprint.hpp"
 #include "train/step_memory.hpp"
 
 namespace sidelight {
@@ -37,14 +41,22 @@ void need_finite_outputs(const StepMetrics& metrics, const StepOutputs& outputs)
 Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder run, StateStore& states)
     : experiment_(experiment),
       compute_(compute),
+      ranks_(compute.backend.ranks()),
       run_(std::move(run)),
+      checkpoints_(run_),
       states_(states),
       step_(plan_step_that_fits(experiment, compute)),
-      batches_(experiment, compute.threads),
-      position_{.total_steps = experiment.train.epochs * batches_.steps_per_epoch(),
-                .data_fingerprint = batches_.fingerprint()} {
+      batches_(experiment, compute.threads, ranks_, /*keeps_whole_sets=*/compute.backend.is_gpu()),
+      fingerprint_(batches_.fingerprint()),
+      position_{.total_steps = experiment.train.epochs * batches_.steps_per_epoch()} {
   keep_sets_on_device();
-  start_or_resume();
+  need_same_run_on_all_ranks(experiment, step_.plan, fingerprint_);
+  if (ranks_.is_first()) {
+    // Only here, to spare a shared file system the same questions from every rank.
+    fingerprint_ += fmt::format(" {:016x}\n", listing_fingerprint(experiment, compute.threads));
+    start_or_resume();
+  }
+  share_start(ranks_, states_, position_);
 }
 
 void Trainer::keep_sets_on_device() {
@@ -52,7 +64,7 @@ void Trainer::keep_sets_on_device() {
     return;
   }
   StepPlan resident = plan_step(experiment_, compute_, batches_.images_in_memory());
-  if (resident.plan.total_bytes() <= compute_.backend.memory_bytes()) {
+  if (resident.plan.total_bytes() <= compute_.memory_limit) {
     step_ = std::move(resident);
   }
 }
@@ -77,45 +89,67 @@ void Trainer::start_normalisation() {
 }
 
 void Trainer::start_or_resume() {
-  if (!fs::exists(run_.checkpoint())) {
+  if (!run_.has_started()) {
     experiment_.initialise(states_, compute_.real);
     start_normalisation();
     create_missing_states(step_.plan.graph(), states_);
     return;
   }
-  const Checkpoint checkpoint(run_.checkpoint());
-  if (checkpoint.position().data_fingerprint != position_.data_fingerprint) {
-    throw InputError(
-        "the images of data.main or data.side{} have changed since {} was started; restore them, or choose "
-        "another --out",
-        experiment_.partner_sets().empty() ? "" : ", or their masks or paired images,", run_.folder.string());
-  }
+  const Checkpoint checkpoint = checkpoints_.open();
+  need_same_data(checkpoint.position());
   checkpoint.load_model(experiment_, compute_.real, states_);
   checkpoint.load_missing(step_.plan.graph(), states_);
   position_ = checkpoint.position();
-  saved_step_ = position_.step;
+}
+
+void Trainer::need_same_data(const RunPosition& saved) const {
+  const bool is_as_long = saved.total_steps == position_.total_steps;
+  if (is_as_long && !fs::exists(run_.fingerprint())) {
+    remark("warning: {} is missing, so the images are taken as they are now", run_.fingerprint().string());
+  } else if (!is_as_long || read_file(run_.fingerprint()) != fingerprint_) {
+    throw InputError(
+        "the images of data.main or data.side{} have changed since {} was started; restore them, or choose "
+        "another --out{}",
+        experiment_.partner_sets().empty() ? "" : ", or their masks or paired images,", run_.folder.string(),
+        is_as_long ? ".\nTo go on with images that you have repaired, remove " + run_.fingerprint().string()
+                   : "");
+  }
+}
+
+void Trainer::prepare_folder() {
+  run_.remove_leftovers();
+  run_.write_manifest(experiment_);
+  write_file_atomically(run_.fingerprint(), fingerprint_);
+  checkpoints_.discard_damaged();
+  log_.emplace(run_.metrics(), position_.step, batches_.steps_per_epoch());
 }
 
 void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
-  run_.write_manifest(experiment_);
+  if (!ranks_.is_first()) {
+    run_steps(options, observe);
+    return;
+  }
+  prepare_folder();
   try {
     run_steps(options, observe);
   } catch (const Diverged& fault) {
-    return_to_fallback();
+    // Weights can be finite and have blown up already, which only the step after them shows.
+    if (checkpoints_.step() == position_.step) {
+      checkpoints_.step_back();
+    }
     throw Diverged(
         "training diverged at step {}: {}.\n{} holds step {}. Lower optimiser.learning_rate or a loss "
         "weight, and choose another --out{}",
-        position_.step, fault.what(), run_.checkpoint().string(), saved_step_.value_or(0),
+        position_.step, fault.what(), run_.checkpoint().string(), checkpoints_.step().value_or(0),
         options.debug ? "" : "; the same command with --debug names the op");
   }
-  drop_fallback();
   write_encoder(run_.encoder(), experiment_, states_, position_.step);
 }
 
 void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe) {
-  MetricsLog log(run_.metrics(), position_.step);
-  save(log);
+  save();
   Executor executor(step_.plan, states_);
+  executor.set_scalar(rank_input, ranks_.index);
   if (step_.plan.graph().inputs.contains(rows_input)) {
     batches_.upload_sets(executor);
   }
@@ -125,26 +159,28 @@ void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe
 
   Stopwatch since_checkpoint;
   since_last_step_ = {};
-  for (int64_t step = position_.step; step < last && !is_stop_requested(); ++step) {
+  for (int64_t step = position_.step; step < last && !ranks_.any(is_stop_requested()); ++step) {
     try {
       started_.push_back(start_step(step, executor, options.debug));
     } catch (const InputError&) {
-      // Too many images are unreadable. Once they are repaired, the run goes on from here.
-      finish_steps(0, log, observe);
-      save(log);
-      drop_fallback();
+      // Too many images are unreadable. Once they are repaired, the run goes on from here; or from the last
+      // checkpoint, if other ranks are in the middle of this step.
+      if (ranks_.count == 1) {
+        finish_steps(0, observe);
+        save();
+      }
       throw;
     }
     const bool is_saved = (step + 1) % experiment_.train.checkpoint_steps == 0 ||
-                          since_checkpoint.seconds() >= experiment_.train.checkpoint_seconds;
-    finish_steps(is_saved ? 0 : steps_ahead, log, observe);
+                          ranks_.any(since_checkpoint.seconds() >= experiment_.train.checkpoint_seconds);
+    finish_steps(is_saved ? 0 : steps_ahead, observe);
     if (is_saved) {
-      save(log);
+      save();
       since_checkpoint = since_last_step_ = {};
     }
   }
-  finish_steps(0, log, observe);
-  save(log);
+  finish_steps(0, observe);
+  save();
 }
 
 Trainer::StartedStep Trainer::start_step(int64_t step, Executor& executor, bool debug) {
@@ -159,7 +195,7 @@ Trainer::StartedStep Trainer::start_step(int64_t step, Executor& executor, bool 
   return {executor.output_later(scalars_output), std::move(scheduled)};
 }
 
-void Trainer::finish_steps(size_t left, MetricsLog& log, const StepObserver& observe) {
+void Trainer::finish_steps(size_t left, const StepObserver& observe) {
   for (; started_.size() > left; started_.pop_front()) {
     StartedStep& step = started_.front();
     const Numbers scalars = step.scalars.take().numbers();
@@ -170,9 +206,8 @@ void Trainer::finish_steps(size_t left, MetricsLog& log, const StepObserver& obs
     need_finite_outputs(metrics, step_.outputs);
     metrics.values.insert(metrics.values.end(), step.scheduled.begin(), step.scheduled.end());
 
-    log.append(metrics);
-    if (fallback_step_) {
-      drop_fallback();
+    if (log_) {
+      log_->append(metrics);
     }
     ++position_.step;
     position_.seconds += std::exchange(since_last_step_, {}).seconds();
@@ -180,31 +215,17 @@ void Trainer::finish_steps(size_t left, MetricsLog& log, const StepObserver& obs
   }
 }
 
-void Trainer::save(MetricsLog& log) {
+void Trainer::save() {
+  batches_.share_unreadable();
+  if (!ranks_.is_first()) {
+    return;
+  }
   run_.list_unreadable(experiment_.data);
-  if (saved_step_ != position_.step) {
+  if (checkpoints_.step() != position_.step) {
     // First the log, so that it never has fewer steps than the checkpoint.
-    log.sync();
-    drop_fallback();
-    std::error_code no_link;
-    fs::create_hard_link(run_.checkpoint(), run_.fallback_checkpoint(), no_link);
-    fallback_step_ = no_link ? std::nullopt : saved_step_;
-    write_checkpoint(run_.checkpoint(), states_, position_);
-    saved_step_ = position_.step;
+    log_->sync();
+    checkpoints_.save(states_, position_);
   }
-}
-
-void Trainer::drop_fallback() {
-  fs::remove(run_.fallback_checkpoint());
-  fallback_step_.reset();
-}
-
-void Trainer::return_to_fallback() {
-  if (fallback_step_) {
-    fs::rename(run_.fallback_checkpoint(), run_.checkpoint());
-    saved_step_ = fallback_step_;
-  }
-  drop_fallback();
 }
 
 }  // namespace sidelight

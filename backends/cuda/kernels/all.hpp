@@ -4,6 +4,7 @@
 #include "cuda/kernels/augment.hpp"
 #include "cuda/kernels/batch_norm.hpp"
 #include "cuda/kernels/cholesky.hpp"
+#include "cuda/kernels/filters.hpp"
 #include "cuda/kernels/indexing.hpp"
 #include "cuda/kernels/layer_norm.hpp"
 #include "cuda/kernels/map.hpp"
@@ -12,6 +13,7 @@
 #include "cuda/kernels/top_k.hpp"
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): W is a template argument.
 #define SIDELIGHT_CUDA_KERNELS_OF_WIDTH(X, W) \
   X(BatchNormInputGradient<W>) \
   X(LayerNorm<W>) \
@@ -33,6 +35,7 @@
   X(BlurAcross) \
   X(BlurDownAndFinish) \
   X(Cholesky) \
+  X(FinishColumns<ExportSums>) \
   X(FinishColumns<FinishGradientMoments>) \
   X(FinishColumns<FinishMoments>) \
   X(FinishColumns<StoreSums>) \
@@ -40,17 +43,23 @@
   X(Gather<uint16_t>) \
   X(Gather<uint32_t>) \
   X(Gather<uint64_t>) \
+  X(ImportSums<FinishGradientMoments>) \
+  X(ImportSums<FinishMoments>) \
   X(InverseFromFactors) \
   X(MomentumUpdate) \
   X(RankTop) \
   X(Recolour) \
   X(ResizeAcross) \
   X(ResizeDown) \
+  X(ScalesFromVariance) \
   X(ScatterAdd) \
   X(SelectTop) \
   X(Softmax) \
   X(SoftmaxGradient) \
   X(SquarePieces) \
+  X(StageFilter) \
   X(SumColumns<GreyShares>) \
-  X(SumRows)
+  X(SumRows) \
+  X(UnstageFilter)
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

@@ -54,8 +54,9 @@ struct SumColumns {
     const bool is_inside = column < shape.columns;
 
     ColumnTerms<width> sums{};
-    for (int64_t row = int64_t{thread.row} * team.size + team.place; is_inside && row < shape.rows;
-         row += chunks * team.size) {
+    const int64_t end = is_inside ? shape.rows : 0;
+    SIDELIGHT_UNROLL_TWICE
+    for (int64_t row = int64_t{thread.row} * team.size + team.place; row < end; row += chunks * team.size) {
       sums = sums + terms(Cell{(matrix * shape.rows + row) * shape.columns + column, matrix, row, column});
     }
     sums = reduce(shared, thread, team, sums);
@@ -91,6 +92,33 @@ struct FinishColumns {
     sums = reduce(shared, thread, team, sums);
     if (column < columns && team.place == 0) {
       finish(column, sums.first, sums.second);
+    }
+  }
+};
+
+/// Between ranks, the sums of a column travel as two doubles.
+struct ExportSums {
+  /// Optional. The sums are of x - centre and its square, and become those of x and its square.
+  Floats centre;
+  double rows;
+  double* sums;
+
+  SIDELIGHT_DEVICE void operator()(int64_t column, double first, double second) const {
+    const double shift = centre.exists() ? centre[column] : 0;
+    sums[2 * column] = first + rows * shift;
+    sums[2 * column + 1] = second + shift * (2 * first + rows * shift);
+  }
+};
+
+template <typename Finish>
+struct ImportSums {
+  Finish finish;
+  int64_t columns;
+  const double* sums;
+
+  SIDELIGHT_DEVICE void operator()(Thread thread) const {
+    if (const int64_t column = place_in_grid(thread); column < columns) {
+      finish(column, sums[2 * column], sums[2 * column + 1]);
     }
   }
 };

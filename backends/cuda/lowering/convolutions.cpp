@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "cuda/kernels/filters.hpp"
 #include "cuda/lowering/library_calls.hpp"
 #include "cuda/lowering/mapping.hpp"
 
@@ -30,46 +31,70 @@ CudnnTensor channels_last(int64_t count, int64_t channels, int64_t height, int64
   return {{count, channels, height, width}, {height * width * channels, 1, width * channels, channels}};
 }
 
-/// A tensor of the graph, and its copy in the workspace as cuDNN is told of it.
-class Staged {
+/// The weight's copy in the workspace, in cuDNN's order and type.
+class StagedWeight {
  public:
-  /// `view` and `sizes` have their axes in cuDNN's order.
-  Staged(const View& view, const Shape& sizes, DType dtype, const CudnnTensor& staged, Workspace& workspace)
-      : is_padded_(sizes != staged.sizes),
-        place_(workspace.add_bytes(TensorType{dtype, staged.sizes}.bytes())),
-        clear_(Mapping::fill({dtype, staged.sizes}, 0)),
-        to_copy_(with_channels_fastest(sizes, {dtype, staged.strides}, view)),
-        from_copy_(with_channels_fastest(sizes, view, {dtype, staged.strides})) {}
+  StagedWeight(const TensorType& weight, const Convolution& convolution, Workspace& workspace)
+      : shape_{static_cast<int>(weight.shape[0]), static_cast<int>(weight.shape[1]),
+               static_cast<int>(convolution.weight.sizes[1]),
+               static_cast<int>(weight.shape[2] * weight.shape[3])},
+        type_{convolution.dtype, convolution.weight.sizes},
+        place_(workspace.add_bytes(type_.bytes())) {
+    if (type_.elements() > INT32_MAX / 2) {
+      throw Error("a convolution's weight of the shape {} is too large for the cuda backend",
+                  format_shape(weight.shape));
+    }
+  }
 
   void* address(const Arguments& arguments) const { return place_.in<void>(arguments); }
 
-  void* copy_in(const Stream& stream, const Arguments& arguments, const void* tensor) const {
-    if (is_padded_) {
-      clear_(stream, address(arguments));
-    }
-    to_copy_(stream, address(arguments), tensor);
+  void* copy_in(const Stream& stream, const Arguments& arguments) const {
+    stream.launch_threads(StageFilter{shape_, arguments.input(1), staged(arguments)},
+                          type_.elements() / shape_.taps);
     return address(arguments);
   }
 
   void copy_out(const Stream& stream, const Arguments& arguments) const {
-    from_copy_(stream, arguments.outputs[0], address(arguments));
+    stream.launch_threads(UnstageFilter{shape_, staged(arguments), arguments.output(0)},
+                          int64_t{shape_.outputs} * shape_.inputs * shape_.taps);
   }
 
  private:
-  static Mapping with_channels_fastest(const Shape& sizes, const View& to, const View& from) {
-    const Integers order{0, 2, 3, 1};
-    return Mapping::copy({sizes[0], sizes[2], sizes[3], sizes[1]}, permuted(to, order),
-                         permuted(from, order));
-  }
+  Floats staged(const Arguments& arguments) const { return {address(arguments), type_.dtype == DType::bf16}; }
 
-  bool is_padded_;
+  FilterShape shape_;
+  TensorType type_;
   Workspace::Part place_;
-  Mapping clear_;
-  Mapping to_copy_;
-  Mapping from_copy_;
 };
 
-/// The weight is always staged, and x only if its channels are padded.
+/// A copy of x in the workspace, with more channels.
+class PaddedInput {
+ public:
+  PaddedInput(const TensorType& x, const TensorType& padded, Workspace& workspace)
+      : place_(workspace.add_bytes(padded.bytes())),
+        clear_(Mapping::fill(padded, 0)),
+        pad_(Mapping::copy(x.shape, dense_view(padded), dense_view(x))),
+        unpad_(Mapping::copy(x.shape, dense_view(x), dense_view(padded))) {}
+
+  void* address(const Arguments& arguments) const { return place_.in<void>(arguments); }
+
+  void* copy_in(const Stream& stream, const Arguments& arguments, const void* x) const {
+    clear_(stream, address(arguments));
+    pad_(stream, address(arguments), x);
+    return address(arguments);
+  }
+
+  void copy_out(const Stream& stream, const Arguments& arguments) const {
+    unpad_(stream, arguments.outputs[0], address(arguments));
+  }
+
+ private:
+  Workspace::Part place_;
+  Mapping clear_;
+  Mapping pad_;
+  Mapping unpad_;
+};
+
 class ConvolutionKernel {
  public:
   ConvolutionKernel(Gpu& gpu, const ConvolutionTypes& types, const Convolution& convolution,
@@ -78,27 +103,24 @@ class ConvolutionKernel {
         pass_(types.pass),
         plan_(gpu.cudnn.plan(convolution)),
         for_cudnn_(workspace.add_bytes(plan_.workspace_bytes)),
-        weight_(dense_view(types.weight), types.weight.shape, convolution.dtype, convolution.weight,
-                workspace) {
-    const Shape& x = types.x.shape;
-    if (x[3] != convolution.x.sizes[1]) {
-      x_.emplace(permuted(dense_view(types.x), {0, 3, 1, 2}), Shape{x[0], x[3], x[1], x[2]},
-                 convolution.dtype, convolution.x, workspace);
+        weight_(types.weight, convolution, workspace) {
+    TensorType padded = types.x;
+    padded.shape[3] = convolution.x.sizes[1];
+    if (padded != types.x) {
+      x_.emplace(types.x, padded, workspace);
     }
   }
 
   void operator()(const Arguments& arguments) const {
     const void* first = arguments.inputs[0];
-    const void* second = arguments.inputs[1];
     if (pass_ == Pass::forward) {
-      run(arguments, staged_x(arguments, first), weight_.copy_in(stream_, arguments, second),
-          arguments.outputs[0]);
+      run(arguments, padded(arguments, first), weight_.copy_in(stream_, arguments), arguments.outputs[0]);
     } else if (pass_ == Pass::weight_gradient) {
-      run(arguments, staged_x(arguments, second), weight_.address(arguments), first);
+      run(arguments, padded(arguments, arguments.inputs[1]), weight_.address(arguments), first);
       weight_.copy_out(stream_, arguments);
     } else {
-      run(arguments, x_ ? x_->address(arguments) : arguments.outputs[0],
-          weight_.copy_in(stream_, arguments, second), first);
+      run(arguments, x_ ? x_->address(arguments) : arguments.outputs[0], weight_.copy_in(stream_, arguments),
+          first);
       if (x_) {
         x_->copy_out(stream_, arguments);
       }
@@ -106,7 +128,7 @@ class ConvolutionKernel {
   }
 
  private:
-  const void* staged_x(const Arguments& arguments, const void* x) const {
+  const void* padded(const Arguments& arguments, const void* x) const {
     return x_ ? x_->copy_in(stream_, arguments, x) : x;
   }
 
@@ -118,8 +140,8 @@ class ConvolutionKernel {
   Pass pass_;
   CudnnPlan plan_;
   Workspace::Part for_cudnn_;
-  Staged weight_;
-  std::optional<Staged> x_;
+  StagedWeight weight_;
+  std::optional<PaddedInput> x_;
 };
 
 Kernel convolve(Gpu& gpu, const OpCall& call) {
@@ -130,7 +152,7 @@ Kernel convolve(Gpu& gpu, const OpCall& call) {
 
 bool has_maps_of_one_type(const OpCall& call) {
   const ConvolutionTypes types = types_of(call);
-  return types.x.dtype == types.y.dtype;
+  return types.x.dtype == types.y.dtype && types.weight.dtype == DType::f32;
 }
 
 }  // namespace
@@ -140,7 +162,7 @@ Convolution convolution_for(const OpCall& call) {
   const Shape& x = types.x.shape;
   const Shape& weight = types.weight.shape;
   const Shape& y = types.y.shape;
-  const bool is_padded = types.x.dtype == DType::bf16 && call.integer("groups") == 1;
+  const bool is_padded = types.x.dtype == DType::bf16 && call.integer("groups") == 1 && weight[2] < 8;
   const int64_t added = is_padded ? (8 - x[3] % 8) % 8 : 0;
   return {.pass = types.pass,
           .dtype = types.x.dtype,

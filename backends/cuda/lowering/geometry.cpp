@@ -7,8 +7,8 @@ namespace sidelight::cuda {
 namespace {
 
 constexpr int warp = 32;
-/// About what a large GPU runs at once.
-constexpr int64_t enough_blocks = 512;
+/// An H100 runs 396 of the largest of these kernels at once.
+constexpr int64_t enough_blocks = 384;
 
 /// The power of two of threads that leaves each at most that many items, as far as a block goes.
 int team_for(int64_t items, int64_t items_each) {

@@ -66,11 +66,14 @@ struct CudnnPlan {
   /// Each address is a multiple of 16.
   std::function<void(const std::map<Role, const void*>& tensors, void* workspace)> run;
   size_t workspace_bytes;
+  /// Whether its engine was chosen for using tensor cores.
+  bool is_on_tensor_cores;
 };
 
-/// Its plans are deterministic, and those in f32 never use TF32. Each is built once.
+/// It asks for deterministic plans, and those in f32 never use TF32. Each is built once.
 class Cudnn {
  public:
+  /// Throws InputError if the library is too old.
   explicit Cudnn(cudaStream_t stream);
   /// Plans for a GPU that is only described, in cuDNN's JSON. They cannot be run.
   Cudnn(const std::string& device_properties, int architecture);

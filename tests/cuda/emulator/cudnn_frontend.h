@@ -50,7 +50,7 @@ namespace graph {
 #define SIDELIGHT_PROPERTY(Type, name, initial) \
   Type name = initial;                          \
   auto& set_##name(const Type& value) {         \
-    name = value;                               \
+    this->name = value;                         \
     return *this;                               \
   }
 
@@ -109,6 +109,7 @@ class Graph {
   error_t validate();
   error_t build_operation_graph(cudnnHandle_t handle = nullptr);
   error_t create_execution_plans(const std::vector<HeurMode_t>& modes);
+  Graph& select_numeric_notes(const std::vector<NumericalNote_t>& notes);
   Graph& deselect_numeric_notes(const std::vector<NumericalNote_t>& notes);
   Graph& deselect_workspace_greater_than(int64_t bytes);
   error_t check_support();
