@@ -22,7 +22,7 @@ list_toolkits() {
 # A cuDNN in /usr/include does not count: the headers beside it belong to another C library than our compiler's.
 is_complete_toolkit() {
   local folder=$1 header
-  for header in cublasLt.h nvrtc.h cudnn_version.h; do
+  for header in cublasLt.h nvrtc.h cudnn_version.h nccl.h; do
     [ -e "$folder/include/$header" ] || return 1
   done
   [[ $("$folder/bin/nvcc" --version) == *"release 13."* ]] &&
@@ -36,7 +36,7 @@ has_cuda() {
     [ -e /proc/driver/nvidia/version ] || [ -e /usr/lib/wsl/lib/libcuda.so.1 ]
 }
 
-# Prints the folder of a CUDA 13 toolkit with cuDNN, installing one if need be.
+# Prints the folder of a CUDA 13 toolkit with cuDNN and NCCL, installing one if need be.
 ensure_toolkit() {
   local folder
   while read -r folder; do

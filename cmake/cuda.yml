@@ -1,5 +1,5 @@
-# For building the cuda backend where the machine has no CUDA 13 toolkit with cuDNN. environment.yml has the
-# host compiler.
+# For building the cuda backend where the machine has no CUDA 13 toolkit with cuDNN and NCCL.
+# environment.yml has the host compiler.
 name: sidelight-cuda
 channels:
   - conda-forge
@@ -12,3 +12,4 @@ dependencies:
   - cuda-nvrtc-dev=13.0
   - libcublas-dev=13.1
   - libcudnn-dev=9.20
+  - nccl=2.29

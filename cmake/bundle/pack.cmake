@@ -10,7 +10,7 @@ file(GLOB modules RELATIVE "${BUILD}" "${BUILD}/lib/sidelight/backends/*.so" "${
 list(TRANSFORM modules PREPEND "${BUILD}/" OUTPUT_VARIABLE built_modules)
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${BUILD}/bin/sidelight" MODULES ${built_modules}
   RESOLVED_DEPENDENCIES_VAR libraries CONFLICTING_DEPENDENCIES_PREFIX twice
-  PRE_EXCLUDE_REGEXES "^lib(cudnn|cublas|nvrtc|cuda)" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so" "^ld-linux")
+  PRE_EXCLUDE_REGEXES "^lib(cudnn|cublas|nvrtc|nccl|cuda)" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so" "^ld-linux")
 # A toolkit from conda has its own copy of the C++ library.
 foreach(name IN LISTS twice_FILENAMES)
   list(APPEND libraries "${ENVIRONMENT}/lib/${name}")
@@ -39,7 +39,6 @@ file(COPY "${SOURCE}/configs" "${SOURCE}/docs" "${SOURCE}/LICENSE" "${CMAKE_CURR
 file(REAL_PATH "${BUILD}/lib/sidelight/checks" checks)
 file(COPY "${checks}/" DESTINATION "${tree}/lib/sidelight/checks")
 file(COPY "${SOURCE}/bench/workloads" DESTINATION "${tree}/bench")
-file(COPY "${BUILD}/lib/sidelight/checks" DESTINATION "${tree}/lib/sidelight")
 
 # The default level takes minutes.
 file(ARCHIVE_CREATE OUTPUT "${ARCHIVE}" PATHS sidelight WORKING_DIRECTORY "${staging}"

@@ -28,9 +28,9 @@ Matrix unit_rows(Matrix matrix) {
   return matrix;
 }
 
-Plan plan_features(const Experiment& experiment, const Compute& compute) {
-  // No larger than a training batch, so it fits wherever that does.
-  const int64_t rows = std::min<int64_t>(experiment.train.batch.rows(), 256);
+namespace {
+
+Plan plan_features_of(int64_t rows, const Experiment& experiment, const Compute& compute) {
   View view = experiment.views[0];
   view.interpolation = "bilinear";
 
@@ -45,6 +45,18 @@ Plan plan_features(const Experiment& experiment, const Compute& compute) {
     }
   }
   return {tracer.graph(), compute.backend};
+}
+
+}  // namespace
+
+Plan plan_features(const Experiment& experiment, const Compute& compute) {
+  for (int64_t rows = std::min<int64_t>(experiment.train.batch.rows(), 256);; rows /= 2) {
+    Plan plan = plan_features_of(rows, experiment, compute);
+    // The optimiser's state may still be on the device.
+    if (plan.memory().arena_bytes <= compute.memory_limit / 2 || rows < 4) {
+      return plan;
+    }
+  }
 }
 
 Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads) {

@@ -4,6 +4,8 @@
 
 #include <sidelight/limits.hpp>
 
+#include "experiment/memory_limit.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -42,15 +44,16 @@ BatchLayout read_batch(Settings& settings, const DataSets& data) {
 }
 
 TrainSettings read_train(Settings& settings, const DataSets& data) {
-  return {.epochs = settings.get<int64_t>("train.epochs", 100, sl::between(1, 1e7)),
-          .batch = read_batch(settings, data),
-          .precision = settings.get<std::string>("train.precision", "auto",
-                                                 sl::one_of({"auto", "f32", "bf16", "f64"})),
-          .checkpoint_steps = settings.get<int64_t>("train.checkpoint_steps", 5000, sl::at_least(1)),
-          .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0, sl::above(0)),
-          .cache_bytes =
-              static_cast<size_t>(settings.get<int64_t>("train.cache_mib", 2048, sl::between(0, 1 << 24)))
-              << 20U};
+  return {
+      .epochs = settings.get<int64_t>("train.epochs", 100, sl::between(1, 1e7)),
+      .batch = read_batch(settings, data),
+      .precision =
+          settings.get<std::string>("train.precision", "auto", sl::one_of({"auto", "f32", "bf16", "f64"})),
+      .checkpoint_steps = settings.get<int64_t>("train.checkpoint_steps", 5000, sl::at_least(1)),
+      .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0, sl::above(0)),
+      .cache_bytes =
+          static_cast<size_t>(settings.get<int64_t>("train.cache_mib", 2048, sl::between(0, 1 << 24))) << 20U,
+      .memory_limit = read_memory_limit(settings)};
 }
 
 /// A key, so that a finished run opens, and `check` plans, where the main set is absent.

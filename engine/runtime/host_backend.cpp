@@ -1,7 +1,6 @@
 #include "runtime/host_backend.hpp"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace sidelight {
 namespace {
@@ -51,7 +51,8 @@ Kernel HostBackend::prepare(const OpCall& call) {
 }
 
 size_t HostBackend::memory_bytes() const {
-  return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGE_SIZE));
+  // The rest is for the images, the program and the system.
+  return process_memory_bytes() / 5 * 4;
 }
 
 DeviceMemory HostBackend::allocate(size_t bytes) {

@@ -37,8 +37,7 @@ const Ranks& join_ranks() {
   if (ranks.count != processes) {
     throw InputError(
         "the launcher started {} processes, but MPI sees {}, so they would not work together; use the "
-        "`mpirun` beside "
-        "this program, or `srun --mpi=pmix`",
+        "`mpirun` beside this program, or `srun --mpi=pmix`",
         processes, ranks.count);
   }
   joined = &ranks;

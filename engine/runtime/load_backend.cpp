@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/shared_library.hpp"
@@ -52,10 +53,9 @@ std::unique_ptr<Backend> load_backend(const std::string& name, const BackendOpti
   return open_backend(name, options, "choose another --device", "build it again");
 }
 
-ChosenBackend choose_backend(const std::string& device, const BackendOptions& options) {
-  if (device != "auto") {
-    return {load_backend(device, options)};
-  }
+namespace {
+
+ChosenBackend choose_alone(const BackendOptions& options) {
   if (!has_nvidia_driver()) {
     return {load_backend("cpu", options), "no NVIDIA driver is installed"};
   }
@@ -64,6 +64,24 @@ ChosenBackend choose_backend(const std::string& device, const BackendOptions& op
   } catch (const InputError& obstacle) {
     return {load_backend("cpu", options), obstacle.what()};
   }
+}
+
+}  // namespace
+
+ChosenBackend choose_backend(const std::string& device, const BackendOptions& options) {
+  if (device != "auto") {
+    return {load_backend(device, options)};
+  }
+  const Ranks& ranks = *options.ranks;
+  if (ranks.count == 1) {
+    return choose_alone(options);
+  }
+  // Each first tries its own GPU. If any has one, a rank that has none must fail rather than use its CPU.
+  Ranks alone;
+  alone.local_index = ranks.local_index;
+  ChosenBackend own = choose_alone({.threads = options.threads, .ranks = &alone});
+  const bool has_gpu = std::exchange(own.backend, nullptr)->is_gpu();
+  return {load_backend(ranks.any(has_gpu) ? "cuda" : "cpu", options), own.reason};
 }
 
 }  // namespace sidelight

@@ -2,55 +2,140 @@
 
 #include <algorithm>
 
+#include "runtime/memory_budget.hpp"
 #include "runtime/node_order.hpp"
 #include "runtime/precision.hpp"
 #include "runtime/recompute.hpp"
+#include "runtime/repetition.hpp"
 #include "runtime/rewrite.hpp"
 #include "runtime/shared_weights.hpp"
 #include "runtime/unread_rows.hpp"
 
 namespace sidelight {
+namespace {
 
-Plan::Plan(Graph graph, Backend& backend, PlanOptions options)
-    : backend_(&backend), graph_(std::move(graph)) {
-  prune(graph_);
+/// Prepares each different call once.
+class KernelCache {
+ public:
+  explicit KernelCache(Backend& backend) : backend_(backend) {}
+
+  std::shared_ptr<const Kernel> kernel_for(const OpCall& call) {
+    if (is_view(call)) {
+      return nullptr;
+    }
+    auto& entries = by_op_[call.op];
+    if (const auto found = std::ranges::find(entries, call, &Entry::call); found != entries.end()) {
+      return found->kernel;
+    }
+    return entries.emplace_back(call, std::make_shared<const Kernel>(backend_.prepare(call))).kernel;
+  }
+
+  size_t workspace_bytes(const OpCall& call) {
+    const std::shared_ptr<const Kernel> kernel = kernel_for(call);
+    return kernel ? kernel->workspace_bytes : 0;
+  }
+
+ private:
+  struct Entry {
+    OpCall call;
+    std::shared_ptr<const Kernel> kernel;
+  };
+
+  Backend& backend_;
+  std::map<std::string, std::vector<Entry>> by_op_;
+};
+
+struct PlacedGraph {
+  Graph graph;
+  MemoryPlan memory;
+};
+
+PlacedGraph place(Graph graph, KernelCache& kernels, bool reuse_memory) {
+  copy_results_out_of_states(graph);
+  std::vector<size_t> workspace_bytes;
+  workspace_bytes.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    workspace_bytes.push_back(kernels.workspace_bytes(node.call));
+  }
+  MemoryPlan memory = plan_memory(graph, workspace_bytes, reuse_memory);
+  return {std::move(graph), std::move(memory)};
+}
+
+/// An arena has gaps, so the budget is lowered until the placed values fit.
+std::optional<PlacedGraph> place_within(const Graph& graph, const Backend& backend, KernelCache& kernels,
+                                        size_t arena_bytes) {
+  constexpr size_t steps = 50;
+  const WorkspaceSize workspace_size = std::bind_front(&KernelCache::workspace_bytes, &kernels);
+  for (size_t step = steps; step > steps / 2; --step) {
+    std::optional<Graph> leaner =
+        recompute_within_budget(graph, backend, arena_bytes / steps * step, workspace_size);
+    if (!leaner) {
+      break;
+    }
+    prune(*leaner);
+    PlacedGraph placed = place(std::move(*leaner), kernels, /*reuse_memory=*/true);
+    if (placed.memory.arena_bytes <= arena_bytes) {
+      return placed;
+    }
+  }
+  return std::nullopt;
+}
+
+size_t state_bytes_of(const Graph& graph) {
+  size_t bytes = 0;
+  for (const auto& [name, use] : graph.states) {
+    bytes += graph.types[use.before].bytes();
+  }
+  return bytes;
+}
+
+PlacedGraph place_sparingly(Graph graph, const Backend& backend, KernelCache& kernels, size_t limit) {
+  defer_growing_nodes(graph);
+  mask_gradients_from_x(graph, backend);
+  Graph usual = graph;
+  // Moving memory is most of a GPU's time, so there even these ops are not cheap.
+  if (!backend.is_gpu()) {
+    recompute_cheap_activations(usual, backend);
+  }
+  PlacedGraph placed = place(std::move(usual), kernels, /*reuse_memory=*/true);
+  const size_t states = state_bytes_of(graph);
+  if (states < limit && placed.memory.arena_bytes > limit - states) {
+    return place_within(graph, backend, kernels, limit - states).value_or(std::move(placed));
+  }
+  return placed;
+}
+
+void rewrite(Graph& graph, const Backend& backend, const PlanOptions& options) {
+  prune(graph);
   if (options.fuse) {
-    skip_unread_rows(graph_);
-    fuse(graph_, backend);
+    skip_unread_rows(graph);
+    fuse(graph, backend);
   }
   if (options.activations == DType::bf16) {
-    use_bf16(graph_, backend);
+    use_bf16(graph, backend);
   }
   if (options.fuse) {
-    merge_shared_convolutions(graph_, backend);
+    merge_shared_convolutions(graph, backend);
   }
-  if (options.reuse_memory) {
-    defer_growing_nodes(graph_);
-    recompute_activations(graph_, backend);
-  }
-  copy_results_out_of_states(graph_);
+}
 
-  std::vector<size_t> workspace_bytes;
+}  // namespace
+
+Plan::Plan(Graph graph, Backend& backend, PlanOptions options) : backend_(&backend) {
+  rewrite(graph, backend, options);
+  KernelCache kernels(backend);
+  PlacedGraph placed = options.reuse_memory
+                           ? place_sparingly(std::move(graph), backend, kernels, options.memory_limit)
+                           : place(std::move(graph), kernels, /*reuse_memory=*/false);
+  graph_ = std::move(placed.graph);
+  memory_ = std::move(placed.memory);
   for (const Node& node : graph_.nodes) {
-    const size_t first_equal = std::ranges::find(graph_.nodes, node.call, &Node::call) - graph_.nodes.begin();
-    if (is_view(node.call)) {
-      kernels_.emplace_back();
-    } else if (first_equal < kernels_.size()) {
-      kernels_.push_back(kernels_[first_equal]);
-    } else {
-      kernels_.push_back(std::make_shared<const Kernel>(backend.prepare(node.call)));
-    }
-    workspace_bytes.push_back(kernels_.back() ? kernels_.back()->workspace_bytes : 0);
+    kernels_.push_back(kernels.kernel_for(node.call));
   }
-  memory_ = plan_memory(graph_, workspace_bytes, options.reuse_memory);
 }
 
 size_t Plan::state_bytes() const {
-  size_t bytes = 0;
-  for (const auto& [name, use] : graph_.states) {
-    bytes += graph_.types[use.before].bytes();
-  }
-  return bytes;
+  return state_bytes_of(graph_);
 }
 
 }  // namespace sidelight

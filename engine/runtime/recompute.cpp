@@ -4,28 +4,12 @@
 #include <set>
 #include <utility>
 
-#include "runtime/graph_editor.hpp"
 #include "runtime/lifetimes.hpp"
+#include "runtime/repetition.hpp"
 #include "runtime/rewrite.hpp"
 
 namespace sidelight {
 namespace {
-
-void mask_gradients_from_x(Graph& graph) {
-  constexpr size_t y = 5;
-  const GraphEditor editor(graph);
-  for (Node& node : graph.nodes) {
-    if (node.call.op != "batch_norm_relu_grad" || node.outputs.size() != 3) {
-      continue;
-    }
-    const Node* forward = editor.producer(node.inputs[y], "batch_norm_relu");
-    if (forward != nullptr && forward->inputs.size() == 3 && forward->outputs[1] == node.inputs[3]) {
-      node.call.op = "batch_norm_relu_grad_from_x";
-      node.inputs[y] = forward->inputs[2];
-      node.call.inputs[y] = forward->call.inputs[2];
-    }
-  }
-}
 
 struct Peak {
   size_t node = 0;
@@ -121,31 +105,11 @@ class Recomputation {
     return early_makers_.contains(value) && after_peak(root, reader) != root;
   }
 
-  void reuse_statistics(Node& node) const {
-    const std::string op = node.call.op == "batch_norm" ? "batch_norm_apply" : "batch_norm_apply_relu";
-    if (!node.call.op.starts_with("batch_norm") || !backend_.has_kernel(op)) {
-      return;
-    }
-    node.call.op = op;
-    node.inputs.insert(node.inputs.begin() + 3, node.outputs.begin() + 1, node.outputs.end());
-    node.call.inputs.insert(node.call.inputs.begin() + 3, node.call.outputs.begin() + 1,
-                            node.call.outputs.end());
-    node.outputs.resize(1);
-    node.call.outputs.resize(1);
-  }
-
   ValueId remake(Node node, size_t reader) {
     for (ValueId& input : node.inputs) {
       input = after_peak(input, reader);
     }
-    reuse_statistics(node);
-    for (size_t output = 0; output < node.outputs.size(); ++output) {
-      node.outputs[output] = std::ssize(graph_.types);
-      graph_.types.push_back(node.call.outputs[output]);
-    }
-    node.path += " (recomputed)";
-    graph_.nodes.push_back(std::move(node));
-    return graph_.nodes.back().outputs[0];
+    return append_repetition(graph_, remaker_of_first_output(std::move(node), backend_)).outputs[0];
   }
 
   Graph& graph_;
@@ -162,10 +126,7 @@ class Recomputation {
 
 }  // namespace
 
-void recompute_activations(Graph& graph, const Backend& backend) {
-  if (backend.has_kernel("batch_norm_relu_grad_from_x")) {
-    mask_gradients_from_x(graph);
-  }
+void recompute_cheap_activations(Graph& graph, const Backend& backend) {
   Recomputation(graph, backend).run();
 }
 

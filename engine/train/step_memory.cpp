@@ -2,75 +2,68 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <numeric>
 
 #include "base/text.hpp"
 
 namespace sidelight {
 namespace {
 
-struct Trial {
-  int64_t rows = 0;
-  /// Nothing if it cannot be planned.
-  std::optional<size_t> bytes;
-};
-
 /// Throws InputError if the manifest does not allow so small a batch.
-Trial try_batch(const Experiment& experiment, const Compute& compute, int64_t rows) {
+bool fits(const Experiment& experiment, const Compute& compute, int64_t rows) {
   const Experiment changed(parse_manifest(format_manifest(experiment.settings().resolved()), "the manifest",
                                           {fmt::format("train.batch_size={}", rows)}),
                            WeightsUse::if_available);
   try {
-    return {rows, plan_step(changed, compute).plan.total_bytes()};
+    return plan_step(changed, compute).plan.total_bytes() <= compute.memory_limit;
   } catch (const InputError&) {
     throw;
   } catch (const Error&) {
     // A GPU's libraries have no kernels for tensors past some size.
-    return {rows};
+    return false;
   }
 }
 
-/// Memory is nearly linear in the batch, and planning for a GPU takes seconds, so this interpolates.
-int64_t next_to_try(const Trial& low, const Trial& high, size_t limit, int64_t multiple, bool must_halve) {
-  double share = 0.5;
-  if (low.bytes && high.bytes && !must_halve) {
-    share = static_cast<double>(limit - *low.bytes) / static_cast<double>(*high.bytes - *low.bytes);
-  }
-  const int64_t rows = low.rows + static_cast<int64_t>(share * static_cast<double>(high.rows - low.rows));
-  return std::clamp(rows / multiple * multiple, low.rows + multiple, high.rows - multiple);
-}
-
-/// 0 if there is none. One more row for each rank does not fit.
-int64_t largest_batch(const Experiment& experiment, const Compute& compute, Trial too_large) {
-  const size_t limit = compute.memory_limit;
+/// Below the experiment's own, or 0 if there is none. One more row for each rank does not fit.
+int64_t largest_batch(const Experiment& experiment, const Compute& compute) {
   const int64_t ranks = compute.backend.ranks().count;
-  Trial low{.rows = 0, .bytes = 0};
   int64_t largest = 0;
-  for (int round = 1; low.rows + ranks < too_large.rows; ++round) {
-    const int64_t rows =
-        next_to_try(low, too_large, limit, ranks, /*must_halve=*/round > 4 && round % 2 == 1);
+  int64_t low = 0;
+  int64_t high = experiment.train.batch.rows() / ranks;
+  while (low + 1 < high) {
+    const int64_t rows_of_a_rank = std::midpoint(low, high);
     try {
-      const Trial trial = try_batch(experiment, compute, rows);
-      const bool fits = trial.bytes && *trial.bytes <= limit;
-      (fits ? low : too_large) = trial;
-      largest = fits ? rows : largest;
+      if (fits(experiment, compute, rows_of_a_rank * ranks)) {
+        low = rows_of_a_rank;
+        largest = rows_of_a_rank * ranks;
+      } else {
+        high = rows_of_a_rank;
+      }
     } catch (const InputError&) {
-      low = {rows};
+      low = rows_of_a_rank;
     }
   }
   return largest;
 }
 
+const char* limit_in_words(const Experiment& experiment, const Compute& compute) {
+  if (compute.memory_limit == experiment.train.memory_limit) {
+    return "train.memory_limit allows";
+  }
+  return compute.backend.is_gpu() ? "the GPU has" : "this machine can spare";
+}
+
 }  // namespace
 
 std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute, size_t bytes) {
-  const int64_t rows = experiment.train.batch.rows();
-  const int64_t largest = largest_batch(experiment, compute, {rows, bytes});
-  return fmt::format("is {}, at which a step needs {}, but {} has only {}; {}", rows, format_bytes(bytes),
-                     compute.backend.is_gpu() ? "the GPU" : "this machine",
-                     format_bytes(compute.memory_limit),
-                     largest > 0 ? fmt::format("the largest batch that fits is {}", largest)
-                                 : "no batch fits, so make the images or the networks smaller");
+  const int64_t largest = largest_batch(experiment, compute);
+  return fmt::format(
+      "is {}, at which a step needs {}, but {} only {}, and recomputing activations does not close the gap; "
+      "{}",
+      experiment.train.batch.rows(), format_bytes(bytes), limit_in_words(experiment, compute),
+      format_bytes(compute.memory_limit),
+      largest > 0 ? fmt::format("the largest batch that fits is {}", largest)
+                  : "no batch fits, so make the images or the networks smaller");
 }
 
 StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& compute) {
@@ -82,7 +75,7 @@ StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& comput
   } catch (const InputError&) {
     throw;
   } catch (const Error& failure) {
-    if (const int64_t largest = largest_batch(experiment, compute, {rows}); largest > 0) {
+    if (const int64_t largest = largest_batch(experiment, compute); largest > 0) {
       experiment.settings().refuse(key, fmt::format("is {}, at which {}; the largest batch that fits is {}",
                                                     rows, failure.what(), largest));
     }

@@ -63,7 +63,10 @@ void Trainer::keep_sets_on_device() {
   if (!compute_.backend.is_gpu() || batches_.images_in_memory() == 0) {
     return;
   }
-  StepPlan resident = plan_step(experiment_, compute_, batches_.images_in_memory());
+  // Streaming costs less than recomputing, so no room is made for the sets.
+  Compute unlimited = compute_;
+  unlimited.memory_limit = SIZE_MAX;
+  StepPlan resident = plan_step(experiment_, unlimited, batches_.images_in_memory());
   if (resident.plan.total_bytes() <= compute_.memory_limit) {
     step_ = std::move(resident);
   }

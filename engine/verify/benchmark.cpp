@@ -8,8 +8,9 @@
 
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "runtime/call_cost.hpp"
+#include "train/step_memory.hpp"
 #include "verify/call_check.hpp"
-#include "verify/calls.hpp"
 #include "verify/synthetic_batches.hpp"
 #include "verify/typical_calls.hpp"
 
@@ -178,13 +179,7 @@ double median(Numbers numbers) {
 }
 
 Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, BenchmarkOptions options) {
-  const Plan plan = plan_step(experiment, compute).plan;
-  if (plan.total_bytes() > compute.backend.memory_bytes()) {
-    experiment.settings().refuse(
-        "train.batch_size", fmt::format("is {}, at which a step needs {}, but there are only {}; lower it",
-                                        experiment.train.batch.rows(), format_bytes(plan.total_bytes()),
-                                        format_bytes(compute.backend.memory_bytes())));
-  }
+  const Plan plan = plan_step_that_fits(experiment, compute).plan;
   const SyntheticBatches batches(experiment);
   StateStore states(compute.backend);
   batches.initialise(plan.graph(), compute.real, states);

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "verify/calls.hpp"
+#include "runtime/call_cost.hpp"
 #include "verify/oracle.hpp"
 
 namespace sidelight {

@@ -6,7 +6,7 @@
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "graph/host_tensor.hpp"
-#include "verify/calls.hpp"
+#include "runtime/call_cost.hpp"
 
 namespace sidelight {
 namespace {

@@ -7,6 +7,7 @@
 #include "runtime/memory_plan.hpp"
 #include "runtime/node_order.hpp"
 #include "runtime/recompute.hpp"
+#include "runtime/repetition.hpp"
 #include "support/computation.hpp"
 
 namespace sidelight::testing {
@@ -105,7 +106,8 @@ TEST_CASE("recomputing activations changes no bit, and lowers the peak") {
 
   Graph graph = Plan(computation.tracer.graph(), computation.backend, storing).graph();
   const size_t before = arena_without_workspaces(graph);
-  recompute_activations(graph, computation.backend);
+  mask_gradients_from_x(graph, computation.backend);
+  recompute_cheap_activations(graph, computation.backend);
   CHECK(arena_without_workspaces(graph) < before * 9 / 10);
   if (backend == "cpu" && is_resnet) {
     CHECK(count_nodes(graph, "batch_norm_relu") == 9);
@@ -120,7 +122,7 @@ TEST_CASE("a graph without a backward pass recomputes nothing") {
   computation.tracer.output("map", network.resnet(network.images({4, 8, 8, 3})));
   const Graph stored = Plan(computation.tracer.graph(), computation.backend, {.reuse_memory = false}).graph();
   Graph graph = stored;
-  recompute_activations(graph, computation.backend);
+  recompute_cheap_activations(graph, computation.backend);
   CHECK((graph == stored));
 }
 

@@ -2,14 +2,20 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include "launch.hpp"
+
 namespace sidelight::testing {
 
 EmulatedProgram::EmulatedProgram(const std::string& variant) : variant_(variant) {}
 
+fs::path EmulatedProgram::executable() const {
+  return fs::path(SIDELIGHT_BUILD) / "emulated" / variant_ / "bin/sidelight";
+}
+
 Outcome EmulatedProgram::run(const Words& arguments) const {
   // The sanitizer's library must be the first of its process.
   const ScopedVariable preload("LD_PRELOAD", variant_.starts_with("sanitized") ? SIDELIGHT_ASAN : "");
-  return Process(fs::path(SIDELIGHT_BUILD) / "emulated" / variant_ / "bin/sidelight", arguments).wait();
+  return Process(executable(), arguments).wait();
 }
 
 std::string EmulatedProgram::on_gpu(Words arguments, int status) const {
@@ -17,6 +23,19 @@ std::string EmulatedProgram::on_gpu(Words arguments, int status) const {
   const Outcome outcome = run(arguments);
   INFO(outcome.output);
   REQUIRE(outcome.status == status);
+  return outcome.output;
+}
+
+Outcome EmulatedProgram::run_on_ranks(int ranks, int gpus, const Words& arguments) const {
+  const ScopedVariable count("EMULATED_GPUS", std::to_string(gpus));
+  return Process(mpirun(), on_ranks(ranks, arguments, executable())).wait();
+}
+
+std::string EmulatedProgram::on_gpus(int ranks, Words arguments) const {
+  arguments.insert(arguments.end(), {"--device", "cuda"});
+  const Outcome outcome = run_on_ranks(ranks, ranks, arguments);
+  INFO(outcome.output);
+  REQUIRE(outcome.status == 0);
   return outcome.output;
 }
 

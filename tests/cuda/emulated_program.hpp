@@ -13,8 +13,13 @@ class EmulatedProgram {
   Outcome run(const Words& arguments) const;
   /// Adds `--device cuda`, fails the test unless the status is that, and returns the output.
   std::string on_gpu(Words arguments, int status = 0) const;
+  Outcome run_on_ranks(int ranks, int gpus, const Words& arguments) const;
+  /// As on_gpu(), with a GPU for each rank.
+  std::string on_gpus(int ranks, Words arguments) const;
 
  private:
+  fs::path executable() const;
+
   std::string variant_;
   ScratchFolder cache_;
   ScopedVariable cache_home_{"XDG_CACHE_HOME", cache_.path().string()};

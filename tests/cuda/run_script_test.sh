@@ -32,7 +32,7 @@ fake build/bin/sidelight 'echo ran'
 fake fakes/micromamba 'exit 1'
 fake toolkit/bin/nvcc 'echo "release 13.0, V13.0.88"'
 mkdir toolkit/include
-touch toolkit/include/{cublasLt,nvrtc}.h
+touch toolkit/include/{cublasLt,nccl,nvrtc}.h
 printf '#define CUDNN_MAJOR 9\n#define CUDNN_MINOR 19\n' >toolkit/include/cudnn_version.h
 
 fake fakes/python3 '! echo "$@" | grep -q download'

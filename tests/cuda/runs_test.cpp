@@ -4,6 +4,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <cmath>
 #include <cstring>
 #include <regex>
 
@@ -120,6 +121,32 @@ TEST_CASE("each step after the first is one graph launch, made before the host w
   expected += "finished graph 1\n";
   const std::string log = read_file(project / "log");
   CHECK(log.substr(log.rfind("kernel\n") + std::strlen("kernel\n")) == expected);
+}
+
+TEST_CASE("a step that the GPU cannot hold is recomputed, to the same bits") {
+  const EmulatedProgram program;
+  const TinyProject project;
+  const Words deep{"--set=data.main.size=24", "--set=encoder.stages=[4, 4]",
+                   GENERATE(in_f32, "--set=seed=0")};
+  const auto planned_kib = [&] {
+    Words words{"check", project.manifest()};
+    words.insert(words.end(), deep.begin(), deep.end());
+    const std::string summary = program.on_gpu(words);
+    std::smatch size;
+    REQUIRE(std::regex_search(summary, size, std::regex("([0-9.]+) (K|M)iB planned")));
+    return std::stod(size[1]) * (size[2] == "M" ? 1024 : 1);
+  };
+  const auto train = [&](const std::string& run) {
+    Words more = deep;
+    more.insert(more.end(), {"--stop-at", "3"});
+    program.on_gpu(train_words(project, run, more));
+    return read_file(project / run / "encoder.safetensors");
+  };
+  const std::string expected = train("usual");
+  const double kib = 0.6 * planned_kib();
+  const ScopedVariable memory("EMULATED_GPU_MEMORY", std::to_string(std::llround(kib * 1024)));
+  CHECK(planned_kib() < kib);
+  CHECK((train("small") == expected));
 }
 
 TEST_CASE("a batch that does not fit is refused with the largest that does") {

@@ -123,6 +123,12 @@ NamedTensors run_graph(const char* backend, DType real, uint64_t seed, PlanOptio
   return results;
 }
 
+size_t planned_bytes(const char* backend, uint64_t seed, size_t limit) {
+  Computation computation(backend_named(backend));
+  const RandomGraph graph(computation, seed);
+  return Plan(computation.tracer.graph(), computation.backend, {.memory_limit = limit}).total_bytes();
+}
+
 /// Rounding may put such a value on either side of the ReLU, which changes the gradient outright.
 bool has_value_near_a_kink(uint64_t seed) {
   Computation computation(backend_named("reference"), DType::f64);
@@ -159,6 +165,25 @@ TEST_CASE("random graphs agree between cpu and reference, with fusion and memory
     }
   }
   CHECK(compared > graphs * 3 / 4);
+}
+
+TEST_CASE("a memory limit changes no bit of a random graph's results") {
+  for (const char* backend : {"cpu", "reference"}) {
+    uint64_t shrunk = 0;
+    for (uint64_t seed = 0; seed < graphs; ++seed) {
+      INFO(backend << ", seed " << seed);
+      const size_t usual = planned_bytes(backend, seed, SIZE_MAX);
+      for (const size_t percent : {95, 85}) {
+        const size_t limit = usual * percent / 100;
+        if (planned_bytes(backend, seed, limit) <= limit) {
+          ++shrunk;
+          CHECK((run_graph(backend, DType::f32, seed, {.memory_limit = limit}) ==
+                 run_graph(backend, DType::f32, seed, {})));
+        }
+      }
+    }
+    CHECK(shrunk >= graphs / 6);
+  }
 }
 
 TEST_CASE("the random graphs meet every form of every fused op") {

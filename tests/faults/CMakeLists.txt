@@ -5,7 +5,7 @@ target_link_options(faulty_disk PRIVATE -fno-sanitize=all)
 target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
 
 sidelight_add_tests(faults
-  SOURCES damage_test.cpp disk_test.cpp fixtures_test.cpp lost_rank_test.cpp ../ranks/launch.cpp
-  LIBRARIES sidelight_test_program sidelight_train)
+  SOURCES damage_test.cpp disk_test.cpp fixtures_test.cpp lost_rank_test.cpp
+  LIBRARIES sidelight_test_ranks sidelight_train)
 target_compile_definitions(test_faults PRIVATE SIDELIGHT_FAULTY_DISK="$<TARGET_FILE:faulty_disk>")
 add_dependencies(test_faults faulty_disk)

@@ -5,9 +5,9 @@
 #include <csignal>
 #include <thread>
 
-#include "../ranks/launch.hpp"
 #include "base/stopwatch.hpp"
 #include "data/sampler.hpp"
+#include "launch.hpp"
 #include "support/errors.hpp"
 
 namespace sidelight::testing {

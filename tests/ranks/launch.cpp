@@ -12,11 +12,19 @@ fs::path mpirun() {
   return launcher;
 }
 
-Words on_ranks(int ranks, const Words& arguments) {
+Words on_ranks(int ranks, const Words& arguments, const fs::path& program) {
   // Shared memory only, so that no network is probed.
-  Words words{
-      "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,sm", "-n",
-      std::to_string(ranks), SIDELIGHT_PROGRAM};
+  Words words{"--allow-run-as-root",
+              "--oversubscribe",
+              "--mca",
+              "pml",
+              "ob1",
+              "--mca",
+              "btl",
+              "self,sm",
+              "-n",
+              std::to_string(ranks),
+              program};
   words.insert(words.end(), arguments.begin(), arguments.end());
   return words;
 }

@@ -9,6 +9,7 @@
 #include "base/shared_library.hpp"
 #include "faulty_backend.hpp"
 #include "program.hpp"
+#include "runtime/call_cost.hpp"
 #include "support/errors.hpp"
 #include "verify/benchmark.hpp"
 #include "verify/call_check.hpp"

@@ -1,4 +1,4 @@
-// The fused ops are defined in runtime/rewrite.hpp and runtime/recompute.hpp.
+// The fused ops are defined in runtime/rewrite.hpp and runtime/repetition.hpp.
 #include "cuda/kernels/batch_norm.hpp"
 #include "cuda/kernels/layer_norm.hpp"
 #include "cuda/lowering/geometry.hpp"

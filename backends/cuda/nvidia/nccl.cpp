@@ -2,9 +2,13 @@
 
 #include <nccl.h>
 
+#include <condition_variable>
+#include <cstdlib>
 #include <cstring>
 #include <exception>
+#include <mutex>
 
+#include "base/console.hpp"
 #include "base/error.hpp"
 
 namespace sidelight::cuda {
@@ -16,27 +20,55 @@ void check(ncclResult_t status, const char* action) {
   }
 }
 
+/// A sum over a broken link never ends, and the main thread is then waiting for it.
+void end_process_on_failure(const std::stop_token& stop, ncclComm_t communicator) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any alarm;
+  while (!stop.stop_requested()) {
+    ncclResult_t state = ncclSuccess;
+    if (ncclCommGetAsyncError(communicator, &state) == ncclSuccess && state != ncclSuccess &&
+        state != ncclInProgress) {
+      remark("error: NCCL has lost the other GPUs: {}. The same command resumes from the last checkpoint",
+             ncclGetErrorString(state));
+      std::_Exit(EXIT_FAILURE);
+    }
+    alarm.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
+  }
+}
+
 }  // namespace
 
 Nccl::Nccl(const Ranks& ranks, cudaStream_t stream) : stream_(stream) {
   if (ranks.count == 1) {
     return;
   }
+  // So that its buffers are allocated now, before the free memory is measured.
+  setenv("NCCL_RUNTIME_CONNECT", "0", /*replace=*/0);
+  // Registering a graph's buffers has been reported to hang jobs on several hosts.
+  setenv("NCCL_GRAPH_REGISTER", "0", /*replace=*/0);
   ncclUniqueId id{};
   if (ranks.is_first()) {
     check(ncclGetUniqueId(&id), "start");
   }
   std::memcpy(id.internal, ranks.broadcast({id.internal, sizeof id.internal}).data(), sizeof id.internal);
-  check(ncclCommInitRank(&communicator_, ranks.count, id, ranks.index), "connect the GPUs");
+  const ncclResult_t status = ncclCommInitRank(&communicator_, ranks.count, id, ranks.index);
+  if (status == ncclInvalidUsage && ranks.local_count > 1) {
+    throw InputError(
+        "NCCL refuses this host's {} ranks, as it does when two share a GPU; start one rank for each GPU. "
+        "NCCL_DEBUG=WARN shows more",
+        ranks.local_count);
+  }
+  check(status, "connect the GPUs");
+  watchdog_ = std::jthread(end_process_on_failure, communicator_);
 }
 
 Nccl::~Nccl() {
-  if (communicator_ == nullptr) {
-    return;
+  watchdog_ = {};
+  // Even an abort can wait for the host's other ranks, which after a failure may never come.
+  if (communicator_ != nullptr && std::uncaught_exceptions() == 0) {
+    static_cast<void>(ncclCommDestroy(communicator_));
   }
-  // After a failure the other ranks may never come, and an orderly end would wait for them.
-  static_cast<void>(std::uncaught_exceptions() > 0 ? ncclCommAbort(communicator_)
-                                                   : ncclCommDestroy(communicator_));
 }
 
 void Nccl::sum(const std::vector<Sum>& sums) const {

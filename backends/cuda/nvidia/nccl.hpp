@@ -2,13 +2,16 @@
 
 #include <cuda_runtime_api.h>
 
+#include <thread>
+
 #include "runtime/ranks.hpp"
 
 struct ncclComm;
 
 namespace sidelight::cuda {
 
-/// Sums over the ranks' GPUs, on the stream. With one rank it does not start NCCL.
+/// Sums over the ranks' GPUs, on the stream. With one rank it does not start NCCL. If a link fails, it
+/// ends the process.
 class Nccl {
  public:
   struct Sum {
@@ -32,6 +35,7 @@ class Nccl {
  private:
   ncclComm* communicator_ = nullptr;
   cudaStream_t stream_;
+  std::jthread watchdog_;
 };
 
 }  // namespace sidelight::cuda

@@ -13,8 +13,8 @@ function(sidelight_add_emulator_part name)
   target_link_libraries(sidelight_emulator_${name} PUBLIC sidelight_emulator_settings)
 endfunction()
 
-sidelight_add_emulator_part(libraries attention.cpp blas.cpp convolution.cpp cudnn.cpp launch.cpp runtime.cpp
-  stream.cpp threads.cpp "${backend}/backend.cpp" "${backend}/nvidia/cudnn.cpp")
+sidelight_add_emulator_part(libraries attention.cpp blas.cpp convolution.cpp cudnn.cpp launch.cpp nccl.cpp
+  runtime.cpp stream.cpp threads.cpp "${backend}/backend.cpp" "${backend}/nvidia/cudnn.cpp")
 set_source_files_properties("${backend}/backend.cpp" PROPERTIES
   COMPILE_DEFINITIONS sidelight_backend=sidelight_unguarded_backend)
 
@@ -43,7 +43,7 @@ function(sidelight_add_emulated name)
 
   set(tree "${PROJECT_BINARY_DIR}/emulated/${name}")
   file(MAKE_DIRECTORY "${tree}/bin" "${tree}/lib/sidelight/backends")
-  foreach(shared checks plugins backends/cpu.so backends/reference.so)
+  foreach(shared checks plugins backends/cpu.so backends/mpi.so backends/reference.so)
     file(CREATE_LINK "${libraries}/${shared}" "${tree}/lib/sidelight/${shared}" SYMBOLIC)
   endforeach()
   file(CREATE_LINK "${libraries}/backends/emulated/${name}.so" "${tree}/lib/sidelight/backends/cuda.so" SYMBOLIC)

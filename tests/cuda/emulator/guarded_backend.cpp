@@ -87,6 +87,7 @@ class GuardedBackend final : public Backend {
   bool computes_in(DType dtype) const override { return inner_->computes_in(dtype); }
   bool takes_bf16(const OpCall& call) const override { return inner_->takes_bf16(call); }
   bool is_gpu() const override { return inner_->is_gpu(); }
+  const Ranks& ranks() const override { return inner_->ranks(); }
   bool has_kernel(const std::string& op) const override { return inner_->has_kernel(op); }
   size_t memory_bytes() const override { return inner_->memory_bytes(); }
   DeviceMemory allocate(size_t bytes) override { return inner_->allocate(bytes); }

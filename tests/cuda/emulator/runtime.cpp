@@ -1,5 +1,5 @@
 // The functions of the CUDA runtime that the backend calls. EMULATED_GPU may be "no driver", "old driver",
-// "no device" or "old card"; otherwise there is one H100.
+// "no device" or "old card"; otherwise there are EMULATED_GPUS H100s, or one.
 #include <cuda_runtime_api.h>
 
 #include <cstring>
@@ -42,9 +42,17 @@ cudaError_t device_status() {
   return gpu_is("no device") ? cudaErrorNoDevice : cudaSuccess;
 }
 
-cudaError_t status_of_device(int device) {
-  return device == 0 || device_status() != cudaSuccess ? device_status() : cudaErrorInvalidDevice;
+int device_count() {
+  const char* count = std::getenv("EMULATED_GPUS");
+  return count != nullptr ? std::stoi(count) : 1;
 }
+
+cudaError_t status_of_device(int device) {
+  const bool exists = device >= 0 && device < device_count();
+  return exists || device_status() != cudaSuccess ? device_status() : cudaErrorInvalidDevice;
+}
+
+int current_device = 0;
 
 }  // namespace
 
@@ -65,12 +73,18 @@ cudaError_t cudaDriverGetVersion(int* version) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
   if (device_status() == cudaSuccess) {
-    *count = 1;
+    *count = device_count();
   }
   return device_status();
 }
 
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_device;
+  return device_status();
+}
+
 cudaError_t cudaSetDevice(int device) {
+  current_device = device;
   return status_of_device(device);
 }
 
@@ -224,6 +238,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags) {
   require(flags == 0, "no flag of cudaGraphInstantiate is emulated");
   static int graphs = 0;
+  ++live_graphs();
   *executable = new CUgraphExec_st{std::make_shared<const std::vector<Task>>(graph->tasks), ++graphs};
   return cudaSuccess;
 }
@@ -234,6 +249,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  --live_graphs();
   delete executable;
   return cudaSuccess;
 }

@@ -89,6 +89,11 @@ void finish_all_streams() {
   }
 }
 
+int& live_graphs() {
+  static int count = 0;
+  return count;
+}
+
 void require_no_capture(const char* function) {
   require(std::ranges::none_of(streams(), &Stream::is_capturing), "{} is not allowed during a capture",
           function);

@@ -48,6 +48,8 @@ bool exists(const Stream* stream);
 /// The one that is capturing, or else the one that was last given work.
 Stream& current_stream();
 void finish_all_streams();
+/// Instantiated, and not yet destroyed.
+int& live_graphs();
 /// For the functions that allocate, wait or query.
 void require_no_capture(const char* function);
 

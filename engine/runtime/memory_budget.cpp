@@ -1,0 +1,265 @@
+#include "runtime/memory_budget.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "runtime/call_cost.hpp"
+#include "runtime/lifetimes.hpp"
+#include "runtime/repetition.hpp"
+#include "runtime/rewrite.hpp"
+
+namespace sidelight {
+namespace {
+
+/// In multiplications and additions, of which a CPU does about this many while it moves a byte.
+double work_of(const OpCall& call) {
+  constexpr double flops_per_byte = 8;
+  return is_view(call) ? 0 : count_flops(call) + flops_per_byte * count_bytes(call);
+}
+
+/// What is known of one value of the original graph. All but the first three are kept only for roots.
+struct Value {
+  /// The node that makes it again, in the original's values. Inputs and states have none.
+  std::optional<Node> remaker;
+  /// The value of the new graph that holds it at present.
+  std::optional<ValueId> holder;
+  ValueId root = 0;
+
+  std::vector<ValueId> views;
+  size_t bytes = 0;
+  /// Of its remaker.
+  double work = 0;
+  /// The node that makes it, and those that read it, in order.
+  size_t maker = 0;
+  std::vector<size_t> readers;
+  /// The roots that its remaker reads, and those whose remakers read it.
+  std::vector<ValueId> sources;
+  std::vector<ValueId> dependants;
+  /// It cannot be dropped while this is above 0.
+  int locks = 0;
+};
+
+class BudgetWalk {
+ public:
+  BudgetWalk(const Graph& original, const Backend& backend, size_t budget,
+             const WorkspaceSize& workspace_size)
+      : original_(original),
+        budget_(budget),
+        workspace_size_(workspace_size),
+        values_(original.types.size()),
+        result_(original) {
+    result_.nodes.clear();
+    const std::vector<ValueId> roots = view_roots(original);
+    for (size_t id = 0; id < values_.size(); ++id) {
+      values_[id].root = roots[id];
+      values_[id].bytes = align_bytes(original.types[id].bytes());
+      values_[roots[id]].views.push_back(static_cast<ValueId>(id));
+    }
+    for (size_t index = 0; index < original.nodes.size(); ++index) {
+      note_node(index, backend);
+    }
+    note_lasting_values();
+  }
+
+  std::optional<Graph> run() {
+    for (; now_ < original_.nodes.size(); ++now_) {
+      if (!add(original_.nodes[now_], /*is_repeated=*/false)) {
+        return std::nullopt;
+      }
+      for (const ValueId root : std::set(held_)) {
+        if (values_[root].locks == 0 && !next_read(root, now_ + 1)) {
+          drop(root);
+        }
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  Value& root_of(ValueId id) { return values_[values_[id].root]; }
+
+  void note_node(size_t index, const Backend& backend) {
+    const Node& node = original_.nodes[index];
+    spare_work_ += work_of(node.call);
+    for (const ValueId input : node.inputs) {
+      root_of(input).readers.push_back(index);
+    }
+    for (const ValueId output : node.outputs) {
+      Value& value = values_[output];
+      value.remaker = output == node.outputs[0] ? remaker_of_first_output(node, backend) : node;
+      if (value.root != output) {
+        continue;
+      }
+      value.maker = index;
+      value.work = work_of(value.remaker->call);
+      for (const ValueId input : value.remaker->inputs) {
+        value.sources.push_back(values_[input].root);
+        root_of(input).dependants.push_back(output);
+      }
+    }
+  }
+
+  void note_lasting_values() {
+    for (const auto& [name, use] : original_.states) {
+      // States are outside the arena, and a new value is stored over the old one.
+      root_of(use.before).bytes = root_of(use.after).bytes = 0;
+    }
+    const auto hold_throughout = [&](ValueId id) {
+      hold(id, id);
+      ++values_[id].locks;
+    };
+    for (const auto& [name, use] : original_.states) {
+      hold_throughout(use.before);
+    }
+    for (const auto& [name, input] : original_.inputs) {
+      hold_throughout(input);
+    }
+    for (const ValueId result : original_.results()) {
+      ++root_of(result).locks;
+    }
+  }
+
+  std::optional<size_t> next_read(ValueId root, size_t from) const {
+    const std::vector<size_t>& readers = values_[root].readers;
+    const auto next = std::ranges::lower_bound(readers, from);
+    return next == readers.end() ? std::nullopt : std::optional(*next);
+  }
+
+  void hold(ValueId id, ValueId holder) {
+    Value& value = values_[id];
+    if (value.holder) {
+      return;
+    }
+    value.holder = holder;
+    if (value.root == id) {
+      held_.insert(id);
+      held_bytes_ += value.bytes;
+    }
+  }
+
+  void drop(ValueId root) {
+    for (const ValueId view : values_[root].views) {
+      values_[view].holder.reset();
+    }
+    held_.erase(root);
+    held_bytes_ -= values_[root].bytes;
+  }
+
+  /// Adds the node to the new graph, after whatever it takes to have its inputs and room for its outputs.
+  bool add(Node node, bool is_repeated) {
+    spare_work_ -= is_repeated ? work_of(node.call) : 0;
+    const std::vector<ValueId> inputs = node.inputs;
+    const std::vector<ValueId> outputs = node.outputs;
+    for (const ValueId input : inputs) {
+      ++root_of(input).locks;
+    }
+    for (ValueId& input : node.inputs) {
+      const Value& value = values_[input];
+      if (!value.holder && (spare_work_ < 0 || !add(value.remaker.value(), /*is_repeated=*/true))) {
+        return false;
+      }
+      input = value.holder.value();
+    }
+    if (!make_room(bytes_to_run(node))) {
+      return false;
+    }
+    if (is_repeated) {
+      append_repetition(result_, std::move(node));
+    } else {
+      result_.nodes.push_back(std::move(node));
+    }
+    for (size_t output = 0; output < outputs.size(); ++output) {
+      hold(outputs[output], result_.nodes.back().outputs[output]);
+    }
+    for (const ValueId input : inputs) {
+      --root_of(input).locks;
+    }
+    return true;
+  }
+
+  size_t bytes_to_run(const Node& node) const {
+    if (is_view(node.call)) {
+      return 0;
+    }
+    size_t bytes = align_bytes(workspace_size_(node.call));
+    for (const ValueId output : node.outputs) {
+      bytes += values_[output].bytes;
+    }
+    return bytes;
+  }
+
+  bool make_room(size_t bytes) {
+    while (held_bytes_ + bytes > budget_) {
+      const std::optional<ValueId> victim = best_to_drop();
+      if (!victim) {
+        return false;
+      }
+      drop(*victim);
+    }
+    return true;
+  }
+
+  std::optional<ValueId> best_to_drop() const {
+    std::optional<ValueId> best;
+    double least_price = std::numeric_limits<double>::infinity();
+    for (const ValueId root : held_) {
+      const Value& value = values_[root];
+      if (value.locks > 0 || value.bytes < budget_ / least_share) {
+        continue;
+      }
+      const size_t nodes_until_read = next_read(root, now_).value_or(original_.nodes.size()) - now_ + 1;
+      const double gain = static_cast<double>(value.bytes) * static_cast<double>(nodes_until_read);
+      if (const double price = cost_of_dropping(root, least_price * gain) / gain; price < least_price) {
+        best = root;
+        least_price = price;
+      }
+    }
+    return best;
+  }
+
+  /// The work to make it again, and to make the dropped values that would then have to wait for it. Stops
+  /// counting once that is `enough`.
+  double cost_of_dropping(ValueId root, double enough) const {
+    double cost = values_[root].work;
+    std::set<ValueId> seen{root};
+    const auto count_along = [&](std::vector<ValueId> Value::* neighbours, const auto& counts) {
+      std::vector<ValueId> pending = values_[root].*neighbours;
+      while (!pending.empty() && cost < enough) {
+        const ValueId id = pending.back();
+        pending.pop_back();
+        if (const Value& value = values_[id]; counts(id) && seen.insert(id).second) {
+          cost += value.work;
+          pending.insert(pending.end(), (value.*neighbours).begin(), (value.*neighbours).end());
+        }
+      }
+    };
+    count_along(&Value::sources, [&](ValueId id) { return !values_[id].holder; });
+    count_along(&Value::dependants,
+                [&](ValueId id) { return values_[id].maker < now_ && !values_[id].holder; });
+    return cost;
+  }
+
+  /// A smaller share of the budget is not worth dropping.
+  static constexpr size_t least_share = 4096;
+
+  const Graph& original_;
+  size_t budget_;
+  const WorkspaceSize& workspace_size_;
+  std::vector<Value> values_;
+  Graph result_;
+  /// The index of the original's next node.
+  size_t now_ = 0;
+  std::set<ValueId> held_;
+  size_t held_bytes_ = 0;
+  double spare_work_ = 0;
+};
+
+}  // namespace
+
+std::optional<Graph> recompute_within_budget(const Graph& graph, const Backend& backend, size_t budget,
+                                             const WorkspaceSize& workspace_size) {
+  return BudgetWalk(graph, backend, budget, workspace_size).run();
+}
+
+}  // namespace sidelight
