@@ -8,7 +8,18 @@ namespace {
 
 std::atomic<bool> stop_requested = false;
 
+void mask_warning_signal(int how) {
+  sigset_t warning;
+  sigemptyset(&warning);
+  sigaddset(&warning, SIGUSR1);
+  pthread_sigmask(how, &warning, nullptr);
+}
+
 }  // namespace
+
+void hold_back_warning_signal() {
+  mask_warning_signal(SIG_BLOCK);
+}
 
 void catch_stop_signals() {
   // A second signal must not kill: `timeout` and job schedulers send one to the process and one to its group.
@@ -19,6 +30,7 @@ void catch_stop_signals() {
   sigaction(SIGTERM, &action, nullptr);
   // A scheduler's warning. Unlike SIGTERM, mpirun passes it on without killing its ranks a moment later.
   sigaction(SIGUSR1, &action, nullptr);
+  mask_warning_signal(SIG_UNBLOCK);
 
   // A closed terminal stops the run too, except under nohup.
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "eval/features.hpp"
 #include "experiment/data_checks.hpp"
+#include "train/checkpoint.hpp"
 #include "train/run_lock.hpp"
 #include "verify/first_run.hpp"
 
@@ -15,6 +16,10 @@ void eval_command(const RunFolder& run, const DeviceArguments& device) {
   std::optional<RunLock> lock;
   if (position.step == position.total_steps) {
     lock.emplace(run.folder);
+    // `train` may have been killed between the last checkpoint and the encoder.
+    if (!fs::exists(run.results())) {
+      write_encoder(run.encoder(), session.experiment, session.states, position.step);
+    }
   }
   print_results(session.evaluate_run(run, position));
 }

@@ -16,8 +16,8 @@ int report(const char* message, ExitStatus status) {
     std::fprintf(stderr, "error: %s\n", message);
   } else {
     // Most faults strike every rank. The first then puts the run folder in order, says why once, and ends
-    // this one.
-    std::this_thread::sleep_for(std::chrono::seconds(2));
+    // this one. After a divergence it has a checkpoint to read first.
+    std::this_thread::sleep_for(std::chrono::seconds(status == diverged ? 60 : 2));
     std::fprintf(stderr, "error on rank %d: %s\n", ranks.index, message);
   }
   ranks.abort(status);

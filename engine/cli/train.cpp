@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "base/console.hpp"
+#include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
 #include "cli/commands.hpp"
 #include "eval/features.hpp"
@@ -20,7 +21,7 @@ void check_ahead(const Session& session) {
   check_training_data(session.experiment);
   print_warnings(check_data(session.experiment));
   check_plan_once(plan_features(session.experiment, session.compute));
-  print_warnings(survey_images(session.experiment, session.compute.threads));
+  print_warnings(survey_images(session.experiment, session.compute));
 }
 
 RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptions& options) {
@@ -49,6 +50,11 @@ int threads_of_each_rank(int threads, const Ranks& ranks) {
   }
   // A launcher may leave all of a host's cores to each of its ranks.
   const int share = std::max(static_cast<int>(std::thread::hardware_concurrency()) / ranks.local_count, 1);
+  if (default_threads() == 1 && share > 2 && ranks.is_first()) {
+    remark(
+        "warning: each rank may use only one of this host's cores; give mpirun `--bind-to none`, or srun "
+        "`--cpus-per-task`");
+  }
   return static_cast<int>(ranks.least(std::min(threads, share)));
 }
 
@@ -98,6 +104,7 @@ std::optional<Results> train_run(const ManifestArguments& manifest, const RunFol
 
 void train_command(const ManifestArguments& manifest, const RunFolder& run, const DeviceArguments& device,
                    const TrainOptions& options) {
+  hold_back_warning_signal();
   const DeviceArguments shared{device.device, threads_of_each_rank(device.threads, join_ranks())};
   if (const std::optional<Results> results = train_run(manifest, run, shared, options)) {
     print_results(*results);

@@ -219,12 +219,15 @@ void check_training_data(const Experiment& experiment) {
   }
 }
 
-Warnings survey_images(const Experiment& experiment, int threads) {
+Warnings survey_images(const Experiment& experiment, const Compute& compute) {
+  const int threads = compute.threads;
+  const bool reads_only_its_share = compute.backend.ranks().count > 1 && !compute.backend.is_gpu();
   Warnings warnings;
   std::map<std::string, std::vector<size_t>> hashes;
   for (const std::string& name : experiment.used_sets()) {
     const bool is_trained_on = name == "main" || name == "side";
-    if (is_trained_on && !experiment.data.keep_in_memory(name, experiment.train.cache_bytes, threads)) {
+    if (is_trained_on && (reads_only_its_share ||
+                          !experiment.data.keep_in_memory(name, experiment.train.cache_bytes, threads))) {
       continue;
     }
     UnreadableImages& images = experiment.data.unreadable(name);

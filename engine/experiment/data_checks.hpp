@@ -11,8 +11,8 @@ std::vector<std::string> check_data(const Experiment& experiment);
 /// What training needs besides. Decodes no image.
 void check_training_data(const Experiment& experiment);
 
-/// Reads the evaluation sets, and decodes the main and side sets if they fit in memory, so that a run fails
-/// now and not hours later.
-std::vector<std::string> survey_images(const Experiment& experiment, int threads);
+/// Reads the evaluation sets, and decodes the main and side sets if this rank will keep them, so that a
+/// run fails now and not hours later.
+std::vector<std::string> survey_images(const Experiment& experiment, const Compute& compute);
 
 }  // namespace sidelight

@@ -144,8 +144,7 @@ std::set<std::string> Experiment::partner_sets() const {
 
 Compute Experiment::compute_on(Backend& backend, int threads) const {
   const bool is_bf16 = train.precision == "bf16" || (train.precision == "auto" && backend.is_gpu());
-  const int sharing = backend.is_gpu() ? 1 : backend.ranks().local_count;
-  const auto memory = static_cast<int64_t>(std::min(backend.memory_bytes() / sharing, train.memory_limit));
+  const auto memory = static_cast<int64_t>(memory_for_a_step(backend, train.memory_limit));
   const Compute compute{.backend = backend,
                         .real = train.precision == "f64" ? DType::f64 : DType::f32,
                         .threads = threads,

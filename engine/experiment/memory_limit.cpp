@@ -46,4 +46,13 @@ size_t read_memory_limit(Settings& settings) {
   return static_cast<size_t>(*bytes);
 }
 
+size_t memory_for_a_step(const Backend& backend, size_t limit) {
+  if (backend.is_gpu()) {
+    return std::min(backend.memory_bytes(), limit);
+  }
+  const size_t share = backend.memory_bytes() / backend.ranks().local_count;
+  // The rest is for the images, the program and the system.
+  return limit == SIZE_MAX ? share / 5 * 4 : std::min(share, limit);
+}
+
 }  // namespace sidelight

@@ -1,10 +1,14 @@
 #pragma once
 
 #include "host/settings.hpp"
+#include "runtime/backend.hpp"
 
 namespace sidelight {
 
 /// `train.memory_limit` in bytes, or SIZE_MAX for "auto".
 size_t read_memory_limit(Settings& settings);
+
+/// What that limit comes to on this rank's device.
+size_t memory_for_a_step(const Backend& backend, size_t limit);
 
 }  // namespace sidelight

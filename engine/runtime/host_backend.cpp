@@ -51,8 +51,7 @@ Kernel HostBackend::prepare(const OpCall& call) {
 }
 
 size_t HostBackend::memory_bytes() const {
-  // The rest is for the images, the program and the system.
-  return process_memory_bytes() / 5 * 4;
+  return process_memory_bytes();
 }
 
 DeviceMemory HostBackend::allocate(size_t bytes) {

@@ -60,6 +60,8 @@ class BudgetWalk {
       note_node(index, backend);
     }
     note_lasting_values();
+    // Less than a forward pass, which is what it would take to have a gradient again.
+    most_cost_ = spare_work_ / 5;
   }
 
   std::optional<Graph> run() {
@@ -68,7 +70,7 @@ class BudgetWalk {
         return std::nullopt;
       }
       for (const ValueId root : std::set(held_)) {
-        if (values_[root].locks == 0 && !next_read(root, now_ + 1)) {
+        if (!next_read(root, now_ + 1)) {
           drop(root);
         }
       }
@@ -105,19 +107,25 @@ class BudgetWalk {
       // States are outside the arena, and a new value is stored over the old one.
       root_of(use.before).bytes = root_of(use.after).bytes = 0;
     }
-    const auto hold_throughout = [&](ValueId id) {
-      hold(id, id);
-      ++values_[id].locks;
-    };
+    std::vector<ValueId> given;
     for (const auto& [name, use] : original_.states) {
-      hold_throughout(use.before);
+      given.push_back(use.before);
     }
     for (const auto& [name, input] : original_.inputs) {
-      hold_throughout(input);
+      given.push_back(input);
+    }
+    for (const ValueId id : given) {
+      hold(id, id);
+      keep_to_the_end(id);
     }
     for (const ValueId result : original_.results()) {
-      ++root_of(result).locks;
+      keep_to_the_end(result);
     }
+  }
+
+  void keep_to_the_end(ValueId id) {
+    ++root_of(id).locks;
+    root_of(id).readers.push_back(original_.nodes.size());
   }
 
   std::optional<size_t> next_read(ValueId root, size_t from) const {
@@ -151,15 +159,11 @@ class BudgetWalk {
     spare_work_ -= is_repeated ? work_of(node.call) : 0;
     const std::vector<ValueId> inputs = node.inputs;
     const std::vector<ValueId> outputs = node.outputs;
-    for (const ValueId input : inputs) {
-      ++root_of(input).locks;
+    if (!gather_and_lock(inputs)) {
+      return false;
     }
     for (ValueId& input : node.inputs) {
-      const Value& value = values_[input];
-      if (!value.holder && (spare_work_ < 0 || !add(value.remaker.value(), /*is_repeated=*/true))) {
-        return false;
-      }
-      input = value.holder.value();
+      input = values_[input].holder.value();
     }
     if (!make_room(bytes_to_run(node))) {
       return false;
@@ -174,6 +178,19 @@ class BudgetWalk {
     }
     for (const ValueId input : inputs) {
       --root_of(input).locks;
+    }
+    return true;
+  }
+
+  /// The oldest first, so that a chain of residuals is remade without holding a branch at each link.
+  bool gather_and_lock(std::vector<ValueId> inputs) {
+    std::ranges::stable_sort(inputs, {}, [&](ValueId input) { return root_of(input).maker; });
+    for (const ValueId input : inputs) {
+      ++root_of(input).locks;
+      const Value& value = values_[input];
+      if (!value.holder && (spare_work_ < 0 || !add(value.remaker.value(), /*is_repeated=*/true))) {
+        return false;
+      }
     }
     return true;
   }
@@ -208,19 +225,23 @@ class BudgetWalk {
       if (value.locks > 0 || value.bytes < budget_ / least_share) {
         continue;
       }
-      const size_t nodes_until_read = next_read(root, now_).value_or(original_.nodes.size()) - now_ + 1;
-      const double gain = static_cast<double>(value.bytes) * static_cast<double>(nodes_until_read);
-      if (const double price = cost_of_dropping(root, least_price * gain) / gain; price < least_price) {
+      const std::optional<size_t> reader = next_read(root, now_);
+      if (!reader) {
+        return root;
+      }
+      const double gain = static_cast<double>(value.bytes) * static_cast<double>(*reader - now_ + 1);
+      const double too_much = std::min(least_price * gain, most_cost_);
+      if (const double cost = cost_of_dropping(root, *reader, too_much); cost < too_much) {
         best = root;
-        least_price = price;
+        least_price = cost / gain;
       }
     }
     return best;
   }
 
-  /// The work to make it again, and to make the dropped values that would then have to wait for it. Stops
-  /// counting once that is `enough`.
-  double cost_of_dropping(ValueId root, double enough) const {
+  /// The work to make it again for that reader from what will be held then, and to make the dropped values
+  /// that would have to wait for it. Stops counting once that is `enough`.
+  double cost_of_dropping(ValueId root, size_t reader, double enough) const {
     double cost = values_[root].work;
     std::set<ValueId> seen{root};
     const auto count_along = [&](std::vector<ValueId> Value::* neighbours, const auto& counts) {
@@ -234,9 +255,10 @@ class BudgetWalk {
         }
       }
     };
-    count_along(&Value::sources, [&](ValueId id) { return !values_[id].holder; });
-    count_along(&Value::dependants,
-                [&](ValueId id) { return values_[id].maker < now_ && !values_[id].holder; });
+    count_along(&Value::sources, [&](ValueId id) { return !values_[id].holder || !next_read(id, reader); });
+    count_along(&Value::dependants, [&](ValueId id) {
+      return values_[id].maker < now_ && !values_[id].holder && next_read(id, now_);
+    });
     return cost;
   }
 
@@ -252,7 +274,9 @@ class BudgetWalk {
   size_t now_ = 0;
   std::set<ValueId> held_;
   size_t held_bytes_ = 0;
+  /// The work that may still be added, and the most that one dropped value may add.
   double spare_work_ = 0;
+  double most_cost_ = 0;
 };
 
 }  // namespace

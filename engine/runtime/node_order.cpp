@@ -37,7 +37,12 @@ class Deferral {
     if (is_view(node.call)) {
       return waiting_.contains(node.inputs[0]);
     }
-    return node.outputs.size() == 1 && bytes_of(node.call.outputs) > 2 * bytes_of(node.call.inputs);
+    size_t held = bytes_of(node.call.inputs);
+    // The views' gradients of one weight are a chain of these, which waits as a whole.
+    if (node.call.op == "matmul_add" && waiting_.contains(node.inputs.back())) {
+      held -= node.call.inputs.back().bytes();
+    }
+    return node.outputs.size() == 1 && bytes_of(node.call.outputs) > 2 * held;
   }
 
   void release(ValueId value) {

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "base/console.hpp"
 #include "runtime/split_rows.hpp"
 
 namespace sidelight {
@@ -45,6 +46,12 @@ void need_same_run_on_all_ranks(const Experiment& experiment, const Plan& step,
   need_same_on_all_ranks(ranks, "another manifest", format_manifest(experiment.settings().resolved()));
   need_same_on_all_ranks(ranks, "other images in data.main or data.side", fingerprint);
   need_same_on_all_ranks(ranks, "another device or other plugins", describe_collectives(step));
+  if (const std::string own = step.backend().hardware(), first = ranks.broadcast(own); own != first) {
+    remark(
+        "warning: rank {} has {}, but rank 0 has {}. They round differently, so their copies of the weights "
+        "can drift apart; ask for hosts of one kind",
+        ranks.index, own, first);
+  }
 }
 
 void share_start(const Ranks& ranks, StateStore& states, RunPosition& position) {

@@ -58,7 +58,8 @@ std::shared_ptr<const ImageSet> Batches::load(const std::string& name) {
   }
   is_streaming_ = true;
   const std::shared_ptr<const ImageSet> set = experiment_.data.open(name);
-  if (static_cast<size_t>(set->size()) <= cache_bytes / set->shape().bytes()) {
+  // The epochs are shuffled, so each of a host's ranks comes to hold all of it.
+  if (static_cast<size_t>(set->size()) <= cache_bytes / ranks_.local_count / set->shape().bytes()) {
     return remember_images(set);
   }
   return experiment_.components() ? remember_last_image(set) : set;

@@ -29,10 +29,19 @@ Number number_field(const SafetensorsReader& reader, const std::string& name) {
   return number;
 }
 
-SafetensorsReader read_header(const fs::path& file) {
+/// A file that cannot be read now may be whole, so it is not given up as damaged.
+bool is_intact(const fs::path& file) {
   if (!fs::exists(file)) {
     throw DamagedCheckpoint("{} is missing", file.string());
   }
+  try {
+    return matches_checksum(file);
+  } catch (const Error& failure) {
+    throw Error("{}. Try again, or remove it to do without it", failure.what());
+  }
+}
+
+SafetensorsReader read_header(const fs::path& file) {
   try {
     return SafetensorsReader(file);
   } catch (const InputError& reason) {
@@ -58,12 +67,12 @@ void write_checkpoint(const fs::path& file, const StateStore& states, const RunP
   fill_in_checksum(file);
 }
 
-Checkpoint::Checkpoint(const fs::path& file) : reader_(read_header(file)) {
+Checkpoint::Checkpoint(const fs::path& file) : is_intact_(is_intact(file)), reader_(read_header(file)) {
   const auto format = number_field<int64_t>(reader_, "format_version");
   // Damage can raise the format too. A later one that is checked in another way must not have this entry.
   const bool has_checksum =
       format <= checkpoint_format || reader_.metadata().contains(blank_checksum().first);
-  if (has_checksum && !matches_checksum(file)) {
+  if (has_checksum && !is_intact_) {
     throw DamagedCheckpoint("{} is damaged: it does not match its checksum", file.string());
   }
   if (format > checkpoint_format) {

@@ -37,6 +37,7 @@ class Checkpoint {
  private:
   void load(const std::string& name, const TensorType& type, StateStore& states) const;
 
+  bool is_intact_;
   SafetensorsReader reader_;
   RunPosition position_;
 };

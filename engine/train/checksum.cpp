@@ -1,6 +1,7 @@
 #include "train/checksum.hpp"
 
 #include <cerrno>
+#include <cstring>
 #include <fstream>
 #include <optional>
 
@@ -25,6 +26,9 @@ std::optional<Checksums> read_checksums(const fs::path& file) {
   std::string piece(size_t{1} << 20U, '\0');
   const auto read_piece = [&] {
     piece.resize(stream.read(piece.data(), std::ssize(piece)).gcount());
+    if (!stream.is_open() || stream.bad()) {
+      throw Error("cannot read {}: {}", file.string(), std::strerror(errno));
+    }
     return !piece.empty();
   };
   // The metadata open the header, so the entry is in the first piece.
@@ -40,7 +44,7 @@ std::optional<Checksums> read_checksums(const fs::path& file) {
   do {
     checksum.add(piece);
   } while (read_piece());
-  return stream.bad() ? std::nullopt : std::optional(Checksums{offset, stored, checksum.finish()});
+  return Checksums{offset, stored, checksum.finish()};
 }
 
 }  // namespace

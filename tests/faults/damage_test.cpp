@@ -2,6 +2,10 @@
 #include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
+#include <csignal>
+#include <thread>
+
+#include "base/stopwatch.hpp"
 #include "program.hpp"
 #include "runtime/load_backend.hpp"
 #include "support/errors.hpp"
@@ -101,6 +105,43 @@ TEST_CASE("a damaged previous checkpoint does no harm, but with both gone nothin
     fs::remove(file);
   }
   CHECK_THAT(refuse(train_words(project, "run")), says("is missing") && says("no checkpoint left"));
+}
+
+TEST_CASE("a checkpoint that merely cannot be read is not given up") {
+  const TinyProject project;
+  const RunFolder run = pause_run(project, "run");
+  // Reading a folder fails, even for root.
+  fs::remove(run.checkpoint());
+  fs::create_directory(run.checkpoint());
+  const Outcome outcome = sidelight(train_words(project, "run"));
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.output, says("cannot read " + run.checkpoint().string()) && says("Try again"));
+  CHECK(read_json_lines(run.metrics()).size() == 6);
+}
+
+TEST_CASE("eval finishes a run that was killed before it wrote its last encoder") {
+  const TinyProject project;
+  const RunFolder run = pause_run(project, "run");
+  const std::string paused = read_file(run.encoder());
+  succeed(train_words(project, "run"));
+  const std::string finished = read_file(run.encoder());
+  write_file_atomically(run.encoder(), paused);
+  fs::remove(run.results());
+  succeed({"eval", run.folder});
+  CHECK((read_file(run.encoder()) == finished));
+}
+
+TEST_CASE("a scheduler's warning before the first step pauses the run") {
+  const TinyProject project;
+  // Large images make the start slow, and the folder is made before they are read.
+  Process process(train_words(project, "run", {"--set=data.main.size=256", "--set=train.epochs=1000"}));
+  for (const Stopwatch waited; !fs::exists(project / "run"); std::this_thread::yield()) {
+    REQUIRE(waited.seconds() < 60);
+  }
+  process.send(SIGUSR1);
+  const Outcome outcome = process.wait();
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.output, says("Paused at step"));
 }
 
 TEST_CASE("a finished run whose last checkpoint is damaged repeats the lost steps when asked") {

@@ -4,7 +4,7 @@ set(backend "${PROJECT_SOURCE_DIR}/backends/cuda")
 
 add_library(sidelight_emulator_settings INTERFACE)
 target_include_directories(sidelight_emulator_settings INTERFACE .)
-target_link_libraries(sidelight_emulator_settings INTERFACE sidelight_cuda_lowering Boost::context)
+target_link_libraries(sidelight_emulator_settings INTERFACE sidelight_cuda_lowering Boost::context rt)
 # The kernels read one array as several types, as CUDA code does.
 target_compile_options(sidelight_emulator_settings INTERFACE -O2 -fopenmp-simd -fno-math-errno -fno-strict-aliasing)
 
