@@ -17,8 +17,9 @@ void mask_warning_signal(int how) {
 
 }  // namespace
 
-void hold_back_warning_signal() {
+void survive_until_stop_signals_are_caught() {
   mask_warning_signal(SIG_BLOCK);
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 void catch_stop_signals() {

@@ -7,8 +7,8 @@ namespace sidelight {
 /// From now on SIGINT, SIGTERM, SIGHUP and SIGUSR1 only raise the flag below, so that the program can save
 /// first, and output that nobody reads any more is dropped.
 void catch_stop_signals();
-/// Keeps SIGUSR1 waiting for that, where it would kill. Call it before any thread is started.
-void hold_back_warning_signal();
+/// Until then, keeps SIGUSR1 waiting and drops unread output. Call it before any thread is started.
+void survive_until_stop_signals_are_caught();
 bool is_stop_requested();
 
 /// For work that has nothing to save, because it can simply be run again.

@@ -104,7 +104,7 @@ std::optional<Results> train_run(const ManifestArguments& manifest, const RunFol
 
 void train_command(const ManifestArguments& manifest, const RunFolder& run, const DeviceArguments& device,
                    const TrainOptions& options) {
-  hold_back_warning_signal();
+  survive_until_stop_signals_are_caught();
   const DeviceArguments shared{device.device, threads_of_each_rank(device.threads, join_ranks())};
   if (const std::optional<Results> results = train_run(manifest, run, shared, options)) {
     print_results(*results);

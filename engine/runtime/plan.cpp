@@ -61,16 +61,20 @@ PlacedGraph place(Graph graph, KernelCache& kernels, bool reuse_memory) {
   return {std::move(graph), std::move(memory)};
 }
 
-/// An arena has gaps, so the budget is lowered until the placed values fit.
+/// An arena has gaps, so the budget is lowered until the placed values fit. A lower one can also succeed
+/// where a higher did not, because the choices are greedy.
 std::optional<PlacedGraph> place_within(const Graph& graph, const Backend& backend, KernelCache& kernels,
                                         size_t arena_bytes) {
   constexpr size_t steps = 50;
   const WorkspaceSize workspace_size = std::bind_front(&KernelCache::workspace_bytes, &kernels);
-  for (size_t step = steps; step > steps / 2; --step) {
+  constexpr int most_failures = 5;
+  int failures = 0;
+  for (size_t step = steps; step > steps / 2 && failures < most_failures; --step) {
     std::optional<Graph> leaner =
         recompute_within_budget(graph, backend, arena_bytes / steps * step, workspace_size);
     if (!leaner) {
-      break;
+      ++failures;
+      continue;
     }
     prune(*leaner);
     PlacedGraph placed = place(std::move(*leaner), kernels, /*reuse_memory=*/true);

@@ -6,6 +6,7 @@
 
 #include "experiment/optimiser.hpp"
 #include "graph/autograd.hpp"
+#include "runtime/idle_biases.hpp"
 #include "runtime/split_rows.hpp"
 
 namespace sidelight {
@@ -137,7 +138,11 @@ StepPlan plan_step(const Experiment& experiment, const Compute& compute, int64_t
   trace_from_images(second, experiment);
   need_equal_traces(first.graph(), second.graph());
   const int64_t ranks = compute.backend.ranks().count;
-  Graph graph = ranks > 1 ? part_of_one_rank(first.graph(), experiment, ranks) : first.graph();
+  Graph graph = first.graph();
+  zero_gradients_of_idle_biases(graph);
+  if (ranks > 1) {
+    graph = part_of_one_rank(graph, experiment, ranks);
+  }
   if (resident_images > 0) {
     pick_batches_from_resident_sets(graph, experiment, experiment.train.batch.rows() / ranks,
                                     resident_images);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <numeric>
 
 #include "base/text.hpp"
@@ -9,7 +10,7 @@
 namespace sidelight {
 namespace {
 
-/// Throws InputError if the manifest does not allow so small a batch.
+/// Throws InputError if the manifest does not allow that batch.
 bool fits(const Experiment& experiment, const Compute& compute, int64_t rows) {
   const Experiment changed(parse_manifest(format_manifest(experiment.settings().resolved()), "the manifest",
                                           {fmt::format("train.batch_size={}", rows)}),
@@ -24,23 +25,23 @@ bool fits(const Experiment& experiment, const Compute& compute, int64_t rows) {
   }
 }
 
-/// Below the experiment's own, or 0 if there is none. One more row for each rank does not fit.
+/// 0 if there is none. One more row for each rank does not fit.
 int64_t largest_batch(const Experiment& experiment, const Compute& compute) {
   const int64_t ranks = compute.backend.ranks().count;
+  const int64_t refused = experiment.train.batch.rows();
   int64_t largest = 0;
   int64_t low = 0;
-  int64_t high = experiment.train.batch.rows() / ranks;
+  // From a power of two, so that the batches that are tried do not depend on the one that was refused.
+  auto high = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(refused / ranks)));
   while (low + 1 < high) {
     const int64_t rows_of_a_rank = std::midpoint(low, high);
+    const int64_t rows = rows_of_a_rank * ranks;
     try {
-      if (fits(experiment, compute, rows_of_a_rank * ranks)) {
-        low = rows_of_a_rank;
-        largest = rows_of_a_rank * ranks;
-      } else {
-        high = rows_of_a_rank;
-      }
+      const bool does_fit = fits(experiment, compute, rows);
+      (does_fit ? low : high) = rows_of_a_rank;
+      largest = does_fit ? rows : largest;
     } catch (const InputError&) {
-      low = rows_of_a_rank;
+      (rows < refused ? low : high) = rows_of_a_rank;
     }
   }
   return largest;

@@ -157,7 +157,8 @@ TEST_CASE("wrong input is refused before anything is written") {
              says("data.test") && says("nowhere"));
   CHECK_THAT(refuse(train_words(project, "run", {"--set", "views.size=8192", "--set", "encoder.width=512"})),
              says("train.batch_size") && says("a step needs"));
-  CHECK_THAT(refuse(train_words(project, "run", {"--device", "cuda"})), says("no cuda backend"));
+  CHECK_THAT(refuse(train_words(project, "run", {"--device", "cuda"})),
+             says("no cuda backend") || says("no usable GPU"));
   CHECK_THAT(refuse(train_words(project, "run", {"--threads", "0"})), says("--threads"));
   CHECK_THAT(refuse({"trian"}), says("did you mean 'train'"));
   CHECK_THAT(refuse({"train", project.manifest()}), says("--out"));

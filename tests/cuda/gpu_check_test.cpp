@@ -54,8 +54,9 @@ TEST_CASE("a run catches a download that is read without waiting") {
 
 TEST_CASE("a first run stops at a wrong kernel, before it trains") {
   const TinyProject project;
-  CHECK_THAT(EmulatedProgram("swapped_stride").on_gpu(train_words(project, "run"), 1),
-             says("computes wrongly") && says("conv2d"));
+  // On square maps, swapping the strides of all three tensors changes nothing.
+  const Words words = train_words(project, "run", {"--set=data.main.size=[8, 6]"});
+  CHECK_THAT(EmulatedProgram("swapped_stride").on_gpu(words, 1), says("computes wrongly") && says("conv2d"));
   CHECK(read_json_lines(project / "run/metrics.jsonl").empty());
 }
 

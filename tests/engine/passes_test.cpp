@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/idle_biases.hpp"
 #include "support/computation.hpp"
 
 namespace sidelight::testing {
@@ -145,6 +146,43 @@ TEST_CASE("tokens that nothing reads are not computed, and the results are the s
             return call.op == "gelu_grad" && call.outputs[0].shape[1] == computed;
           }) == (computed == tokens ? 4 : 2));
     CHECK((rows_in_gelu(graph) < rows_in_gelu(step.planned({.fuse = false}))) == (computed < tokens));
+  }
+}
+
+TEST_CASE("a bias that batch norm takes out gets a gradient of exactly 0, and any other keeps its own") {
+  Computation computation(backend_named("reference"), DType::f64);
+  Random random(0, "biases");
+  const auto numbers = [&](const Shape& shape) { return computation.random_input(shape, random); };
+  const auto normalized = [&](const Tensor& x) { return batch_norm(x, numbers({4}), numbers({4})).output; };
+  const std::map<std::string, std::function<Tensor(const Tensor&)>> layers{
+      {"idle, directly", normalized},
+      {"idle, behind a product", [&](const Tensor& x) { return normalized(linear(x, numbers({4, 4}))); }},
+      {"idle, twice", [&](const Tensor& x) { return normalized(x) * normalized(x); }},
+      {"also used raw", [&](const Tensor& x) { return normalized(x) + x; }},
+      {"behind a ReLU", [&](const Tensor& x) { return normalized(relu(x)); }},
+      {"in mixed rows",
+       [&](const Tensor& x) { return normalized(matmul(numbers({6, 6}), reshape(x, {6, 4}))); }},
+      {"in other columns", [&](const Tensor& x) { return normalized(reshape(transpose(x), {6, 4})); }}};
+  for (const auto& [name, layer] : layers) {
+    const Tensor bias = numbers({4});
+    const Tensor y = layer(numbers({2, 3, 4}) + bias);
+    computation.tracer.output(name, grad(sum(y * numbers(y.shape())), {bias})[0]);
+  }
+  const NamedTensors summed = computation.run();
+
+  Graph graph = computation.tracer.graph();
+  zero_gradients_of_idle_biases(graph);
+  Executor executor(Plan(graph, computation.backend), computation.states);
+  for (const auto& [name, value] : computation.inputs) {
+    executor.set_input(name, value);
+  }
+  executor.run();
+  for (const auto& [name, gradient] : outputs_of(executor)) {
+    INFO(name);
+    const Numbers expected = summed.at(name).numbers();
+    const bool is_idle = name.starts_with("idle");
+    CHECK((largest_magnitude(expected) < 1e-12) == is_idle);
+    CHECK(gradient.numbers() == (is_idle ? Numbers(4) : expected));
   }
 }
 
