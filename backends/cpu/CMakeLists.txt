@@ -25,7 +25,7 @@ add_subdirectory(augment)
 add_library(sidelight_cpu_kernels STATIC
   attention/attention.cpp attention/row_loops.cpp attention/score_loops.cpp channel_loops.cpp elementwise.cpp
   gelu.cpp index.cpp layer_norm.cpp layout.cpp log_determinant.cpp normalization.cpp pooling.cpp reduction.cpp
-  product/product.cpp product/streamed_product.cpp product/tiles.cpp
+  product/block_loops.cpp product/blocked_product.cpp product/product.cpp product/streamed_product.cpp product/tiles.cpp
   softmax.cpp top_k.cpp update.cpp update_loops.cpp)
 target_link_libraries(sidelight_cpu_kernels PUBLIC sidelight_cpu_settings sidelight_cpu_cast sidelight_cpu_panel_product
   hwy::hwy_contrib)

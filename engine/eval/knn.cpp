@@ -12,7 +12,7 @@ namespace sidelight {
 namespace {
 
 constexpr int64_t most_block_rows = 6144;
-constexpr int64_t most_batch_rows = 256;
+constexpr int64_t most_batch_rows = 384;
 /// Queries are taken in rounds, so that no more neighbours than this are remembered at once.
 constexpr int64_t most_neighbours = 1 << 20;
 

@@ -432,6 +432,38 @@ TEST_CASE("products of many rows agree between cpu's own tiles and oneDNN") {
   }
 }
 
+TEST_CASE(
+    "large products agree between cpu's blocks for AVX2 and oneDNN, whichever operands are transposed") {
+  if ((hwy::SupportedTargets() & HWY_AVX2) == 0) {
+    SKIP("this processor has no AVX2");
+  }
+  // Several pieces and blocks each way, of which the last fill no panel or vector.
+  constexpr int64_t rows = 773;
+  constexpr int64_t depth = 397;
+  constexpr int64_t columns = 784;
+  const TensorType result{DType::f32, {rows, columns}};
+  for (const auto& [transpose_a, transpose_b, terms] :
+       {std::tuple{false, false, 0}, {false, true, 2}, {true, false, 1}, {true, true, 0}}) {
+    INFO("transposed: " << transpose_a << transpose_b);
+    OpCall call{.op = terms > 0 ? "matmul_add" : "matmul",
+                .attributes = {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}},
+                .inputs = {{DType::f32, transpose_a ? Shape{depth, rows} : Shape{rows, depth}},
+                           {DType::f32, transpose_b ? Shape{columns, depth} : Shape{depth, columns}},
+                           {DType::f32, {columns}},
+                           result},
+                .outputs = {result}};
+    call.inputs.resize(2 + terms);
+    const std::vector<HostTensor> inputs = short_random_inputs(call);
+    hwy::SetSupportedTargetsForTest(HWY_AVX2);
+    const Numbers got = run_on_cpu(call, inputs)[0];
+    CHECK((run_on_cpu(call, inputs)[0] == got));
+    hwy::SetSupportedTargetsForTest(HWY_STATIC_TARGET);
+    const Numbers expected = run_on_cpu(call, inputs)[0];
+    hwy::SetSupportedTargetsForTest(0);
+    CHECK(largest_difference(got, expected) <= 2e-6 * largest_magnitude(expected));
+  }
+}
+
 TEST_CASE("a cast on cpu rounds a tie to even, and keeps what is not finite") {
   constexpr double gap = 1.0 / 128;
   const Numbers given{1 + gap / 2, 1 + 3 * gap / 2, 1 + gap * 0.51, -1 - gap * 0.49, 3.4e38, -HUGE_VAL};

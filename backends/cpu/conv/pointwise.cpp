@@ -11,7 +11,6 @@
 namespace sidelight::cpu {
 namespace {
 
-using winograd::divide_up;
 using winograd::padded_stride;
 using Bytes = std::span<const std::byte>;
 

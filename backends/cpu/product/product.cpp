@@ -1,8 +1,9 @@
-// matmul and matmul_add. What the streamed product does not take is one oneDNN primitive.
+// matmul and matmul_add. What neither of our own products takes is one oneDNN primitive.
 #include <algorithm>
 
 #include "cpu/kernels.hpp"
 #include "cpu/onednn.hpp"
+#include "cpu/product/blocked_product.hpp"
 #include "cpu/product/streamed_product.hpp"
 
 namespace sidelight::cpu {
@@ -66,8 +67,12 @@ Kernel onednn_product(const OpCall& call) {
 }
 
 Kernel product(const OpCall& call) {
-  const std::optional<Kernel> streamed = streamed_product(call);
-  return streamed ? *streamed : onednn_product(call);
+  for (const auto own_product : {streamed_product, blocked_product}) {
+    if (const std::optional<Kernel> kernel = own_product(call)) {
+      return *kernel;
+    }
+  }
+  return onednn_product(call);
 }
 
 bool has_bf16_operands_and_f32_bias(const OpCall& call) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "cpu/parts.hpp"
 #include "cpu/product/tiles.hpp"
 
 namespace sidelight::cpu {
@@ -20,15 +21,6 @@ constexpr int64_t least_rows_a_thread = 96;
 constexpr int64_t least_depth = 128;
 /// So many that a thread which is held up, as on a shared core, delays no other.
 constexpr int64_t pieces_a_thread = 16;
-
-int64_t divide_up(int64_t count, int64_t divisor) {
-  return (count + divisor - 1) / divisor;
-}
-
-/// The size, a multiple of `unit`, of at most that many nearly equal parts.
-int64_t part_size(int64_t count, int64_t parts, int64_t unit) {
-  return divide_up(count, parts * unit) * unit;
-}
 
 int64_t depth_in_words(const OpCall& call) {
   return call.inputs[0].shape[1] / (call.inputs[0].dtype == DType::bf16 ? 2 : 1);

@@ -3,16 +3,14 @@
 
 #include <cstdint>
 
+#include "cpu/parts.hpp"
+
 namespace sidelight::cpu::winograd {
 
 /// The longest side of any window, in pixels or in points.
 constexpr int max_side = 9;
 /// A cache line, and also the widest vector.
 constexpr int64_t line_floats = 16;
-
-constexpr int64_t divide_up(int64_t count, int64_t divisor) {
-  return (count + divisor - 1) / divisor;
-}
 
 /// Rows that lie an odd number of lines apart spread over all of a cache's sets.
 constexpr int64_t padded_stride(int64_t floats) {

@@ -276,8 +276,8 @@ bool winograd_pays(const ConvShape& shape, ConvPass pass) {
   }
   const winograd::Transforms transforms = winograd::transforms_for(shape, ConvPass::forward);
   const int64_t images = shape.batches * shape.batch;
-  const int64_t tiles = images * winograd::divide_up(shape.out_height(), transforms.result.side) *
-                        winograd::divide_up(shape.out_width(), transforms.result.side);
+  const int64_t tiles = images * divide_up(shape.out_height(), transforms.result.side) *
+                        divide_up(shape.out_width(), transforms.result.side);
   const int64_t points = transforms.points;
   const bool repays_weight_transform = tiles >= 64;
   const bool weights_fit = points * shape.in_channels * shape.out_channels <= 48 * winograd::mebibyte_floats;
