@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains CIFAR ResNet-18 on one rank and on two, of one thread each. Exits with 1 under 1.7 times the rate."""
+"""Trains CIFAR ResNet-18 on one rank and on two, of one thread each. Exits with 1 if two gain under 1.7."""
 
 import argparse
 import sys

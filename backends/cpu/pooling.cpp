@@ -140,7 +140,8 @@ Kernel max_pool_grad(const OpCall& call) {
   const size_t ring_bytes = align_bytes(pool.ring_floats() * sizeof(float));
   const auto run = [=](const Arguments& arguments) {
     images.run([&](Part part) {
-      float* ring = static_cast<float*>(arguments.workspace) + part.index * ring_bytes / sizeof(float);
+      auto* ring =
+          reinterpret_cast<float*>(static_cast<std::byte*>(arguments.workspace) + part.index * ring_bytes);
       for (int64_t image = part.begin; image < part.end; ++image) {
         pool.backward(source(call, arguments, 0), source(call, arguments, 1), target(call, arguments, 0),
                       image, ring);

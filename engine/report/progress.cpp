@@ -19,7 +19,7 @@ struct ProgressDisplay::Bar {
 };
 
 ProgressDisplay::ProgressDisplay(RunPosition start, int64_t batch_rows)
-    : start_(std::move(start)),
+    : start_(start),
       batch_rows_(batch_rows),
       // The library takes the terminal's width from standard output.
       bar_(isatty(STDERR_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? std::make_unique<Bar>() : nullptr) {}

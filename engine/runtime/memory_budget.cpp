@@ -108,6 +108,7 @@ class BudgetWalk {
       root_of(use.before).bytes = root_of(use.after).bytes = 0;
     }
     std::vector<ValueId> given;
+    given.reserve(original_.states.size() + original_.inputs.size());
     for (const auto& [name, use] : original_.states) {
       given.push_back(use.before);
     }

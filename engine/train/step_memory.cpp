@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -27,24 +29,35 @@ bool fits(const Experiment& experiment, const Compute& compute, int64_t rows) {
 
 /// 0 if there is none. One more row for each rank does not fit.
 int64_t largest_batch(const Experiment& experiment, const Compute& compute) {
+  // These all count the rows of one rank. From a power of two, the batches that are tried do not depend on
+  // the one that was refused.
   const int64_t ranks = compute.backend.ranks().count;
-  const int64_t refused = experiment.train.batch.rows();
+  const int64_t refused = experiment.train.batch.rows() / ranks;
+  const auto ceiling = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(refused)));
   int64_t largest = 0;
-  int64_t low = 0;
-  // From a power of two, so that the batches that are tried do not depend on the one that was refused.
-  auto high = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(refused / ranks)));
-  while (low + 1 < high) {
-    const int64_t rows_of_a_rank = std::midpoint(low, high);
-    const int64_t rows = rows_of_a_rank * ranks;
+  const auto is_small_enough = [&](int64_t rows) {
     try {
-      const bool does_fit = fits(experiment, compute, rows);
-      (does_fit ? low : high) = rows_of_a_rank;
+      const bool does_fit = fits(experiment, compute, rows * ranks);
       largest = does_fit ? rows : largest;
+      return does_fit;
     } catch (const InputError&) {
-      (rows < refused ? low : high) = rows_of_a_rank;
+      return rows < refused;
     }
+  };
+  for (int64_t low = 0;;) {
+    for (int64_t high = ceiling; low + 1 < high;) {
+      const int64_t rows = std::midpoint(low, high);
+      (is_small_enough(rows) ? low : high) = rows;
+    }
+    // A larger batch can need less, because a small one's views are convolved together.
+    const std::array larger{low * 5 / 4, low * 3 / 2, low * 2};
+    const auto next = std::ranges::find_if(
+        larger, [&](int64_t rows) { return rows > low + 1 && rows < ceiling && is_small_enough(rows); });
+    if (next == larger.end()) {
+      return largest * ranks;
+    }
+    low = *next;
   }
-  return largest;
 }
 
 const char* limit_in_words(const Experiment& experiment, const Compute& compute) {

@@ -56,7 +56,7 @@ class Filler {
   void repeat(std::byte* device, const HostTensor& small, const Tiling& tiling) {
     const RepeatedRows rows(tiling);
     const auto row_bytes = static_cast<int64_t>(rows.row_elements() * size_of(small.type().dtype));
-    int64_t start_bytes = std::lcm<int64_t>(rows.period() * row_bytes, tensor_alignment);
+    int64_t start_bytes = std::lcm(rows.period() * row_bytes, int64_t{tensor_alignment});
     start_bytes *= 1 + least_transfer / start_bytes;
     const HostTensor start = rows.leading(std::min(rows.count(), start_bytes / row_bytes), small);
     backend_.upload(device, start.data(), start.type().bytes());

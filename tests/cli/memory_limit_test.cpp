@@ -82,15 +82,17 @@ TEST_CASE("a limit that cannot be met is refused with the largest batch that mee
   const TinyProject project;
   const auto words = [&](int rows) {
     return train_words(project, "run",
-                       {"--stop-at", "1", "--set=data.main.size=64", "--set=train.memory_limit=4 MiB",
-                        fmt::format("--set=train.batch_size={}", rows)});
+                       {"--stop-at=1", "--threads=2", "--set=data.main.size=64",
+                        "--set=train.memory_limit=4 MiB", fmt::format("--set=train.batch_size={}", rows)});
   };
   const std::string refusal = refuse(words(24));
   CAPTURE(refusal);
   std::smatch largest;
   REQUIRE(std::regex_search(
       refusal, largest, std::regex("memory_limit allows only 4.0 MiB.* largest batch that fits is (\\d+)")));
-  CHECK_THAT(refuse(words(std::stoi(largest[1]) + 1)), says(largest[0]));
+  for (int rows = std::stoi(largest[1]) + 1; rows < 24; ++rows) {
+    CHECK_THAT(refuse(words(rows)), says(largest[0]));
+  }
   succeed(words(std::stoi(largest[1])));
 }
 

@@ -31,6 +31,19 @@ TEST_CASE("a run paused with --stop-at resumes to the same bits") {
          read_file(project / "adamw/encoder.safetensors")));
 }
 
+TEST_CASE("a run in bf16 on the cpu resumes to the same bits") {
+  const TinyProject project;
+  const std::string in_bf16 = "--set=train.precision=bf16";
+  const Outcome unbroken = sidelight(train_words(project, "unbroken", {in_bf16}));
+  if (unbroken.output.find("which the cpu backend does not have") != std::string::npos) {
+    SKIP("this processor has no bf16");
+  }
+  CHECK_THAT(unbroken.output, says("in bf16"));
+  succeed(train_words(project, "paused", {in_bf16, "--stop-at=5"}));
+  succeed(train_words(project, "paused", {in_bf16}));
+  check_same_run(project / "paused", project / "unbroken");
+}
+
 TEST_CASE("a run that is killed or stopped by a signal resumes to the same bits") {
   const TinyProject project;
   succeed(train_words(project, "unbroken", long_run));

@@ -55,7 +55,7 @@ void for_each_product(const ConvShape& shape, Visit visit) {
 /// Aligned memory that reads as NaN in either type, followed by a margin that must stay so.
 class GuardedBuffer {
  public:
-  explicit GuardedBuffer(size_t bytes) : storage_(bytes + 2 * margin, filler), bytes_(bytes) {
+  explicit GuardedBuffer(size_t bytes) : storage_(bytes + size_t{2} * margin, filler), bytes_(bytes) {
     void* start = storage_.data();
     size_t space = storage_.size();
     data_ = static_cast<std::byte*>(std::align(tensor_alignment, bytes, start, space));

@@ -455,9 +455,12 @@ TEST_CASE(
     call.inputs.resize(2 + terms);
     const std::vector<HostTensor> inputs = short_random_inputs(call);
     hwy::SetSupportedTargetsForTest(HWY_AVX2);
+    const size_t workspace_of_blocks = backend_named("cpu").prepare(call).workspace_bytes;
     const Numbers got = run_on_cpu(call, inputs)[0];
     CHECK((run_on_cpu(call, inputs)[0] == got));
     hwy::SetSupportedTargetsForTest(HWY_STATIC_TARGET);
+    // So it is not the same kernel twice.
+    CHECK(backend_named("cpu").prepare(call).workspace_bytes != workspace_of_blocks);
     const Numbers expected = run_on_cpu(call, inputs)[0];
     hwy::SetSupportedTargetsForTest(0);
     CHECK(largest_difference(got, expected) <= 2e-6 * largest_magnitude(expected));

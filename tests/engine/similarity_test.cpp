@@ -48,7 +48,7 @@ TEST_CASE("top_k on cpu picks what reference picks, through ties, infinities and
       [&](int64_t) { return random.normal(); },
       [&](int64_t) { return std::round(0.3 * random.normal()); },
       [&](int64_t column) { return column % 400 == 399 ? NAN : random.normal(); },
-      [](int64_t column) { return column % 64 == 5 ? column : -HUGE_VAL; },
+      [](int64_t column) { return column % 64 == 5 ? static_cast<double>(column) : -HUGE_VAL; },
       [](int64_t column) { return column; },
       [](int64_t column) { return -column; },
       [](int64_t) { return -HUGE_VAL; }};
@@ -99,7 +99,7 @@ Numbers plain_euclidean_votes(const LabelledFeatures& fit, std::span<const float
 TEST_CASE("kNN over several blocks, batches and rounds gives ties to the lower index") {
   Random random(0, "points");
   const Matrix bank = lattice_points(8195, random);
-  const Matrix queries = lattice_points(301, random);
+  const Matrix queries = lattice_points(401, random);
   Integers labels(bank.rows);
   std::ranges::generate(labels, [&] { return random.below(7); });
   const LabelledFeatures fit{bank, labels, 7};
@@ -107,7 +107,7 @@ TEST_CASE("kNN over several blocks, batches and rounds gives ties to the lower i
   for (const int64_t k : {40, 5000, 9000}) {
     const ClassScores scores = knn_scores(fit, queries, {.neighbours = k, .is_euclidean = true},
                                           {backend_named("cpu"), DType::f32, 2});
-    for (const int64_t query : {0, 191, 192, 300}) {
+    for (const int64_t query : {0, 255, 256, 400}) {
       INFO("k = " << k << ", query " << query);
       CHECK(largest_difference(scores[query], plain_euclidean_votes(fit, queries.row(query), k)) < 1e-6);
     }

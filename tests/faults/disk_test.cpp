@@ -31,10 +31,11 @@ Outcome run_under(const std::string& tool, Words options, const Words& arguments
 
 Outcome train_on_faulty_disk(const TinyProject& project, const std::string& fault = "", int call = 0) {
   const fs::path run = fs::canonical(project.path()) / "run";
-  return run_under("env",
-                   {"LD_PRELOAD=" SIDELIGHT_FAULTY_DISK, "ASAN_OPTIONS=verify_asan_link_order=0",
-                    "FAULTY_FOLDER=" + run.string(), "FAULT=" + fault, fmt::format("FAULTY_CALL={}", call)},
-                   train_words(project, run, short_run));
+  return run_under(
+      "env",
+      {fmt::format("LD_PRELOAD={}", SIDELIGHT_FAULTY_DISK), "ASAN_OPTIONS=verify_asan_link_order=0",
+       "FAULTY_FOLDER=" + run.string(), "FAULT=" + fault, fmt::format("FAULTY_CALL={}", call)},
+      train_words(project, run, short_run));
 }
 
 /// Those of an unbroken run, which is left in the folder "unbroken".

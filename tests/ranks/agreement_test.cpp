@@ -86,6 +86,24 @@ TEST_CASE("a run resumes on other numbers of ranks, and on the same number to th
   CHECK_THAT(succeed_on_ranks(2, train_words(project, "paused")), says("already finished"));
 }
 
+TEST_CASE("two ranks train to the same bits within a memory limit") {
+  const TinyProject project;
+  const Words deep{"encoder.stages=[4, 4]", "data.main.size=32"};
+  Ranks two;
+  two.count = 2;
+  const auto backend = load_backend("cpu", {.threads = 1, .ranks = &two});
+  const Experiment experiment(load_manifest(project.manifest(), deep));
+  const size_t usual_bytes = plan_step(experiment, {*backend, DType::f32, 1}).plan.total_bytes();
+
+  const auto train = [&](const std::string& limit) {
+    succeed_on_ranks(2, train_words(project, limit,
+                                    {"--stop-at=3", "--threads=1", "--set=" + deep[0], "--set=" + deep[1],
+                                     "--set=train.memory_limit=" + limit}));
+    return read_file(project / limit / "encoder.safetensors");
+  };
+  CHECK((train(std::to_string(usual_bytes * 3 / 4)) == train("auto")));
+}
+
 TEST_CASE("an unreadable image is replaced as on one rank, with its label, and is listed") {
   const TinyProject project;
   const fs::path manifest =

@@ -44,7 +44,7 @@ Kernel prepare(const OpCall& call) {
 template <ConvPass pass>
 bool takes_bf16(const OpCall& call) {
   const ConvShape shape = shape_of(call, pass);
-  return direct_takes_bf16(shape, pass) && !(pass == ConvPass::grad_weight && is_depthwise(shape));
+  return direct_takes_bf16(shape, pass) && (pass != ConvPass::grad_weight || !is_depthwise(shape));
 }
 
 template <ConvPass pass>
