@@ -23,13 +23,14 @@ def main() -> None:
 
     gains = []
     with tempfile.TemporaryDirectory() as scratch:
-        images = Path(scratch) / "images.npy"
-        write_noise(images, 1024, 32)
+        settings: dict[str, object] = {}
+        for name in ("main", "side"):
+            settings[f"data.{name}.path"] = images = Path(scratch) / f"{name}.npy"
+            write_noise(images, 1024, 32)
         for index in range(args.rounds):
             seconds = {}
             for ranks, launcher in launchers.items():
                 run = Path(scratch) / f"{index}-{ranks}"
-                settings: dict[str, object] = {"data.main.path": images, "data.side.path": images}
                 command = train_command(args.program, WORKLOADS / "resnet18.toml", run, settings, threads=1)
                 seconds[ranks] = time_training([*launcher, *command, "--device", "cpu"], run, 2).step_seconds
             gains.append(seconds[1] / seconds[2])

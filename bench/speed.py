@@ -157,9 +157,13 @@ class Knn:
 class TorchWorker:
     """A warm torch_worker.py."""
 
-    def __init__(self, options: list[str]) -> None:
+    def __init__(self, options: list[str], has_loader: bool) -> None:
         command = [sys.executable, str(BENCH / "torch_worker.py"), *options]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        # Spinning threads would take the cores from the loader's workers.
+        environment = {**os.environ, "KMP_BLOCKTIME": "0"} if has_loader else None
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+        )
         self.parameters = self.answer()["parameters"]
 
     def answer(self) -> dict[str, float]:
@@ -217,7 +221,7 @@ def compare(name: str, precision: str, args: argparse.Namespace) -> list[str]:
         options = [name, "--precision", precision, "--device", args.device, "--threads", str(args.threads)]
         workers = {}
         for mode in args.modes or MODES[args.device]:
-            worker = TorchWorker([*options, "--mode", mode, *ours.torch_options])
+            worker = TorchWorker([*options, "--mode", mode, *ours.torch_options], has_loader=bool(row.loading))
             workers[mode] = stack.enter_context(closing(worker))
             if worker.parameters != ours.parameters:
                 sys.exit(f"PyTorch trains {worker.parameters} parameters, but Sidelight {ours.parameters}")

@@ -20,7 +20,7 @@ class Timing:
 def write_noise(file: Path, images: int, size: int) -> None:
     """A NumPy file of 8-bit colour images."""
     header = f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({images}, {size}, {size}, 3), }}"
-    pixels = random.Random(0).randbytes(images * size * size * 3)
+    pixels = random.Random(file.name).randbytes(images * size * size * 3)
     file.write_bytes(b"\x93NUMPY\x01\x00\x76\x00" + header.ljust(117).encode() + b"\n" + pixels)
 
 
