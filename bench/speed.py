@@ -221,7 +221,9 @@ def compare(name: str, precision: str, args: argparse.Namespace) -> list[str]:
         options = [name, "--precision", precision, "--device", args.device, "--threads", str(args.threads)]
         workers = {}
         for mode in args.modes or MODES[args.device]:
-            worker = TorchWorker([*options, "--mode", mode, *ours.torch_options], has_loader=bool(row.loading))
+            worker = TorchWorker(
+                [*options, "--mode", mode, *ours.torch_options], has_loader=bool(row.loading)
+            )
             workers[mode] = stack.enter_context(closing(worker))
             if worker.parameters != ours.parameters:
                 sys.exit(f"PyTorch trains {worker.parameters} parameters, but Sidelight {ours.parameters}")
