@@ -50,9 +50,7 @@ struct Divergence {
   double ceiling;
 };
 
-sl::Schedule declare_gamma(const sl::Setup& setup) {
-  const double gamma =
-      setup.option("gamma", 640.0, "Weight of the divergence at the last step", sl::at_least(0));
+sl::Schedule declare_ramp(const sl::Setup& setup, double gamma) {
   const double hold =
       setup.option("hold", 0.1, "Share of the run before gamma starts to rise", sl::between(0, 0.99));
   if (gamma > 0 && setup.side_rows() == 0) {
@@ -67,12 +65,15 @@ sl::Schedule declare_gamma(const sl::Setup& setup) {
 /// "Self-Supervised Learning with Side Information": push the mean softmax of the main rows' embeddings
 /// away from that of the side rows.
 struct SideInformation : sl::Regularizer {
+  double last_gamma;
   sl::Schedule gamma;
   std::string softmax_input;
   bool halves_side_anchors;
 
   explicit SideInformation(sl::Setup& setup)
-      : gamma(declare_gamma(setup)),
+      : last_gamma(
+            setup.option("gamma", 640.0, "Weight of the divergence at the last step", sl::at_least(0))),
+        gamma(declare_ramp(setup, last_gamma)),
         softmax_input(setup.option("softmax_input", "auto", "What the softmax is applied to",
                                    sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))),
         halves_side_anchors(setup.option("side_anchor_weight", "share", "The weight in the second cross term",
@@ -119,7 +120,9 @@ struct SideInformation : sl::Regularizer {
 
   void step(sl::Step& step) override {
     const Divergence divergence = measure(step);
-    step.loss("side_information", -(gamma * divergence.value));
+    // At 0 the term only watches, so the backward pass is that of a run without it.
+    step.loss("side_information",
+              -(gamma * (last_gamma > 0 ? divergence.value : stop_gradient(divergence.value))));
     step.log("divergence", divergence.value);
     step.log("divergence_ceiling", full(divergence.value, {}, divergence.ceiling));
   }
