@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Trains CIFAR ResNet-18 on one rank and on two, of one thread each. Exits with 1 if two gain under 1.7.
 
-It also times two unconnected runs of half the batch side by side. The slower is the best that two ranks
-could do on these cores.
+It also times two unconnected runs of half the batch side by side. The slower is about the best that two
+ranks could do on these cores.
 """
 
 import argparse
