@@ -106,18 +106,12 @@ class BudgetWalk {
     for (const auto& [name, use] : original_.states) {
       // States are outside the arena, and a new value is stored over the old one.
       root_of(use.before).bytes = root_of(use.after).bytes = 0;
-    }
-    std::vector<ValueId> given;
-    given.reserve(original_.states.size() + original_.inputs.size());
-    for (const auto& [name, use] : original_.states) {
-      given.push_back(use.before);
+      hold(use.before, use.before);
+      keep_to_the_end(use.before);
     }
     for (const auto& [name, input] : original_.inputs) {
-      given.push_back(input);
-    }
-    for (const ValueId id : given) {
-      hold(id, id);
-      keep_to_the_end(id);
+      hold(input, input);
+      keep_to_the_end(input);
     }
     for (const ValueId result : original_.results()) {
       keep_to_the_end(result);

@@ -9,6 +9,7 @@
 #include <regex>
 
 #include "emulated_program.hpp"
+#include "feature_file.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"
 
@@ -37,14 +38,6 @@ void make_measurements(const TinyProject& project) {
   }
   project.write("tiny.toml", std::regex_replace(read_file(project.manifest()), std::regex("path = "),
                                                 "axes = \"HWC\"\npath = "));
-}
-
-Numbers read_features(const fs::path& file) {
-  constexpr size_t data_start = 128;
-  const std::string bytes = read_file(file);
-  std::vector<float> numbers((bytes.size() - data_start) / sizeof(float));
-  std::memcpy(numbers.data(), bytes.data() + data_start, numbers.size() * sizeof(float));
-  return {numbers.begin(), numbers.end()};
 }
 
 Numbers losses_of(const fs::path& run) {
@@ -99,9 +92,9 @@ TEST_CASE("in f32, training, eval and embed agree with the reference") {
   succeed(
       {"embed", project / "reference", "test", "--out", project / "reference.npy", "--device", "reference"});
   program.on_gpu({"embed", project / "reference", "test", "--out", project / "gpu.npy"});
-  const Numbers features = read_features(project / "reference.npy");
+  const Numbers features = read_feature_numbers(project / "reference.npy");
   REQUIRE(features.size() == size_t{24} * 8);
-  CHECK(largest_difference(read_features(project / "gpu.npy"), features) <=
+  CHECK(largest_difference(read_feature_numbers(project / "gpu.npy"), features) <=
         1e-5 * largest_magnitude(features));
 }
 

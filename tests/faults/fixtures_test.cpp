@@ -1,8 +1,7 @@
 // Every release must open what the first one wrote.
 #include <catch2/catch_test_macros.hpp>
 
-#include <cstring>
-
+#include "feature_file.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"
@@ -25,24 +24,16 @@ class Fixture : public ScratchFolder {
   /// Processors and kernels round differently.
   void check_features(const std::string& images, const std::string& stored, double tolerance) const {
     succeed(embed(images));
-    const Numbers expected = read_npy(stored);
+    const Numbers expected = read_feature_numbers(path() / stored);
     REQUIRE(expected.size() == size_t{8} * 8);
-    CHECK(largest_difference(read_npy("features.npy"), expected) <= tolerance * largest_magnitude(expected));
+    CHECK(largest_difference(read_feature_numbers(path() / "features.npy"), expected) <=
+          tolerance * largest_magnitude(expected));
   }
 
   void replace(const fs::path& inside, const std::string& from, const std::string& to) const {
     std::string bytes = read_file(path() / inside);
     REQUIRE(bytes.find(from) != std::string::npos);
     write(inside, bytes.replace(bytes.find(from), from.size(), to));
-  }
-
- private:
-  Numbers read_npy(const fs::path& inside) const {
-    constexpr size_t data_start = 128;
-    const std::string bytes = read_file(path() / inside).substr(data_start);
-    std::vector<float> values(bytes.size() / sizeof(float));
-    std::memcpy(values.data(), bytes.data(), values.size() * sizeof(float));
-    return {values.begin(), values.end()};
   }
 };
 
