@@ -28,3 +28,7 @@ dependencies:
   - libarchive=3.8.*=lgpl_*
   - libcurl=8.23
   - openssl=3
+  - eigen=5.0
+  - libcrc32c=1.1
+  - libonnx=1.22
+  - libprotobuf=7.35

@@ -4,7 +4,7 @@
 
 #include "base/console.hpp"
 #include "base/stopwatch.hpp"
-#include "eval/classifiers.hpp"
+#include "eval/knn.hpp"
 #include "runtime/load_backend.hpp"
 
 namespace sidelight {
@@ -28,12 +28,20 @@ double queries_per_second(const fs::path& folder, const std::string& device, int
   bank.columns = std::ssize(bank.values) / bank.rows;
   Matrix queries{.columns = bank.columns, .values = read_array<float>(folder / "queries.f32")};
   queries.rows = std::ssize(queries.values) / queries.columns;
-  const int64_t classes = std::ranges::max(labels) + 1;
+  const Classes classes{.known = std::ranges::max(labels) + 1};
+  Truths truths;
+  for (const int64_t label : labels) {
+    truths.push_back({label});
+  }
   const std::unique_ptr<Backend> backend = load_backend(device, {.threads = threads});
 
   const Stopwatch time;
-  const Integers predictions = best_classes(knn_scores(
-      {bank, labels, classes}, queries, {}, {.backend = *backend, .real = DType::f32, .threads = threads}));
+  Integers predictions;
+  for (const Numbers& scores :
+       knn_probabilities(bank, truths, classes, {classes, truths, /*is_balanced=*/false}, queries, {},
+                         {.backend = *backend, .real = DType::f32, .threads = threads})) {
+    predictions.push_back(classes.decide(scores)[0]);
+  }
   const double seconds = time.seconds();
 
   write_file_atomically(folder / "sidelight.i64", {reinterpret_cast<const char*>(predictions.data()),

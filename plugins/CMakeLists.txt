@@ -7,8 +7,8 @@ foreach(method barlow_twins byol corinfomax dino mae moco msn paired sepclr sigm
 endforeach()
 sidelight_add_plugin(side_information regularizers/side_information/side_information.cpp)
 
-# The tiny runs whose steps `gpu-check` compares, in lib/sidelight/checks.
-file(GLOB_RECURSE checks CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" checks/*.toml)
-foreach(manifest ${checks})
-  configure_file(${manifest} "${PROJECT_BINARY_DIR}/lib/sidelight/${manifest}" COPYONLY)
+# What `gpu-check`, `schema` and the `plugin` commands read, in lib/sidelight.
+file(GLOB_RECURSE companions CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" checks/*.toml templates/*)
+foreach(companion ${companions})
+  configure_file(${companion} "${PROJECT_BINARY_DIR}/lib/sidelight/${companion}" COPYONLY)
 endforeach()

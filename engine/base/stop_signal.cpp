@@ -6,6 +6,8 @@
 namespace sidelight {
 namespace {
 
+std::atomic<int> deferrals = 0;
+
 std::atomic<bool> stop_requested = false;
 
 void mask_warning_signal(int how) {
@@ -46,8 +48,16 @@ bool is_stop_requested() {
   return stop_requested;
 }
 
+DeferredStop::DeferredStop() {
+  ++deferrals;
+}
+
+DeferredStop::~DeferredStop() {
+  --deferrals;
+}
+
 void throw_if_stop_requested() {
-  if (stop_requested) {
+  if (deferrals == 0 && stop_requested) {
     throw Interrupted();
   }
 }

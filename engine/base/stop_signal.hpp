@@ -15,4 +15,13 @@ bool is_stop_requested();
 struct Interrupted : std::exception {};
 void throw_if_stop_requested();
 
+/// While it lives, that throws nothing: for work that is part of what is about to be saved.
+class DeferredStop {
+ public:
+  DeferredStop();
+  DeferredStop(const DeferredStop&) = delete;
+  DeferredStop& operator=(const DeferredStop&) = delete;
+  ~DeferredStop();
+};
+
 }  // namespace sidelight

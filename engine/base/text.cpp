@@ -14,6 +14,18 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return fmt::to_string(fmt::join(parts, separator));
 }
 
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (size_t start = 0; start < text.size();) {
+    const size_t stop = std::min(text.find(separator, start), text.size());
+    if (stop > start) {
+      parts.emplace_back(text.substr(start, stop - start));
+    }
+    start = stop + 1;
+  }
+  return parts;
+}
+
 size_t edit_distance(std::string_view a, std::string_view b) {
   // Longer text is no near miss of any name, and the table below is quadratic.
   constexpr size_t longest_name = 200;

@@ -9,6 +9,9 @@ namespace sidelight {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
+/// Leaves out empty parts.
+std::vector<std::string> split(std::string_view text, char separator);
+
 /// The keys of a map, for suggest_name.
 template <typename Map>
 std::vector<std::string> names_in(const Map& map) {

@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "report/text_tables.hpp"
 #include "verify/benchmark.hpp"
 #include "verify/calls.hpp"
 
@@ -16,7 +17,7 @@ constexpr double least_share_shown = 0.002;
 
 Benchmark with_manifest(const ManifestArguments& manifest, const DeviceArguments& device,
                         BenchmarkOptions options) {
-  const Session session(load_manifest(manifest.file, manifest.overrides), device, WeightsUse::if_available);
+  const Session session(manifest.load(), device, WeightsUse::if_available);
   if (session.experiment.data.is_size_assumed()) {
     remark("warning: the images' size is assumed, because they are absent; set data.main.size");
   }
@@ -110,9 +111,7 @@ void print_summary(const Benchmark& benchmark) {
 
 void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
                    BenchmarkOptions options) {
-  if (out.extension() != ".json" || fs::is_directory(out)) {
-    throw InputError("--out {} must name a file that ends in .json", out.string());
-  }
+  need_output_file(out, {".json"});
   create_folder(fs::absolute(out).parent_path());
   const Benchmark benchmark = manifest.file.empty() ? without_manifest(manifest.overrides, device, options)
                                                     : with_manifest(manifest, device, options);

@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "eval/features.hpp"
 #include "experiment/data_checks.hpp"
+#include "experiment/label_checks.hpp"
 #include "train/step_memory.hpp"
 
 namespace sidelight {
@@ -15,6 +16,9 @@ std::string describe_set(const Experiment& experiment, const std::string& name) 
       return fmt::format("{} images, for components", source.rows()->table.rows());
     }
     const std::shared_ptr<const ImageSet> set = experiment.data.open(name);
+    if (set->is_multi_label()) {
+      return fmt::format("{} images, each with any of {} labels", set->size(), labels_in_use(*set).size());
+    }
     return fmt::format(
         "{} images, {}", set->size(),
         set->classes().empty() ? "no labels" : fmt::format("{} classes", set->classes().size()));
@@ -47,7 +51,7 @@ std::string describe_parameters(const Model& model) {
 }  // namespace
 
 void check_command(const ManifestArguments& manifest, const DeviceArguments& device) {
-  const Session session(load_manifest(manifest.file, manifest.overrides), device, WeightsUse::if_available);
+  const Session session(manifest.load(), device, WeightsUse::if_available);
   const Experiment& experiment = session.experiment;
   check_training_data(experiment);
   print_warnings(check_data(experiment));

@@ -1,10 +1,12 @@
 // The only file that includes CLI11, which is slow to compile.
 #include "cli/command_line.hpp"
 
+#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/paths.hpp"
 #include "data/named_sets.hpp"
 
 namespace sidelight {
@@ -26,12 +28,28 @@ struct Parsed {
   BenchmarkOptions bench;
   std::string checked_device = "cuda";
   std::string check_filter;
+  std::vector<std::string> runs;
+  std::string classifier;
+  std::string plugin_kind;
+  std::string plugin;
+  bool as_markdown = false;
 
   ManifestArguments manifest() const { return {manifest_file, overrides}; }
+  ImageArguments new_images() const { return {{run}, images, overrides}; }
 };
 
 std::string refuse_empty(const std::string& value) {
   return value.empty() ? "must not be empty" : "";
+}
+
+/// `example` is what follows the program's name.
+CLI::App& add_command(CLI::App& parent, const char* name, const char* summary, const std::string& example) {
+  return *parent.add_subcommand(name, summary)->footer("Example:\n  sidelight " + example);
+}
+
+void add_out(CLI::App& command, std::string& out, const char* form, const char* help,
+             bool is_required = true) {
+  command.add_option("--out", out, help)->type_name(form)->required(is_required)->check(refuse_empty);
 }
 
 void add_threads_option(CLI::App& command, Parsed& parsed) {
@@ -66,12 +84,10 @@ void add_path_options(CLI::App& command, Parsed& parsed) {
 }
 
 void add_train(CLI::App& app, Parsed& parsed) {
-  CLI::App& command = *app.add_subcommand("train", "Train, then evaluate; the same command resumes");
+  CLI::App& command = add_command(app, "train", "Train, then evaluate; the same command resumes",
+                                  "train polyps.toml --out runs/polyps --set train.epochs=50");
   add_manifest_options(command, parsed);
-  command.add_option("--out", parsed.run, "The run folder")
-      ->type_name("RUN")
-      ->required()
-      ->check(refuse_empty);
+  add_out(command, parsed.run, "RUN", "The run folder");
   command
       .add_option("--stop-at", parsed.train.stop_at, "Pause after this many steps; the schedule is unchanged")
       ->type_name("STEP")
@@ -83,37 +99,159 @@ void add_train(CLI::App& app, Parsed& parsed) {
 }
 
 void add_check(CLI::App& app, Parsed& parsed) {
-  CLI::App& command =
-      *app.add_subcommand("check", "Validate a manifest; print data counts, parameters and memory");
+  CLI::App& command = add_command(
+      app, "check", "Validate a manifest; print data counts, parameters and memory", "check polyps.toml");
   add_manifest_options(command, parsed);
   add_device_options(command, parsed);
   command.callback([&] { check_command(parsed.manifest(), parsed.device); });
 }
 
-void add_eval(CLI::App& app, Parsed& parsed) {
-  CLI::App& command =
-      *app.add_subcommand("eval", "Run the evaluations of a run's manifest on its checkpoint");
-  command.add_option("RUN", parsed.run, "A run folder")->required();
-  add_device_options(command, parsed);
-  command.callback([&] { eval_command({parsed.run}, parsed.device); });
+void run_eval(const Parsed& parsed) {
+  if (is_manifest_file(parsed.run)) {
+    if (!parsed.manifest_file.empty()) {
+      throw InputError("--with is for a run folder; put its tables into {} instead", parsed.run);
+    }
+    eval_weights_command({parsed.run, parsed.overrides}, parsed.out, parsed.device);
+  } else if (parsed.out.empty()) {
+    eval_run_command({parsed.run}, parsed.manifest(), parsed.device);
+  } else {
+    throw InputError(
+        "--out is for a manifest's pretrained weights; a run keeps its results in its own folder");
+  }
 }
 
-void add_embed(CLI::App& app, Parsed& parsed) {
-  CLI::App& command = *app.add_subcommand("embed", "Write the encoder's features, a row an image");
+void add_eval(CLI::App& app, Parsed& parsed) {
+  CLI::App& command = add_command(app, "eval", "Score a run, also on new sets; or score pretrained weights",
+                                  "eval runs/polyps --set data.new.path=clinic_b --set eval.b.score=new");
+  command.add_option("RUN", parsed.run, "A run folder, or a manifest with encoder.weights")->required();
+  command.add_option("--with", parsed.manifest_file, "Add the sets and evaluations of this file to the run")
+      ->type_name("F.toml")
+      ->check(refuse_empty);
+  add_overrides(command, parsed);
+  add_out(command, parsed.out, "RUN", "For a manifest: the folder to keep the results in",
+          /*is_required=*/false);
+  add_device_options(command, parsed);
+  command.callback([&] { run_eval(parsed); });
+}
+
+void add_sweep(CLI::App& app, Parsed& parsed) {
+  CLI::App& command = add_command(
+      app, "sweep", "Train a grid of values and seeds; without one, compare baseline, naive and side",
+      "sweep polyps.toml --out runs/ratios --set 'sweep.data.side.ratio=[0.125, 0.25]'");
+  add_manifest_options(command, parsed);
+  add_out(command, parsed.out, "DIR", "For the runs, the table and the report");
+  add_device_options(command, parsed);
+  command.callback([&] { sweep_command(parsed.manifest(), parsed.out, parsed.device); });
+}
+
+void add_report(CLI::App& app, Parsed& parsed) {
+  CLI::App& command =
+      add_command(app, "report", "Write one HTML page about a run, or a comparison of several",
+                  "report runs/side runs/baseline --out comparison.html");
+  command.add_option("RUN", parsed.runs, "Run folders")->required();
+  add_out(command, parsed.out, "F.html", "The page (default: RUN/report.html, or comparison.html)",
+          /*is_required=*/false);
+  add_device_options(command, parsed);
+  command.callback([&] { report_command(parsed.runs, parsed.out, parsed.device); });
+}
+
+void add_audit(CLI::App& app, Parsed& parsed) {
+  CLI::App& command = add_command(app, "audit", "Rank the side images by how much they look like main images",
+                                  "audit runs/polyps");
+  command.add_option("RUN", parsed.run, "A run folder")->required();
+  add_device_options(command, parsed);
+  command.callback([&] { audit_command({parsed.run}, parsed.device); });
+}
+
+void add_image_options(CLI::App& command, Parsed& parsed) {
   command.add_option("RUN", parsed.run, "A run folder")->required();
   command
       .add_option("IMAGES", parsed.images,
                   "A folder, table or pack, a set of the run's manifest, or a named set such as mnist:test")
       ->required();
-  command.add_option("--out", parsed.out, "The array; names go to F.csv")->type_name("F.npy")->required();
   add_overrides(command, parsed);
   add_device_options(command, parsed);
+}
+
+void add_classifier_option(CLI::App& command, Parsed& parsed, const char* help) {
+  command.add_option("--classifier", parsed.classifier, help)->type_name("EVAL")->check(refuse_empty);
+}
+
+void add_embed(CLI::App& app, Parsed& parsed) {
+  CLI::App& command = add_command(app, "embed", "Write the encoder's features, a row an image",
+                                  "embed runs/polyps new_images --out features.npy");
+  add_image_options(command, parsed);
+  add_out(command, parsed.out, "F.npy", "The array; names go to F.csv");
+  command.callback([&] { embed_command(parsed.new_images(), parsed.out, parsed.device); });
+}
+
+void add_predict(CLI::App& app, Parsed& parsed) {
+  CLI::App& command =
+      add_command(app, "predict", "Write class probabilities from an evaluation's saved classifier",
+                  "predict runs/polyps new_images --out predictions.csv");
+  add_image_options(command, parsed);
+  add_out(command, parsed.out, "F.csv", "The table");
+  add_classifier_option(command, parsed, "The evaluation whose classifier to use (default: the first)");
   command.callback(
-      [&] { embed_command({parsed.run}, parsed.images, parsed.overrides, parsed.out, parsed.device); });
+      [&] { predict_command(parsed.new_images(), parsed.classifier, parsed.out, parsed.device); });
+}
+
+void add_export(CLI::App& app, Parsed& parsed) {
+  CLI::App& command = add_command(app, "export", "Write the encoder for other tools, as safetensors or ONNX",
+                                  "export runs/polyps --out polyps.onnx --classifier transfer");
+  command.add_option("RUN", parsed.run, "A run folder")->required();
+  add_out(command, parsed.out, "F.onnx|F.safetensors", "The file");
+  add_classifier_option(command, parsed,
+                        "Include this evaluation's classifier; in safetensors, its fine-tuned encoder");
+  command.callback([&] { export_command({parsed.run}, parsed.classifier, parsed.out); });
+}
+
+void add_plugin_list(CLI::App& group, Parsed& parsed) {
+  CLI::App& command = add_command(group, "list", "Show each plugin with its options, defaults and help",
+                                  "plugin list my_idea");
+  command.add_option("NAME", parsed.plugin, "Only this one");
+  command.callback([&] { plugin_list_command(parsed.plugin); });
+}
+
+void add_plugin_new(CLI::App& group, Parsed& parsed) {
+  CLI::App& command = add_command(group, "new", "Write a folder with a working plugin to start from",
+                                  "plugin new method my_idea");
+  command.add_option("KIND", parsed.plugin_kind, "What it is")
+      ->required()
+      ->check(CLI::IsMember({"method", "encoder", "regularizer"}));
+  command.add_option("NAME", parsed.plugin, "Of the plugin, and of the folder")->required();
+  command.callback([&] { plugin_new_command(parsed.plugin_kind, parsed.plugin); });
+}
+
+void add_plugin_check(CLI::App& group, Parsed& parsed) {
+  CLI::App& command =
+      add_command(group, "check", "Test a plugin's gradients, backends, ranks, resuming and learning",
+                  "plugin check build/my_idea.so --set method.temperature=0.5");
+  command.add_option("FILE", parsed.plugin, "The built plugin")->required();
+  add_overrides(command, parsed);
+  add_device_options(command, parsed);
+  command.callback([&] { plugin_check_command(parsed.plugin, parsed.overrides, parsed.device); });
+}
+
+void add_plugin(CLI::App& app, Parsed& parsed) {
+  CLI::App& group =
+      *add_command(app, "plugin", "List, start and check plugins", "plugin list").require_subcommand(1);
+  for (const auto add : {add_plugin_list, add_plugin_new, add_plugin_check}) {
+    add(group, parsed);
+  }
+}
+
+void add_schema(CLI::App& app, Parsed& parsed) {
+  CLI::App& command =
+      add_command(app, "schema", "Print a JSON schema of manifests, with the plugins at hand, for editors",
+                  "schema > sidelight.schema.json");
+  command.add_flag("--markdown", parsed.as_markdown, "Print the same as a reference to read");
+  command.callback([&] { schema_command(parsed.as_markdown); });
 }
 
 void add_data_get(CLI::App& group, Parsed& parsed) {
-  CLI::App& command = *group.add_subcommand("get", "Download a named set into $SIDELIGHT_DATA and check it");
+  CLI::App& command =
+      add_command(group, "get", "Download a named set into $SIDELIGHT_DATA and check it", "data get cifar10");
   command.add_option("NAME", parsed.set_name, join(named_set_names()))->required();
   command.add_option("--mirror", parsed.mirror, "Fetch the same files from this address instead")
       ->type_name("URL");
@@ -122,14 +260,15 @@ void add_data_get(CLI::App& group, Parsed& parsed) {
 
 void add_data_inspect(CLI::App& group, Parsed& parsed) {
   CLI::App& command =
-      *group.add_subcommand("inspect", "Read every image; print counts, sizes, depths and unreadable files");
+      add_command(group, "inspect", "Read every image; print counts, sizes, depths and unreadable files",
+                  "data inspect polyps");
   add_path_options(command, parsed);
   command.callback([&] { data_inspect_command(parsed.manifest(), parsed.device.threads); });
 }
 
 void add_data_preview(CLI::App& group, Parsed& parsed) {
-  CLI::App& command =
-      *group.add_subcommand("preview", "Draw main and side images with their augmented views");
+  CLI::App& command = add_command(group, "preview", "Draw main and side images with their augmented views",
+                                  "data preview polyps.toml --out views.png");
   add_manifest_options(command, parsed);
   command.add_option("--out", parsed.out, "The picture")->type_name("F.png")->required();
   add_device_options(command, parsed);
@@ -137,8 +276,8 @@ void add_data_preview(CLI::App& group, Parsed& parsed) {
 }
 
 void add_data_pack(CLI::App& group, Parsed& parsed) {
-  CLI::App& command =
-      *group.add_subcommand("pack", "Decode images once, into packs that later runs read fast");
+  CLI::App& command = add_command(group, "pack", "Decode images once, into packs that later runs read fast",
+                                  "data pack polyps.toml --out packed");
   add_path_options(command, parsed);
   command.add_option("--out", parsed.out, "For a manifest a folder, and for one set a file")
       ->required()
@@ -147,16 +286,17 @@ void add_data_pack(CLI::App& group, Parsed& parsed) {
 }
 
 void add_data(CLI::App& app, Parsed& parsed) {
-  CLI::App& group = *app.add_subcommand("data", "Download, inspect, preview and pack sets of images")
-                         ->require_subcommand(1);
+  CLI::App& group =
+      *add_command(app, "data", "Download, inspect, preview and pack sets of images", "data inspect polyps")
+           .require_subcommand(1);
   for (const auto add : {add_data_get, add_data_inspect, add_data_preview, add_data_pack}) {
     add(group, parsed);
   }
 }
 
 void add_demo(CLI::App& app, Parsed& parsed) {
-  CLI::App& command =
-      *app.add_subcommand("demo", "Train with and without side information on generated images");
+  CLI::App& command = add_command(app, "demo", "Train with and without side information on generated images",
+                                  "demo --out runs/demo");
   command.add_option("--out", parsed.demo_folder, "Where the images, manifests and runs go")
       ->type_name("DIR")
       ->check(refuse_empty)
@@ -166,8 +306,8 @@ void add_demo(CLI::App& app, Parsed& parsed) {
 }
 
 void add_bench(CLI::App& app, Parsed& parsed) {
-  CLI::App& command =
-      *app.add_subcommand("bench", "Time training steps on made-up images, and each op in them");
+  CLI::App& command = add_command(app, "bench", "Time training steps on made-up images, and each op in them",
+                                  "bench polyps.toml --device cpu --out bench.json");
   command
       .add_option("MANIFEST", parsed.manifest_file, "A TOML manifest; without one, typical calls are timed")
       ->check(refuse_empty);
@@ -184,7 +324,8 @@ void add_bench(CLI::App& app, Parsed& parsed) {
 
 void add_gpu_check(CLI::App& app, Parsed& parsed) {
   CLI::App& command =
-      *app.add_subcommand("gpu-check", "Compare every op and method on a backend with the reference backend");
+      add_command(app, "gpu-check", "Compare every op and method on a backend with the reference backend",
+                  "gpu-check \"op small\"");
   command.add_option("FILTER", parsed.check_filter, "Only the checks whose names hold this text");
   command.add_option("--device", parsed.checked_device, "The backend")
       ->check(CLI::IsMember({"cpu", "cuda", "reference"}))
@@ -209,9 +350,15 @@ void refuse_unknown_command(CLI::App& app, const std::string& word) {
 void run_command_line(int count, char** arguments) {
   CLI::App app("Self-supervised learning on images, with side information.", "sidelight");
   app.require_subcommand(1);
+  app.set_version_flag("--version",
+                       fmt::format("Sidelight {}, plugin ABI {}", SIDELIGHT_VERSION, SL_ABI_VERSION));
+  app.footer("`sidelight COMMAND --help` has each command's options and an example.");
+  // Keeps an example on one line.
+  app.get_formatter()->enable_footer_formatting(false);
   Parsed parsed;
   for (const auto add :
-       {add_demo, add_train, add_check, add_eval, add_embed, add_data, add_bench, add_gpu_check}) {
+       {add_demo, add_check, add_train, add_sweep, add_eval, add_report, add_audit, add_embed, add_predict,
+        add_export, add_data, add_plugin, add_schema, add_bench, add_gpu_check}) {
     add(app, parsed);
   }
   if (count < 2) {

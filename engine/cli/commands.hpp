@@ -2,34 +2,67 @@
 #pragma once
 
 #include "cli/session.hpp"
+#include "report/results.hpp"
 #include "train/trainer.hpp"
 #include "verify/benchmark.hpp"
 
 namespace sidelight {
 
+/// Each is KEY=VALUE.
+using Overrides = std::vector<std::string>;
+
 struct ManifestArguments {
   fs::path file;
-  /// Each is KEY=VALUE.
-  std::vector<std::string> overrides;
+  Overrides overrides;
+
+  Manifest load() const { return load_manifest(file, overrides); }
+};
+
+/// New images for a run's encoder.
+struct ImageArguments {
+  RunFolder run;
+  std::string images;
+  Overrides overrides;
 };
 
 /// Trains or resumes, then evaluates. Returns the results, or nothing if the run is paused.
-std::optional<Results> train_run(const ManifestArguments& manifest, const RunFolder& run,
-                                 const DeviceArguments& device, const TrainOptions& options);
+std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
+                                 const TrainOptions& options);
 
 void train_command(const ManifestArguments& manifest, const RunFolder& run, const DeviceArguments& device,
                    const TrainOptions& options);
 void check_command(const ManifestArguments& manifest, const DeviceArguments& device);
-void eval_command(const RunFolder& run, const DeviceArguments& device);
-void embed_command(const RunFolder& run, const std::string& images, const std::vector<std::string>& overrides,
-                   const fs::path& out, const DeviceArguments& device);
+void demo_command(const fs::path& out, const DeviceArguments& device);
+void sweep_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device);
+
+/// `more` has sets and evaluations to add; its file may be empty.
+void eval_run_command(const RunFolder& run, const ManifestArguments& more, const DeviceArguments& device);
+/// Of the manifest's pretrained weights. `out` may be empty.
+void eval_weights_command(const ManifestArguments& manifest, const fs::path& out,
+                          const DeviceArguments& device);
+/// `out` may be empty.
+void report_command(const std::vector<std::string>& runs, const fs::path& out, const DeviceArguments& device);
+void audit_command(const RunFolder& run, const DeviceArguments& device);
+
+void embed_command(const ImageArguments& given, const fs::path& out, const DeviceArguments& device);
+/// `classifier` names an evaluation. Here it may be empty for the first, and in an export for none.
+void predict_command(const ImageArguments& given, const std::string& classifier, const fs::path& out,
+                     const DeviceArguments& device);
+void export_command(const RunFolder& run, const std::string& classifier, const fs::path& out);
+
 void data_get_command(const std::string& name, const std::string& mirror);
 /// These two take a manifest, or the path of one set.
 void data_inspect_command(const ManifestArguments& given, int threads);
 void data_pack_command(const ManifestArguments& given, const fs::path& out, int threads);
 void data_preview_command(const ManifestArguments& manifest, const fs::path& out,
                           const DeviceArguments& device);
-void demo_command(const fs::path& out, const DeviceArguments& device);
+
+/// `name` may be empty for all.
+void plugin_list_command(const std::string& name);
+void plugin_new_command(const std::string& kind, const std::string& name);
+void plugin_check_command(const fs::path& file, const Overrides& overrides, const DeviceArguments& device);
+void schema_command(bool as_markdown);
+
 /// The manifest's file may be empty.
 void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
                    BenchmarkOptions options);

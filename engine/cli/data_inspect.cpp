@@ -46,7 +46,12 @@ Findings inspect_rows(const RowFiles& files, int64_t count, int threads) {
     }
   });
   for (int64_t row = 0; row < count; ++row) {
-    ++findings.classes[std::string(files.cell(column::label, row))];
+    if (files.rows().table.find(column::labels) == nullptr) {
+      ++findings.classes[std::string(files.cell(column::label, row))];
+    }
+    for (const std::string& label : split(files.cell(column::labels, row), label_separator)) {
+      ++findings.classes[label];
+    }
     ++findings.groups[std::string(files.cell(column::group, row))];
     ++findings.splits[std::string(files.cell(column::split, row))];
   }

@@ -9,10 +9,8 @@ namespace sidelight {
 
 void data_preview_command(const ManifestArguments& manifest, const fs::path& out,
                           const DeviceArguments& device) {
-  if (out.extension() != ".png" || fs::is_directory(out)) {
-    throw InputError("--out {} must name a file that ends in .png", out.string());
-  }
-  const Session session(load_manifest(manifest.file, manifest.overrides), device, WeightsUse::if_available);
+  need_output_file(out, {".png"});
+  const Session session(manifest.load(), device, WeightsUse::if_available);
   const Experiment& experiment = session.experiment;
   print_warnings(check_data(experiment));
   const Preview preview = draw_preview(experiment, session.compute);

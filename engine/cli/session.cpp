@@ -1,9 +1,10 @@
 #include "cli/session.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/console.hpp"
-#include "report/html_report.hpp"
+#include "base/text.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/load_backend.hpp"
 #include "train/run_checkpoints.hpp"
@@ -38,36 +39,15 @@ RunPosition Session::load_model(const RunFolder& run) {
   return position;
 }
 
-Results Session::evaluate_run(const RunFolder& run, const RunPosition& position) const {
-  const auto images = static_cast<double>(position.step * experiment.train.batch.rows());
-  Results results{.evaluations = evaluate(experiment, compute, states),
-                  .images_per_s = position.seconds > 0 ? images / position.seconds : 0};
-  for (const auto& [name, reader] : experiment.data.all_unreadable()) {
-    if (const size_t count = reader.reasons().size(); count > 0) {
-      remark("warning: {} of the {} images of data.{} could not be read and were skipped{}", count,
-             reader.set().size(), name,
-             position.step == position.total_steps ? "; " + run.unreadable().string() + " lists them" : "");
-    }
-  }
-  if (position.step == position.total_steps) {
-    run.list_unreadable(experiment.data);
-    write_html_report(run, results);
-    write_results(run.results(), results);
-  }
-  return results;
-}
-
 void print_warnings(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) {
     remark("warning: {}", warning);
   }
 }
 
-void print_results(const Results& results) {
-  if (results.evaluations.empty()) {
-    say("The manifest has no [eval.NAME] table, so nothing was scored.");
-  } else {
-    say("{}", format_table(accuracy_table(results)));
+void need_output_file(const fs::path& out, const std::vector<std::string>& endings) {
+  if (std::ranges::count(endings, out.extension().string()) == 0 || fs::is_directory(out)) {
+    throw InputError("--out {} must name a file that ends in {}", out.string(), join(endings, " or "));
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "report/results.hpp"
 #include "train/checkpoint.hpp"
 #include "train/run_folder.hpp"
 
@@ -31,11 +30,10 @@ class Session {
 
   /// Loads the run's model into the states.
   RunPosition load_model(const RunFolder& run);
-  /// Evaluates the states. If the run is at its last step, also writes its report and results.
-  Results evaluate_run(const RunFolder& run, const RunPosition& position) const;
 };
 
 void print_warnings(const std::vector<std::string>& warnings);
-void print_results(const Results& results);
+/// Refuses an --out that is a folder, or has none of those endings, such as ".csv".
+void need_output_file(const fs::path& out, const std::vector<std::string>& endings);
 
 }  // namespace sidelight

@@ -4,9 +4,13 @@
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/run_results.hpp"
 #include "eval/features.hpp"
+#include "eval/monitor.hpp"
 #include "experiment/data_checks.hpp"
+#include "report/event_file.hpp"
 #include "report/progress.hpp"
 #include "runtime/launcher.hpp"
 #include "train/across_ranks.hpp"
@@ -16,12 +20,15 @@
 namespace sidelight {
 namespace {
 
-/// Fails now on whatever would otherwise fail only in the evaluation, after all of the training.
-void check_ahead(const Session& session) {
+/// Fails now on whatever would otherwise fail only in the evaluation, after all of the training. Returns the
+/// plan of the features.
+Plan check_ahead(const Session& session) {
   check_training_data(session.experiment);
   print_warnings(check_data(session.experiment));
-  check_plan_once(plan_features(session.experiment, session.compute));
+  Plan features = plan_features(session.experiment, session.compute);
+  check_plan_once(features);
   print_warnings(survey_images(session.experiment, session.compute));
+  return features;
 }
 
 RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptions& options) {
@@ -39,7 +46,15 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
          ranks.count > 1 ? fmt::format("{} ranks of ", ranks.count) : "", session.compute.threads,
          session.compute.precision());
   ProgressDisplay display(position, session.experiment.train.batch.rows());
-  trainer.train(options, std::bind_front(&ProgressDisplay::update, &display));
+  std::optional<EventFile> events;
+  trainer.train(options, [&](const StepMetrics& metrics, const RunPosition& now) {
+    // Only now has the trainer made the folder ready, and cut the log back to its checkpoint.
+    if (!events) {
+      events.emplace(run, metrics.step);
+    }
+    events->append(metrics);
+    display.update(metrics, now);
+  });
   return position;
 }
 
@@ -60,13 +75,13 @@ int threads_of_each_rank(int threads, const Ranks& ranks) {
 
 }  // namespace
 
-std::optional<Results> train_run(const ManifestArguments& manifest, const RunFolder& run,
-                                 const DeviceArguments& device, const TrainOptions& options) {
-  Manifest given = load_manifest(manifest.file, manifest.overrides);
+std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
+                                 const TrainOptions& options) {
   if (fs::exists(run.manifest())) {
-    keep_revision(given, load_manifest(run.manifest()));
+    keep_revision(manifest, load_manifest(run.manifest()));
   }
-  Session session(std::move(given), device);
+  Session session(std::move(manifest), device);
+  session.experiment.model.need_method();
   const Ranks& ranks = joined_ranks();
   need_same_on_all_ranks(ranks, "another --out or --stop-at",
                          fmt::format("{} {}", run.folder.string(), options.stop_at.value_or(-1)));
@@ -84,18 +99,30 @@ std::optional<Results> train_run(const ManifestArguments& manifest, const RunFol
   run.check_belongs_to(session.experiment);
   if (ranks.any(fs::exists(run.results()))) {
     say("{} is already finished; it was left as it is.", run.folder.string());
+    if (const std::set<std::string> changed = run.changed_evaluations(session.experiment); !changed.empty()) {
+      throw InputError(
+          "{} has not been scored with this manifest's eval.{}; `sidelight eval {} --with MANIFEST` does "
+          "that",
+          run.folder.string(), join({changed.begin(), changed.end()}, " and eval."), run.folder.string());
+    }
     return read_results(run.results());
   }
 
-  check_ahead(session);
-  const RunPosition position = train_steps(session, run, options);
+  const Plan features = check_ahead(session);
+  TrainOptions monitored = options;
+  monitored.monitor = [&] {
+    return monitor_encoder(session.experiment, session.compute, features, session.states);
+  };
+  const RunPosition position = train_steps(session, run, monitored);
   if (position.step < position.total_steps) {
     say("Paused at step {} of {}. The same command{} resumes.", position.step, position.total_steps,
         options.stop_at ? ", without --stop-at," : "");
     return std::nullopt;
   }
   try {
-    return session.evaluate_run(run, position);
+    const Scoring scoring(session, position, session.experiment.evaluations);
+    save_scoring(session, run, scoring);
+    return scoring.results;
   } catch (const Interrupted&) {
     say("Training is done and saved. The same command finishes the evaluation.");
     return std::nullopt;
@@ -106,7 +133,7 @@ void train_command(const ManifestArguments& manifest, const RunFolder& run, cons
                    const TrainOptions& options) {
   survive_until_stop_signals_are_caught();
   const DeviceArguments shared{device.device, threads_of_each_rank(device.threads, join_ranks())};
-  if (const std::optional<Results> results = train_run(manifest, run, shared, options)) {
+  if (const std::optional<Results> results = train_run(manifest.load(), run, shared, options)) {
     print_results(*results);
     say("The encoder is {}, and the report {}", run.encoder().string(), run.report().string());
   }

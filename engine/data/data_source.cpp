@@ -112,7 +112,9 @@ std::shared_ptr<const ImageSet> open_converted(const DataSource& source, std::op
 
 std::shared_ptr<const Rows> DataSource::rows() const {
   if (*listed == nullptr) {
-    *listed = std::make_shared<Rows>(list_rows ? list_rows() : list_path(path));
+    Rows all = list_rows ? list_rows() : list_path(path);
+    *listed = std::make_shared<Rows>(exclusion.is_empty() ? std::move(all)
+                                                          : exclusion.apply(std::move(all), limit));
   }
   return *listed;
 }
@@ -133,6 +135,9 @@ std::shared_ptr<const ImageSet> open_image_set(const DataSource& source, std::op
                                             : open_converted(source, shape);
   if (source.limit > 0 && source.limit < set->size()) {
     set = std::make_shared<FirstImages>(set, source.limit);
+  }
+  if (!source.dataset.empty() && !source.exclusion.is_empty()) {
+    return select_images(set, source.exclusion.keep(set->size(), std::bind_front(&ImageSet::name, set)));
   }
   return set;
 }

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "data/channels.hpp"
+#include "data/exclusion.hpp"
 #include "data/image_set.hpp"
 #include "data/mnist_cifar.hpp"
 #include "data/rows.hpp"
@@ -30,6 +31,8 @@ struct DataSource {
   bool centre_digits = false;
   /// Use only the first images; 0 for all.
   int64_t limit = 0;
+  /// Of those.
+  Exclusion exclusion;
   /// cifar10 only: the share of the images in use that are replaced by those of c_cifar10.
   double contamination = 0;
   MnistCifarVariant mnist_cifar;

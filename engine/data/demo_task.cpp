@@ -124,12 +124,14 @@ void write_set(const fs::path& root, const DemoSet& set, int threads) {
 
 }  // namespace
 
-void write_demo_images(const fs::path& folder, int threads) {
-  write_set(folder, {.name = "main", .images = 3000, .has_shapes = true, .stripes_follow_shape = true},
+void write_demo_images(const fs::path& folder, int64_t main_images, int threads) {
+  write_set(folder, {.name = "main", .images = main_images, .has_shapes = true, .stripes_follow_shape = true},
             threads);
-  write_set(folder, {.name = "side", .images = 1500, .has_shapes = false, .stripes_follow_shape = false},
+  write_set(folder,
+            {.name = "side", .images = main_images / 2, .has_shapes = false, .stripes_follow_shape = false},
             threads);
-  write_set(folder, {.name = "test", .images = 1000, .has_shapes = true, .stripes_follow_shape = false},
+  write_set(folder,
+            {.name = "test", .images = main_images / 3, .has_shapes = true, .stripes_follow_shape = false},
             threads);
 }
 

@@ -17,6 +17,8 @@ class DerivedSet : public ImageSet {
   std::string name(int64_t index) const override { return source_->name(index); }
   const std::vector<std::string>& classes() const override { return source_->classes(); }
   int64_t label(int64_t index) const override { return source_->label(index); }
+  bool is_multi_label() const override { return source_->is_multi_label(); }
+  std::vector<std::string> labels(int64_t index) const override { return source_->labels(index); }
   std::string id(int64_t index) const override { return source_->id(index); }
   std::string group(int64_t index) const override { return source_->group(index); }
   std::string origin(int64_t index) const override { return source_->origin(index); }

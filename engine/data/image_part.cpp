@@ -20,6 +20,7 @@ class SelectedImages : public DerivedSet {
   }
   std::string name(int64_t index) const override { return source().name(indices_[index]); }
   int64_t label(int64_t index) const override { return source().label(indices_[index]); }
+  std::vector<std::string> labels(int64_t index) const override { return source().labels(indices_[index]); }
   std::string id(int64_t index) const override { return source().id(indices_[index]); }
   std::string group(int64_t index) const override { return source().group(indices_[index]); }
   std::string origin(int64_t index) const override { return source().origin(indices_[index]); }

@@ -55,6 +55,14 @@ class ImageSet {
   virtual const std::vector<std::string>& classes() const = 0;
   /// An index into classes(). Only for sets that have classes.
   virtual int64_t label(int64_t index) const = 0;
+  /// Whether an image may have any number of labels. Such a set has no classes().
+  virtual bool is_multi_label() const { return false; }
+  /// The names of an image's labels, in a set of either kind. None if the set is unlabelled.
+  virtual std::vector<std::string> labels(int64_t index) const {
+    return classes().empty() ? std::vector<std::string>() : std::vector{classes()[label(index)]};
+  }
+  bool has_labels() const { return is_multi_label() || !classes().empty(); }
+
   /// The id that the user's table gives an image, or else its position.
   virtual std::string id(int64_t index) const { return std::to_string(index); }
   /// The patient, video or polyp that an image belongs to. Empty if unknown.

@@ -109,6 +109,9 @@ std::shared_ptr<const ImageSet> open_partners(const ImageSet& images, const Data
                      images.name(partner_source.limit), partner_source.limit, images.size());
   }
   if (!source.dataset.empty()) {
+    if (!source.exclusion.is_empty() || !partner_source.exclusion.is_empty()) {
+      throw InputError("named sets pair by position, which `exclude` would shift; remove it");
+    }
     return pair_by_position(images, source, partner_source, shape);
   }
   return (has_ids(source) && has_ids(partner_source) ? pair_by_id : pair_by_path)(images, source,

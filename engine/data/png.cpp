@@ -190,10 +190,10 @@ std::unique_ptr<ImageReader> open_png(InputFile file) {
   return std::make_unique<PngImage>(std::move(file));
 }
 
-void write_png(const fs::path& file, ImageShape shape, std::span<const uint8_t> pixels) {
+std::string encode_png(ImageShape shape, std::span<const uint8_t> pixels) {
   if ((shape.channels != 1 && shape.channels != 3) || pixels.empty() || pixels.size() != shape.bytes()) {
-    throw Error("cannot write {}: {} bytes are not a grey or RGB image of {}x{}x{}", file.string(),
-                pixels.size(), shape.height, shape.width, shape.channels);
+    throw Error("{} bytes are not a grey or RGB image of {}x{}x{}", pixels.size(), shape.height, shape.width,
+                shape.channels);
   }
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
@@ -205,9 +205,14 @@ void write_png(const fs::path& file, ImageShape shape, std::span<const uint8_t> 
   png_alloc_size_t length = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string encoded(length, '\0');
   if (png_image_write_to_memory(&image, encoded.data(), &length, 0, pixels.data(), 0, nullptr) == 0) {
-    throw Error("cannot write {}: {}", file.string(), image.message);
+    throw Error("cannot encode a PNG file: {}", image.message);
   }
   encoded.resize(length);
+  return encoded;
+}
+
+void write_png(const fs::path& file, ImageShape shape, std::span<const uint8_t> pixels) {
+  const std::string encoded = encode_png(shape, pixels);
   OutputFile(file, OutputFile::Mode::replace).write(encoded);
 }
 

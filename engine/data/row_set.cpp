@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/text.hpp"
 #include "data/row_files.hpp"
 
 namespace sidelight {
@@ -78,6 +79,13 @@ class RowSet : public ImageSet {
   ImageShape shape() const override { return shape_; }
   const std::vector<std::string>& classes() const override { return classes_; }
   int64_t label(int64_t index) const override { return labels_[index]; }
+  bool is_multi_label() const override { return files_.rows().table.find(column::labels) != nullptr; }
+
+  std::vector<std::string> labels(int64_t index) const override {
+    return is_multi_label() ? split(files_.cell(column::labels, index), label_separator)
+                            : ImageSet::labels(index);
+  }
+
   std::string group(int64_t index) const override { return std::string(files_.cell(column::group, index)); }
 
   void read(int64_t index, std::span<uint8_t> pixels) const override {

@@ -30,11 +30,15 @@ constexpr const char* name = ".name";
 constexpr const char* id = ".id";
 /// The name of its class. One empty cell makes the whole set unlabelled.
 constexpr const char* label = ".label";
+/// In place of that, any number of names, each followed by the label_separator.
+constexpr const char* labels = ".labels";
 /// The patient, video or polyp that it belongs to.
 constexpr const char* group = ".group";
 /// The split that the data's makers give it.
 constexpr const char* split = ".split";
 }  // namespace column
+
+constexpr char label_separator = '|';
 
 struct Rows {
   fs::path root;

@@ -17,6 +17,7 @@ class UnreadableImages {
                    std::string key = "");
 
   const ImageSet& set() const { return *set_; }
+  const std::shared_ptr<const ImageSet>& shared_set() const { return set_; }
 
   /// Calls `read`, unless that image is known to fail, and says whether it worked. Throws InputError, with
   /// some of the reasons, once more than the share have failed.

@@ -1,2 +1,7 @@
-sidelight_add_layer(eval evaluate.cpp features.cpp knn.cpp linear_probe.cpp metrics.cpp)
-target_link_libraries(sidelight_eval PUBLIC sidelight_experiment)
+find_package(Eigen3 REQUIRED)
+
+sidelight_add_layer(eval
+  audit.cpp bootstrap.cpp classifier_file.cpp evaluate.cpp features.cpp finetune.cpp folds.cpp knn.cpp
+  labels.cpp lbfgs.cpp linear_head.cpp linear_probe.cpp metrics.cpp monitor.cpp occlusion.cpp spectrum.cpp
+  targets.cpp tsne.cpp)
+target_link_libraries(sidelight_eval PUBLIC sidelight_experiment PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)

@@ -1,97 +1,227 @@
 #include "eval/evaluate.hpp"
 
-#include "eval/classifiers.hpp"
+#include <algorithm>
+
+#include "data/crops.hpp"
+#include "eval/finetune.hpp"
+#include "eval/folds.hpp"
+#include "eval/knn.hpp"
+#include "eval/linear_probe.hpp"
+#include "experiment/label_checks.hpp"
 
 namespace sidelight {
 namespace {
 
-/// Numbers classes by name, in the order in which they are first met, since sets may list different ones.
-class ClassNumbers {
- public:
-  int64_t count() const { return std::ssize(numbers_); }
-
-  Integers labels_of(const ImageSet& set) {
-    Integers labels(set.size());
-    for (int64_t index = 0; index < set.size(); ++index) {
-      labels[index] = numbers_.try_emplace(set.classes()[set.label(index)], count()).first->second;
-    }
-    return labels;
-  }
-
- private:
-  std::map<std::string, int64_t> numbers_;
+/// What one kind of classifier says about the scored images.
+struct Answers {
+  /// One for each repeat.
+  std::vector<ClassScores> probabilities;
+  Selection selection;
 };
 
-Metrics measure(const ClassScores& scores, const Integers& labels, int64_t classes) {
-  return summarise(count_confusion(labels, best_classes(scores), classes));
+struct Fitted {
+  std::map<std::string, Answers> answers;
+  Classifier classifier;
+};
+
+struct Judgement {
+  Evaluation evaluation;
+  /// The leading classifier's metric on each resample.
+  Numbers resampled;
+};
+
+Numbers column_of(const std::vector<Metrics>& rows, std::string_view metric) {
+  Numbers values;
+  for (const Metrics& row : rows) {
+    values.push_back(row[metric]);
+  }
+  return values;
 }
 
 /// One set of encoder weights. Each set of images goes through it once, however many evaluations use it.
 class Judge {
  public:
   Judge(const Experiment& experiment, const Compute& compute, const Plan& plan, const StateStore& states)
-      : data_(experiment.data), compute_(compute), encoder_(plan, states) {}
+      : experiment_(experiment), compute_(compute), plan_(plan), states_(states) {}
 
-  EncoderScores score(const EvaluationSettings& evaluation) {
-    ClassNumbers classes;
-    const Encoded& fitted = encode(evaluation.fit);
-    const Integers fit_labels = classes.labels_of(*fitted.images);
-    const LabelledFeatures fit{fitted.features, fit_labels, classes.count()};
-    const Encoded& scored = encode(evaluation.score);
-    const Integers labels = classes.labels_of(*scored.images);
-    const Matrix& queries = scored.features;
-    return {.linear = measure(linear_probe_scores(fit, queries, evaluation.linear, compute_), labels,
-                              classes.count()),
-            .knn = measure(knn_scores(fit, queries, evaluation.knn, compute_), labels, classes.count())};
+  Judgement judge(const EvaluationSettings& settings) {
+    Classes classes = Classes::of_fit_set(*encode(settings.fit).images);
+    const auto labelled = [&](const std::string& set) {
+      return set.empty() ? Labelled() : Labelled{encode(set), classes.number(*encode(set).images)};
+    };
+    const Labelled fit = labelled(settings.fit);
+    const Labelled held_out = labelled(settings.score);
+    // Later classes are no part of the scores.
+    const Classes scored_classes = classes;
+    const Labelled validate = labelled(settings.validate);
+    const auto task_for = [&](const Labelled& part) {
+      return FitTask(settings, classes, part, validate.images ? &validate : nullptr, experiment_.seed);
+    };
+    const Labelled& scored = settings.folds > 0 ? fit : held_out;
+    const Integers groups = number_groups(*scored.images);
+
+    Judgement judgement;
+    Evaluation& evaluation = judgement.evaluation;
+    Fitted fitted = fit_and_apply(task_for(fit), held_out);
+    if (settings.folds > 0) {
+      evaluation.folds = assign_folds(groups, fit.truths, settings.folds);
+      for (int64_t fold = 0; fold < settings.folds; ++fold) {
+        const Integers rows = fold_rows(evaluation.folds, fold, /*is_inside=*/true);
+        const Labelled rest = fit.select(fold_rows(evaluation.folds, fold, /*is_inside=*/false));
+        if (!rows.empty()) {
+          place_answers(fit_and_apply(task_for(rest), fit.select(rows)), rows, fit.features.rows, fitted);
+        }
+      }
+    }
+    evaluation.classifier = std::move(fitted.classifier);
+    evaluation.scored_images = scored.images;
+    evaluation.result = {.name = settings.name,
+                         .classes = scored_classes.names,
+                         .is_multi_label = classes.is_multi_label,
+                         .images = scored.features.rows,
+                         .groups = std::ranges::max(groups) + 1,
+                         .metric = leading_metric(settings.metric, classes)};
+    for (auto& [name, answers] : fitted.answers) {
+      const Scorer scorer(scored_classes, scored.truths, answers.probabilities[0]);
+      const std::vector<Metrics> resampled = bootstrap(scorer, groups, settings.resamples, compute_.threads);
+      Scores& scores = evaluation.result.trained[name] = summarise(scorer, resampled, evaluation.folds);
+      scores.selection = answers.selection;
+      for (size_t repeat = 0; repeat < answers.probabilities.size() && answers.probabilities.size() > 1;
+           ++repeat) {
+        scores.repeats.push_back(
+            Scorer(scored_classes, scored.truths, answers.probabilities[repeat]).measure());
+      }
+      if (name == (settings.finetune.epochs > 0 ? "finetuned" : "linear")) {
+        judgement.resampled = column_of(resampled, evaluation.result.metric);
+      }
+      evaluation.probabilities[name] = std::move(answers.probabilities[0]);
+    }
+    return judgement;
   }
 
  private:
-  struct Encoded {
-    Matrix features;
-    /// The readable ones, a row of features each.
-    std::shared_ptr<const ImageSet> images;
-  };
+  static void place_answers(const Fitted& of_fold, const Integers& rows, int64_t images, Fitted& all) {
+    for (const auto& [name, answers] : of_fold.answers) {
+      std::vector<ClassScores>& repeats = all.answers[name].probabilities;
+      repeats.resize(answers.probabilities.size(), ClassScores(images));
+      for (size_t repeat = 0; repeat < repeats.size(); ++repeat) {
+        for (size_t place = 0; place < rows.size(); ++place) {
+          repeats[repeat][rows[place]] = answers.probabilities[repeat][place];
+        }
+      }
+    }
+  }
+
+  static Scores summarise(const Scorer& scorer, const std::vector<Metrics>& resampled,
+                          const Integers& folds) {
+    Scores scores{
+        .metrics = scorer.measure(), .confusion = scorer.confusion(), .by_class = scorer.by_class()};
+    for (const MetricField& field : metric_fields) {
+      if (!resampled.empty()) {
+        scores.intervals[field.name] = central_interval(column_of(resampled, field.name));
+      }
+    }
+    for (const int64_t fold : std::set(folds.begin(), folds.end())) {
+      Numbers is_inside(folds.size());
+      std::ranges::transform(folds, is_inside.begin(), [fold](int64_t own) { return own == fold ? 1 : 0; });
+      scores.folds.push_back(scorer.measure(is_inside));
+    }
+    return scores;
+  }
+
+  /// `queries` may have no images, if only the classifier is wanted.
+  Fitted fit_and_apply(const FitTask& task, const Labelled& queries) const {
+    const auto augmented = [&](const DrawFor& draw) {
+      Executor encoder(plan_, states_);
+      return extract_features(encoder, task.fit.images, compute_.threads, draw);
+    };
+    const std::vector<FittedProbe> probes = fit_probe(task, compute_, experiment_.views[0], augmented);
+    const std::vector<std::string>& names = task.classes.names;
+    Fitted fitted{.answers = {{"linear", {.selection = probes[0].selection}}},
+                  .classifier = {.classes = {names.begin(), names.begin() + task.classes.known},
+                                 .head = probes[0].head,
+                                 .is_for_crops = shows_crops(experiment_.data.source(task.evaluation.fit))}};
+    if (queries.images) {
+      for (const FittedProbe& probe : probes) {
+        fitted.answers["linear"].probabilities.push_back(
+            probe.head.probabilities(queries.features, compute_));
+      }
+      fitted.answers["knn"].probabilities = {knn_probabilities(task.fit.features, task.fit.truths,
+                                                               task.classes, task.weights, queries.features,
+                                                               task.evaluation.knn, compute_)};
+    }
+    if (task.evaluation.finetune.epochs > 0) {
+      const FinetunedEncoder tuned(task, experiment_, compute_, plan_, states_);
+      fitted.classifier.head = tuned.head();
+      fitted.classifier.encoder = tuned.encoder_states();
+      fitted.answers["finetuned"].selection = tuned.selection();
+      if (queries.images) {
+        fitted.answers["finetuned"].probabilities = {tuned.probabilities(queries.images)};
+      }
+    }
+    return fitted;
+  }
 
   const Encoded& encode(const std::string& set) {
     if (!encoded_.contains(set)) {
-      UnreadableImages& reader = data_.unreadable(set);
-      encoded_[set] = {extract_features(encoder_, reader, compute_.threads), reader.readable_part()};
+      UnreadableImages& reader = experiment_.data.unreadable(set);
+      Executor encoder(plan_, states_);
+      Matrix features = extract_features(encoder, reader, compute_.threads);
+      encoded_[set] = {reader.readable_part(), std::move(features)};
     }
     return encoded_.at(set);
   }
 
-  const DataSets& data_;
-  Compute compute_;
-  Executor encoder_;
+  const Experiment& experiment_;
+  const Compute& compute_;
+  const Plan& plan_;
+  const StateStore& states_;
   std::map<std::string, Encoded> encoded_;
 };
 
+std::vector<Judgement> judge_all(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
+                                 const Compute& compute, const Plan& plan, const StateStore& states) {
+  Judge judge(experiment, compute, plan, states);
+  std::vector<Judgement> judgements;
+  judgements.reserve(wanted.size());
+  for (const EvaluationSettings& settings : wanted) {
+    judgements.push_back(judge.judge(settings));
+  }
+  return judgements;
+}
+
 }  // namespace
 
-std::vector<EvaluationResult> evaluate(const Experiment& experiment, const Compute& compute,
-                                       const StateStore& states) {
-  std::vector<EvaluationResult> results;
-  if (experiment.evaluations.empty()) {
-    return results;
+std::vector<Evaluation> evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
+                                 const Compute& compute, const StateStore& states) {
+  if (wanted.empty()) {
+    return {};
   }
   const Plan plan = plan_features(experiment, compute);
-  {
-    Judge trained(experiment, compute, plan, states);
-    for (const EvaluationSettings& evaluation : experiment.evaluations) {
-      results.push_back({.name = evaluation.name, .trained = trained.score(evaluation)});
+  std::vector<Judgement> trained = judge_all(experiment, wanted, compute, plan, states);
+  // Without a method the weights are still the starting ones.
+  std::vector<Judgement> untrained = trained;
+  if (experiment.model.has_method()) {
+    StateStore starting_states(compute.backend);
+    experiment.initialise(starting_states, compute.real);
+    for (const std::string& name : experiment.normalisation.states()) {
+      starting_states.write(name, states.read(name));
     }
+    untrained = judge_all(experiment, wanted, compute, plan, starting_states);
   }
 
-  StateStore starting_states(compute.backend);
-  experiment.initialise(starting_states, compute.real);
-  for (const std::string& name : experiment.normalisation.states()) {
-    starting_states.write(name, states.read(name));
+  std::vector<Evaluation> evaluations;
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    EvaluationResult& result = trained[index].evaluation.result;
+    result.untrained = untrained[index].evaluation.result.trained;
+    Numbers gains = trained[index].resampled;
+    if (!gains.empty() && gains.size() == untrained[index].resampled.size()) {
+      std::ranges::transform(gains, untrained[index].resampled, gains.begin(), std::minus());
+      result.gain_interval = central_interval(gains);
+    }
+    evaluations.push_back(std::move(trained[index].evaluation));
   }
-  Judge untrained(experiment, compute, plan, starting_states);
-  for (size_t index = 0; index < results.size(); ++index) {
-    results[index].untrained = untrained.score(experiment.evaluations[index]);
-  }
-  return results;
+  return evaluations;
 }
 
 }  // namespace sidelight

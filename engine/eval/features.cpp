@@ -5,6 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
+#include "data/image_part.hpp"
 
 namespace sidelight {
 
@@ -12,6 +13,15 @@ HostTensor Matrix::to_tensor(DType real, int64_t first, int64_t count) const {
   HostTensor tensor({DType::f32, {count, columns}});
   std::copy_n(row(first).data(), std::min(count, rows - first) * columns, tensor.as<float>().begin());
   return tensor.converted_to(real);
+}
+
+Matrix Matrix::select(std::span<const int64_t> chosen) const {
+  Matrix part{.rows = std::ssize(chosen), .columns = columns};
+  part.values.reserve(part.rows * columns);
+  for (const int64_t index : chosen) {
+    part.values.insert(part.values.end(), row(index).begin(), row(index).end());
+  }
+  return part;
 }
 
 Matrix unit_rows(Matrix matrix) {
@@ -59,7 +69,7 @@ Plan plan_features(const Experiment& experiment, const Compute& compute) {
   }
 }
 
-Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads) {
+Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw) {
   const ImageSet& images = reader.set();
   const Graph& graph = encoder.plan().graph();
   const Shape& batch_shape = graph.types[graph.outputs.at("features")].shape;
@@ -68,7 +78,6 @@ Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads
 
   HostTensor draws(draws_type(rows));
   std::ranges::fill(draws.as<AugmentDraw>(), whole_image(shape));
-  encoder.set_input(draws_input(0), draws);
 
   Matrix features{.columns = batch_shape[1]};
   features.values.reserve(images.size() * features.columns);
@@ -83,6 +92,10 @@ Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads
           reader.try_read(first + row, batch.as<uint8_t>().subspan(row * shape.bytes(), shape.bytes())) ? 1
                                                                                                         : 0;
     });
+    for (int64_t row = 0; row < count && draw; ++row) {
+      draws.as<AugmentDraw>()[row] = draw(first + row);
+    }
+    encoder.set_input(draws_input(0), draws);
     encoder.set_input(images_input(), batch);
     encoder.run();
     const HostTensor output = encoder.output("features").converted_to(DType::f32);
@@ -104,6 +117,39 @@ Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads
         reader.readable_part()->name((fault - features.values.begin()) / features.columns));
   }
   return features;
+}
+
+Matrix extract_features(Executor& encoder, std::shared_ptr<const ImageSet> images, int threads,
+                        const DrawFor& draw) {
+  UnreadableImages reader(std::move(images), 0, "a set that was readable before");
+  return extract_features(encoder, reader, threads, draw);
+}
+
+Encoded Encoded::select(const Integers& rows) const {
+  return {select_images(images, rows), features.select(rows)};
+}
+
+std::shared_ptr<const ImageSet> sample_images(UnreadableImages& reader, int64_t count, int threads) {
+  const ImageSet& set = reader.set();
+  Integers chosen = Random(0, "sample").permutation(set.size());
+  chosen.resize(std::min(count, set.size()));
+  std::ranges::sort(chosen);
+  for_each_index(std::ssize(chosen), threads, [&](int64_t place) {
+    std::vector<uint8_t> pixels(set.shape().bytes());
+    if (!reader.try_read(chosen[place], pixels)) {
+      chosen[place] = -1;
+    }
+  });
+  std::erase(chosen, -1);
+  if (chosen.empty()) {
+    throw InputError("{}", reader.summary());
+  }
+  return select_images(reader.shared_set(), std::move(chosen));
+}
+
+Encoded encode_sample(Executor& encoder, UnreadableImages& reader, int64_t count, int threads) {
+  const std::shared_ptr<const ImageSet> images = sample_images(reader, count, threads);
+  return {images, extract_features(encoder, images, threads)};
 }
 
 }  // namespace sidelight

@@ -20,6 +20,9 @@ struct Matrix {
   /// The rows from `first` on, cut or padded with zeros to `count`.
   HostTensor to_tensor(DType real, int64_t first, int64_t count) const;
   HostTensor to_tensor(DType real) const { return to_tensor(real, 0, rows); }
+
+  /// Those rows, in that order.
+  Matrix select(std::span<const int64_t> chosen) const;
 };
 
 /// Scales each row to length 1.
@@ -28,8 +31,29 @@ Matrix unit_rows(Matrix matrix);
 /// The frozen encoder on whole, unaugmented images at the size of the first view.
 Plan plan_features(const Experiment& experiment, const Compute& compute);
 
+/// How the image of that index is augmented. If empty, images stay whole.
+using DrawFor = std::function<AugmentDraw(int64_t index)>;
+
 /// The features of each image that is in `reader.readable_part()` afterwards, from an executor of
 /// plan_features.
-Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads);
+Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw = {});
+
+/// The same for images that are known to be readable.
+Matrix extract_features(Executor& encoder, std::shared_ptr<const ImageSet> images, int threads,
+                        const DrawFor& draw = {});
+
+/// Images, each with its row of features.
+struct Encoded {
+  std::shared_ptr<const ImageSet> images;
+  Matrix features;
+
+  Encoded select(const Integers& rows) const;
+};
+
+/// At most `count` of a set's readable images, always the same ones, in their order.
+std::shared_ptr<const ImageSet> sample_images(UnreadableImages& reader, int64_t count, int threads);
+
+/// Those of sample_images().
+Encoded encode_sample(Executor& encoder, UnreadableImages& reader, int64_t count, int threads);
 
 }  // namespace sidelight

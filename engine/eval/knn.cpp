@@ -1,4 +1,6 @@
 // The backend sees the fit samples a block at a time, so that they are never held twice.
+#include "eval/knn.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -6,7 +8,6 @@
 
 #include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
-#include "eval/classifiers.hpp"
 
 namespace sidelight {
 namespace {
@@ -177,22 +178,49 @@ double distance(std::span<const float> query, std::span<const float> sample) {
 
 }  // namespace
 
-ClassScores knn_scores(const LabelledFeatures& fit, const Matrix& queries, const KnnSettings& settings,
-                       const Compute& compute) {
-  Search search(fit.features, queries, settings, compute);
-  ClassScores scores(queries.rows, Numbers(fit.classes));
+void for_each_neighbourhood(const Matrix& bank, const Matrix& queries, const KnnSettings& settings,
+                            const Compute& compute,
+                            const std::function<void(int64_t query, std::span<const Vote> votes)>& visit) {
+  Search search(bank, queries, settings, compute);
   for (int64_t first = 0; first < queries.rows; first += search.queries_a_round()) {
     const std::vector<Neighbours> found =
         search.find(first, std::min(search.queries_a_round(), queries.rows - first));
     for_each_index(std::ssize(found), compute.threads, [&](int64_t index) {
       const int64_t query = first + index;
+      std::vector<Vote> votes;
+      votes.reserve(found[index].size());
       for (const auto [nearness, sample] : found[index]) {
-        scores[query][fit.labels[sample]] +=
-            settings.is_euclidean ? 1 / (distance(queries.row(query), fit.features.row(sample)) + 1e-5)
-                                  : std::exp(nearness / settings.temperature);
+        votes.push_back({sample, settings.is_euclidean
+                                     ? 1 / (distance(queries.row(query), bank.row(sample)) + 1e-5)
+                                     : std::exp(nearness / settings.temperature)});
       }
+      visit(query, votes);
     });
   }
+}
+
+ClassScores knn_probabilities(const Matrix& bank, const Truths& truths, const Classes& classes,
+                              const ClassWeights& weights, const Matrix& queries, const KnnSettings& settings,
+                              const Compute& compute) {
+  ClassScores scores(queries.rows, Numbers(classes.known));
+  for_each_neighbourhood(bank, queries, settings, compute, [&](int64_t query, std::span<const Vote> votes) {
+    Numbers& row = scores[query];
+    double all_votes = 0;
+    for (const Vote& vote : votes) {
+      all_votes += vote.weight;
+      for (const int64_t label : truths[vote.sample]) {
+        row[label] += vote.weight;
+      }
+    }
+    const double all_weighted = std::inner_product(row.begin(), row.end(), weights.with.begin(), 0.0);
+    for (int64_t label = 0; label < classes.known; ++label) {
+      const double with = row[label] * weights.with[label];
+      const double whole =
+          classes.is_multi_label ? with + (all_votes - row[label]) * weights.without[label] : all_weighted;
+      // As it is written to a table, so that the table gives the same metrics.
+      row[label] = static_cast<float>(with / whole);
+    }
+  });
   return scores;
 }
 

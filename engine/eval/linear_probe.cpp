@@ -1,16 +1,50 @@
+#include "eval/linear_probe.hpp"
+
+#include <algorithm>
 #include <cmath>
+#include <deque>
+#include <numeric>
 
 #include "base/stop_signal.hpp"
-#include "eval/classifiers.hpp"
+#include "eval/lbfgs.hpp"
 #include "experiment/optimiser.hpp"
 
 namespace sidelight {
 namespace {
 
-/// Shifts and scales columns by the statistics of one matrix.
-class ColumnScaler {
+/// What features go through before the probe sees them.
+class Preparation {
  public:
-  explicit ColumnScaler(const Matrix& sample) : mean_(sample.columns), scale_(sample.columns) {
+  Preparation(const Matrix& features, const ProbeSettings& settings)
+      : is_unit_(settings.is_unit), mean_(features.columns), scale_(features.columns, 1) {
+    if (settings.is_standardised) {
+      measure((*this)(features));
+    }
+  }
+
+  Matrix operator()(Matrix matrix) const {
+    if (is_unit_) {
+      matrix = unit_rows(std::move(matrix));
+    }
+    for (size_t at = 0; at < matrix.values.size(); ++at) {
+      const size_t column = at % mean_.size();
+      matrix.values[at] = static_cast<float>((matrix.values[at] - mean_[column]) * scale_[column]);
+    }
+    return matrix;
+  }
+
+  /// A head for prepared features as one for the encoder's.
+  LinearHead fold_into(LinearHead head) const {
+    head.is_unit = is_unit_;
+    head.centre = mean_;
+    for (size_t at = 0; at < head.weight.size(); ++at) {
+      head.weight[at] *= scale_[at % scale_.size()];
+    }
+    return head;
+  }
+
+ private:
+  void measure(const Matrix& sample) {
     const auto rows = static_cast<double>(sample.rows);
     for (size_t at = 0; at < sample.values.size(); ++at) {
       mean_[at % mean_.size()] += sample.values[at] / rows;
@@ -21,94 +55,264 @@ class ColumnScaler {
       variance[at % mean_.size()] += centred * centred / (rows - 1);
     }
     for (size_t column = 0; column < scale_.size(); ++column) {
-      // A feature that is constant in the sample taught the probe nothing.
+      // A feature that is constant in the sample can teach the probe nothing.
       scale_[column] = variance[column] > 0 ? 1 / (std::sqrt(variance[column]) + 1e-6) : 0;
     }
   }
 
-  Matrix operator()(Matrix matrix) const {
-    for (size_t at = 0; at < matrix.values.size(); ++at) {
-      const size_t column = at % mean_.size();
-      matrix.values[at] = static_cast<float>((matrix.values[at] - mean_[column]) * scale_[column]);
-    }
-    return matrix;
-  }
-
- private:
+  bool is_unit_;
   Numbers mean_;
   Numbers scale_;
 };
 
-class Probe {
+struct Candidate {
+  double learning_rate;
+  double penalty;
+  int64_t repeat = 0;
+};
+
+/// Against the mean loss. Two classes have two opposite rows of weights, of half the size of the one row that
+/// a binary logistic regression has, and get the same penalty as that.
+double decay_of(const Candidate& candidate, const FitTask& task) {
+  const bool is_binary = task.classes.known == 2 && !task.classes.is_multi_label;
+  return (is_binary ? 2 : 1) * candidate.penalty / static_cast<double>(task.fit.features.rows);
+}
+
+Integers all_rows(int64_t count) {
+  Integers rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+/// Adds the loss as an output, and returns the gradients by state.
+std::map<std::string, Tensor> trace_gradients(Tracer& tracer, const FitTask& task, const LinearHead& head,
+                                              int64_t rows) {
+  const Tensor features = tracer.input("features", Shape{rows, task.fit.features.columns});
+  const Tensor loss = task.trace_loss(tracer, head.trace_logits(tracer, features));
+  tracer.output("loss", loss);
+  const auto state = [&](const char* name) { return tracer.tensor(tracer.graph().states.at(name).before); };
+  const Tensors gradients = grad(loss, {state(LinearHead::weight_state), state(LinearHead::bias_state)});
+  return {{LinearHead::weight_state, gradients[0]}, {LinearHead::bias_state, gradients[1]}};
+}
+
+LinearHead solve(const FitTask& task, const Matrix& prepared, const Candidate& candidate,
+                 const Compute& compute) {
+  LinearHead head = LinearHead::blank(task.classes, prepared.columns);
+  Tracer tracer(compute.real);
+  for (const auto& [name, gradient] : trace_gradients(tracer, task, head, prepared.rows)) {
+    tracer.output(name, gradient);
+  }
+  StateStore states(compute.backend);
+  head.write_states(states, compute.real);
+  Executor executor({tracer.graph(), compute.backend}, states);
+  executor.set_input("features", prepared.to_tensor(compute.real));
+  task.feed_targets(executor, all_rows(prepared.rows));
+
+  const double decay = decay_of(candidate, task);
+  const int64_t weights = std::ssize(head.weight);
+  const auto move_to = [&](const Numbers& point) {
+    head.weight.assign(point.begin(), point.begin() + weights);
+    head.bias.assign(point.begin() + weights, point.end());
+  };
+  const auto objective = [&](const Numbers& point, Numbers& gradient) {
+    move_to(point);
+    head.write_states(states, compute.real);
+    executor.run();
+    gradient = executor.output(LinearHead::weight_state).numbers();
+    std::ranges::copy(executor.output(LinearHead::bias_state).numbers(), std::back_inserter(gradient));
+    double value = executor.scalar("loss");
+    for (int64_t at = 0; at < weights; ++at) {
+      value += decay / 2 * point[at] * point[at];
+      gradient[at] += decay * point[at];
+    }
+    return value;
+  };
+  constexpr double tolerance = 1e-5;
+  move_to(minimise(objective, Numbers(weights + head.bias.size()), task.evaluation.linear.epochs, tolerance));
+  return head;
+}
+
+/// One candidate, fitted by Adam or SGD an epoch at a time.
+class Descent {
  public:
-  Probe(int64_t width, int64_t classes, const Compute& compute)
-      : compute_(compute),
-        types_{{"weight", {compute.real, {classes, width}}}, {"bias", {compute.real, {classes}}}},
-        states_(compute.backend) {}
-
-  void fit(const Matrix& features, const Integers& labels, const ProbeSettings& settings) {
-    Tracer tracer(compute_.real);
-    const TensorType label_type{DType::i64, {features.rows, 1}};
-    const Tensor logits = trace_logits(tracer, features);
-    const Tensor loss = -mean(gather(log_softmax(logits), 1, tracer.input("labels", label_type)));
-    const Tensors gradients = grad(loss, {read(tracer, "weight"), read(tracer, "bias")});
-    trace_update(tracer, {.kind = OptimiserSettings::Kind::adam},
-                 {{"weight", gradients[0]}, {"bias", gradients[1]}});
+  Descent(const FitTask& task, const Candidate& candidate, const Compute& compute)
+      : task_(task),
+        settings_(task.evaluation.linear),
+        candidate_(candidate),
+        real_(compute.real),
+        images_(task.fit.features.rows),
+        rows_(settings_.batch_size == 0 ? images_ : std::min(settings_.batch_size, images_)),
+        head_(LinearHead::blank(task.classes, task.fit.features.columns)),
+        states_(compute.backend) {
+    using Kind = OptimiserSettings::Kind;
+    Tracer tracer(real_);
+    trace_update(tracer,
+                 {.kind = settings_.optimiser == ProbeSettings::Optimiser::adam ? Kind::adam : Kind::sgd,
+                  .weight_decay = decay_of(candidate, task),
+                  .exclude_1d = true},
+                 trace_gradients(tracer, task, head_, rows_));
     create_missing_states(tracer.graph(), states_);
+    executor_.emplace(Plan(tracer.graph(), compute.backend), states_);
+  }
 
-    Executor executor({tracer.graph(), compute_.backend}, states_);
-    executor.set_input("features", features.to_tensor(compute_.real));
-    executor.set_input("labels", {label_type, Numbers(labels.begin(), labels.end())});
-    executor.set_scalar(rate_input, settings.learning_rate);
-    for (int64_t epoch = 1; epoch <= settings.epochs; ++epoch) {
+  void run_epoch(const Matrix& prepared, int64_t epoch) {
+    const bool is_whole = rows_ == images_;
+    const Integers order =
+        is_whole ? all_rows(images_)
+                 : Random(task_.seed, "probe's order", epoch, candidate_.repeat).permutation(images_);
+    const int64_t all_updates = settings_.epochs * ((images_ + rows_ - 1) / rows_);
+    const double peak = candidate_.learning_rate;
+    for (int64_t first = 0; first < images_; first += rows_) {
       throw_if_stop_requested();
-      executor.set_scalar(update_count_input, static_cast<double>(epoch));
-      executor.run();
+      if (!is_whole || epoch == 0 || settings_.augmentation != FitAugmentation::none) {
+        const auto batch = std::span(order).subspan(first, std::min(rows_, images_ - first));
+        executor_->set_input("features", prepared.select(batch).to_tensor(real_, 0, rows_));
+        task_.feed_targets(*executor_, batch);
+      }
+      executor_->set_scalar(rate_input,
+                            sl::cosine_ramp(peak, peak * settings_.end_factor, updates_, all_updates));
+      executor_->set_scalar(update_count_input, static_cast<double>(++updates_));
+      executor_->run();
     }
   }
 
-  ClassScores logits(const Matrix& features) const {
-    Tracer tracer(compute_.real);
-    tracer.output("logits", trace_logits(tracer, features));
-    Executor executor({tracer.graph(), compute_.backend}, states_);
-    executor.set_input("features", features.to_tensor(compute_.real));
-    executor.run();
-    const Numbers logits = executor.output("logits").numbers();
-    const int64_t classes = std::ssize(logits) / features.rows;
-    ClassScores scores;
-    for (auto row = logits.begin(); row != logits.end(); row += classes) {
-      scores.emplace_back(row, row + classes);
-    }
-    return scores;
+  const LinearHead& head() {
+    head_.read_states(states_);
+    return head_;
   }
 
  private:
-  Tensor read(Tracer& tracer, const std::string& name) const {
-    return tracer.read_state(name, types_.at(name));
-  }
-
-  Tensor trace_logits(Tracer& tracer, const Matrix& features) const {
-    const Tensor x = tracer.input("features", Shape{features.rows, features.columns});
-    return linear(x, read(tracer, "weight")) + read(tracer, "bias");
-  }
-
-  Compute compute_;
-  std::map<std::string, TensorType> types_;
+  const FitTask& task_;
+  const ProbeSettings& settings_;
+  Candidate candidate_;
+  DType real_;
+  int64_t images_;
+  int64_t rows_;
+  int64_t updates_ = 0;
+  LinearHead head_;
   StateStore states_;
+  std::optional<Executor> executor_;
+};
+
+class ProbeFitter {
+ public:
+  struct Outcome {
+    FittedProbe probe;
+    Candidate candidate{};
+    double score = -1;
+  };
+
+  ProbeFitter(const FitTask& task, const Compute& compute, const View& view,
+              const AugmentedFeatures& augmented)
+      : task_(task),
+        settings_(task.evaluation.linear),
+        compute_(compute),
+        view_(view),
+        augmented_(augmented),
+        prepare_(task.fit.features, settings_),
+        prepared_(prepare_(task.fit.features)) {}
+
+  /// Each candidate at its best epoch. They are fitted together, so that they share augmented features.
+  std::vector<Outcome> fit(const std::vector<Candidate>& candidates) {
+    std::vector<Outcome> outcomes(candidates.size());
+    if (settings_.optimiser == ProbeSettings::Optimiser::lbfgs) {
+      for (size_t index = 0; index < candidates.size(); ++index) {
+        consider(outcomes[index], candidates[index], solve(task_, prepared_, candidates[index], compute_),
+                 {});
+      }
+      return outcomes;
+    }
+    std::deque<Descent> descents;
+    for (const Candidate& candidate : candidates) {
+      descents.emplace_back(task_, candidate, compute_);
+    }
+    for (int64_t epoch = 0; epoch < settings_.epochs; ++epoch) {
+      const Matrix& features = features_for(epoch);
+      for (size_t index = 0; index < candidates.size(); ++index) {
+        descents[index].run_epoch(features, epoch);
+        if (task_.validate != nullptr || epoch + 1 == settings_.epochs) {
+          consider(outcomes[index], candidates[index], descents[index].head(),
+                   {{"learning_rate", candidates[index].learning_rate}, {"epochs", epoch + 1}});
+        }
+      }
+    }
+    return outcomes;
+  }
+
+ private:
+  void consider(Outcome& best, const Candidate& candidate, const LinearHead& fitted,
+                Selection selection) const {
+    LinearHead head = prepare_.fold_into(fitted);
+    if (task_.validate == nullptr) {
+      best = {{std::move(head)}, candidate};
+      return;
+    }
+    const double score = task_.validation_score(head.probabilities(task_.validate->features, compute_));
+    if (score > best.score) {
+      selection.insert({{"l2", candidate.penalty}, {"validation", score}});
+      best = {{std::move(head), std::move(selection)}, candidate, score};
+    }
+  }
+
+  const Matrix& features_for(int64_t epoch) {
+    const auto draw = [&](int64_t image) { return task_.draw(settings_.augmentation, view_, epoch, image); };
+    if (settings_.augmentation == FitAugmentation::none) {
+      return prepared_;
+    }
+    if (settings_.augmentation == FitAugmentation::views) {
+      return of_epoch_ = prepare_(augmented_(draw));
+    }
+    if (flipped_.rows == 0) {
+      AugmentDraw flip = whole_image(task_.fit.images->shape());
+      flip.flip_horizontal = 1;
+      flipped_ = prepare_(augmented_([&](int64_t) { return flip; }));
+    }
+    of_epoch_ = prepared_;
+    for (int64_t image = 0; image < prepared_.rows; ++image) {
+      if (draw(image).flip_horizontal != 0) {
+        std::ranges::copy(flipped_.row(image), of_epoch_.row(image).begin());
+      }
+    }
+    return of_epoch_;
+  }
+
+  const FitTask& task_;
+  const ProbeSettings& settings_;
+  const Compute& compute_;
+  const View& view_;
+  const AugmentedFeatures& augmented_;
+  Preparation prepare_;
+  Matrix prepared_;
+  Matrix flipped_;
+  Matrix of_epoch_;
 };
 
 }  // namespace
 
-ClassScores linear_probe_scores(const LabelledFeatures& fit, const Matrix& queries,
-                                const ProbeSettings& settings, const Compute& compute) {
-  const auto scaled = [&](const Matrix& features) {
-    return settings.is_unit ? unit_rows(features) : features;
-  };
-  Matrix sample = scaled(fit.features);
-  const ColumnScaler standardize(sample);
-  Probe probe(queries.columns, fit.classes, compute);
-  probe.fit(standardize(std::move(sample)), fit.labels, settings);
-  return probe.logits(standardize(scaled(queries)));
+std::vector<FittedProbe> fit_probe(const FitTask& task, const Compute& compute, const View& view,
+                                   const AugmentedFeatures& augmented) {
+  const ProbeSettings& settings = task.evaluation.linear;
+  std::vector<Candidate> candidates;
+  for (const double rate : settings.learning_rates) {
+    for (const double penalty : settings.penalties) {
+      candidates.push_back({rate, penalty});
+    }
+  }
+  ProbeFitter fitter(task, compute, view, augmented);
+  const ProbeFitter::Outcome best =
+      std::ranges::max(fitter.fit(candidates), {}, &ProbeFitter::Outcome::score);
+
+  std::vector<FittedProbe> probes{best.probe};
+  candidates.clear();
+  for (int64_t repeat = 1; repeat < settings.repeats; ++repeat) {
+    candidates.push_back({best.candidate.learning_rate, best.candidate.penalty, repeat});
+  }
+  if (!candidates.empty()) {
+    for (ProbeFitter::Outcome& outcome : fitter.fit(candidates)) {
+      probes.push_back(std::move(outcome.probe));
+    }
+  }
+  return probes;
 }
 
 }  // namespace sidelight

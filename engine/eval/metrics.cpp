@@ -1,5 +1,11 @@
 #include "eval/metrics.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -7,42 +13,156 @@ double ratio(double part, double whole) {
   return whole == 0 ? 0 : part / whole;
 }
 
-}  // namespace
-
-Confusion count_confusion(const Integers& labels, const Integers& predictions, int64_t classes) {
-  Confusion confusion(classes, Integers(classes));
-  for (size_t sample = 0; sample < labels.size(); ++sample) {
-    ++confusion.at(labels[sample]).at(predictions.at(sample));
-  }
-  return confusion;
+double weight_of(std::span<const double> weights, int64_t image) {
+  return weights.empty() ? 1 : weights[image];
 }
 
-Metrics summarise(const Confusion& confusion) {
-  Metrics sums;
-  double samples = 0;
-  double true_classes = 0;
-  double seen_classes = 0;
-  for (size_t label = 0; label < confusion.size(); ++label) {
-    double truths = 0;
-    double predictions = 0;
-    for (size_t other = 0; other < confusion.size(); ++other) {
-      truths += static_cast<double>(confusion[label][other]);
-      predictions += static_cast<double>(confusion[other][label]);
-    }
-    const auto hits = static_cast<double>(confusion[label][label]);
-    samples += truths;
-    true_classes += truths > 0 ? 1 : 0;
-    seen_classes += truths + predictions > 0 ? 1 : 0;
-    sums.accuracy += hits;
-    sums.macro_precision += ratio(hits, predictions);
-    sums.macro_recall += ratio(hits, truths);
-    sums.macro_f1 += ratio(2 * hits, truths + predictions);
+}  // namespace
+
+const MetricField& metric_field(std::string_view name) {
+  const auto* const found = std::ranges::find(metric_fields, name, &MetricField::name);
+  if (found == metric_fields.end()) {
+    throw InputError("there is no metric '{}'", name);
   }
-  return {.accuracy = ratio(sums.accuracy, samples),
+  return *found;
+}
+
+double Metrics::operator[](std::string_view name) const {
+  return this->*metric_field(name).member;
+}
+
+std::string leading_metric(const std::string& name, const Classes& classes) {
+  return name != "auto" ? name : classes.is_multi_label ? "auc" : "accuracy";
+}
+
+MeanAndDeviation::MeanAndDeviation(const Numbers& values) {
+  const auto count = static_cast<double>(values.size());
+  mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) {
+    squares += (value - mean) * (value - mean);
+  }
+  deviation = values.size() > 1 ? std::sqrt(squares / (count - 1)) : NAN;
+}
+
+Scorer::Scorer(Classes classes, Truths truths, const ClassScores& scores)
+    : classes_(std::move(classes)), truths_(std::move(truths)), rankings_(classes_.names.size()) {
+  for (const Numbers& row : scores) {
+    predictions_.push_back(classes_.decide(row));
+  }
+  std::vector<std::pair<double, int32_t>> order(images());
+  for (int64_t label = 0; label < class_count(); ++label) {
+    for (int32_t image = 0; image < images(); ++image) {
+      order[image] = {label < std::ssize(scores[image]) ? -scores[image][label] : 0, image};
+    }
+    std::ranges::sort(order);
+    for (size_t place = 0; place < order.size(); ++place) {
+      const auto [score, image] = order[place];
+      rankings_[label].push_back({image, std::ranges::binary_search(truths_[image], label),
+                                  place + 1 == order.size() || order[place + 1].first != score});
+    }
+  }
+}
+
+template <typename Visit>
+void Scorer::walk_thresholds(int64_t label, std::span<const double> weights, const Visit& visit) const {
+  double without = 0;
+  double with = 0;
+  for (const Ranked& ranked : rankings_[label]) {
+    const double weight = weight_of(weights, ranked.image);
+    with += ranked.has_label ? weight : 0;
+    without += ranked.has_label ? 0 : weight;
+    if (ranked.ends_tie) {
+      visit(without, with);
+    }
+  }
+}
+
+double Scorer::auc(int64_t label, std::span<const double> weights) const {
+  double area = 0;
+  double last_without = 0;
+  double last_with = 0;
+  walk_thresholds(label, weights, [&](double without, double with) {
+    area += (without - last_without) * (with + last_with) / 2;
+    last_without = without;
+    last_with = with;
+  });
+  return last_without > 0 && last_with > 0 ? area / (last_without * last_with) : NAN;
+}
+
+std::vector<RocPoint> Scorer::roc(int64_t label) const {
+  std::vector<RocPoint> points{{0, 0}};
+  walk_thresholds(label, {}, [&](double without, double with) { points.push_back({without, with}); });
+  const RocPoint all = points.back();
+  if (all.false_positive_rate == 0 || all.true_positive_rate == 0) {
+    return {};
+  }
+  for (RocPoint& point : points) {
+    point = {point.false_positive_rate / all.false_positive_rate,
+             point.true_positive_rate / all.true_positive_rate};
+  }
+  return points;
+}
+
+std::vector<ClassMetrics> Scorer::by_class(std::span<const double> weights, bool with_auc) const {
+  std::vector<ClassMetrics> all(class_count());
+  Numbers hits(class_count());
+  for (int64_t image = 0; image < images(); ++image) {
+    const double weight = weight_of(weights, image);
+    for (const int64_t label : truths_[image]) {
+      all[label].images += weight;
+    }
+    for (const int64_t label : predictions_[image]) {
+      all[label].predicted += weight;
+      hits[label] += std::ranges::binary_search(truths_[image], label) ? weight : 0;
+    }
+  }
+  for (int64_t label = 0; label < class_count(); ++label) {
+    ClassMetrics& one = all[label];
+    one.precision = ratio(hits[label], one.predicted);
+    one.recall = ratio(hits[label], one.images);
+    one.f1 = ratio(2 * hits[label], one.images + one.predicted);
+    one.auc = with_auc ? auc(label, weights) : NAN;
+  }
+  return all;
+}
+
+Metrics Scorer::measure(std::span<const double> weights, bool with_auc) const {
+  Metrics sums;
+  double all_images = 0;
+  for (int64_t image = 0; image < images(); ++image) {
+    all_images += weight_of(weights, image);
+    sums.accuracy += truths_[image] == predictions_[image] ? weight_of(weights, image) : 0;
+  }
+  double true_classes = 0;
+  double averaged_classes = 0;
+  double ranked_classes = 0;
+  for (const ClassMetrics& one : by_class(weights, with_auc)) {
+    true_classes += one.images > 0 ? 1 : 0;
+    averaged_classes += classes_.is_multi_label || one.images + one.predicted > 0 ? 1 : 0;
+    ranked_classes += std::isnan(one.auc) ? 0 : 1;
+    sums.macro_precision += one.precision;
+    sums.macro_recall += one.recall;
+    sums.macro_f1 += one.f1;
+    sums.auc += std::isnan(one.auc) ? 0 : one.auc;
+  }
+  return {.accuracy = ratio(sums.accuracy, all_images),
           .mean_per_class = ratio(sums.macro_recall, true_classes),
-          .macro_precision = ratio(sums.macro_precision, seen_classes),
-          .macro_recall = ratio(sums.macro_recall, seen_classes),
-          .macro_f1 = ratio(sums.macro_f1, seen_classes)};
+          .macro_precision = ratio(sums.macro_precision, averaged_classes),
+          .macro_recall = ratio(sums.macro_recall, averaged_classes),
+          .macro_f1 = ratio(sums.macro_f1, averaged_classes),
+          .auc = ranked_classes > 0 ? sums.auc / ranked_classes : NAN};
+}
+
+Confusion Scorer::confusion() const {
+  if (classes_.is_multi_label) {
+    return {};
+  }
+  Confusion counts(class_count(), Integers(class_count()));
+  for (int64_t image = 0; image < images(); ++image) {
+    ++counts[truths_[image][0]][predictions_[image][0]];
+  }
+  return counts;
 }
 
 }  // namespace sidelight

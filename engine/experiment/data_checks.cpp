@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/parallel.hpp"
+#include "experiment/label_checks.hpp"
 
 namespace sidelight {
 namespace {
@@ -20,11 +21,17 @@ void append(Warnings& warnings, Warnings more) {
 std::set<std::pair<std::string, std::string>> sets_to_keep_apart(const Experiment& experiment) {
   std::set<std::pair<std::string, std::string>> pairs;
   for (const EvaluationSettings& evaluation : experiment.evaluations) {
-    // That has a warning of its own.
-    if (evaluation.score == evaluation.fit) {
+    // The first has a warning of its own, and folds keep their parts apart themselves.
+    if (evaluation.score == evaluation.fit || evaluation.folds > 0) {
       continue;
     }
-    pairs.insert({{evaluation.score, evaluation.fit}, {evaluation.score, "main"}});
+    if (!evaluation.validate.empty() && evaluation.validate != evaluation.score) {
+      pairs.emplace(evaluation.score, evaluation.validate);
+    }
+    pairs.emplace(evaluation.score, evaluation.fit);
+    if (experiment.model.has_method()) {
+      pairs.emplace(evaluation.score, "main");
+    }
     if (experiment.train.batch.side_rows > 0) {
       pairs.emplace(evaluation.score, "side");
     }
@@ -141,6 +148,13 @@ Warnings find_copies(const Experiment& experiment, const std::map<std::string, s
   return warnings;
 }
 
+/// Whether a later file or --set than that layer gives a key that bears on training.
+bool overrides_training(const Experiment& experiment, int layer) {
+  return std::ranges::any_of(experiment.settings().manifest().entries, [&](const auto& named) {
+    return named.second.layer > layer && !experiment.is_only_for_evaluation(named.first);
+  });
+}
+
 void check_training_labels(const Settings& settings, const ImageSet& main, int64_t class_count) {
   std::set<int64_t> labels;
   for (int64_t index = 0; index < main.size() && !main.classes().empty(); ++index) {
@@ -170,7 +184,7 @@ Warnings check_data(const Experiment& experiment) {
         "encoder.weights do not say how their images were normalised, so ImageNet's statistics are used");
   }
   if (const ManifestEntry* format = settings.find("format");
-      format && settings.is_overridden(format->layer)) {
+      format && overrides_training(experiment, format->layer)) {
     warnings.emplace_back(
         "a run's manifest has every default written out, so keys that would follow a changed one keep their "
         "old values (the views' size does not follow data.main.size, say); prefer changing the original");
@@ -196,6 +210,7 @@ Warnings check_data(const Experiment& experiment) {
 }
 
 void check_training_data(const Experiment& experiment) {
+  experiment.model.need_method();
   const Settings& settings = experiment.settings();
   const BatchLayout batch = experiment.train.batch;
   const auto main = experiment.data.open_if_present("main");

@@ -1,7 +1,5 @@
 #include "experiment/evaluation_settings.hpp"
 
-#include <fmt/format.h>
-
 #include <sidelight/limits.hpp>
 
 #include <algorithm>
@@ -11,88 +9,212 @@
 namespace sidelight {
 namespace {
 
-/// The classes that at least one image has.
-std::set<std::string> classes_in_use(const ImageSet& set) {
-  std::set<std::string> names;
-  for (int64_t index = 0; index < set.size(); ++index) {
-    names.insert(set.classes()[set.label(index)]);
+using Optimiser = ProbeSettings::Optimiser;
+
+struct Protocol {
+  ProbeSettings probe;
+  std::string metric;
+};
+
+std::map<std::string, Protocol> protocols() {
+  const ProbeSettings in_batches{.optimiser = Optimiser::adam,
+                                 .epochs = 100,
+                                 .learning_rates = {1e-3},
+                                 .penalties = {0},
+                                 .batch_size = 256,
+                                 .is_unit = false,
+                                 .is_standardised = false};
+  ProbeSettings cifar = in_batches;
+  cifar.optimiser = Optimiser::sgd;
+  cifar.learning_rates = {0.2};
+  cifar.end_factor = 0.01;
+  cifar.augmentation = FitAugmentation::flip;
+  cifar.is_unit = true;
+
+  ProbeSettings colonoscopy = in_batches;
+  colonoscopy.epochs = 20;
+  colonoscopy.learning_rates = {1e-3, 5e-4, 1e-4};
+  colonoscopy.repeats = 3;
+
+  ProbeSettings augmented = in_batches;
+  augmented.augmentation = FitAugmentation::views;
+
+  return {{"logistic", {{}, "auto"}},
+          {"cifar", {cifar, "auto"}},
+          {"colonoscopy", {colonoscopy, "macro_f1"}},
+          {"augmented", {augmented, "mean_per_class"}}};
+}
+
+template <typename Choice>
+Choice read_choice(Settings& settings, const std::string& key, Choice fallback,
+                   const std::map<std::string, Choice>& choices) {
+  const auto usual = std::ranges::find(choices, fallback, &std::map<std::string, Choice>::value_type::second);
+  return choices.at(settings.get(key, usual->first, sl::one_of(names_in(choices))));
+}
+
+FitAugmentation read_augmentation(Settings& settings, const std::string& key, FitAugmentation fallback) {
+  using enum FitAugmentation;
+  return read_choice(settings, key, fallback, {{"none", none}, {"flip", flip}, {"views", views}});
+}
+
+/// A number, or a list for the validation set to choose from.
+Numbers read_candidates(Settings& settings, const std::string& key, const Numbers& fallback,
+                        const Attributes& limits) {
+  const ManifestEntry* entry = settings.find(key);
+  const bool is_list = entry != nullptr ? !entry->items.empty() : fallback.size() > 1;
+  return is_list ? settings.get(key, fallback, limits) : Numbers{settings.get(key, fallback[0], limits)};
+}
+
+void read_descent(Settings& settings, const std::string& table, ProbeSettings& probe) {
+  probe.learning_rates =
+      read_candidates(settings, table + ".learning_rate", probe.learning_rates, {{"above", 0}, {"max", 100}});
+  probe.end_factor = settings.get(table + ".end_factor", probe.end_factor, sl::between(0, 1));
+  probe.batch_size = settings.get(table + ".batch_size", probe.batch_size, sl::between(0, 1 << 20));
+  probe.augmentation = read_augmentation(settings, table + ".augment", probe.augmentation);
+  probe.repeats = settings.get(table + ".repeats", probe.repeats, sl::between(1, 100));
+}
+
+ProbeSettings read_probe(Settings& settings, const std::string& table, ProbeSettings probe) {
+  using enum Optimiser;
+  const Optimiser of_protocol = probe.optimiser;
+  // L-BFGS has no rate, so giving one asks for Adam.
+  const bool has_rate = settings.find(table + ".learning_rate") != nullptr;
+  probe.optimiser =
+      read_choice(settings, table + ".optimiser", of_protocol == lbfgs && has_rate ? adam : of_protocol,
+                  {{"lbfgs", lbfgs}, {"adam", adam}, {"sgd", sgd}});
+  if (probe.optimiser == lbfgs) {
+    probe = {.is_unit = probe.is_unit, .is_standardised = probe.is_standardised};
+  } else {
+    if (of_protocol == lbfgs) {
+      probe.epochs = 200;
+      probe.penalties = {0};
+    }
+    read_descent(settings, table, probe);
   }
-  return names;
+  probe.epochs = settings.get(table + ".epochs", probe.epochs, sl::between(1, 1e6));
+  probe.penalties = read_candidates(settings, table + ".l2", probe.penalties, sl::at_least(0));
+  probe.is_unit = settings.get(table + ".unit", probe.is_unit);
+  probe.is_standardised = settings.get(table + ".standardise", probe.is_standardised);
+  return probe;
+}
+
+KnnSettings read_knn(Settings& settings, const std::string& table) {
+  KnnSettings knn;
+  knn.neighbours = settings.get(table + ".neighbours", knn.neighbours, sl::at_least(1));
+  knn.is_euclidean =
+      read_choice(settings, table + ".metric", false, {{"cosine", false}, {"euclidean", true}});
+  if (knn.is_euclidean) {
+    settings.discard_older(table, "metric", {"temperature"});
+  } else {
+    knn.temperature = settings.get(table + ".temperature", knn.temperature, sl::at_least(0.002));
+  }
+  return knn;
+}
+
+FinetuneSettings read_finetune(Settings& settings, const std::string& table) {
+  FinetuneSettings tuning;
+  tuning.epochs = settings.get(table + ".epochs", tuning.epochs, sl::between(0, 1e6));
+  if (tuning.epochs == 0) {
+    settings.discard_older(table, "epochs", {"learning_rate", "weight_decay", "batch_size", "augment"});
+    if (const std::vector<std::string> keys = settings.keys_in(table);
+        !keys.empty() && keys != std::vector{table + ".epochs"}) {
+      settings.refuse(table + ".epochs",
+                      "is 0, so nothing is fine-tuned; raise it, or remove the other keys");
+    }
+    return tuning;
+  }
+  tuning.learning_rate =
+      settings.get(table + ".learning_rate", tuning.learning_rate, {{"above", 0}, {"max", 100}});
+  tuning.weight_decay = settings.get(table + ".weight_decay", tuning.weight_decay, sl::at_least(0));
+  tuning.batch_size = settings.get(table + ".batch_size", tuning.batch_size, sl::between(2, 1 << 20));
+  tuning.augmentation = read_augmentation(settings, table + ".augment", tuning.augmentation);
+  return tuning;
+}
+
+void read_sets(Settings& settings, const std::string& table, const DataSets& data,
+               EvaluationSettings& evaluation) {
+  const sl::Attributes set_name = sl::one_of(data.names());
+  evaluation.fit = settings.get<std::string>(table + ".fit", "main", set_name);
+  settings.discard_older(table, "score", {"folds"});
+  evaluation.folds = settings.get(table + ".folds", evaluation.folds, sl::between(0, 1000));
+  if (evaluation.folds == 1) {
+    settings.refuse(table + ".folds", "is 1, which leaves nothing to fit on; use at least 2");
+  }
+  if (evaluation.folds == 0) {
+    evaluation.score = settings.required_text(table + ".score", set_name);
+  } else {
+    settings.discard_older(table, "folds", {"score"});
+    if (settings.find(table + ".score") != nullptr) {
+      settings.refuse(table + ".score", "cannot stand beside `folds`, which scores the fit set; remove one");
+    }
+  }
+  settings.declare(table + ".validate");
+  if (settings.find(table + ".validate") != nullptr) {
+    evaluation.validate = settings.required_text(table + ".validate", set_name);
+  }
+}
+
+EvaluationSettings read_evaluation(Settings& settings, const DataSets& data, const std::string& name) {
+  const std::string table = key_in("eval", name);
+  const std::string linear = table + ".linear";
+  EvaluationSettings evaluation{.name = name};
+  read_sets(settings, table, data, evaluation);
+
+  // A run's manifest has the defaults of the earlier choice written out.
+  settings.discard_older(linear, "protocol", {"optimiser", "unit", "standardise"});
+  for (const char* cause : {"protocol", "optimiser"}) {
+    settings.discard_older(
+        linear, cause, {"epochs", "learning_rate", "l2", "end_factor", "batch_size", "augment", "repeats"});
+  }
+  const std::map<std::string, Protocol> known = protocols();
+  const Protocol& protocol =
+      known.at(settings.get<std::string>(linear + ".protocol", "logistic", sl::one_of(names_in(known))));
+  evaluation.metric =
+      settings.get<std::string>(table + ".metric", "auto",
+                                sl::one_of({"auto", "accuracy", "mean_per_class", "macro_precision",
+                                            "macro_recall", "macro_f1", "auc"}));
+  if (evaluation.metric == "auto") {
+    evaluation.metric = protocol.metric;
+  }
+  evaluation.is_balanced =
+      read_choice(settings, table + ".class_weights", false, {{"none", false}, {"balanced", true}});
+  evaluation.resamples = settings.get(table + ".bootstrap", evaluation.resamples, sl::between(0, 100'000));
+  evaluation.linear = read_probe(settings, linear, protocol.probe);
+  evaluation.knn = read_knn(settings, table + ".knn");
+  evaluation.finetune = read_finetune(settings, table + ".finetune");
+
+  const size_t candidates = evaluation.linear.learning_rates.size() * evaluation.linear.penalties.size();
+  if (candidates > 1 && evaluation.validate.empty()) {
+    settings.refuse(
+        table + ".validate",
+        "is required to choose among several learning rates or penalties; name a set, or give one of each");
+  }
+  return evaluation;
 }
 
 }  // namespace
 
+std::set<std::string> EvaluationSettings::sets() const {
+  std::set<std::string> names{fit, score, validate};
+  names.erase("");
+  return names;
+}
+
 std::vector<EvaluationSettings> read_evaluations(Settings& settings, const DataSets& data) {
   std::vector<EvaluationSettings> evaluations;
-  const sl::Attributes set_name = sl::one_of(data.names());
   for (const std::string& name : settings.tables_in("eval")) {
-    const std::string table = key_in("eval", name);
-    EvaluationSettings evaluation{.name = name,
-                                  .fit = settings.get<std::string>(table + ".fit", "main", set_name),
-                                  .score = settings.required_text(table + ".score", set_name)};
-    ProbeSettings& linear = evaluation.linear;
-    linear.epochs = settings.get(table + ".linear.epochs", linear.epochs, sl::between(1, 1e6));
-    linear.learning_rate =
-        settings.get(table + ".linear.learning_rate", linear.learning_rate, {{"above", 0}, {"max", 100}});
-    linear.is_unit = settings.get(table + ".linear.unit", linear.is_unit);
-
-    KnnSettings& knn = evaluation.knn;
-    knn.neighbours = settings.get(table + ".knn.neighbours", knn.neighbours, sl::at_least(1));
-    knn.is_euclidean = settings.get<std::string>(table + ".knn.metric", "cosine",
-                                                 sl::one_of({"cosine", "euclidean"})) == "euclidean";
-    if (!knn.is_euclidean) {
-      knn.temperature = settings.get(table + ".knn.temperature", knn.temperature, sl::at_least(0.002));
-    }
-    evaluations.push_back(evaluation);
+    evaluations.push_back(read_evaluation(settings, data, name));
   }
   return evaluations;
 }
 
-std::vector<std::string> check_labels(const EvaluationSettings& evaluation, const Settings& settings,
-                                      const DataSets& data) {
-  const std::string table = key_in("eval", evaluation.name);
-  const auto labelled_set = [&](const char* role, const std::string& name) {
-    std::shared_ptr<const ImageSet> set = data.open_if_present(name);
-    if (set != nullptr && set->classes().empty()) {
-      settings.refuse(
-          key_in(table, role),
-          fmt::format("is data.{}, which has no labels; put each image in a folder named after its "
-                      "class, or choose another set",
-                      name));
-    }
-    return set;
-  };
-  const auto fit = labelled_set("fit", evaluation.fit);
-  const auto score = labelled_set("score", evaluation.score);
-  if (fit == nullptr || score == nullptr) {
-    return {};
-  }
-
-  const std::set<std::string> known = classes_in_use(*fit);
-  const std::set<std::string> scored = classes_in_use(*score);
-  if (known.size() < 2) {
-    settings.refuse(table + ".fit",
-                    fmt::format("is data.{}, whose only class is '{}'; a classifier needs two",
-                                evaluation.fit, *known.begin()));
-  }
-  std::vector<std::string> unknown;
-  std::ranges::set_difference(scored, known, std::back_inserter(unknown));
-  if (unknown.size() == scored.size()) {
-    settings.refuse(table + ".score",
-                    fmt::format("shares no class name with data.{}: '{}' is not among {}; rename the classes",
-                                evaluation.fit, unknown[0], join({known.begin(), known.end()})));
-  }
-
-  std::vector<std::string> warnings;
-  if (!unknown.empty()) {
-    warnings.push_back(fmt::format("{}: data.{} has no images of {}, so those of data.{} will count as wrong",
-                                   table, evaluation.fit, join(unknown), evaluation.score));
-  }
-  if (evaluation.fit == evaluation.score) {
-    warnings.push_back(table +
-                       " is scored on the images that it is fitted on, so its accuracies will be too high");
-  }
-  return warnings;
+MonitorSettings read_monitor(Settings& settings, int64_t epochs) {
+  constexpr int64_t usual_looks = 10;
+  MonitorSettings monitor;
+  monitor.epochs =
+      settings.get("monitor.epochs", (epochs + usual_looks - 1) / usual_looks, sl::between(0, 1e7));
+  monitor.images = settings.get("monitor.images", monitor.images, sl::between(10, 100'000));
+  return monitor;
 }
 
 }  // namespace sidelight

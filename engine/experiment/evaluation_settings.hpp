@@ -4,12 +4,28 @@
 
 namespace sidelight {
 
+/// What a classifier's images go through while it is fitted. `views` is the first view's augmentation.
+enum class FitAugmentation { none, flip, views };
+
 struct ProbeSettings {
-  /// Each is one Adam step on the whole fit set.
-  int64_t epochs = 200;
-  double learning_rate = 0.03;
-  /// Whether each image's features are scaled to length 1 first.
+  enum class Optimiser { lbfgs, adam, sgd };
+
+  Optimiser optimiser = Optimiser::lbfgs;
+  /// For L-BFGS, the most iterations.
+  int64_t epochs = 1000;
+  /// Each pair of a rate and a penalty is fitted, and the validation set chooses.
+  Numbers learning_rates{0.03};
+  /// Times half the squared weights, against the loss summed over the images.
+  Numbers penalties{1};
+  /// The rate falls to this share along half a cosine.
+  double end_factor = 1;
+  /// 0 for the whole set.
+  int64_t batch_size = 0;
+  FitAugmentation augmentation = FitAugmentation::none;
+  /// Whether each image's features are scaled to length 1 first, and then each column is standardised.
   bool is_unit = true;
+  bool is_standardised = true;
+  int64_t repeats = 1;
 };
 
 struct KnnSettings {
@@ -18,20 +34,44 @@ struct KnnSettings {
   double temperature = 0.5;
 };
 
+struct FinetuneSettings {
+  /// 0 for no fine-tuning.
+  int64_t epochs = 0;
+  double learning_rate = 3e-4;
+  double weight_decay = 0.01;
+  int64_t batch_size = 64;
+  FitAugmentation augmentation = FitAugmentation::views;
+};
+
 struct EvaluationSettings {
   std::string name;
-  /// The names of two [data.*] tables.
+  /// Names of [data.*] tables. `score` is empty with folds, and `validate` may be.
   std::string fit;
   std::string score;
+  std::string validate;
+  /// 0, or how many parts the fit set is cut into, to be scored in turn.
+  int64_t folds = 0;
+  int64_t resamples = 1000;
+  bool is_balanced = false;
+  /// What selects and what the verdict is about. "auto" is the AUC for several labels, and else the accuracy.
+  std::string metric = "auto";
   ProbeSettings linear;
   KnnSettings knn;
+  FinetuneSettings finetune;
+
+  std::set<std::string> sets() const;
+};
+
+struct MonitorSettings {
+  /// 0 for no monitoring.
+  int64_t epochs = 0;
+  /// The most that are taken from each set.
+  int64_t images = 1000;
 };
 
 /// Reads each [eval.NAME].
 std::vector<EvaluationSettings> read_evaluations(Settings& settings, const DataSets& data);
 
-/// Refuses an evaluation whose sets are present but cannot be scored, and returns what deserves a warning.
-std::vector<std::string> check_labels(const EvaluationSettings& evaluation, const Settings& settings,
-                                      const DataSets& data);
+MonitorSettings read_monitor(Settings& settings, int64_t epochs);
 
 }  // namespace sidelight

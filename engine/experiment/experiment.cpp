@@ -4,6 +4,7 @@
 
 #include <sidelight/limits.hpp>
 
+#include "base/text.hpp"
 #include "experiment/memory_limit.hpp"
 
 namespace sidelight {
@@ -18,7 +19,7 @@ uint64_t read_top_level(Settings& settings) {
   }
   const auto seed = settings.get<int64_t>("seed", 0, sl::at_least(0));
   for (const char* name : {"extends", "data", "encoder", "method", "regularizer", "components", "views",
-                           "optimiser", "train", "eval"}) {
+                           "optimiser", "train", "eval", "monitor", "sweep"}) {
     settings.declare(name);
   }
   settings.refuse_unknown_keys_in("");
@@ -99,7 +100,8 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       normalisation(settings_, data.shape(), weights),
       views(read_views(settings_, model.views(), sources)),
       optimiser(read_optimiser(settings_, model.states())),
-      evaluations(read_evaluations(settings_, data)) {
+      evaluations(read_evaluations(settings_, data)),
+      monitor(read_monitor(settings_, train.epochs)) {
   settings_.refuse_unknown_keys();
 }
 
@@ -133,13 +135,21 @@ std::set<std::string> Experiment::used_sets() const {
     names.insert("side");
   }
   for (const EvaluationSettings& evaluation : evaluations) {
-    names.insert({evaluation.fit, evaluation.score});
+    names.merge(evaluation.sets());
   }
   return names;
 }
 
 std::set<std::string> Experiment::partner_sets() const {
   return components_ ? components_->used_sets() : std::set<std::string>();
+}
+
+bool Experiment::is_only_for_evaluation(const std::string& key) const {
+  const std::vector<std::string> parts = split(key, '.');
+  if (parts[0] == "data" && parts.size() > 1) {
+    return parts[1] != "main" && parts[1] != "side" && !partner_sets().contains(parts[1]);
+  }
+  return parts[0] == "eval" || parts[0] == "monitor" || parts[0] == "sweep";
 }
 
 Compute Experiment::compute_on(Backend& backend, int threads) const {

@@ -54,6 +54,7 @@ class Experiment {
   const std::vector<View> views;
   const OptimiserSettings optimiser;
   const std::vector<EvaluationSettings> evaluations;
+  const MonitorSettings monitor;
 
   const Settings& settings() const { return settings_; }
   /// Empty unless the method uses components.
@@ -64,6 +65,9 @@ class Experiment {
   std::set<std::string> used_sets() const;
   /// The sets of masks and paired images that components read.
   std::set<std::string> partner_sets() const;
+
+  /// Whether a key or table has no bearing on the weights that training gives, because it only scores them.
+  bool is_only_for_evaluation(const std::string& key) const;
   /// With the float types that `train.precision` asks for. Refuses those that the backend lacks.
   Compute compute_on(Backend& backend, int threads) const;
   /// Gives the model's states their starting values.

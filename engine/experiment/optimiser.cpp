@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/autograd.hpp"
 #include "graph/update_layout.hpp"
 
 namespace sidelight {
@@ -105,21 +106,41 @@ void trace_group_update(Tracer& tracer, const OptimiserSettings& optimiser, cons
 
 }  // namespace
 
+Gradients gradients_by_name(Tracer& tracer, const Tensor& loss, const std::vector<std::string>& names,
+                            const Tensors& parameters) {
+  const Tensors found = differentiate(tracer, loss, parameters);
+  Gradients gradients;
+  for (size_t index = 0; index < found.size(); ++index) {
+    if (found[index].defined()) {
+      gradients.emplace(names[index], found[index]);
+    }
+  }
+  return gradients;
+}
+
 Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser, const Gradients& gradients) {
   tracer.set_path("the optimiser");
   const std::vector<GroupGradients> parts = split_by_group(optimiser, gradients);
   const Tensor one = full(gradients.begin()->second, {}, 1);
+  const auto clipping = [&](double most, const Tensor& squares) {
+    return most > 0 ? clamp(most / (sqrt(squares) + 1e-6), 0, 1) : one;
+  };
   Tensor all_squares = full(one, {}, 0);
   Tensor clipped_squares = all_squares;
+  Tensors squares;
   for (const GroupGradients& part : parts) {
-    const Tensor squares = squared_norm(tracer, part.gradients);
-    all_squares = all_squares + squares;
-    clipped_squares = part.group.is_clipped ? clipped_squares + squares : clipped_squares;
+    squares.push_back(squared_norm(tracer, part.gradients));
+    all_squares = all_squares + squares.back();
+    clipped_squares = part.group.is_clipped ? clipped_squares + squares.back() : clipped_squares;
   }
-  const Tensor clipping =
-      optimiser.clip_norm > 0 ? clamp(optimiser.clip_norm / (sqrt(clipped_squares) + 1e-6), 0, 1) : one;
-  for (const GroupGradients& part : parts) {
-    trace_group_update(tracer, optimiser, part, part.group.is_clipped ? clipping : one);
+  const Tensor joint_clipping = clipping(optimiser.clip_norm, clipped_squares);
+  for (size_t index = 0; index < parts.size(); ++index) {
+    const ParameterGroup& group = parts[index].group;
+    if (group.own) {
+      trace_group_update(tracer, *group.own, parts[index], clipping(group.own->clip_norm, squares[index]));
+    } else {
+      trace_group_update(tracer, optimiser, parts[index], group.is_clipped ? joint_clipping : one);
+    }
   }
   return sqrt(all_squares);
 }
@@ -133,7 +154,8 @@ std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser,
     const int64_t frozen_steps =
         std::llround(group.frozen_epochs * static_cast<double>(progress.steps_per_epoch));
     const int64_t updates = std::max<int64_t>(progress.step + 1 - frozen_steps, 0);
-    inputs[group_input(rate_input, group)] = updates > 0 ? group.rate_factor * rate : 0;
+    const double group_rate = group.own ? group.own->rate.at(progress) : group.rate_factor * rate;
+    inputs[group_input(rate_input, group)] = updates > 0 ? group_rate : 0;
     inputs[group_input(update_count_input, group)] = static_cast<double>(updates);
   }
   return inputs;

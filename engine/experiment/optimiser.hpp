@@ -10,6 +10,12 @@ namespace sidelight {
 constexpr const char* rate_input = "learning_rate";
 constexpr const char* update_count_input = "engine.update_count";
 
+/// Traces the backward pass. Leaves out the parameters that the loss does not depend on, so that not even
+/// decay touches them.
+std::map<std::string, Tensor> gradients_by_name(Tracer& tracer, const Tensor& loss,
+                                                const std::vector<std::string>& names,
+                                                const Tensors& parameters);
+
 /// Traces one update of the parameters, which are states, from their gradients by name. Its buffers are
 /// states too, and must start at zero. Returns the joint norm of the gradients before clipping.
 Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser,

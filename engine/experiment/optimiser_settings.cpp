@@ -18,17 +18,67 @@ struct Defaults {
   double weight_decay;
 };
 
-RateSchedule read_rate(Settings& settings, double default_peak) {
+RateSchedule read_rate(Settings& settings, const std::string& table, double default_peak) {
   RateSchedule rate;
-  rate.peak = settings.get("optimiser.learning_rate", default_peak, sl::at_least(0));
-  rate.warmup = settings.get("optimiser.warmup", 0.05, sl::between(0, 1));
-  rate.start = rate.peak * settings.get("optimiser.start_factor", 0.01, sl::between(0, 1));
-  rate.is_constant = settings.get<std::string>("optimiser.schedule", "cosine",
+  rate.peak = settings.get(table + ".learning_rate", default_peak, sl::at_least(0));
+  rate.warmup = settings.get(table + ".warmup", 0.05, sl::between(0, 1));
+  rate.start = rate.peak * settings.get(table + ".start_factor", 0.01, sl::between(0, 1));
+  rate.is_constant = settings.get<std::string>(table + ".schedule", "cosine",
                                                sl::one_of({"cosine", "constant"})) == "constant";
   if (!rate.is_constant) {
-    rate.end = rate.peak * settings.get("optimiser.end_factor", 0.0, sl::between(0, 1));
+    rate.end = rate.peak * settings.get(table + ".end_factor", 0.0, sl::between(0, 1));
   }
   return rate;
+}
+
+/// The run's optimiser without its groups, or a group's own.
+OptimiserSettings read_rule(Settings& settings, const std::string& table) {
+  const std::map<std::string, Defaults> defaults_of{{"sgd", {Kind::sgd, 0.03, 5e-4}},
+                                                    {"lars", {Kind::lars, 0.3, 1e-4}},
+                                                    {"adam", {Kind::adam, 1e-3, 0}},
+                                                    {"adamw", {Kind::adamw, 1e-3, 0.01}}};
+  const auto name = settings.get<std::string>(table + ".name", "adamw", sl::one_of(names_in(defaults_of)));
+  // A rate that suits the plugin's own optimiser would wreck another.
+  if (const sl::Value* suggested = settings.suggestion(table + ".name"); suggested && *suggested != name) {
+    settings.drop_suggestions(table);
+  }
+  const Defaults& defaults = defaults_of.at(name);
+  OptimiserSettings optimiser{.kind = defaults.kind,
+                              .rate = read_rate(settings, table, defaults.learning_rate)};
+  optimiser.weight_decay = settings.get(table + ".weight_decay", defaults.weight_decay, sl::at_least(0));
+  optimiser.exclude_1d = settings.get(table + ".exclude_1d", optimiser.kind == Kind::lars);
+  optimiser.clip_norm = settings.get(table + ".clip_norm", optimiser.clip_norm, sl::at_least(0));
+  if (optimiser.is_adam()) {
+    optimiser.betas =
+        settings.get(table + ".betas", optimiser.betas, {{"min", 0}, {"below", 1}, {"length", 2}});
+    optimiser.epsilon = settings.get(table + ".epsilon", optimiser.epsilon, sl::above(0));
+  } else {
+    optimiser.momentum = settings.get(table + ".momentum", optimiser.momentum, {{"min", 0}, {"below", 1}});
+  }
+  if (optimiser.kind == Kind::lars) {
+    optimiser.trust = settings.get(table + ".trust", optimiser.trust, sl::above(0));
+    optimiser.clip_trust = settings.get(table + ".clip_trust", optimiser.clip_trust);
+  }
+  return optimiser;
+}
+
+void read_group_rule(Settings& settings, const std::string& table, double weight_decay,
+                     ParameterGroup& group) {
+  group.frozen_epochs = settings.get(table + ".frozen_epochs", 0.0, sl::between(0, 1e7));
+  settings.declare(table + ".name");
+  const bool is_suggested = settings.suggestion(table + ".name") != nullptr;
+  if (!is_suggested && settings.find(table + ".name") == nullptr) {
+    group.rate_factor = settings.get(table + ".rate_factor", 1.0, sl::at_least(0));
+    group.weight_decay = settings.get(table + ".weight_decay", weight_decay, sl::at_least(0));
+    group.is_clipped = settings.get(table + ".clip", true);
+    return;
+  }
+  if (!is_suggested) {
+    settings.drop_suggestions(table);
+  }
+  group.own = std::make_shared<OptimiserSettings>(read_rule(settings, table));
+  group.weight_decay = group.own->weight_decay;
+  group.is_clipped = false;
 }
 
 std::set<std::string> matching_parameters(Settings& settings, const std::string& key,
@@ -65,12 +115,8 @@ std::vector<ParameterGroup> read_groups(Settings& settings, const std::vector<St
   std::map<std::string, std::string> owners;
   for (const std::string& name : names) {
     const std::string table = key_in(parent, name);
-    groups.push_back({.name = name,
-                      .parameters = matching_parameters(settings, table + ".match", states),
-                      .rate_factor = settings.get(table + ".rate_factor", 1.0, sl::at_least(0)),
-                      .weight_decay = settings.get(table + ".weight_decay", weight_decay, sl::at_least(0)),
-                      .is_clipped = settings.get(table + ".clip", true),
-                      .frozen_epochs = settings.get(table + ".frozen_epochs", 0.0, sl::between(0, 1e7))});
+    groups.push_back({.name = name, .parameters = matching_parameters(settings, table + ".match", states)});
+    read_group_rule(settings, table, weight_decay, groups.back());
     for (const std::string& parameter : groups.back().parameters) {
       if (const auto [owner, is_new] = owners.emplace(parameter, table); !is_new) {
         settings.refuse(
@@ -95,33 +141,7 @@ double RateSchedule::at(const sl::Progress& progress) const {
 }
 
 OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDeclaration>& states) {
-  const std::map<std::string, Defaults> defaults_of{{"sgd", {Kind::sgd, 0.03, 5e-4}},
-                                                    {"lars", {Kind::lars, 0.3, 1e-4}},
-                                                    {"adam", {Kind::adam, 1e-3, 0}},
-                                                    {"adamw", {Kind::adamw, 1e-3, 0.01}}};
-  const auto name = settings.get<std::string>("optimiser.name", "adamw", sl::one_of(names_in(defaults_of)));
-  // A rate that suits the method's own optimiser would wreck another.
-  if (const sl::Value* suggested = settings.suggestion("optimiser.name"); suggested && *suggested != name) {
-    settings.drop_suggestions("optimiser");
-  }
-  const Defaults& defaults = defaults_of.at(name);
-  const sl::Attributes below_one{{"min", 0}, {"below", 1}};
-
-  OptimiserSettings optimiser{.kind = defaults.kind, .rate = read_rate(settings, defaults.learning_rate)};
-  optimiser.weight_decay = settings.get("optimiser.weight_decay", defaults.weight_decay, sl::at_least(0));
-  optimiser.exclude_1d = settings.get("optimiser.exclude_1d", optimiser.kind == Kind::lars);
-  optimiser.clip_norm = settings.get("optimiser.clip_norm", optimiser.clip_norm, sl::at_least(0));
-  if (optimiser.is_adam()) {
-    optimiser.betas =
-        settings.get("optimiser.betas", optimiser.betas, {{"min", 0}, {"below", 1}, {"length", 2}});
-    optimiser.epsilon = settings.get("optimiser.epsilon", optimiser.epsilon, sl::above(0));
-  } else {
-    optimiser.momentum = settings.get("optimiser.momentum", optimiser.momentum, below_one);
-  }
-  if (optimiser.kind == Kind::lars) {
-    optimiser.trust = settings.get("optimiser.trust", optimiser.trust, sl::above(0));
-    optimiser.clip_trust = settings.get("optimiser.clip_trust", optimiser.clip_trust);
-  }
+  OptimiserSettings optimiser = read_rule(settings, "optimiser");
   optimiser.groups = read_groups(settings, states, optimiser.weight_decay);
   return optimiser;
 }

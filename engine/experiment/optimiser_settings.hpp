@@ -2,6 +2,8 @@
 
 #include <sidelight/schedules.hpp>
 
+#include <memory>
+
 #include "host/settings.hpp"
 #include "host/state_declaration.hpp"
 
@@ -19,6 +21,8 @@ struct RateSchedule {
   double at(const sl::Progress& progress) const;
 };
 
+struct OptimiserSettings;
+
 /// Parameters with rules of their own.
 struct ParameterGroup {
   /// Empty for the parameters that are in no [optimiser.groups.NAME].
@@ -30,6 +34,8 @@ struct ParameterGroup {
   bool is_clipped = true;
   /// It neither moves nor gathers momentum before these are over.
   double frozen_epochs = 0;
+  /// Null if the group follows the run's optimiser.
+  std::shared_ptr<const OptimiserSettings> own;
 };
 
 struct OptimiserSettings {

@@ -46,6 +46,7 @@ class RowKeys {
     read_join(recipe);
     read_regions(recipe);
     read_conditions(recipe);
+    read_several_labels(recipe);
     read_part(recipe);
   }
 
@@ -133,6 +134,19 @@ class RowKeys {
       for (const std::string& rule : settings_.get(key("classes"), sl::Texts()).list()) {
         recipe.classes.push_back(parsed("classes", rule, parse_class_rule));
       }
+    }
+  }
+
+  void read_several_labels(RowRecipe& recipe) {
+    if (is_given("label_columns")) {
+      recipe.label_columns = settings_.get(key("label_columns"), sl::Texts()).list();
+    }
+    if (const std::string separator = text("label_separator"); !separator.empty()) {
+      if (separator.size() > 1 || !recipe.label_columns.empty()) {
+        settings_.refuse(key("label_separator"),
+                         "must be one plain character, and cannot stand beside `label_columns`");
+      }
+      recipe.label_separator = separator[0];
     }
   }
 

@@ -12,18 +12,6 @@
 namespace sidelight {
 namespace {
 
-/// Forgets the named keys of the table that were given in an earlier layer than its key `cause`.
-void discard_older(Settings& settings, const std::string& table, const std::string& cause,
-                   std::initializer_list<const char*> names) {
-  const ManifestEntry* newer = settings.find(key_in(table, cause));
-  for (const char* name : names) {
-    const ManifestEntry* entry = settings.find(key_in(table, name));
-    if (newer != nullptr && entry != nullptr && entry->layer < newer->layer) {
-      settings.discard(key_in(table, name));
-    }
-  }
-}
-
 bool is_read(const Settings& settings, const std::string& key) {
   return std::ranges::count(settings.resolved(), key, &KeyValues::value_type::first) > 0;
 }
@@ -50,14 +38,15 @@ void discard_keys_of_other_paths(Settings& settings, const std::string& table, c
   };
   std::error_code error;
   if (is_table_file(path) || fs::is_directory(path, error)) {
-    discard_older(settings, table, "path", {"array", "label_array"});
+    settings.discard_older(table, "path", {"array", "label_array"});
   }
   if (!is_table_file(path) && (is_older("images") || is_older("columns.path"))) {
     for (const std::string& key : settings.keys_in(table + ".columns")) {
-      discard_older(settings, table, "path", {key.c_str() + table.size() + 1});
+      settings.discard_older(table, "path", {key.c_str() + table.size() + 1});
     }
-    discard_older(settings, table, "path",
-                  {"images", "join", "join_on", "patch", "pixel_size", "where", "classes", "split"});
+    settings.discard_older(table, "path",
+                           {"images", "join", "join_on", "patch", "pixel_size", "where", "classes", "split",
+                            "label_columns", "label_separator"});
   }
 }
 
@@ -74,8 +63,8 @@ void discard_replaced_source(Settings& settings, const std::string& table) {
   if (path->layer < dataset->layer) {
     discard_path(settings, table);
   } else {
-    discard_older(settings, table, "path",
-                  {"dataset", "split", "limit", "placement", "contamination", "randomise", "pictures"});
+    settings.discard_older(
+        table, "path", {"dataset", "split", "limit", "placement", "contamination", "randomise", "pictures"});
   }
 }
 
@@ -98,27 +87,40 @@ DataSource read_named_set(Settings& settings, const std::string& table) {
   if (source.dataset == mnist_cifar_name) {
     source.mnist_cifar = read_mnist_cifar(settings, table);
   } else {
-    discard_older(settings, table, "dataset", {"randomise", "pictures"});
+    settings.discard_older(table, "dataset", {"randomise", "pictures"});
   }
   if (named_set_takes_contamination(source.dataset)) {
     source.contamination = settings.get(table + ".contamination", 0.0, sl::between(0, 1));
   } else {
-    discard_older(settings, table, "dataset", {"contamination"});
+    settings.discard_older(table, "dataset", {"contamination"});
   }
   if (named_set_has_digits(source.dataset) || source.contamination > 0) {
     source.centre_digits = settings.get<std::string>(table + ".placement", "random",
                                                      sl::one_of({"random", "centre"})) == "centre";
   } else {
-    discard_older(settings, table, "dataset", {"placement"});
-    discard_older(settings, table, "contamination", {"placement"});
+    settings.discard_older(table, "dataset", {"placement"});
+    settings.discard_older(table, "contamination", {"placement"});
   }
   return source;
+}
+
+Exclusion read_exclusion(Settings& settings, const std::string& key) {
+  settings.declare(key);
+  const ManifestEntry* entry = settings.find(key);
+  if (entry == nullptr) {
+    return {};
+  }
+  if (entry->value && entry->value->kind() == SL_TEXT) {
+    return {.file = settings.required_path(key)};
+  }
+  return {.names = settings.get(key, sl::Texts()).list()};
 }
 
 /// Copies the keys of the set that `like` names, and of any that that one is like. Returns the new keys.
 std::vector<std::string> inherit_keys(Settings& settings, const std::string& table) {
   // These say which part of the source a set is.
-  const std::set<std::string> own{"like", "fraction", "subsample", "subsample_per_class", "limit", "take"};
+  const std::set<std::string> own{"like",  "fraction", "subsample", "subsample_per_class",
+                                  "limit", "take",     "exclude"};
   std::vector<std::string> inherited;
   std::set<std::string> visited{table};
   for (std::string heir = table; settings.find(heir + ".like") != nullptr;) {
@@ -168,6 +170,7 @@ DataSource read_source(Settings& settings, const std::string& table) {
     source = read_named_set(settings, table);
   }
   source.limit = settings.get<int64_t>(table + ".limit", 0, sl::at_least(0));
+  source.exclusion = read_exclusion(settings, table + ".exclude");
   // What is left, such as `size`, is not about the source. These three are, and the caller reads them.
   const std::set<std::string> read_later{"channels", "channel_names", "unreadable"};
   for (const std::string& key : inherited) {

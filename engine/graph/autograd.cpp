@@ -5,6 +5,12 @@
 namespace sidelight {
 namespace {
 
+/// Those that the gradient of the node's output goes to.
+const std::vector<ValueId>& sources_of(const Tracer& tracer, const Node& node) {
+  const AttachedGradient* attached = tracer.attached_gradient(node.outputs[0]);
+  return attached != nullptr ? attached->inputs : node.inputs;
+}
+
 /// Marks the values through which a gradient can reach one of the inputs.
 std::vector<bool> depend_on(const Tracer& tracer, const Tensors& inputs) {
   std::vector<bool> depends(tracer.graph().types.size());
@@ -12,7 +18,8 @@ std::vector<bool> depend_on(const Tracer& tracer, const Tensors& inputs) {
     depends[tracer.value_of(input)] = true;
   }
   for (const Node& node : tracer.graph().nodes) {
-    const bool is_reached = std::ranges::any_of(node.inputs, [&](ValueId input) { return depends[input]; });
+    const bool is_reached =
+        std::ranges::any_of(sources_of(tracer, node), [&](ValueId input) { return depends[input]; });
     if (is_reached && node.call.op != "stop_gradient") {
       depends[node.outputs[0]] = true;
     }
@@ -28,13 +35,34 @@ Tensors tensors_of(const Tracer& tracer, const std::vector<ValueId>& values) {
   return tensors;
 }
 
+Tensors apply_attached_rule(const Tracer& tracer, const AttachedGradient& attached, const Tensor& gradient) {
+  try {
+    Tensors shares = attached.rule(gradient);
+    need(shares.size() == attached.inputs.size(), "it gave {} gradients for {} inputs", shares.size(),
+         attached.inputs.size());
+    for (size_t input = 0; input < shares.size(); ++input) {
+      const TensorType& wanted = tracer.graph().types[attached.inputs[input]];
+      if (shares[input].defined() && tracer.type_of(shares[input]) != wanted) {
+        throw InputError("it gave a gradient of the shape {} for input {}, which is {}",
+                         format_shape(shares[input].shape()), input, format_shape(wanted.shape));
+      }
+    }
+    return shares;
+  } catch (const std::runtime_error& fault) {
+    throw InputError("a custom gradient of {} failed: {}", attached.author, fault.what());
+  }
+}
+
 Tensors apply_gradient_rule(Tracer& tracer, const Node& node, const Tensor& gradient) {
+  tracer.set_path(node.path + " (backward)");
+  tracer.set_in_layer(node.is_in_layer);
+  if (const AttachedGradient* attached = tracer.attached_gradient(node.outputs[0])) {
+    return apply_attached_rule(tracer, *attached, gradient);
+  }
   const OpDefinition& op = op_table().at(node.call.op);
   if (!op.gradient) {
     throw InputError("{} in {} has no gradient; wrap its result in stop_gradient", node.call.op, node.path);
   }
-  tracer.set_path(node.path + " (backward)");
-  tracer.set_in_layer(node.is_in_layer);
   return op.gradient(
       {node.call, tensors_of(tracer, node.inputs), tensors_of(tracer, node.outputs), gradient});
 }
@@ -59,13 +87,14 @@ Tensors differentiate(Tracer& tracer, const Tensor& scalar, const Tensors& input
     // A copy, because the rule adds nodes.
     const Node node = tracer.graph().nodes[index];
     const Tensor gradient = gradients[node.outputs[0]];
-    if (!gradient.defined() || std::ranges::none_of(node.inputs, is_wanted)) {
+    const std::vector<ValueId>& sources = sources_of(tracer, node);
+    if (!gradient.defined() || std::ranges::none_of(sources, is_wanted)) {
       continue;
     }
     const Tensors shares = apply_gradient_rule(tracer, node, gradient);
     for (size_t input = 0; input < shares.size(); ++input) {
-      if (shares[input].defined() && is_wanted(node.inputs[input])) {
-        Tensor& total = gradients[node.inputs[input]];
+      if (shares[input].defined() && is_wanted(sources[input])) {
+        Tensor& total = gradients[sources[input]];
         total = total.defined() ? total + shares[input] : shares[input];
       }
     }

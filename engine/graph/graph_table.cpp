@@ -1,5 +1,7 @@
 #include "graph/graph_table.hpp"
 
+#include <memory>
+
 #include "graph/autograd.hpp"
 
 namespace sidelight {
@@ -22,7 +24,7 @@ Tracer& tracer_of(sl_graph graph) {
 
 sl_tensors lend(const Tensors& tensors) {
   thread_local sl::detail::CTensors lent;
-  lent = sl::detail::CTensors(tensors);
+  lent = sl::detail::CTensors::with_gaps(tensors);
   return lent;
 }
 
@@ -39,19 +41,31 @@ const sl_error* shape(sl_tensor tensor, sl_value* sizes) {
 }
 
 const sl_error* gradients(sl_tensor scalar, sl_tensors inputs, sl_tensors* results) {
+  return guard(
+      [&] { *results = lend(differentiate(tracer_of(scalar.graph), Tensor(scalar), from_c(inputs))); });
+}
+
+const sl_error* attach_gradient(sl_tensor value, sl_tensors inputs, sl_gradient_rule rule,
+                                sl_attributes traits, sl_tensor* output) {
   return guard([&] {
-    const Tensors with_respect_to = from_c(inputs);
-    Tensors found = differentiate(tracer_of(scalar.graph), Tensor(scalar), with_respect_to);
-    for (size_t index = 0; index < found.size(); ++index) {
-      if (!found[index].defined()) {
-        found[index] = full(Tensor(scalar), with_respect_to[index].shape(), 0);
-      }
+    const std::shared_ptr<void> closure(rule.closure, rule.release);
+    const auto call_rule = [closure, apply_rule = rule.apply](const Tensor& gradient) {
+      sl_tensors shares;
+      sl::detail::check(apply_rule(closure.get(), gradient.handle(), &shares));
+      return from_c(shares);
+    };
+    Attributes unread = from_c(traits);
+    const bool is_surrogate = unread.erase("surrogate") > 0;
+    if (!unread.empty()) {
+      throw InputError("it asks for a gradient with '{}', which needs a newer Sidelight",
+                       unread.begin()->first);
     }
-    *results = lend(found);
+    Tracer& tracer = tracer_of(value.graph);
+    *output = tracer.attach_gradient(Tensor(value), from_c(inputs), call_rule, is_surrogate).handle();
   });
 }
 
-constexpr sl_graph_table table{sizeof(sl_graph_table), apply, shape, gradients};
+constexpr sl_graph_table table{sizeof(sl_graph_table), apply, shape, gradients, attach_gradient};
 
 }  // namespace
 

@@ -69,7 +69,7 @@ Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
   Tensor total = x;
   const int64_t added_axes = x.rank() - std::ssize(shape);
   if (added_axes > 0) {
-    total = sl::apply_op("sum", {total}, {{"axis", 0}, {"count", added_axes}})[0];
+    total = apply_op("sum", {total}, {{"axis", 0}, {"count", added_axes}})[0];
   }
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] != total.size(axis)) {

@@ -1,6 +1,7 @@
 // The definition of an op: its shape rule and its gradient. Kernels live in the backends.
 #pragma once
 
+#include <sidelight/gradients.hpp>
 #include <sidelight/ops.hpp>
 
 #include <functional>
@@ -14,6 +15,7 @@ namespace sidelight {
 
 using sl::Tensor;
 using sl::Tensors;
+using sl::detail::apply_op;
 
 /// What a gradient rule is given. Only an op's first output is differentiated; any others are constants.
 struct Backward {

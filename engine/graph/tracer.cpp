@@ -118,6 +118,26 @@ Tensors Tracer::apply(const std::string& op, const Tensors& inputs, const Attrib
   return outputs;
 }
 
+Tensor Tracer::attach_gradient(const Tensor& value, const Tensors& inputs, sl::GradientRule rule,
+                               bool is_surrogate) {
+  if (is_surrogate && ignores_surrogates_) {
+    return value;
+  }
+  AttachedGradient attached{.rule = std::move(rule), .author = author};
+  for (const Tensor& input : inputs) {
+    attached.inputs.push_back(value_of(input));
+  }
+  // A view, so the rule has a value of its own at no cost.
+  const Tensor output = reshape(value, value.shape());
+  attached_.emplace(value_of(output), std::move(attached));
+  return output;
+}
+
+const AttachedGradient* Tracer::attached_gradient(ValueId value) const {
+  const auto found = attached_.find(value);
+  return found == attached_.end() ? nullptr : &found->second;
+}
+
 Tensor Tracer::tensor(ValueId value) const {
   return Tensor({handle_, value});
 }

@@ -5,6 +5,14 @@
 
 namespace sidelight {
 
+/// A rule that a plugin has put in place of the ops that made a value.
+struct AttachedGradient {
+  std::vector<ValueId> inputs;
+  sl::GradientRule rule;
+  /// Who is to blame for the rule's errors.
+  std::string author;
+};
+
 /// Records a graph. Its tensors are the SDK's, so the engine and plugins use the same operations.
 class Tracer {
  public:
@@ -29,6 +37,16 @@ class Tracer {
   /// Checks the call and adds its node. Throws InputError with what the op needs and what it got.
   Tensors apply(const std::string& op, const Tensors& inputs, const Attributes& attributes = {});
 
+  /// See sl::custom_gradient.
+  Tensor attach_gradient(const Tensor& value, const Tensors& inputs, sl::GradientRule rule,
+                         bool is_surrogate);
+  /// Null for a value with its op's own rule.
+  const AttachedGradient* attached_gradient(ValueId value) const;
+  /// From now on a surrogate rule is dropped, so that gradients are true derivatives.
+  void ignore_surrogates() { ignores_surrogates_ = true; }
+  /// Names the plugin that is being traced.
+  std::string author;
+
   /// The module that new nodes belong to.
   const std::string& path() const { return path_; }
   void set_path(std::string path) { path_ = std::move(path); }
@@ -48,6 +66,8 @@ class Tracer {
   Graph graph_;
   std::string path_;
   bool is_in_layer_ = false;
+  std::map<ValueId, AttachedGradient> attached_;
+  bool ignores_surrogates_ = false;
 };
 
 }  // namespace sidelight

@@ -45,7 +45,7 @@ const sl_error* child(sl_scope scope, const char* name, sl_scope* created) {
   return guard([&] { *created = host_of(scope).child(*scope.data, name); });
 }
 
-const sl_error* option(sl_scope scope, const char* name, sl_value fallback, const char* /*help*/,
+const sl_error* option(sl_scope scope, const char* name, sl_value fallback, const char* help,
                        sl_attributes limits, sl_value* value) {
   const sl_error* misuse = guard([&] {
     host_of(scope).need_creation("an option");
@@ -56,7 +56,8 @@ const sl_error* option(sl_scope scope, const char* name, sl_value fallback, cons
     }
   });
   return misuse != nullptr ? misuse : guard_refusals([&] {
-    *value = lend(host_of(scope).settings.read(option_key(scope, name), from_c(fallback), {from_c(limits)}));
+    *value = lend(host_of(scope).settings.read(option_key(scope, name), from_c(fallback),
+                                               {.limits = from_c(limits), .help = help}));
   });
 }
 
@@ -93,7 +94,12 @@ const sl_error* declare_view(sl_scope scope, const char* name, sl_attributes tra
 }
 
 const sl_error* create_encoder(sl_scope scope, const char* name, sl_attributes traits, sl_scope* encoder) {
-  return guard_refusals([&] { *encoder = host_of(scope).create_encoder(*scope.data, name, from_c(traits)); });
+  return guard_refusals([&] {
+    if (scope.data->instance->plugin->table->kind == SL_ENCODER) {
+      throw sl::Error("an encoder cannot create another encoder");
+    }
+    *encoder = host_of(scope).create_encoder(key_in(scope.data->path, name), from_c(traits));
+  });
 }
 
 const sl_error* read_state(sl_scope scope, int64_t state, sl_tensor* value) {
@@ -150,6 +156,10 @@ const sl_error* add_metric(sl_scope scope, const char* name, sl_tensor scalar) {
   return guard([&] { host_of(scope).add_scalar(host_of(scope).trace().step.metrics, name, Tensor(scalar)); });
 }
 
+const sl_error* add_own_loss(sl_scope module, const char* name, sl_tensor scalar) {
+  return guard([&] { host_of(module).add_own_loss(module.data->path, name, Tensor(scalar)); });
+}
+
 const sl_error* declare_teacher(sl_scope scope, const char* name, const sl_scope* modules, size_t count,
                                 int64_t momentum_schedule, int64_t* teacher) {
   return guard([&] {
@@ -172,8 +182,8 @@ const sl_error* leave_teacher(sl_scope scope) {
   return guard([&] { host_of(scope).trace().teacher = nullptr; });
 }
 
-const sl_error* draw(sl_scope scope, sl_value shape, sl_tensor* numbers) {
-  return guard([&] { *numbers = host_of(scope).draw(from_c(shape).as<Shape>()).handle(); });
+const sl_error* draw(sl_scope scope, const char* distribution, sl_value shape, sl_tensor* numbers) {
+  return guard([&] { *numbers = host_of(scope).draw(distribution, from_c(shape).as<Shape>()).handle(); });
 }
 
 WeightMap& weights_of(sl_scope scope) {
@@ -232,6 +242,7 @@ const sl_host_table& host_table() {
                                        .call_encoder = call_encoder,
                                        .add_loss = add_loss,
                                        .add_metric = add_metric,
+                                       .add_own_loss = add_own_loss,
                                        .declare_teacher = declare_teacher,
                                        .enter_teacher = enter_teacher,
                                        .leave_teacher = leave_teacher,

@@ -6,6 +6,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace sidelight {
 namespace {
@@ -38,12 +39,44 @@ std::optional<sl::Value> to_list(const toml::array& array) {
   return integers.size() == numbers.size() ? sl::Value(integers) : sl::Value(numbers);
 }
 
+/// Empty for a table or a date.
+std::string as_toml(const toml::node& node) {
+  if (const auto* array = node.as_array()) {
+    std::vector<std::string> items;
+    for (const toml::node& item : *array) {
+      items.push_back(as_toml(item));
+    }
+    return "[" + join(items) + "]";
+  }
+  if (const auto* flag = node.as_boolean()) {
+    return format_value(flag->get());
+  }
+  if (const auto* integer = node.as_integer()) {
+    return format_value(integer->get());
+  }
+  if (const auto* number = node.as_floating_point()) {
+    return format_value(number->get());
+  }
+  return node.is_string() ? format_value(node.as_string()->get()) : "";
+}
+
+int next_layer(const Manifest& manifest) {
+  int layer = 0;
+  for (const auto& [key, entry] : manifest.entries) {
+    layer = std::max(layer, entry.layer + 1);
+  }
+  return layer;
+}
+
 void read_value(const toml::node& node, ManifestEntry& entry) {
   if (node.is_table()) {
     entry.is_table = true;
     entry.type_name = "a table";
   } else if (const auto* array = node.as_array()) {
     entry.value = to_list(*array);
+    for (const toml::node& item : *array) {
+      entry.items.push_back(as_toml(item));
+    }
     entry.type_name = entry.value ? "a list" : "a list that is neither of numbers nor of strings";
   } else if (const auto* flag = node.as_boolean()) {
     entry.value = flag->get();
@@ -81,6 +114,8 @@ toml::table parse_toml(std::string_view bytes, const std::string& name) {
 
 class ManifestReader {
  public:
+  explicit ManifestReader(Manifest start) : manifest(std::move(start)), layer_(next_layer(manifest)) {}
+
   Manifest manifest;
 
   void read_file_and_bases(const fs::path& file, const std::string& named_at = "") {
@@ -195,19 +230,37 @@ class ManifestReader {
   }
 
   std::vector<fs::path> chain_;
-  int layer_ = 0;
+  int layer_;
 };
 
 }  // namespace
 
 Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
-  ManifestReader reader;
-  reader.manifest.name = file.string();
+  ManifestReader reader({.name = file.string()});
   reader.read_file_and_bases(file);
+  apply_overrides(reader.manifest, overrides);
+  return std::move(reader.manifest);
+}
+
+void apply_overrides(Manifest& manifest, const std::vector<std::string>& overrides) {
+  ManifestReader reader(std::move(manifest));
   for (const std::string& argument : overrides) {
     reader.apply_override(argument);
   }
-  return std::move(reader.manifest);
+  manifest = std::move(reader.manifest);
+}
+
+void overlay(Manifest& manifest, const Manifest& later) {
+  const int first_layer = next_layer(manifest);
+  for (auto [key, entry] : later.entries) {
+    entry.layer += first_layer;
+    manifest.entries[key] = std::move(entry);
+  }
+}
+
+void erase_entry(Manifest& manifest, const std::string& key) {
+  std::erase_if(manifest.entries,
+                [&](const auto& named) { return named.first == key || named.first.starts_with(key + "."); });
 }
 
 bool is_writable_text(const std::string& text) {
@@ -220,12 +273,9 @@ bool is_writable_text(const std::string& text) {
 
 Manifest parse_manifest(std::string_view text, const std::string& name,
                         const std::vector<std::string>& overrides) {
-  ManifestReader reader;
-  reader.manifest.name = name;
+  ManifestReader reader({.name = name});
   reader.merge_file(parse_toml(text, name), name, fs::current_path());
-  for (const std::string& argument : overrides) {
-    reader.apply_override(argument);
-  }
+  apply_overrides(reader.manifest, overrides);
   return std::move(reader.manifest);
 }
 

@@ -23,6 +23,8 @@ struct ManifestEntry {
   int layer = 0;
   /// The unparsed text of a --set value, which serves wherever a string is wanted.
   std::optional<std::string> typed_text;
+  /// For a list, each item as TOML, whatever their types.
+  std::vector<std::string> items;
 };
 
 /// A manifest with the files that it extends and the --set arguments merged in, by dotted key.
@@ -37,6 +39,15 @@ Manifest load_manifest(const fs::path& file, const std::vector<std::string>& ove
 /// The same for text that is not in a file.
 Manifest parse_manifest(std::string_view text, const std::string& name,
                         const std::vector<std::string>& overrides = {});
+
+/// Applies more of them, as later layers.
+void apply_overrides(Manifest& manifest, const std::vector<std::string>& overrides);
+
+/// Puts the keys of another manifest on top, as if it extended this one.
+void overlay(Manifest& manifest, const Manifest& later);
+
+/// Removes a key, or a table with all that is in it.
+void erase_entry(Manifest& manifest, const std::string& key);
 
 /// Dotted keys with their values, in the order in which they should be written.
 using KeyValues = std::vector<std::pair<std::string, sl::Value>>;

@@ -41,6 +41,12 @@ void prefer_encoder_optimiser(const PluginInstance& encoder, Settings& settings)
 void create_plugins(PluginHost& host) {
   Settings& settings = host.settings;
   settings.required_text("encoder.plugin");
+  if (settings.find("method") == nullptr && settings.find("encoder.weights") != nullptr) {
+    host.create_encoder("encoder", {});
+    host.views = {ViewDeclaration("first")};
+    host.end_creation();
+    return;
+  }
   const PluginInstance& method =
       host.create(SL_METHOD, settings.required_text("method.plugin"), "method.plugin", "method", "");
   if (host.first_encoder == nullptr) {
@@ -104,6 +110,27 @@ const std::string& Model::encoder_path() const {
   return host_->first_encoder->root.data->path;
 }
 
+bool Model::has_method() const {
+  return host_->instances().front().plugin->table->kind == SL_METHOD;
+}
+
+void Model::need_method() const {
+  if (!has_method()) {
+    host_->settings.refuse("method.plugin",
+                           "is required for training; add `plugin = \"...\"` under [method], or score the "
+                           "weights as they are with `sidelight eval`");
+  }
+}
+
+std::optional<std::string> Model::loss_waiver() const {
+  for (const PluginInstance& instance : host_->instances()) {
+    if (const auto reason = instance.facts.find("loss_waiver"); reason != instance.facts.end()) {
+      return reason->second.as<std::string>();
+    }
+  }
+  return std::nullopt;
+}
+
 std::map<std::string, double> Model::scheduled_values(const sl::Progress& progress) const {
   const sl_progress now{sizeof(sl_progress), progress.step, progress.total_steps, progress.steps_per_epoch};
   std::map<std::string, double> values;
@@ -117,6 +144,7 @@ std::map<std::string, double> Model::scheduled_values(const sl::Progress& progre
 }
 
 StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook) const {
+  need_method();
   ActiveTrace trace{.tracer = tracer, .is_training = true, .hook = std::move(hook)};
   const TraceScope scope(*host_, trace);
   sl_frame& frame = trace.frames[0];
@@ -150,7 +178,12 @@ StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hoo
   return trace.step;
 }
 
-void Model::trace_teacher_updates(Tracer& tracer) const {
+void Model::trace_after_update(Tracer& tracer) const {
+  ActiveTrace trace{.tracer = tracer, .is_training = true, .is_after_update = true};
+  const TraceScope scope(*host_, trace);
+  for (const PluginInstance& instance : host_->instances()) {
+    blaming_plugins([&] { host_->run_after_update(instance); });
+  }
   for (const TeacherEntry& teacher : host_->teachers) {
     tracer.set_path("the update of " + teacher.name);
     const Tensor share = 1 - tracer.input(teacher.momentum, Shape{});

@@ -74,6 +74,16 @@ std::optional<sl::Value> convert_to_kind(const sl::Value& value, int32_t kind) {
   return std::nullopt;
 }
 
+std::string describe_bounds(const sl::Attributes& limits) {
+  std::vector<std::string> wanted;
+  for (const Bound& bound : bounds) {
+    if (const auto limit = limits.find(bound.limit); limit != limits.end()) {
+      wanted.push_back(fmt::format("{} {}", bound.wording, numbers_in(limit->second).at(0)));
+    }
+  }
+  return join(wanted, " and ");
+}
+
 std::optional<std::string> find_violation(const sl::Value& value, const sl::Attributes& limits) {
   if (const auto choices = limits.find("choices"); choices != limits.end()) {
     return check_choices(value.as<std::string>(), choices->second.as<std::string>());
@@ -83,26 +93,25 @@ std::optional<std::string> find_violation(const sl::Value& value, const sl::Attr
       length != limits.end() && std::ssize(numbers) != length->second.as<int64_t>()) {
     return fmt::format("must have {} entries, not {}", length->second.as<int64_t>(), format_value(value));
   }
-  if (numbers.empty() && !limits.empty()) {
+  if (numbers.empty() && !limits.empty() && value.kind() != SL_TEXT) {
     return "must list at least one number";
   }
   if (!std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); })) {
     return fmt::format("must be finite, not {}", format_value(value));
   }
 
-  std::vector<std::string> wanted;
   bool is_within = true;
   for (const Bound& bound : bounds) {
     if (const auto limit = limits.find(bound.limit); limit != limits.end()) {
       const double edge = numbers_in(limit->second).at(0);
-      wanted.push_back(fmt::format("{} {}", bound.wording, edge));
+
       is_within &= std::ranges::all_of(numbers, [&](double number) { return bound.holds(number, edge); });
     }
   }
   if (is_within) {
     return std::nullopt;
   }
-  return fmt::format("must be {}, not {}", join(wanted, " and "), format_value(value));
+  return fmt::format("must be {}, not {}", describe_bounds(limits), format_value(value));
 }
 
 }  // namespace sidelight

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -48,12 +49,8 @@ PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const 
   return instance;
 }
 
-sl_scope PluginHost::create_encoder(const sl_scope_data& parent, const std::string& name,
-                                    const Attributes& traits) {
+sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& traits) {
   need_creation("an encoder");
-  if (parent.instance->plugin->table->kind == SL_ENCODER) {
-    throw InputError("an encoder cannot create another encoder");
-  }
   Attributes facts{{"patch", 0}};
   for (const auto& [trait, value] : traits) {
     if (trait == "channels") {
@@ -63,8 +60,8 @@ sl_scope PluginHost::create_encoder(const sl_scope_data& parent, const std::stri
     }
   }
   const size_t earlier_states = states.size();
-  PluginInstance& encoder = create(SL_ENCODER, settings.required_text("encoder.plugin"), "encoder.plugin",
-                                   "encoder", key_in(parent.path, name), facts);
+  PluginInstance& encoder =
+      create(SL_ENCODER, settings.required_text("encoder.plugin"), "encoder.plugin", "encoder", path, facts);
   if (!encoder.facts.contains("width")) {
     throw sl::Error(encoder.plugin->describe() + " does not call Setup::set_width", SL_REFUSED);
   }
@@ -184,9 +181,16 @@ void PluginHost::run(const PluginInstance& instance, sl_frame& frame) const {
   const std::string& path = instance.root.data->path;
   const std::string outer_path = trace().tracer.path();
   trace().tracer.set_path(path.empty() ? instance.plugin->table->name : path_in_use(path));
+  const std::string outer_author = std::exchange(trace().tracer.author, instance.plugin->describe());
   check_plugin_call(instance.plugin->table->trace(instance.object.get(), instance.root, &frame),
                     *instance.plugin);
   trace().tracer.set_path(outer_path);
+  trace().tracer.author = outer_author;
+}
+
+void PluginHost::run_after_update(const PluginInstance& instance) const {
+  trace().tracer.set_path(fmt::format("{} (after the update)", instance.plugin->table->name));
+  check_plugin_call(instance.plugin->table->after_update(instance.object.get()), *instance.plugin);
 }
 
 void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
@@ -254,14 +258,14 @@ Tensor PluginHost::read_state(int64_t state) const {
 }
 
 void PluginHost::write_state(int64_t state, const Tensor& value) const {
-  if (states.at(state).is_trained) {
-    throw InputError("{} is a parameter, which only the optimiser may change", states[state].name);
+  if (states.at(state).is_trained && !trace().is_after_update) {
+    throw InputError("{} is a parameter, so it can be assigned to only in after_update", states[state].name);
   }
   const StateDeclaration& used = state_in_use(state);
   trace().tracer.write_state(used.name, {trace().tracer.real(), used.shape}, value);
 }
 
-Tensor PluginHost::draw(const Shape& shape) const {
+Tensor PluginHost::draw(const std::string& distribution, const Shape& shape) const {
   ActiveTrace& active = trace();
   if (!active.is_training) {
     throw InputError("random numbers can be drawn only in training, not in an evaluation");
@@ -269,8 +273,27 @@ Tensor PluginHost::draw(const Shape& shape) const {
   if (shape.empty() || element_count(shape) == 0) {
     throw InputError("random numbers need at least one row, not the shape {}", format_shape(shape));
   }
+  if (distribution != "uniform" && distribution != "normal") {
+    throw InputError("it asks for {} random numbers, which need a newer Sidelight", distribution);
+  }
   const std::string& path = active.tracer.path();
-  return active.tracer.input(fmt::format("{}{}.{}", random_input_prefix, path, active.draws[path]++), shape);
+  return active.tracer.input(fmt::format("{}{}.{}{}", random_input_prefix, path, active.draws[path]++,
+                                         distribution == "normal" ? normal_input_suffix : ""),
+                             shape);
+}
+
+void PluginHost::add_own_loss(const std::string& module, const std::string& name,
+                              const Tensor& scalar) const {
+  const auto is_its_parameter = [&](const StateDeclaration& state) {
+    return state.is_trained && state.name.starts_with(module + ".");
+  };
+  if (std::ranges::none_of(states, is_its_parameter)) {
+    throw InputError("the loss '{}' is for the module '{}', which has no parameters", name, module);
+  }
+  StepTrace& step = trace().step;
+  add_scalar(step.metrics, name, scalar);
+  Tensor& total = step.own_losses[module];
+  total = total.defined() ? total + step.metrics.back().value : step.metrics.back().value;
 }
 
 void PluginHost::add_scalar(std::vector<NamedScalar>& list, const std::string& name,
@@ -289,6 +312,9 @@ sl::Value PluginHost::fact(const sl_scope_data& scope, const std::string& name) 
   }
   if (name == "teaching") {
     return trace().teacher != nullptr;
+  }
+  if (name == "path") {
+    return scope.path;
   }
   if (const auto own = scope.instance->facts.find(name); own != scope.instance->facts.end()) {
     return own->second;

@@ -58,6 +58,7 @@ struct ActiveTrace {
   std::deque<sl_frame> frames = std::deque<sl_frame>(1);
   std::vector<std::string> outer_paths;
   bool is_in_encoder = false;
+  bool is_after_update = false;
   /// The teacher whose states the modules use at the moment, if any.
   const TeacherEntry* teacher = nullptr;
   /// The random draws so far, by module path.
@@ -76,7 +77,7 @@ class PluginHost {
   /// Creates the plugin `name`, which the manifest gives at `key`, with its options in `table`.
   PluginInstance& create(int32_t kind, const std::string& name, const std::string& key,
                          const std::string& table, const std::string& path, const Attributes& facts = {});
-  sl_scope create_encoder(const sl_scope_data& parent, const std::string& name, const Attributes& traits);
+  sl_scope create_encoder(const std::string& path, const Attributes& traits);
   sl_scope child(const sl_scope_data& parent, const std::string& name);
   int64_t declare_state(const sl_scope_data& scope, const std::string& name, const Attributes& traits);
   int64_t declare_schedule(const std::string& name, sl_schedule schedule);
@@ -91,6 +92,7 @@ class PluginHost {
   /// Throws if no trace is going on.
   ActiveTrace& trace() const;
   void run(const PluginInstance& instance, sl_frame& frame) const;
+  void run_after_update(const PluginInstance& instance) const;
   /// Runs an encoder on the frame's images and checks its features.
   void encode(const PluginInstance& instance, sl_frame& frame) const;
   void enter_module(const std::string& path) const;
@@ -98,7 +100,8 @@ class PluginHost {
   /// Inside a teacher these two use its copy of the state.
   Tensor read_state(int64_t state) const;
   void write_state(int64_t state, const Tensor& value) const;
-  Tensor draw(const Shape& shape) const;
+  Tensor draw(const std::string& distribution, const Shape& shape) const;
+  void add_own_loss(const std::string& module, const std::string& name, const Tensor& scalar) const;
   void add_scalar(std::vector<NamedScalar>& list, const std::string& name, const Tensor& scalar) const;
 
   sl::Value fact(const sl_scope_data& scope, const std::string& name);

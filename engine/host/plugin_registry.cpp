@@ -5,11 +5,11 @@
 #include <array>
 #include <cstdlib>
 #include <set>
-#include <sstream>
 
 #include "base/error.hpp"
 #include "base/shared_library.hpp"
 #include "base/text.hpp"
+#include "host/manifest.hpp"
 
 namespace sidelight {
 namespace {
@@ -17,7 +17,21 @@ namespace {
 constexpr std::array kind_names{"method", "encoder", "regularizer"};
 
 /// The table as it was in the first version of this ABI. Later fields must be checked against its size.
-constexpr size_t least_table_size = offsetof(sl_plugin, destroy) + sizeof(sl_plugin::destroy);
+constexpr size_t least_table_size = offsetof(sl_plugin, after_update) + sizeof(sl_plugin::after_update);
+
+PluginFile read_label(const fs::path& path) {
+  constexpr std::string_view label_start = "<Sidelight> ";
+  const std::string bytes = read_file(path);
+  for (size_t at = bytes.find(label_start); at != std::string::npos; at = bytes.find(label_start, at + 1)) {
+    const std::string_view label = &bytes[at + label_start.size()];
+    for (int32_t kind = 0; kind < std::ssize(kind_names); ++kind) {
+      if (const std::string word = std::string(kind_names[kind]) + " "; label.starts_with(word)) {
+        return {path, kind, std::string(label.substr(word.size()))};
+      }
+    }
+  }
+  return {path};
+}
 
 }  // namespace
 
@@ -32,11 +46,8 @@ std::string Plugin::describe() const {
 std::vector<fs::path> PluginRegistry::default_folders() {
   std::vector<fs::path> folders{library_folder() / "plugins"};
   const char* variable = std::getenv("SIDELIGHT_PLUGINS");
-  std::istringstream listed(variable == nullptr ? "" : variable);
-  for (std::string folder; std::getline(listed, folder, ':');) {
-    if (!folder.empty()) {
-      folders.emplace_back(folder);
-    }
+  for (const std::string& folder : split(variable == nullptr ? "" : variable, ':')) {
+    folders.push_back(expand_home(folder));
   }
   return folders;
 }
@@ -56,14 +67,14 @@ PluginRegistry::PluginRegistry(const std::vector<fs::path>& folders) {
   }
   for (const fs::path& file : files) {
     try {
-      load(file);
+      files_.push_back(read_label(file));
     } catch (const InputError& error) {
       failures_.emplace_back(error.what());
     }
   }
 }
 
-void PluginRegistry::load(const fs::path& file) {
+Plugin load_plugin(const fs::path& file) {
   const sl_plugin* table = reinterpret_cast<sl_entry_point*>(load_function(file, SL_ENTRY_POINT))();
   if (table != nullptr && table->abi_version != SL_ABI_VERSION) {
     throw InputError("{} was built for plugin ABI {}, and this program has ABI {}; rebuild it", file.string(),
@@ -73,31 +84,60 @@ void PluginRegistry::load(const fs::path& file) {
       table->kind >= std::ssize(kind_names)) {
     throw InputError("{} does not describe a plugin; rebuild it with this program's SDK", file.string());
   }
-  plugins_.push_back({table, file});
+  if (!is_plain_name(table->name)) {
+    throw InputError("{} calls itself '{}'; use only letters, digits, '_' and '-'", file.string(),
+                     table->name);
+  }
+  return {table, file};
+}
+
+const Plugin& PluginRegistry::load(const fs::path& file) const {
+  if (!loaded_.contains(file)) {
+    loaded_.emplace(file, load_plugin(file));
+  }
+  return loaded_.at(file);
 }
 
 const Plugin& PluginRegistry::find(int32_t kind, const std::string& name) const {
-  const Plugin* found = nullptr;
+  std::vector<std::string> paths;
+  for (const PluginFile& file : files_) {
+    if (file.kind == kind && file.name == name) {
+      paths.push_back(file.path);
+    }
+  }
+  if (paths.empty()) {
+    return find_unlabelled(kind, name);
+  }
+  if (paths.size() > 1) {
+    throw InputError("names the {} '{}', which both {} provide; remove or rename one", plugin_kind_name(kind),
+                     name, join(paths, " and "));
+  }
+  try {
+    return load(paths[0]);
+  } catch (const InputError& reason) {
+    throw InputError("names the {} '{}', but {}", plugin_kind_name(kind), name, reason.what());
+  }
+}
+
+const Plugin& PluginRegistry::find_unlabelled(int32_t kind, const std::string& name) const {
   std::vector<std::string> others;
-  for (const Plugin& plugin : plugins_) {
-    if (plugin.table->kind != kind) {
-      continue;
+  std::vector<std::string> failures = failures_;
+  for (const PluginFile& file : files_) {
+    if (file.kind == kind) {
+      others.push_back(file.name);
     }
-    if (plugin.table->name != name) {
-      others.emplace_back(plugin.table->name);
-    } else if (found == nullptr) {
-      found = &plugin;
-    } else {
-      throw InputError("names the {} '{}', which both {} and {} provide; remove or rename one",
-                       plugin_kind_name(kind), name, found->file.string(), plugin.file.string());
+    try {
+      const Plugin* plugin = file.name.empty() ? &load(file.path) : nullptr;
+      if (plugin != nullptr && plugin->table->kind == kind && plugin->table->name == name) {
+        return *plugin;
+      }
+    } catch (const InputError& reason) {
+      failures.emplace_back(reason.what());
     }
   }
-  if (found == nullptr) {
-    const std::string problems = failures_.empty() ? "" : "\nNot loaded:\n  " + join(failures_, "\n  ");
-    throw InputError("names the unknown {} '{}'; {}\nSIDELIGHT_PLUGINS lists the folders of other plugins{}",
-                     plugin_kind_name(kind), name, suggest_name(name, others), problems);
-  }
-  return *found;
+  const std::string problems = failures.empty() ? "" : "\nNot loaded:\n  " + join(failures, "\n  ");
+  throw InputError("names the unknown {} '{}'; {}\nSIDELIGHT_PLUGINS lists the folders of other plugins{}",
+                   plugin_kind_name(kind), name, suggest_name(name, others), problems);
 }
 
 }  // namespace sidelight

@@ -2,6 +2,7 @@
 
 #include <sidelight/abi.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,19 @@ struct Plugin {
 /// "method", "encoder" or "regularizer".
 const char* plugin_kind_name(int32_t kind);
 
-/// The plugins in some folders. A file that does not load matters only to a run that needs it.
+/// Throws InputError, naming the file and what is wrong with it.
+Plugin load_plugin(const fs::path& file);
+
+/// A library in a folder of plugins, as far as it is known without running it.
+struct PluginFile {
+  fs::path path;
+  /// -1 and empty if it lacks the label that the SDK gives it.
+  int32_t kind = -1;
+  std::string name;
+};
+
+/// The plugins in some folders. A file is loaded only for a run that needs it, so a broken one stops no
+/// other.
 class PluginRegistry {
  public:
   /// The shipped folder, and those in $SIDELIGHT_PLUGINS, which are separated by colons.
@@ -30,11 +43,17 @@ class PluginRegistry {
   /// Throws InputError with the rest of a sentence that starts with the manifest's key.
   const Plugin& find(int32_t kind, const std::string& name) const;
 
- private:
-  void load(const fs::path& file);
+  const std::vector<PluginFile>& files() const { return files_; }
+  /// Of the folders that could not be listed.
+  const std::vector<std::string>& failures() const { return failures_; }
 
-  std::vector<Plugin> plugins_;
+ private:
+  const Plugin& load(const fs::path& file) const;
+  const Plugin& find_unlabelled(int32_t kind, const std::string& name) const;
+
+  std::vector<PluginFile> files_;
   std::vector<std::string> failures_;
+  mutable std::map<fs::path, Plugin> loaded_;
 };
 
 }  // namespace sidelight

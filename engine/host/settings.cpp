@@ -31,6 +31,8 @@ std::optional<sl::Value> value_as_kind(const ManifestEntry& entry, int32_t kind,
 }  // namespace
 
 sl::Value Settings::read(const std::string& key, const sl::Value& fallback, const Rules& rules) {
+  declarations_.insert_or_assign(key,
+                                 KeyDeclaration{fallback, rules.limits, rules.help, rules.allows_square});
   // From the lowest priority to the highest. Each is checked, even if another overrides it.
   std::vector<std::string> keys{key};
   if (!rules.shared_table.empty()) {
@@ -62,10 +64,16 @@ sl::Value Settings::read(const std::string& key, const sl::Value& fallback, cons
 
 sl::Value Settings::checked(const std::string& key, const ManifestEntry& entry, int32_t kind,
                             const Rules& rules) const {
-  const std::optional<sl::Value> value = value_as_kind(entry, kind, rules.allows_square);
+  const bool is_auto_or_number = rules.limits.contains("or_number");
+  if (is_auto_or_number && entry.value == sl::Value("auto")) {
+    return *entry.value;
+  }
+  const std::optional<sl::Value> value =
+      value_as_kind(entry, is_auto_or_number ? SL_NUMBER : kind, rules.allows_square);
   if (!value) {
+    const char* wanted = is_auto_or_number ? "a number or \"auto\"" : describe_kind(kind);
     throw InputError("{}: {} must be {}, not {}", entry.origin, key,
-                     rules.allows_square ? "an integer or [height, width]" : describe_kind(kind),
+                     rules.allows_square ? "an integer or [height, width]" : wanted,
                      entry.value ? format_value(*entry.value) : entry.type_name);
   }
   if (const std::optional<std::string> violation = find_violation(*value, rules.limits)) {
@@ -101,11 +109,6 @@ fs::path Settings::required_path(const std::string& key) {
 const ManifestEntry* Settings::find(const std::string& key) const {
   const auto found = manifest_.entries.find(key);
   return found == manifest_.entries.end() ? nullptr : &found->second;
-}
-
-bool Settings::is_overridden(int layer) const {
-  return std::ranges::any_of(manifest_.entries,
-                             [&](const auto& named) { return named.second.layer > layer; });
 }
 
 std::vector<std::string> Settings::tables_in(const std::string& table) {
@@ -152,6 +155,17 @@ void Settings::declare(const std::string& key) {
   }
 }
 
+void Settings::discard_older(const std::string& table, const std::string& cause,
+                             std::initializer_list<const char*> names) {
+  const ManifestEntry* newer = find(key_in(table, cause));
+  for (const char* name : names) {
+    const ManifestEntry* entry = find(key_in(table, name));
+    if (newer != nullptr && entry != nullptr && entry->layer < newer->layer) {
+      discard(key_in(table, name));
+    }
+  }
+}
+
 void Settings::keep_table(const std::string& table) {
   record(table + ".", false);
 }
@@ -194,13 +208,14 @@ void Settings::refuse_unknown_keys_in(const std::string& table) const {
 
 void Settings::refuse_unknown_keys() const {
   for (const auto& [key, entry] : manifest_.entries) {
-    if (!declared_.contains(key)) {
+    // Only `sweep` reads that table.
+    if (!declared_.contains(key) && !key.starts_with("sweep.")) {
       refuse_unknown(key);
     }
   }
   for (const auto& [key, value] : suggestions_) {
     if (!declared_.contains(key)) {
-      throw InputError("the method suggests a default for {}, which is not a manifest key", key);
+      throw InputError("a plugin suggests a default for {}, which is not a manifest key", key);
     }
   }
 }

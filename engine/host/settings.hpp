@@ -6,6 +6,15 @@
 
 namespace sidelight {
 
+/// A key as it was read.
+struct KeyDeclaration {
+  sl::Value fallback;
+  sl::Attributes limits;
+  /// Only plugins give any.
+  std::string help;
+  bool allows_square = false;
+};
+
 /// Typed reading of a manifest. Reading a key declares it, so what is left unread is unknown, and what was
 /// read is the manifest with every default written out. All errors are InputError, with file and line.
 class Settings {
@@ -19,6 +28,7 @@ class Settings {
     std::string shared_table;
     /// One integer may stand for a pair of equal ones.
     bool allows_square = false;
+    std::string help;
   };
 
   /// The manifest's value, or else the method's suggestion, or else `fallback`, whose type it has.
@@ -34,8 +44,6 @@ class Settings {
 
   /// The key's or table's entry, or null.
   const ManifestEntry* find(const std::string& key) const;
-  /// Whether a later file or --set than that layer gives any key.
-  bool is_overridden(int layer) const;
   /// The names of the tables in a table whose names the user chooses.
   std::vector<std::string> tables_in(const std::string& table);
   /// The keys in a table and in the tables below it.
@@ -50,6 +58,10 @@ class Settings {
   void record(const std::string& key, const sl::Value& value);
   /// Forgets a key that a later layer of the manifest has made meaningless.
   void discard(const std::string& key) { manifest_.entries.erase(key); }
+
+  /// Forgets the named keys of the table that were given in an earlier layer than its key `cause`.
+  void discard_older(const std::string& table, const std::string& cause,
+                     std::initializer_list<const char*> names);
 
   void suggest(const std::string& key, const sl::Value& value) { suggestions_.insert_or_assign(key, value); }
   const sl::Value* suggestion(const std::string& key) const;
@@ -66,6 +78,9 @@ class Settings {
   void refuse_unknown_keys() const;
 
   const KeyValues& resolved() const { return resolved_; }
+  const Manifest& manifest() const { return manifest_; }
+  const std::map<std::string, KeyDeclaration>& declarations() const { return declarations_; }
+  const std::map<std::string, sl::Value>& suggestions() const { return suggestions_; }
 
  private:
   sl::Value checked(const std::string& key, const ManifestEntry& entry, int32_t kind,
@@ -77,6 +92,7 @@ class Settings {
   /// Keys, and the tables above them.
   std::set<std::string> declared_;
   KeyValues resolved_;
+  std::map<std::string, KeyDeclaration> declarations_;
 };
 
 }  // namespace sidelight

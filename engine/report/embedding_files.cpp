@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
-
-#include "base/csv_cell.hpp"
+#include "base/text.hpp"
+#include "data/rows.hpp"
+#include "report/csv_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -32,17 +32,14 @@ void write_npy(const fs::path& file, const Matrix& matrix) {
 void write_image_table(const fs::path& file, const ImageSet& images) {
   std::string table(table_header);
   for (int64_t index = 0; index < images.size(); ++index) {
-    const std::string label = images.classes().empty() ? "" : images.classes()[images.label(index)];
     table +=
-        fmt::format("{},{},{}\n", csv_cell(images.id(index)), csv_cell(images.name(index)), csv_cell(label));
+        csv_line({images.id(index), images.name(index), join(images.labels(index), {&label_separator, 1})});
   }
   write_file_atomically(file, table);
 }
 
 bool is_image_table(const fs::path& file) {
-  std::string start(table_header.size(), ' ');
-  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == table_header;
+  return file_starts_with(file, table_header);
 }
 
 }  // namespace sidelight

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/thumbnails.hpp"
 #include "runtime/executor.hpp"
 
 namespace sidelight {
@@ -65,21 +66,6 @@ HostTensor augment(const ImageSet& images, const View& view, const std::vector<A
   executor.set_input(draws_input(0), drawn);
   executor.run();
   return executor.output("view").converted_to(DType::f32);
-}
-
-/// As a mean and a deviation that map black to 0 and white to 1.
-ChannelStatistics range_to_show(const ImageSet& images) {
-  const int64_t channels = images.shape().channels;
-  ChannelStatistics range{Numbers(channels, 0), Numbers(channels, 1)};
-  if (!images.shape().is_picture()) {
-    const ChannelStatistics measured = measure_channels(images, 1, {{1, 99}});
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      range.mean[channel] = measured.low[channel];
-      const double span = measured.high[channel] - measured.low[channel];
-      range.deviation[channel] = span > 0 ? span : 1;
-    }
-  }
-  return range;
 }
 
 class Sheet {

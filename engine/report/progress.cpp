@@ -10,6 +10,9 @@
 #include <iostream>
 
 #include "base/text.hpp"
+#include "eval/monitor.hpp"
+#include "report/collapse.hpp"
+#include "report/text_tables.hpp"
 
 namespace sidelight {
 
@@ -46,6 +49,35 @@ void ProgressDisplay::update(const StepMetrics& metrics, const RunPosition& posi
   if (is_first || since_shown_.seconds() >= (bar_ ? 0.2 : 10)) {
     show();
   }
+  if (metrics.find(rankme_metric)) {
+    show_monitor(metrics, position.step == position.total_steps);
+  }
+}
+
+void ProgressDisplay::show_monitor(const StepMetrics& metrics, bool is_last) {
+  const char* clear_bar = bar_ ? "\r\033[K" : "";
+  const std::optional<std::string> collapse = find_collapse(metrics);
+  if (collapse && (!is_collapsed_ || is_last)) {
+    std::cerr << clear_bar << "warning: " << *collapse << '\n';
+  } else if (!collapse && is_collapsed_) {
+    std::cerr << clear_bar << "The collapse has passed.\n";
+  }
+  is_collapsed_ = collapse.has_value();
+  if (!is_last && since_monitor_shown_.seconds() < 10) {
+    return;
+  }
+  since_monitor_shown_ = {};
+  std::string line = fmt::format("epoch {}  RankMe {:.1f}  spread {:.2f}", metrics.epoch + 1,
+                                 *metrics.find(rankme_metric), *metrics.find(feature_spread_metric));
+  if (const std::optional<double> knn = metrics.find(knn_metric)) {
+    line += "  kNN " + format_percent(*knn);
+  }
+  for (const auto& [name, value] : metrics.values) {
+    if (const double ceiling = metrics.find(name + ceiling_suffix).value_or(0); ceiling > 0) {
+      line += fmt::format("  {} at {:.0f}% of its ceiling", name, 100 * value / ceiling);
+    }
+  }
+  std::cerr << clear_bar << line << '\n';
 }
 
 void ProgressDisplay::show() {

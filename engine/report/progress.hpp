@@ -8,7 +8,8 @@
 
 namespace sidelight {
 
-/// Shows training on standard error: a bar on a terminal, and otherwise a line every ten seconds.
+/// Shows training on standard error: a bar on a terminal, and otherwise a line every ten seconds. Warns of a
+/// collapse.
 class ProgressDisplay {
  public:
   ProgressDisplay(RunPosition start, int64_t batch_rows);
@@ -23,6 +24,7 @@ class ProgressDisplay {
   struct Bar;
 
   void show();
+  void show_monitor(const StepMetrics& metrics, bool is_last);
 
   RunPosition start_;
   int64_t batch_rows_;
@@ -31,6 +33,8 @@ class ProgressDisplay {
   std::string status_;
   double share_done_ = 0;
   bool is_shown_ = true;
+  bool is_collapsed_ = false;
+  Stopwatch since_monitor_shown_;
 };
 
 }  // namespace sidelight

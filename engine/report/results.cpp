@@ -1,72 +1,205 @@
 #include "report/results.hpp"
 
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace sidelight {
+namespace {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metrics, accuracy, mean_per_class, macro_precision, macro_recall, macro_f1)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EncoderScores, linear, knn)
+using Json = nlohmann::ordered_json;
 
-void write_results(const fs::path& file, const Results& results) {
-  nlohmann::json evaluations = nlohmann::json::object();
-  for (const EvaluationResult& evaluation : results.evaluations) {
-    evaluations[evaluation.name] = evaluation.trained;
-    evaluations[evaluation.name]["untrained"] = evaluation.untrained;
-  }
-  const nlohmann::json document{{"eval", evaluations}, {"images_per_s", results.images_per_s}};
-  write_file_atomically(file, document.dump(2) + "\n");
+constexpr size_t most_confused_classes = 200;
+constexpr std::array classifiers{"linear", "knn", "finetuned"};
+
+/// JSON has null for NaN, and an older file lacks newer fields.
+double number_in(const Json& object, const char* name) {
+  return object.contains(name) && object.at(name).is_number() ? object.at(name).get<double>() : NAN;
 }
 
-Results read_results(const fs::path& file) {
-  try {
-    const nlohmann::json document = nlohmann::json::parse(read_file(file));
-    Results results{.images_per_s = document.at("images_per_s").get<double>()};
-    for (const auto& [name, scores] : document.at("eval").items()) {
-      results.evaluations.push_back(
-          {name, scores.get<EncoderScores>(), scores.at("untrained").get<EncoderScores>()});
+Interval interval_from(const Json& pair) {
+  return pair.at(0).is_number() ? pair.get<Interval>() : Interval{NAN, NAN};
+}
+
+Json to_json(const Metrics& metrics) {
+  Json object;
+  for (const MetricField& field : metric_fields) {
+    object[field.name] = metrics.*field.member;
+  }
+  return object;
+}
+
+Metrics metrics_from(const Json& object) {
+  Metrics metrics;
+  for (const MetricField& field : metric_fields) {
+    metrics.*field.member = number_in(object, field.name);
+  }
+  return metrics;
+}
+
+void add_spread(Json& scores, const char* name, const std::vector<Metrics>& rows) {
+  if (rows.empty()) {
+    return;
+  }
+  for (const MetricField& field : metric_fields) {
+    Numbers values;
+    for (const Metrics& row : rows) {
+      values.push_back(row.*field.member);
     }
-    return results;
-  } catch (const nlohmann::json::exception& reason) {
-    throw InputError("{} is damaged ({}); `sidelight eval` writes it anew", file.string(), reason.what());
+    const MeanAndDeviation spread(values);
+    scores[name][field.name] = {{"mean", spread.mean}, {"deviation", spread.deviation}, {"values", values}};
   }
 }
 
-std::string format_percent(double fraction) {
-  return fmt::format("{:.1f}%", 100 * fraction);
-}
-
-std::vector<std::vector<std::string>> accuracy_table(const Results& results) {
-  std::vector<std::vector<std::string>> rows{
-      {"evaluation", "linear", "untrained linear", "kNN", "untrained kNN"}};
-  for (const EvaluationResult& evaluation : results.evaluations) {
-    rows.push_back({evaluation.name, format_percent(evaluation.trained.linear.accuracy),
-                    format_percent(evaluation.untrained.linear.accuracy),
-                    format_percent(evaluation.trained.knn.accuracy),
-                    format_percent(evaluation.untrained.knn.accuracy)});
+std::vector<Metrics> spread_from(const Json& scores, const char* name) {
+  if (!scores.contains(name)) {
+    return {};
+  }
+  std::vector<Metrics> rows(scores.at(name).at("accuracy").at("values").size());
+  for (const MetricField& field : metric_fields) {
+    for (size_t index = 0; index < rows.size(); ++index) {
+      const Json& value = scores.at(name).at(field.name).at("values").at(index);
+      rows[index].*field.member = value.is_number() ? value.get<double>() : NAN;
+    }
   }
   return rows;
 }
 
-std::string format_table(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<size_t> widths(rows.at(0).size());
-  for (const std::vector<std::string>& row : rows) {
-    for (size_t column = 0; column < widths.size(); ++column) {
-      widths[column] = std::max(widths[column], row.at(column).size());
+Json to_json(const Scores& scores) {
+  Json object = to_json(scores.metrics);
+  if (!scores.intervals.empty()) {
+    object["interval"] = scores.intervals;
+  }
+  if (!scores.selection.empty()) {
+    object["selected"] = scores.selection;
+  }
+  add_spread(object, "folds", scores.folds);
+  add_spread(object, "repeats", scores.repeats);
+  for (const ClassMetrics& one : scores.by_class) {
+    object["per_class"].push_back({{"images", std::llround(one.images)},
+                                   {"predicted", std::llround(one.predicted)},
+                                   {"precision", one.precision},
+                                   {"recall", one.recall},
+                                   {"f1", one.f1},
+                                   {"auc", one.auc}});
+  }
+  if (!scores.confusion.empty() && scores.confusion.size() <= most_confused_classes) {
+    object["confusion"] = scores.confusion;
+  }
+  return object;
+}
+
+Scores scores_from(const Json& object) {
+  Scores scores{.metrics = metrics_from(object),
+                .confusion = object.value("confusion", Confusion()),
+                .folds = spread_from(object, "folds"),
+                .repeats = spread_from(object, "repeats"),
+                .selection = object.value("selected", Selection())};
+  scores.metrics.accuracy = object.at("accuracy");
+  const Json intervals = object.value("interval", Json::object());
+  for (const auto& [name, pair] : intervals.items()) {
+    scores.intervals[name] = interval_from(pair);
+  }
+  for (const Json& one : object.value("per_class", Json::array())) {
+    scores.by_class.push_back({one.at("images"), one.at("predicted"), one.at("precision"), one.at("recall"),
+                               one.at("f1"), number_in(one, "auc")});
+  }
+  return scores;
+}
+
+void add_classifiers(Json& object, const EncoderScores& scores) {
+  for (const char* name : classifiers) {
+    if (scores.contains(name)) {
+      object[name] = to_json(scores.at(name));
     }
   }
-  std::vector<std::string> lines;
-  for (const std::vector<std::string>& row : rows) {
-    std::string line = fmt::format("{:<{}}", row[0], widths[0]);
-    for (size_t column = 1; column < widths.size(); ++column) {
-      line += fmt::format("   {:>{}}", row[column], widths[column]);
-    }
-    lines.push_back(line);
+}
+
+EncoderScores classifiers_from(const Json& object, bool is_finetuned) {
+  EncoderScores scores{{"linear", scores_from(object.at("linear"))}, {"knn", scores_from(object.at("knn"))}};
+  if (is_finetuned) {
+    scores["finetuned"] = scores_from(object.at("finetuned"));
   }
-  return join(lines, "\n");
+  return scores;
+}
+
+Json to_json(const EvaluationResult& result) {
+  Json object{{"metric", result.metric},
+              {"images", result.images},
+              {"groups", result.groups},
+              {"multi_label", result.is_multi_label},
+              {"classes", result.classes},
+              {"gain", result.leading_score(result.trained) - result.leading_score(result.untrained)}};
+  if (result.gain_interval) {
+    object["gain_interval"] = *result.gain_interval;
+  }
+  add_classifiers(object, result.trained);
+  add_classifiers(object["untrained"], result.untrained);
+  return object;
+}
+
+EvaluationResult evaluation_from(const std::string& name, const Json& object) {
+  const bool is_finetuned = object.contains("finetuned");
+  EvaluationResult result{.name = name,
+                          .classes = object.value("classes", std::vector<std::string>()),
+                          .is_multi_label = object.value("multi_label", false),
+                          .images = object.value("images", int64_t{0}),
+                          .groups = object.value("groups", int64_t{0}),
+                          .metric = metric_field(object.value("metric", "accuracy")).name,
+                          .trained = classifiers_from(object, is_finetuned),
+                          .untrained = classifiers_from(object.at("untrained"), is_finetuned)};
+  if (object.contains("gain_interval")) {
+    result.gain_interval = interval_from(object.at("gain_interval"));
+  }
+  return result;
+}
+
+/// As dump(), but a list of numbers stays on one line.
+void append_json(const Json& value, const std::string& indent, std::string& text) {
+  if (!value.is_structured() || value.empty() ||
+      (value.is_array() && std::ranges::none_of(value, &Json::is_structured))) {
+    text += value.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  const std::string inner = indent + "  ";
+  const char* before = value.is_array() ? "[\n" : "{\n";
+  for (const auto& [name, item] : value.items()) {
+    text += std::exchange(before, ",\n") + inner + (value.is_array() ? "" : Json(name).dump() + ": ");
+    append_json(item, inner, text);
+  }
+  text += "\n" + indent + (value.is_array() ? "]" : "}");
+}
+
+}  // namespace
+
+const EvaluationResult* Results::find(const std::string& name) const {
+  const auto found = std::ranges::find(evaluations, name, &EvaluationResult::name);
+  return found == evaluations.end() ? nullptr : &*found;
+}
+
+void write_results(const fs::path& file, const Results& results) {
+  Json evaluations = Json::object();
+  for (const EvaluationResult& evaluation : results.evaluations) {
+    evaluations[evaluation.name] = to_json(evaluation);
+  }
+  std::string text;
+  append_json({{"images_per_s", results.images_per_s}, {"eval", evaluations}}, "", text);
+  write_file_atomically(file, text + "\n");
+}
+
+Results read_results(const fs::path& file) {
+  try {
+    const Json document = Json::parse(read_file(file));
+    Results results{.images_per_s = document.at("images_per_s").get<double>()};
+    for (const auto& [name, object] : document.at("eval").items()) {
+      results.evaluations.push_back(evaluation_from(name, object));
+    }
+    return results;
+  } catch (const Json::exception& reason) {
+    throw InputError("{} is damaged ({}); `sidelight eval` writes it anew", file.string(), reason.what());
+  }
 }
 
 }  // namespace sidelight

@@ -1,4 +1,4 @@
-// results.json, and the same as a table.
+// results.json.
 #pragma once
 
 #include "eval/evaluate.hpp"
@@ -6,18 +6,16 @@
 namespace sidelight {
 
 struct Results {
+  /// In the order of their names.
   std::vector<EvaluationResult> evaluations;
   /// Over all training steps, side rows included; an image counts once, with all of its views.
   double images_per_s = 0;
+
+  /// Null if there is none.
+  const EvaluationResult* find(const std::string& name) const;
 };
 
 void write_results(const fs::path& file, const Results& results);
 Results read_results(const fs::path& file);
-
-/// A header, then a row for each evaluation, with accuracies in percent.
-std::vector<std::vector<std::string>> accuracy_table(const Results& results);
-std::string format_percent(double fraction);
-/// In aligned columns.
-std::string format_table(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace sidelight

@@ -8,25 +8,12 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "data/remembered_set.hpp"
+#include "experiment/random_inputs.hpp"
 #include "train/across_ranks.hpp"
 #include "train/step_graph.hpp"
 
 namespace sidelight {
 namespace {
-
-/// Multiples of 2^-24, which float32 holds exactly, so that no draw rounds up to 1.
-template <typename Real>
-void draw_rows(HostTensor& numbers, uint64_t seed, const std::string& stream, int64_t step) {
-  constexpr int64_t levels = int64_t{1} << 24;
-  const int64_t rows = numbers.shape()[0];
-  const size_t length = numbers.as<Real>().size() / rows;
-  for (int64_t row = 0; row < rows; ++row) {
-    Random random(seed, stream, step, row);
-    for (Real& number : numbers.as<Real>().subspan(row * length, length)) {
-      number = static_cast<Real>(random.below(levels)) / levels;
-    }
-  }
-}
 
 /// From `index` on. It throws before it has gone all the way round.
 template <typename Read>
@@ -210,7 +197,7 @@ void Batches::feed_augmentations(int64_t step, Executor& executor) {
 void Batches::feed_plugin_inputs(int64_t step, Executor& executor) {
   const Graph& graph = executor.plan().graph();
   for (const auto& [name, input] : graph.inputs) {
-    if (name != labels_input && !name.starts_with(random_input_prefix)) {
+    if (name != labels_input && !is_random_input(name)) {
       continue;
     }
     HostTensor& value = plugin_inputs_.try_emplace(name, graph.types[input]).first->second;
@@ -221,10 +208,8 @@ void Batches::feed_plugin_inputs(int64_t step, Executor& executor) {
         value.as<int64_t>()[global_row(row)] = main().label(indices_[row]);
       }
       ranks_.sum(value.data(), value.type().elements(), DType::i64);
-    } else if (value.type().dtype == DType::f64) {
-      draw_rows<double>(value, experiment_.seed, name, step);
     } else {
-      draw_rows<float>(value, experiment_.seed, name, step);
+      draw_random_input(value, experiment_.seed, name, step);
     }
     executor.set_input(name, value);
   }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <optional>
@@ -85,6 +86,11 @@ fs::path keep_steps(const fs::path& file, int64_t steps, int64_t steps_per_epoch
 }
 
 }  // namespace
+
+std::optional<double> StepMetrics::find(std::string_view name) const {
+  const auto found = std::ranges::find(values, name, &NamedNumbers::value_type::first);
+  return found == values.end() ? std::nullopt : std::optional(found->second);
+}
 
 MetricsLog::MetricsLog(const fs::path& file, int64_t first_step, int64_t steps_per_epoch)
     : file_(keep_steps(file, first_step, steps_per_epoch), OutputFile::Mode::append) {}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,11 +10,18 @@
 
 namespace sidelight {
 
+using NamedNumbers = std::vector<std::pair<std::string, double>>;
+
+/// A plugin that logs X and X_ceiling says that X cannot pass that.
+constexpr const char* ceiling_suffix = "_ceiling";
+
 struct StepMetrics {
   int64_t step = 0;
   int64_t epoch = 0;
   /// `loss` comes first.
-  std::vector<std::pair<std::string, double>> values;
+  NamedNumbers values;
+
+  std::optional<double> find(std::string_view name) const;
 };
 
 class MetricsLog {

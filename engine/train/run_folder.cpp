@@ -73,19 +73,26 @@ bool is_moved_weights(const Manifest& stored, const Manifest& given, const std::
          describe_entry(stored, revision) == describe_entry(given, revision);
 }
 
-std::vector<std::string> list_changes(const Manifest& stored, const Manifest& given) {
+std::set<std::string> changed_keys(const Manifest& stored, const Manifest& given) {
   std::set<std::string> keys;
   for (const Manifest* manifest : {&stored, &given}) {
-    const std::vector<std::string> names = names_in(manifest->entries);
-    keys.insert(names.begin(), names.end());
+    for (const auto& [key, entry] : manifest->entries) {
+      if (describe_entry(stored, key) != describe_entry(given, key) && affects_results(key)) {
+        keys.insert(key);
+      }
+    }
   }
+  return keys;
+}
+
+std::vector<std::string> list_training_changes(const Manifest& stored, const Experiment& experiment) {
+  const Manifest given = written_out(experiment);
   std::vector<std::string> changes;
-  for (const std::string& key : keys) {
-    const std::string before = describe_entry(stored, key);
-    const std::string now = describe_entry(given, key);
-    if (before != now && affects_results(key) && !is_moved_data(stored, given, key) &&
+  for (const std::string& key : changed_keys(stored, given)) {
+    if (!experiment.is_only_for_evaluation(key) && !is_moved_data(stored, given, key) &&
         !is_moved_weights(stored, given, key)) {
-      changes.push_back(fmt::format("{} was {} and is now {}", key, before, now));
+      changes.push_back(fmt::format("{} was {} and is now {}", key, describe_entry(stored, key),
+                                    describe_entry(given, key)));
     }
   }
   return changes;
@@ -95,7 +102,8 @@ std::vector<std::string> list_changes(const Manifest& stored, const Manifest& gi
 std::vector<fs::path> files_of(const RunFolder& run) {
   return {run.metrics(),         run.checkpoint(),  run.previous_checkpoint(),
           run.next_checkpoint(), run.fingerprint(), run.encoder(),
-          run.report(),          run.results(),     run.unreadable()};
+          run.report(),          run.results(),     run.unreadable(),
+          run.evaluations()};
 }
 
 }  // namespace
@@ -110,7 +118,6 @@ bool RunFolder::is_writable() const {
 }
 
 void RunFolder::check_belongs_to(const Experiment& experiment) const {
-  const Manifest given = written_out(experiment);
   if (!fs::exists(manifest())) {
     for (const fs::path& file : files_of(*this)) {
       if (fs::exists(file)) {
@@ -121,20 +128,42 @@ void RunFolder::check_belongs_to(const Experiment& experiment) const {
     }
     return;
   }
+  need_same_training(experiment, "Undo the change to resume it, or choose another --out");
+}
+
+void RunFolder::need_same_training(const Experiment& experiment, const char* advice) const {
   const Manifest stored = load_run_manifest(manifest());
   if (!stored.entries.contains("format")) {
     throw InputError("{} was not written by a run, and a run needs that name; choose another --out",
                      manifest().string());
   }
-  std::vector<std::string> changes = list_changes(stored, given);
+  std::vector<std::string> changes = list_training_changes(stored, experiment);
   if (!changes.empty()) {
-    changes = list_changes(with_current_defaults(stored), given);
+    changes = list_training_changes(with_current_defaults(stored), experiment);
   }
   if (!changes.empty()) {
-    throw InputError(
-        "{} holds a run with another manifest:\n  {}\nUndo the change to resume it, or choose another --out",
-        folder.string(), join(changes, "\n  "));
+    throw InputError("{} holds a run with another manifest:\n  {}\n{}", folder.string(),
+                     join(changes, "\n  "), advice);
   }
+}
+
+std::set<std::string> RunFolder::changed_evaluations(const Experiment& experiment) const {
+  const Manifest stored = with_current_defaults(load_run_manifest(manifest()));
+  const Manifest given = written_out(experiment);
+  std::set<std::string> keys = changed_keys(stored, given);
+  std::erase_if(keys, [&](const std::string& key) { return is_moved_data(stored, given, key); });
+  const auto has_changed = [&](const std::string& table) {
+    return std::ranges::any_of(keys, [&](const std::string& key) { return key.starts_with(table + "."); });
+  };
+  std::set<std::string> names;
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    if (has_changed("eval." + evaluation.name) ||
+        std::ranges::any_of(evaluation.sets(),
+                            [&](const std::string& set) { return has_changed("data." + set); })) {
+      names.insert(evaluation.name);
+    }
+  }
+  return names;
 }
 
 void RunFolder::remove_leftovers() const {

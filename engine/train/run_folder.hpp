@@ -18,6 +18,17 @@ struct RunFolder {
   fs::path encoder() const { return folder / "encoder.safetensors"; }
   fs::path report() const { return folder / "report.html"; }
   fs::path unreadable() const { return folder / "unreadable.csv"; }
+  fs::path events() const { return folder / "tensorboard"; }
+  fs::path evaluations() const { return folder / "evaluations"; }
+  fs::path classifier(const std::string& evaluation) const {
+    return evaluations() / evaluation / "classifier.safetensors";
+  }
+  /// `classifier` is "linear", "knn" or "finetuned".
+  fs::path predictions(const std::string& evaluation, const std::string& classifier) const {
+    return evaluations() / evaluation / ("predictions-" + classifier + ".csv");
+  }
+  fs::path audit() const { return folder / "audit.csv"; }
+  fs::path audit_sheet() const { return folder / "audit.png"; }
   /// Written last, so it marks a finished run.
   fs::path results() const { return folder / "results.json"; }
 
@@ -25,9 +36,16 @@ struct RunFolder {
   bool has_started() const;
   bool is_writable() const;
 
-  /// Refuses a folder that holds a run of another manifest, naming the keys, or files that a run would
-  /// overwrite but could not resume from.
+  /// Refuses a folder that holds a run that was trained in another way, naming the keys, or files that a run
+  /// would overwrite but could not resume from.
   void check_belongs_to(const Experiment& experiment) const;
+
+  /// The first half of that. `advice` ends the error.
+  void need_same_training(const Experiment& experiment, const char* advice) const;
+
+  /// The experiment's evaluations that the run lacks, or has with other settings or sets.
+  std::set<std::string> changed_evaluations(const Experiment& experiment) const;
+
   /// Removes the files that a killed run was writing.
   void remove_leftovers() const;
   /// Writes the manifest with every default.

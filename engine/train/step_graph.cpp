@@ -5,34 +5,42 @@
 #include <algorithm>
 
 #include "experiment/optimiser.hpp"
-#include "graph/autograd.hpp"
 #include "runtime/idle_biases.hpp"
 #include "runtime/split_rows.hpp"
 
 namespace sidelight {
 namespace {
 
-/// Leaves out the parameters that the loss does not depend on, so that not even decay touches them.
-std::map<std::string, Tensor> parameter_gradients(Tracer& tracer, const Model& model, const Tensor& loss) {
-  std::vector<std::string> names;
-  Tensors parameters;
-  for (const StateDeclaration& state : model.states()) {
-    if (state.is_trained) {
-      names.push_back(state.name);
-      parameters.push_back(tracer.read_state(state.name, {tracer.real(), state.shape}));
-    }
+/// The innermost module with a loss of its own that the parameter is in, or else "".
+std::string owner_of(const std::string& parameter, const StepTrace& step) {
+  std::string module = table_of(parameter);
+  while (!module.empty() && !step.own_losses.contains(module)) {
+    module = table_of(module);
   }
-  const Tensors found = differentiate(tracer, loss, parameters);
+  return module;
+}
+
+std::map<std::string, Tensor> parameter_gradients(Tracer& tracer, const Model& model, const StepTrace& step) {
   std::map<std::string, Tensor> gradients;
-  for (size_t index = 0; index < found.size(); ++index) {
-    if (found[index].defined()) {
-      gradients.emplace(names[index], found[index]);
-    }
+  for (const Objective& objective : objectives_of(tracer, model, step)) {
+    gradients.merge(gradients_by_name(tracer, objective.loss, objective.names, objective.parameters));
   }
   if (gradients.empty()) {
     throw InputError("the method's loss depends on no parameter, so there is nothing to train");
   }
   return gradients;
+}
+
+/// How far the main rows' embeddings are from their mean, on average, once they have length 1.
+void log_embedding_spread(Tracer& tracer, StepTrace& step, int64_t main_rows) {
+  const Tensors& published = step.published["embedding"];
+  if (published.empty() || published[0].rank() != 2 || published[0].size(0) < main_rows) {
+    return;
+  }
+  tracer.set_path("the metrics");
+  const Tensor directions = unit(slice(stop_gradient(published[0]), 0, 0, main_rows));
+  const Tensor squares = sum(square(directions - mean(directions, 0)));
+  step.metrics.push_back({embedding_spread_metric, sqrt(squares / static_cast<double>(main_rows))});
 }
 
 std::vector<std::string> add_outputs(Tracer& tracer, const std::vector<NamedScalar>& scalars) {
@@ -54,13 +62,7 @@ void output_all_scalars(Tracer& tracer, const StepOutputs& outputs) {
 }
 
 StepOutputs trace_from_images(Tracer& tracer, const Experiment& experiment) {
-  Tensors views;
-  for (const View& view : experiment.views) {
-    const TensorType images =
-        images_type(experiment.train.batch.rows(), experiment.sources.at(view.component));
-    views.push_back(trace_view(tracer, images, views.size(), view, experiment.normalisation.is_clipped()));
-  }
-  const StepOutputs outputs = trace_learning(tracer, experiment, views);
+  const StepOutputs outputs = trace_learning(tracer, experiment, trace_views(tracer, experiment));
   output_all_scalars(tracer, outputs);
   return outputs;
 }
@@ -122,12 +124,42 @@ std::vector<std::string> StepOutputs::all() const {
   return names;
 }
 
+Tensors trace_views(Tracer& tracer, const Experiment& experiment) {
+  Tensors views;
+  for (const View& view : experiment.views) {
+    const TensorType images =
+        images_type(experiment.train.batch.rows(), experiment.sources.at(view.component));
+    views.push_back(trace_view(tracer, images, views.size(), view, experiment.normalisation.is_clipped()));
+  }
+  return views;
+}
+
+std::vector<Objective> objectives_of(Tracer& tracer, const Model& model, const StepTrace& step) {
+  std::map<std::string, Objective> by_owner;
+  for (const StateDeclaration& state : model.states()) {
+    if (state.is_trained) {
+      const std::string owner = owner_of(state.name, step);
+      Objective& objective = by_owner[owner];
+      objective.loss = owner.empty() ? step.loss : step.own_losses.at(owner);
+      objective.names.push_back(state.name);
+      objective.parameters.push_back(tracer.read_state(state.name, {tracer.real(), state.shape}));
+    }
+  }
+  std::vector<Objective> objectives;
+  objectives.reserve(by_owner.size());
+  for (auto& [owner, objective] : by_owner) {
+    objectives.push_back(std::move(objective));
+  }
+  return objectives;
+}
+
 StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const Tensors& views) {
-  const StepTrace step = experiment.model.trace_step(tracer, views);
+  StepTrace step = experiment.model.trace_step(tracer, views);
+  log_embedding_spread(tracer, step, experiment.train.batch.main_rows);
   tracer.output("loss", step.loss);
-  const auto gradients = parameter_gradients(tracer, experiment.model, step.loss);
+  const auto gradients = parameter_gradients(tracer, experiment.model, step);
   tracer.output("gradient_norm", trace_update(tracer, experiment.optimiser, gradients));
-  experiment.model.trace_teacher_updates(tracer);
+  experiment.model.trace_after_update(tracer);
   return {add_outputs(tracer, step.terms), add_outputs(tracer, step.metrics)};
 }
 

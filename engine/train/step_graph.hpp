@@ -20,6 +20,21 @@ constexpr const char* scalars_output = "engine.scalars";
 /// With resident sets: the image in each row of the batch.
 constexpr const char* rows_input = "engine.rows";
 
+constexpr const char* embedding_spread_metric = "monitor.embedding_spread";
+
+/// Each copy of each view, from the source images on.
+Tensors trace_views(Tracer& tracer, const Experiment& experiment);
+
+/// A loss, with the parameters that it trains.
+struct Objective {
+  Tensor loss;
+  std::vector<std::string> names;
+  Tensors parameters;
+};
+
+/// The step's loss, and those that modules have of their own.
+std::vector<Objective> objectives_of(Tracer& tracer, const Model& model, const StepTrace& step);
+
 /// Traces the loss of the views, the backward pass, and the updates of parameters and teachers.
 StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const Tensors& views);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -151,42 +152,55 @@ void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
 
 void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe) {
   save();
-  Executor executor(step_.plan, states_);
-  executor.set_scalar(rank_input, ranks_.index);
-  if (step_.plan.graph().inputs.contains(rows_input)) {
-    batches_.upload_sets(executor);
-  }
   const int64_t last = std::min(options.stop_at.value_or(position_.total_steps), position_.total_steps);
   // A GPU always has the next step queued, so its metrics are read one step late.
   const size_t steps_ahead = compute_.backend.is_gpu() && !options.debug ? 1 : 0;
 
   Stopwatch since_checkpoint;
-  since_last_step_ = {};
   for (int64_t step = position_.step; step < last && !ranks_.any(is_stop_requested()); ++step) {
     try {
-      started_.push_back(start_step(step, executor, options.debug));
+      started_.push_back(start_step(step, options.debug));
     } catch (const InputError&) {
       // Too many images are unreadable. Once they are repaired, the run goes on from here; or from the last
       // checkpoint, if other ranks are in the middle of this step.
       if (ranks_.count == 1) {
-        finish_steps(0, observe);
+        finish_steps(0, options, observe);
         save();
       }
       throw;
     }
     const bool is_saved = (step + 1) % experiment_.train.checkpoint_steps == 0 ||
                           ranks_.any(since_checkpoint.seconds() >= experiment_.train.checkpoint_seconds);
-    finish_steps(is_saved ? 0 : steps_ahead, observe);
+    finish_steps(is_saved || is_monitored(step + 1) ? 0 : steps_ahead, options, observe);
     if (is_saved) {
       save();
       since_checkpoint = since_last_step_ = {};
     }
   }
-  finish_steps(0, observe);
+  finish_steps(0, options, observe);
   save();
+  executor_.reset();
 }
 
-Trainer::StartedStep Trainer::start_step(int64_t step, Executor& executor, bool debug) {
+Executor& Trainer::executor() {
+  if (!executor_) {
+    executor_.emplace(step_.plan, states_);
+    executor_->set_scalar(rank_input, ranks_.index);
+    if (step_.plan.graph().inputs.contains(rows_input)) {
+      batches_.upload_sets(*executor_);
+    }
+    since_last_step_ = {};
+  }
+  return *executor_;
+}
+
+bool Trainer::is_monitored(int64_t steps_done) const {
+  const int64_t period = experiment_.monitor.epochs * batches_.steps_per_epoch();
+  return period > 0 && (steps_done % period == 0 || steps_done == position_.total_steps);
+}
+
+Trainer::StartedStep Trainer::start_step(int64_t step, bool debug) {
+  Executor& executor = this->executor();
   std::map<std::string, double> scheduled =
       feed_schedules(experiment_, {step, position_.total_steps, batches_.steps_per_epoch()}, executor);
   batches_.feed(step, executor);
@@ -198,7 +212,7 @@ Trainer::StartedStep Trainer::start_step(int64_t step, Executor& executor, bool 
   return {executor.output_later(scalars_output), std::move(scheduled)};
 }
 
-void Trainer::finish_steps(size_t left, const StepObserver& observe) {
+void Trainer::finish_steps(size_t left, const TrainOptions& options, const StepObserver& observe) {
   for (; started_.size() > left; started_.pop_front()) {
     StartedStep& step = started_.front();
     const Numbers scalars = step.scalars.take().numbers();
@@ -209,11 +223,19 @@ void Trainer::finish_steps(size_t left, const StepObserver& observe) {
     need_finite_outputs(metrics, step_.outputs);
     metrics.values.insert(metrics.values.end(), step.scheduled.begin(), step.scheduled.end());
 
+    position_.seconds += std::exchange(since_last_step_, {}).seconds();
+    if (is_monitored(position_.step + 1)) {
+      // On every rank, so that all record their collectives anew together.
+      compute_.backend.finish();
+      executor_.reset();
+      if (options.monitor) {
+        std::ranges::move(options.monitor(), std::back_inserter(metrics.values));
+      }
+    }
     if (log_) {
       log_->append(metrics);
     }
     ++position_.step;
-    position_.seconds += std::exchange(since_last_step_, {}).seconds();
     observe(metrics, position_);
   }
 }

@@ -16,6 +16,8 @@ struct TrainOptions {
   std::optional<int64_t> stop_at;
   /// Run op by op, and name the first that gives a non-finite value.
   bool debug = false;
+  /// Looks at the weights every `monitor.epochs`, on the first rank. What it returns is logged with the step.
+  std::function<NamedNumbers()> monitor;
 };
 
 using StepObserver = std::function<void(const StepMetrics&, const RunPosition&)>;
@@ -46,9 +48,11 @@ class Trainer {
   void need_same_data(const RunPosition& saved) const;
   void prepare_folder();
   void run_steps(const TrainOptions& options, const StepObserver& observe);
-  StartedStep start_step(int64_t step, Executor& executor, bool debug);
+  Executor& executor();
+  StartedStep start_step(int64_t step, bool debug);
+  bool is_monitored(int64_t steps_done) const;
   /// Waits for the oldest started steps, and logs them, until only `left` remain.
-  void finish_steps(size_t left, const StepObserver& observe);
+  void finish_steps(size_t left, const TrainOptions& options, const StepObserver& observe);
   void save();
 
   const Experiment& experiment_;
@@ -65,6 +69,8 @@ class Trainer {
   /// Counts finished steps only.
   RunPosition position_;
   std::optional<MetricsLog> log_;
+  /// Made when a step needs it, since the monitor takes its memory meanwhile.
+  std::optional<Executor> executor_;
   std::deque<StartedStep> started_;
   Stopwatch since_last_step_;
 };

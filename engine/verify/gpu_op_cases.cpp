@@ -51,8 +51,7 @@ OpCase product(const Shape& stack, int64_t rows, int64_t terms, int64_t columns,
   return of(fmt::format("matmul {}{} {}{}", format_shape(shapes[0]), transpose_a ? "'" : "",
                         format_shape(shapes[1]), transpose_b ? "'" : ""),
             shapes, [=](In x) {
-              return sl::apply_op("matmul", x,
-                                  {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}})[0];
+              return apply_op("matmul", x, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}})[0];
             });
 }
 
@@ -117,7 +116,7 @@ Cases row_cases() {
          }),
       of("sum of many blocks", {{70001, 3}}, [](In x) { return sum(x[0] + 1) + sum(x[0] + 1, 0); }),
       of("squared_norm of many blocks", {{70001}, {3}, {129, 65}},
-         [](In x) { return sl::apply_op("squared_norm", x)[0]; }),
+         [](In x) { return apply_op("squared_norm", x)[0]; }),
       of("batch_norm, off centre", {{5, 31, 29, 16}, {16}, {16}},
          [](In x) { return batch_norm(x[0] + 30, x[1], x[2]).output; }),
       of("batch_norm's statistics", {{1301, 20}, {20}, {20}},
@@ -189,7 +188,7 @@ Tensor augmented(CaseInputs& inputs, In statistics, DType samples, const char* i
   Random random(channels, name_of(samples));
   const Tensor images = inputs.add("images", random_images(type, random));
   const Tensor draws = inputs.add("draws", varied_draws(type, random));
-  return stop_gradient(sl::apply_op(
+  return stop_gradient(apply_op(
       "augment",
       {images, draws, range * (0.5 + 0.1 * statistics[0]), range * (0.2 + 0.1 * square(statistics[1]))},
       {{"size", Integers{18, 14}}, {"interpolation", interpolation}})[0]);
@@ -222,7 +221,7 @@ Cases augment_cases() {
            const TensorType type{samples, {3, 5, 7, 1}};
            const Tensor set = inputs.add("set", random_images({samples, {9, 5, 7, 1}}, random));
            const Tensor images = gather(set, 0, inputs.index_input({3, 1, 1, 1}, {8, 0, 5}));
-           return stop_gradient(sl::apply_op(
+           return stop_gradient(apply_op(
                "augment", {images, inputs.add("draws", varied_draws(type, random)), x[0], square(x[0]) + 1},
                {{"size", Integers{4, 6}}})[0]);
          }});

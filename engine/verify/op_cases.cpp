@@ -16,7 +16,7 @@ Tensor positive(const Tensor& x) {
 }
 
 Tensor product(In x, bool transpose_a, bool transpose_b) {
-  return sl::apply_op("matmul", x, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}})[0];
+  return apply_op("matmul", x, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}})[0];
 }
 
 Tensor normalized(In x) {
@@ -59,13 +59,13 @@ std::vector<OpCase> arithmetic_cases() {
       of("multiply by itself", {{5}}, [](In x) { return x[0] * x[0]; }),
       of("divide", {{}, {3, 4}}, [](In x) { return x[0] / positive(x[1]); }),
       of("equal", {{3, 4}}, [](In x) { return x[0] * equal(relu(x[0]), x[0]); }),
-      of("relu_grad", {{3, 4}, {3, 4}}, [](In x) { return sl::apply_op("relu_grad", x)[0]; }),
+      of("relu_grad", {{3, 4}, {3, 4}}, [](In x) { return apply_op("relu_grad", x)[0]; }),
       of("sum of all", {{2, 3, 4}}, [](In x) { return sum(x[0]); }),
       of("sum of a middle axis", {{2, 3, 4}}, [](In x) { return sum(x[0], 1); }),
       of("mean of the last axis", {{2, 3, 4}}, [](In x) { return mean(x[0], -1, true); }),
       of("softmax", {{3, 5}}, [](In x) { return softmax(x[0]); }),
       of("log_softmax", {{2, 3, 5}}, [](In x) { return log_softmax(x[0]); }),
-      of("squared_norm", {{3, 2}, {5}}, [](In x) { return sl::apply_op("squared_norm", x)[0]; }),
+      of("squared_norm", {{3, 2}, {5}}, [](In x) { return apply_op("squared_norm", x)[0]; }),
       of("unit", {{3, 5}}, [](In x) { return unit(x[0]); }),
       of("a gradient of a gradient", {{3, 4}}, [](In x) { return grad(sum(exp(x[0]) * x[0]), x)[0]; }),
   };
@@ -73,15 +73,15 @@ std::vector<OpCase> arithmetic_cases() {
 
 std::vector<OpCase> layout_cases() {
   return {
-      of("copy", {{3, 4}}, [](In x) { return sl::apply_op("copy", x)[0]; }),
+      of("copy", {{3, 4}}, [](In x) { return apply_op("copy", x)[0]; }),
       of("reshape", {{3, 4}}, [](In x) { return reshape(x[0], {2, -1, 3}); }),
       of("broadcast", {{3, 1}}, [](In x) { return broadcast(x[0], {2, 3, 4}); }),
       of("permute", {{2, 3, 4}}, [](In x) { return permute(x[0], {2, 0, 1}); }),
       of("slice", {{3, 8, 2}}, [](In x) { return slice(x[0], 1, 1, 7, 2); }),
       of("unslice", {{2, 3}},
          [](In x) {
-           return sl::apply_op("unslice", x,
-                               {{"axis", 1}, {"start", 1}, {"stop", 6}, {"step", 2}, {"size", 7}})[0];
+           return apply_op("unslice", x,
+                           {{"axis", 1}, {"start", 1}, {"stop", 6}, {"step", 2}, {"size", 7}})[0];
          }),
       of("diagonal", {{4, 4}}, [](In x) { return diagonal(x[0]); }),
       of("concat", {{2, 3}, {2, 1}}, [](In x) { return sl::concat({x[0], x[1], x[0]}, -1); }),

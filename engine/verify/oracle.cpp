@@ -24,7 +24,7 @@ Tensor plus_input(const Tensor& value, In x, size_t index) {
 }
 
 Tensors batch_norm_relu(In x, Call call) {
-  Tensors outputs = sl::apply_op("batch_norm", leading(x, 3), call.attributes);
+  Tensors outputs = apply_op("batch_norm", leading(x, 3), call.attributes);
   outputs[0] = relu(plus_input(outputs[0], x, 3));
   return outputs;
 }
@@ -39,8 +39,8 @@ Tensors batch_norm_apply(In x, Call call) {
 }
 
 Tensors batch_norm_relu_grad(In x, Call call) {
-  const Tensor masked = sl::apply_op("relu_grad", {plus_input(x[0], x, 6), x[5]})[0];
-  Tensors outputs = sl::apply_op("batch_norm_grad", {masked, x[1], x[2], x[3], x[4]}, call.attributes);
+  const Tensor masked = apply_op("relu_grad", {plus_input(x[0], x, 6), x[5]})[0];
+  Tensors outputs = apply_op("batch_norm_grad", {masked, x[1], x[2], x[3], x[4]}, call.attributes);
   outputs.push_back(masked);
   return outputs;
 }
@@ -52,20 +52,20 @@ Tensors batch_norm_relu_grad_from_x(In x, Call call) {
 }
 
 Tensors layer_norm_grad_add(In x, Call /*call*/) {
-  Tensors outputs = sl::apply_op("layer_norm_grad", leading(x, 5));
+  Tensors outputs = apply_op("layer_norm_grad", leading(x, 5));
   outputs[0] = outputs[0] + x[5];
   return outputs;
 }
 
 Tensors matmul_add(In x, Call call) {
-  const Tensor product = sl::apply_op("matmul", leading(x, 2), call.attributes)[0];
+  const Tensor product = apply_op("matmul", leading(x, 2), call.attributes)[0];
   return {plus_input(plus_input(reshape(product, call.outputs[0].shape), x, 2), x, 3)};
 }
 
 Tensors with_each(const char* op, In x, Call call) {
   Tensors outputs;
   for (size_t index = 0; index + 1 < x.size(); ++index) {
-    outputs.push_back(sl::apply_op(op, {x[index], x.back()}, call.attributes)[0]);
+    outputs.push_back(apply_op(op, {x[index], x.back()}, call.attributes)[0]);
   }
   return outputs;
 }
@@ -73,7 +73,7 @@ Tensors with_each(const char* op, In x, Call call) {
 Tensors conv2d_grad_weight_sum(In x, Call call) {
   Tensor total = full(x[0], {}, 0);
   for (size_t index = 0; index < x.size(); index += 2) {
-    total = total + sl::apply_op("conv2d_grad_weight", {x[index], x[index + 1]}, call.attributes)[0];
+    total = total + apply_op("conv2d_grad_weight", {x[index], x[index + 1]}, call.attributes)[0];
   }
   return {total};
 }

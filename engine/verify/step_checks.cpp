@@ -152,6 +152,8 @@ Finding compare_roughly(const NamedTensors& before, const StepResult& got, const
   return worst;
 }
 
+}  // namespace
+
 Finding compare_steps(const fs::path& manifest, DType precision, Backend& backend) {
   const Experiment experiment(load_manifest(manifest), WeightsUse::none);
   const SyntheticBatches batches(experiment);
@@ -181,8 +183,6 @@ Finding compare_steps(const fs::path& manifest, DType precision, Backend& backen
   }
   return worst;
 }
-
-}  // namespace
 
 std::vector<Check> step_checks() {
   const fs::path folder = library_folder() / "checks";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "experiment/optimiser.hpp"
+#include "experiment/random_inputs.hpp"
 
 namespace sidelight {
 namespace {
@@ -16,14 +17,6 @@ HostTensor random_labels(const TensorType& type, int64_t classes, Random& random
   HostTensor labels(type);
   std::ranges::generate(labels.as<int64_t>(), [&] { return random.below(classes); });
   return labels;
-}
-
-HostTensor random_fractions(const TensorType& type, Random& random) {
-  // Float32 holds these exactly, so none rounds up to 1.
-  constexpr int64_t levels = int64_t{1} << 24;
-  Numbers numbers(type.elements());
-  std::ranges::generate(numbers, [&] { return static_cast<double>(random.below(levels)) / levels; });
-  return {type, numbers};
 }
 
 }  // namespace
@@ -78,8 +71,10 @@ void SyntheticBatches::feed(int64_t batch, Executor& executor) const {
       executor.set_input(name, images_.at(name));
     } else if (name == labels_input) {
       executor.set_input(name, random_labels(graph.types[input], experiment_.class_count(), random));
-    } else if (name.starts_with(random_input_prefix)) {
-      executor.set_input(name, random_fractions(graph.types[input], random));
+    } else if (is_random_input(name)) {
+      HostTensor numbers(graph.types[input]);
+      draw_random_input(numbers, experiment_.seed, name, batch);
+      executor.set_input(name, numbers);
     }
   }
   HostTensor draws(draws_type(experiment_.train.batch.rows()));

@@ -10,6 +10,7 @@
 #include "data/tables/join.hpp"
 #include "data/tables/path_rows.hpp"
 #include "data/tables/regions.hpp"
+#include "data/tables/several_labels.hpp"
 #include "data/tables/splits.hpp"
 
 namespace sidelight {
@@ -201,12 +202,23 @@ void check_paths(const Sheet& sheet) {
   }
 }
 
+void map_several_labels(Sheet& sheet, const RowRecipe& recipe) {
+  if (!recipe.label_columns.empty()) {
+    label_by_flags(sheet, recipe.label_columns);
+  } else if (recipe.label_separator) {
+    split_labels(sheet, *recipe.label_separator);
+  } else if (sheet.role(column::label) == nullptr && !recipe.columns.contains("label")) {
+    label_by_array_flags(sheet);
+  }
+}
+
 void warn_if_unlabelled(Sheet& sheet) {
   const Table::Column* labels = sheet.role(column::label);
   if (labels == nullptr) {
-    if (sheet.role(first_of_several_labels) != nullptr) {
+    if (sheet.role(first_of_several_labels) != nullptr && sheet.role(column::labels) == nullptr) {
       sheet.warn(
-          "each image has several labels, so the set is unlabelled; choose one with `columns.label`, "
+          "each image has several labels that are not 0 or 1, so the set is unlabelled; choose one with "
+          "`columns.label`, "
           "such as \"label0\"");
     }
     return;
@@ -244,6 +256,7 @@ Rows follow_recipe(Sheet sheet, const RowRecipe& recipe) {
   map_roles(sheet, recipe);
   group_boxes_by_frame(sheet, recipe);
   choose_rows(sheet, recipe);
+  map_several_labels(sheet, recipe);
   if (sheet.is_from_table()) {
     check_paths(sheet);
   }

@@ -21,6 +21,9 @@ struct RowRecipe {
   double pixel_size = 1;
   std::optional<Condition> where;
   std::vector<ClassRule> classes;
+  /// For several labels an image: a column of flags for each, or what stands between them in one column.
+  std::vector<std::string> label_columns;
+  std::optional<char> label_separator;
   std::vector<std::string> splits;
   /// From and to, or empty.
   std::vector<double> fraction;

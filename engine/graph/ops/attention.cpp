@@ -29,8 +29,8 @@ Types infer_attention_grad(const OpCall& call, DType /*real*/) {
 }
 
 Tensors attention_gradient(const Backward& op) {
-  return sl::apply_op("attention_grad", {op.gradient, op.inputs[0], op.outputs[0], op.outputs[1]},
-                      op.call.attributes);
+  return apply_op("attention_grad", {op.gradient, op.inputs[0], op.outputs[0], op.outputs[1]},
+                  op.call.attributes);
 }
 
 }  // namespace

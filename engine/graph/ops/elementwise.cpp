@@ -48,7 +48,7 @@ OpDefinition binary(Tensors (*rule)(const Backward&)) {
 }
 
 Tensor where_positive(const Tensor& gradient, const Tensor& y) {
-  return sl::apply_op("relu_grad", {gradient, y})[0];
+  return apply_op("relu_grad", {gradient, y})[0];
 }
 
 /// (gradient, x) to the gradient of x.
@@ -69,7 +69,7 @@ void define_elementwise_ops(OpTable& ops) {
   // Reading the output, not the input, lets the input be fused away.
   ops["relu"] = unary([](const Backward& op) { return where_positive(op.gradient, op.outputs[0]); });
   ops["gelu"] =
-      unary([](const Backward& op) { return sl::apply_op("gelu_grad", {op.gradient, op.inputs[0]})[0]; });
+      unary([](const Backward& op) { return apply_op("gelu_grad", {op.gradient, op.inputs[0]})[0]; });
   ops["gelu_grad"] = {
       .inputs = 2, .infer = infer_gelu_grad, .in_place = over_any_equal_input, .rows = row_by_row};
   ops["clamp"] = unary([](const Backward& op) { return op.gradient * equal(op.inputs[0], op.outputs[0]); },

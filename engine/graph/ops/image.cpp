@@ -47,7 +47,7 @@ Tensors conv2d_gradient(const Backward& op) {
   const auto towards = [&](const char* name, size_t input) {
     Attributes attributes = op.call.attributes;
     attributes.emplace("shape", op.call.inputs[input].shape);
-    return sl::apply_op(name, {op.gradient, op.inputs[1 - input]}, attributes)[0];
+    return apply_op(name, {op.gradient, op.inputs[1 - input]}, attributes)[0];
   };
   return {towards("conv2d_grad_input", 0), towards("conv2d_grad_weight", 1)};
 }
@@ -70,7 +70,7 @@ Types infer_max_pool2d_grad(const OpCall& call, DType /*real*/) {
 }
 
 Tensors max_pool2d_gradient(const Backward& op) {
-  return sl::apply_op("max_pool2d_grad", {op.gradient, op.inputs[0]}, op.call.attributes);
+  return apply_op("max_pool2d_grad", {op.gradient, op.inputs[0]}, op.call.attributes);
 }
 
 /// (source images, a row of AugmentDraw for each, mean, deviation) to normalised views.

@@ -104,7 +104,7 @@ OpDefinition slice_op() {
   const auto gradient = [](const Backward& op) {
     Attributes range = op.call.attributes;
     range.emplace("size", op.inputs[0].size(op.call.integer("axis")));
-    return sl::apply_op("unslice", {op.gradient}, range);
+    return apply_op("unslice", {op.gradient}, range);
   };
   return {.attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}},
           .infer = infer,
@@ -124,7 +124,7 @@ OpDefinition unslice_op() {
   const auto gradient = [](const Backward& op) {
     Attributes range = op.call.attributes;
     range.erase("size");
-    return sl::apply_op("slice", {op.gradient}, range);
+    return apply_op("slice", {op.gradient}, range);
   };
   return {.attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}, {"size", 0}},
           .infer = infer,

@@ -26,7 +26,7 @@ Types infer_matmul(const OpCall& call, DType real) {
 }
 
 Tensor product(const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
-  return sl::apply_op("matmul", {a, b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}})[0];
+  return apply_op("matmul", {a, b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}})[0];
 }
 
 Tensors matmul_gradient(const Backward& op) {

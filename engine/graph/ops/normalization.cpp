@@ -31,9 +31,8 @@ Types infer_batch_norm_grad(const OpCall& call, DType /*real*/) {
 }
 
 Tensors batch_norm_gradient(const Backward& op) {
-  return sl::apply_op("batch_norm_grad",
-                      {op.gradient, op.inputs[0], op.inputs[1], op.outputs[1], op.outputs[2]},
-                      op.call.attributes);
+  return apply_op("batch_norm_grad", {op.gradient, op.inputs[0], op.inputs[1], op.outputs[1], op.outputs[2]},
+                  op.call.attributes);
 }
 
 /// The types of one number for each column of x, and of one number for each row.
@@ -62,8 +61,7 @@ Types infer_layer_norm_grad(const OpCall& call, DType /*real*/) {
 }
 
 Tensors layer_norm_gradient(const Backward& op) {
-  return sl::apply_op("layer_norm_grad",
-                      {op.gradient, op.inputs[0], op.inputs[1], op.outputs[1], op.outputs[2]});
+  return apply_op("layer_norm_grad", {op.gradient, op.inputs[0], op.inputs[1], op.outputs[1], op.outputs[2]});
 }
 
 /// For the layer norm and its gradient, whose first input has the rows unless it is a single one.

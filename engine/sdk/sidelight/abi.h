@@ -63,12 +63,23 @@ typedef struct sl_tensors {
   size_t count;
 } sl_tensors;
 
+/* Gives a gradient for each input from that of the output; one without a table for none. The host calls
+ * `release` once, even when attaching the rule fails. */
+typedef struct sl_gradient_rule {
+  void* closure;
+  const sl_error* (*apply)(void* closure, sl_tensor gradient, sl_tensors* gradients);
+  void (*release)(void* closure);
+} sl_gradient_rule;
+
 typedef struct sl_graph_table {
   size_t size;
   const sl_error* (*apply)(sl_graph graph, const char* op, sl_tensors inputs, sl_attributes attributes,
                            sl_tensors* outputs);
   const sl_error* (*shape)(sl_tensor tensor, sl_value* shape);
+  /* Where the scalar does not depend on an input, the gradient has no table. */
   const sl_error* (*gradients)(sl_tensor scalar, sl_tensors inputs, sl_tensors* gradients);
+  const sl_error* (*attach_gradient)(sl_tensor value, sl_tensors inputs, sl_gradient_rule rule,
+                                     sl_attributes traits, sl_tensor* output);
 } sl_graph_table;
 
 /* A place in the model's tree of modules. It lasts as long as the plugin's instance. */
@@ -125,6 +136,7 @@ typedef struct sl_host_table {
   const sl_error* (*call_encoder)(sl_scope encoder, sl_frame* frame);
   const sl_error* (*add_loss)(sl_scope scope, const char* name, sl_tensor scalar);
   const sl_error* (*add_metric)(sl_scope scope, const char* name, sl_tensor scalar);
+  const sl_error* (*add_own_loss)(sl_scope module, const char* name, sl_tensor scalar);
 
   /* Teachers: declared while the plugin is created, and used while it is traced. */
   const sl_error* (*declare_teacher)(sl_scope scope, const char* name, const sl_scope* modules, size_t count,
@@ -132,8 +144,8 @@ typedef struct sl_host_table {
   const sl_error* (*enter_teacher)(sl_scope scope, int64_t teacher);
   const sl_error* (*leave_teacher)(sl_scope scope);
 
-  /* While a training step is traced: numbers in [0, 1) that the host draws anew for each step. */
-  const sl_error* (*draw)(sl_scope scope, sl_value shape, sl_tensor* numbers);
+  /* While a training step is traced: numbers that the host draws anew for each step. */
+  const sl_error* (*draw)(sl_scope scope, const char* distribution, sl_value shape, sl_tensor* numbers);
 
   /* Pretrained weights, while an encoder is created. A null `to` drops the tensors. */
   const sl_error* (*rename_weights)(sl_scope scope, const char* const* from, size_t count, const char* to);
@@ -151,6 +163,7 @@ typedef struct sl_plugin {
   const sl_error* (*create)(sl_scope scope, void** instance);
   const sl_error* (*trace)(void* instance, sl_scope scope, sl_frame* frame);
   void (*destroy)(void* instance);
+  const sl_error* (*after_update)(void* instance);
 } sl_plugin;
 
 /* The type of the one function that a plugin exports, under the name SL_ENTRY_POINT. */

@@ -11,9 +11,9 @@ inline Value fact(sl_scope scope, const char* name) {
   return from_c(value);
 }
 
-inline Tensor draw(sl_scope scope, const Shape& shape) {
+inline Tensor draw(sl_scope scope, const char* distribution, const Shape& shape) {
   sl_tensor numbers;
-  check(scope.table->draw(scope, to_c(shape), &numbers));
+  check(scope.table->draw(scope, distribution, to_c(shape), &numbers));
   return Tensor(numbers);
 }
 

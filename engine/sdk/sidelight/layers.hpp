@@ -27,8 +27,9 @@ class Module {
   bool training() const { return detail::fact(scope_, "training").as<bool>(); }
   /// True inside a Teacher, which should add no noise.
   bool teaching() const { return detail::fact(scope_, "teaching").as<bool>(); }
-  /// As Step::uniform. Only while training.
-  Tensor uniform(const Shape& shape) const { return detail::draw(scope_, shape); }
+  /// As Step's. Only while training.
+  Tensor uniform(const Shape& shape) const { return detail::draw(scope_, "uniform", shape); }
+  Tensor normal(const Shape& shape) const { return detail::draw(scope_, "normal", shape); }
 
  private:
   virtual Tensor forward(const Tensor& x) const = 0;
@@ -61,6 +62,9 @@ class Linear : public Module {
     }
   }
 
+  /// [outputs, inputs].
+  const Parameter& weight() const { return weight_; }
+
  private:
   Tensor forward(const Tensor& x) const override {
     const Tensor y = linear(x, weight_);
@@ -77,6 +81,9 @@ class Prototypes : public Module {
   Prototypes(const Setup& setup, int64_t inputs, int64_t count)
       : Module(setup),
         weight_(setup.parameter("weight", {count, inputs}, LayerStyle().weight_start(inputs))) {}
+
+  /// [count, inputs].
+  const Parameter& weight() const { return weight_; }
 
  private:
   Tensor forward(const Tensor& x) const override { return linear(unit(x), unit(weight_)); }

@@ -15,6 +15,11 @@ inline Tensor soft_cross_entropy(const Tensor& logits, const Tensor& targets) {
   return -mean(sum(targets * log_softmax(logits), -1));
 }
 
+/// The mean over all entries. `targets` are from 0 to 1.
+inline Tensor binary_cross_entropy(const Tensor& logits, const Tensor& targets) {
+  return mean(softplus(logits) - targets * logits);
+}
+
 /// Between all rows, as [batch, batch]. There is no square root, which would have no gradient where rows
 /// coincide.
 inline Tensor squared_distances(const Tensor& x) {
@@ -58,7 +63,7 @@ inline ColumnProducts column_products(const Tensor& a, const Tensor& b) {
   return {matching, squares - sum(square(matching))};
 }
 
-/// VICReg's two penalties on the covariance matrix of one embedding.
+/// Two penalties on the covariance matrix of one embedding.
 struct Spread {
   /// How far the columns' deviations fall short of 1, on average.
   Tensor variance;

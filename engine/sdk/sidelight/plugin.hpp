@@ -1,8 +1,11 @@
 // The header that every plugin includes. It needs C++17 and no library.
 #pragma once
 
+#include <sidelight/gradients.hpp>
 #include <sidelight/layers.hpp>
 #include <sidelight/losses.hpp>
+#include <sidelight/selection.hpp>
+#include <sidelight/transformer.hpp>
 #include <sidelight/weights.hpp>
 
 namespace sl {
@@ -34,7 +37,10 @@ class Step {
   }
 
   /// Numbers in [0, 1), drawn anew for each step from the seed, the step and the row.
-  Tensor uniform(const Shape& shape) const { return detail::draw(frame_.scope(), shape); }
+  Tensor uniform(const Shape& shape) const { return detail::draw(frame_.scope(), "uniform", shape); }
+
+  /// The same, with mean 0 and deviation 1.
+  Tensor normal(const Shape& shape) const { return detail::draw(frame_.scope(), "normal", shape); }
   /// For each of `rows` rows, `count` different indices below `size`, in random order.
   Tensor choose(int64_t rows, int64_t count, int64_t size) const {
     return top_k(uniform({rows, size}), count).indices;
@@ -47,6 +53,13 @@ class Step {
   void loss(const char* name, const Tensor& term) const {
     detail::check(frame_.scope().table->add_loss(frame_.scope(), name, term.handle()));
   }
+  /// Logs a scalar that trains one module or encoder and nothing else. That module then learns from its own
+  /// losses alone, though the gradients of the others still pass through it.
+  template <typename Part>
+  void own_loss(const char* name, const Tensor& term, const Part& module) const {
+    detail::check(frame_.scope().table->add_own_loss(module.scope(), name, term.handle()));
+  }
+
   /// Logs a scalar that is no part of the loss.
   void log(const char* name, const Tensor& scalar) const {
     detail::check(frame_.scope().table->add_metric(frame_.scope(), name, scalar.handle()));
@@ -73,22 +86,25 @@ class Step {
   detail::Frame frame_;
 };
 
-// A plugin derives from one of these three, and has a constructor that takes a Setup&.
-// `step` and `encode` run once for each plan, not once for each step, and must trace the same graph each
-// time.
+/// What the three kinds share. A plugin derives from one of them, and has a constructor that takes a Setup&.
+/// Its functions run once for each plan, not once for each step, and must trace the same graph each time.
+struct Plugin {
+  virtual ~Plugin() = default;
 
-struct Method {
-  virtual ~Method() = default;
+  /// Traced after the optimiser's update and before the teachers'. It may assign to parameters, and use
+  /// tensors that it has kept from the same step.
+  virtual void after_update() {}
+};
+
+struct Method : Plugin {
   virtual void step(Step& step) = 0;
 };
 
-struct Regularizer {
-  virtual ~Regularizer() = default;
+struct Regularizer : Plugin {
   virtual void step(Step& step) = 0;
 };
 
-struct Backbone {
-  virtual ~Backbone() = default;
+struct Backbone : Plugin {
   virtual void encode(Encoding& call) = 0;
 };
 
@@ -118,19 +134,28 @@ sl_plugin describe_plugin(int32_t kind, const char* name) {
     });
   };
   const auto destroy = [](void* instance) { delete static_cast<Base*>(instance); };
-  return {sizeof(sl_plugin), SL_ABI_VERSION, kind, name, create, trace, destroy};
+  const auto after_update = [](void* instance) {
+    return guard([&] { static_cast<Base*>(instance)->after_update(); });
+  };
+  return {sizeof(sl_plugin), SL_ABI_VERSION, kind, name, create, trace, destroy, after_update};
 }
 
 }  // namespace detail
 }  // namespace sl
 
-#define SIDELIGHT_DETAIL_EXPORT(kind, Base, name, Type)                                   \
+// The name stands behind a label, by which the host knows what a file holds without running any of its code.
+#define SIDELIGHT_DETAIL_EXPORT(kind, label, Base, name, Type)                            \
   extern "C" __attribute__((visibility("default"))) const sl_plugin* sidelight_plugin() { \
-    static const sl_plugin plugin = sl::detail::describe_plugin<Type, Base>(kind, name);  \
+    static const char labelled_name[] = label name;                                       \
+    static const sl_plugin plugin =                                                       \
+        sl::detail::describe_plugin<Type, Base>(kind, labelled_name + sizeof(label) - 1); \
     return &plugin;                                                                       \
   }
 
-// One of these ends a plugin's source.
-#define SIDELIGHT_METHOD(name, Type) SIDELIGHT_DETAIL_EXPORT(SL_METHOD, sl::Method, name, Type)
-#define SIDELIGHT_ENCODER(name, Type) SIDELIGHT_DETAIL_EXPORT(SL_ENCODER, sl::Backbone, name, Type)
-#define SIDELIGHT_REGULARIZER(name, Type) SIDELIGHT_DETAIL_EXPORT(SL_REGULARIZER, sl::Regularizer, name, Type)
+// One of these ends a plugin's source. The name is a string literal.
+#define SIDELIGHT_METHOD(name, Type) \
+  SIDELIGHT_DETAIL_EXPORT(SL_METHOD, "<Sidelight> method ", sl::Method, name, Type)
+#define SIDELIGHT_ENCODER(name, Type) \
+  SIDELIGHT_DETAIL_EXPORT(SL_ENCODER, "<Sidelight> encoder ", sl::Backbone, name, Type)
+#define SIDELIGHT_REGULARIZER(name, Type) \
+  SIDELIGHT_DETAIL_EXPORT(SL_REGULARIZER, "<Sidelight> regularizer ", sl::Regularizer, name, Type)

@@ -7,6 +7,7 @@
 #include <sidelight/state.hpp>
 
 #include <functional>
+#include <optional>
 
 namespace sl {
 
@@ -72,6 +73,13 @@ class Setup {
     return option(name, List(fallback.begin(), fallback.end()), help, limits);
   }
 
+  /// A number, or nothing if the key is "auto", which is its default.
+  std::optional<double> option_or_auto(const char* name, const char* help, Attributes limits = {}) const {
+    limits.emplace("or_number", true);
+    const Value value = declare_option(name, "auto", help, limits);
+    return value.kind() == SL_NUMBER ? std::optional<double>(value.as<double>()) : std::nullopt;
+  }
+
   /// Stops with the manifest's file and line for `option`. The reason continues a sentence that starts
   /// with the option's key, such as "must be even".
   void refuse(const char* option, const std::string& reason) const {
@@ -105,10 +113,26 @@ class Setup {
     return {scope_, id};
   }
 
+  /// Gives the parameters of a module or encoder rules of their own: the table [optimiser.groups.NAME], with
+  /// these defaults. With a `name` among them, the group has an optimiser of its own.
+  template <typename Part>
+  void group(const std::string& name, const Part& module, Attributes defaults) const {
+    defaults.emplace("match", detail::fact(module.scope(), "path").template as<std::string>() + ".*");
+    suggest("optimiser.groups." + name, defaults);
+  }
+
+  /// Tells `plugin check` why the loss need not fall in a short run.
+  void waive_falling_loss(const std::string& reason) const {
+    detail::check(scope_.table->set_fact(scope_, "loss_waiver", detail::to_c(reason)));
+  }
+
   /// The channels of the images.
   int64_t channels() const { return detail::fact(scope_, "channels").as<int64_t>(); }
   /// The height and width of the main set's images. Views may have other sizes.
   Integers image_size() const { return detail::fact(scope_, "image_size").as<Integers>(); }
+  /// The main rows in each training batch.
+  int64_t main_rows() const { return detail::fact(scope_, "main_rows").as<int64_t>(); }
+
   /// The side rows in each training batch.
   int64_t side_rows() const { return detail::fact(scope_, "side_rows").as<int64_t>(); }
 
@@ -154,7 +178,7 @@ class Setup {
     detail::check(scope_.table->declare_view(scope_, name.c_str(), detail::CAttributes(traits)));
     suggest("views." + name, defaults);
   }
-  /// This method's defaults for keys of a table of the manifest: `views`, `views.NAME`, `optimiser`,
+  /// This plugin's defaults for keys of a table of the manifest: `views`, `views.NAME`, `optimiser`,
   /// `optimiser.groups.NAME`, `components.NAME` or `regularizer.NAME`; or for `normalise` of `data.main`.
   void suggest(const std::string& table, const Attributes& defaults) const {
     for (const auto& [key, value] : defaults) {

@@ -42,7 +42,7 @@ class State {
   int64_t id_;
 };
 
-/// State that the optimiser trains.
+/// State that the optimiser trains. A plugin may assign to it only in its `after_update`.
 using Parameter = State;
 
 /// A scalar that is computed anew for each step, and logged. While tracing it stands for that scalar.
@@ -74,7 +74,7 @@ class Teacher {
     detail::check(scope_.table->enter_teacher(scope_, id_));
     const Tensor result = function(arguments...);
     detail::check(scope_.table->leave_teacher(scope_));
-    return apply_op("stop_gradient", {result})[0];
+    return detail::apply_op("stop_gradient", {result})[0];
   }
 
  private:

@@ -74,6 +74,15 @@ class CTensors {
       items_.push_back(tensor.handle());
     }
   }
+
+  /// For gradients, which may be undefined.
+  static CTensors with_gaps(const Tensors& tensors) {
+    CTensors list;
+    for (const Tensor& tensor : tensors) {
+      list.items_.push_back(tensor.defined() ? tensor.handle() : sl_tensor{});
+    }
+    return list;
+  }
   operator sl_tensors() const { return {items_.data(), items_.size()}; }
 
  private:
@@ -86,22 +95,13 @@ inline Tensors apply_in(sl_graph graph, const char* op, const Tensors& inputs, c
   return from_c(outputs);
 }
 
-}  // namespace detail
-
-/// Adds the op of that name to the graph and returns its outputs. ops.hpp wraps the usual ones.
+/// Adds the op of that name to the graph and returns its outputs. ops.hpp wraps those that plugins may use.
 inline Tensors apply_op(const char* op, const Tensors& inputs, const Attributes& attributes = {}) {
   if (inputs.empty()) {
     throw Error(std::string(op) + " needs at least one tensor");
   }
-  return detail::apply_in(inputs[0].handle().graph, op, inputs, attributes);
+  return apply_in(inputs[0].handle().graph, op, inputs, attributes);
 }
 
-/// The gradient of a scalar with respect to each input; zeros where it does not depend on one.
-inline Tensors grad(const Tensor& scalar, const Tensors& inputs) {
-  sl_tensors gradients;
-  detail::check(
-      scalar.handle().graph.table->gradients(scalar.handle(), detail::CTensors(inputs), &gradients));
-  return detail::from_c(gradients);
-}
-
+}  // namespace detail
 }  // namespace sl

@@ -1,5 +1,4 @@
 #include <sidelight/plugin.hpp>
-#include <sidelight/transformer.hpp>
 
 #include "position_grid.hpp"
 #include "pretrained_vit.hpp"

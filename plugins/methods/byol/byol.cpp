@@ -36,7 +36,6 @@ struct Byol : sl::Method {
         teacher(setup.teacher("teacher", declare_momentum(setup), encoder, projector)) {
     setup.suggest("views.second", {{"solarize", 0.2}});
     setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 1.0}, {"weight_decay", 1e-5}});
-    setup.suggest("regularizer.side_information", {{"gamma", 8.0}});
   }
 
   void step(sl::Step& step) override {

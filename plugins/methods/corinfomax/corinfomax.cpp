@@ -48,7 +48,6 @@ struct CorInfoMax : sl::Method {
     setup.suggest("views.first", {{"blur", 1.0}});
     setup.suggest("views.second", {{"blur", 0.1}, {"solarize", 0.2}});
     setup.suggest("optimiser", {{"name", "sgd"}, {"learning_rate", 0.5}, {"weight_decay", 1e-4}});
-    setup.suggest("regularizer.side_information", {{"gamma", 20.0}});
   }
 
   void step(sl::Step& step) override {

@@ -59,7 +59,6 @@ struct Dino : sl::Method {
                                 {"exclude_1d", true},
                                 {"clip_norm", 3.0}});
     setup.suggest("optimiser.groups.prototypes", {{"match", "prototypes.*"}, {"frozen_epochs", 1.0}});
-    setup.suggest("regularizer.side_information", {{"gamma", 20.0}});
   }
 
   static sl::MlpStyle head_style(const sl::Setup& setup) {

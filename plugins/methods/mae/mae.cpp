@@ -1,5 +1,4 @@
 #include <sidelight/plugin.hpp>
-#include <sidelight/transformer.hpp>
 
 namespace {
 
@@ -115,7 +114,6 @@ struct Mae : sl::Method {
                                 {"weight_decay", 0.05},
                                 {"exclude_1d", true},
                                 {"betas", sl::Numbers{0.9, 0.95}}});
-    setup.suggest("regularizer.side_information", {{"gamma", 1.0}});
   }
 
   void step(sl::Step& step) override {

@@ -34,7 +34,6 @@ struct Moco : sl::Method {
                             {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}},
                             {"blur", 0.5}});
     setup.suggest("optimiser", {{"name", "sgd"}, {"learning_rate", 0.03}, {"weight_decay", 1e-4}});
-    setup.suggest("regularizer.side_information", {{"gamma", 40.0}});
   }
 
   /// With the query's batch statistics a key would give its batch away, and only the right key is of this

@@ -69,7 +69,6 @@ struct Msn : sl::Method {
                                 {"clip_norm", 3.0}});
     setup.suggest("optimiser.groups.prototypes",
                   {{"match", "prototypes.*"}, {"weight_decay", 0.0}, {"clip", false}});
-    setup.suggest("regularizer.side_information", {{"gamma", 1.0}});
   }
 
   /// The same patches in every image of the batch.

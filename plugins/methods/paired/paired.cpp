@@ -1,4 +1,4 @@
-#include <sidelight/branches.hpp>
+#include "../branches.hpp"
 
 namespace {
 
@@ -6,11 +6,11 @@ namespace {
 /// embeddings of an image and of one component together, each from weights of its own.
 struct Paired : sl::Method {
   sl::Encoder encoder;
-  sl::ComponentEncoders component;
+  branches::ComponentEncoders component;
   sl::Integers widths;
   sl::Mlp projector;
   sl::Mlp component_projector;
-  sl::BranchLoss loss;
+  branches::BranchLoss loss;
 
   explicit Paired(sl::Setup& setup)
       : encoder(setup.encoder()),
@@ -22,7 +22,7 @@ struct Paired : sl::Method {
     if (component.size() != 1) {
       setup.refuse("plugin", "is paired, which takes one component; keep one, or use sigma_je or splicer");
     }
-    sl::suggest_branch_recipe(setup);
+    branches::suggest_branch_recipe(setup);
   }
 
   void step(sl::Step& step) override {

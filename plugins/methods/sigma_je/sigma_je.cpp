@@ -1,8 +1,8 @@
-#include <sidelight/branches.hpp>
+#include "../branches.hpp"
 
 namespace {
 
-sl::ComponentEncoders declare_components(const sl::Setup& setup) {
+branches::ComponentEncoders declare_components(const sl::Setup& setup) {
   setup.suggest("components.channel", {{"each_channel", true}});
   return {setup, {"first"}};
 }
@@ -11,11 +11,11 @@ sl::ComponentEncoders declare_components(const sl::Setup& setup) {
 /// Imaging": pull the whole of an image's embedding towards that of each component.
 struct SigmaJe : sl::Method {
   sl::Encoder encoder;
-  sl::ComponentEncoders components;
+  branches::ComponentEncoders components;
   sl::Integers widths;
   sl::Mlp projector;
   std::vector<sl::Mlp> component_projectors;
-  sl::BranchLoss loss;
+  branches::BranchLoss loss;
   bool is_star;
 
   explicit SigmaJe(sl::Setup& setup)
@@ -34,7 +34,7 @@ struct SigmaJe : sl::Method {
       component_projectors.emplace_back(components.place(setup, index).child("projector"), components.width(),
                                         widths);
     }
-    sl::suggest_branch_recipe(setup);
+    branches::suggest_branch_recipe(setup);
   }
 
   void step(sl::Step& step) override {
@@ -42,7 +42,7 @@ struct SigmaJe : sl::Method {
     step.publish("embedding", {whole});
 
     sl::Tensors branches{whole};
-    sl::BranchLoss::Pairs star;
+    branches::BranchLoss::Pairs star;
     for (size_t index = 0; index < components.size(); ++index) {
       branches.push_back(component_projectors[index](components(step, index)));
       star.emplace_back(whole, branches.back());

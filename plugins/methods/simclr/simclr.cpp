@@ -33,7 +33,6 @@ struct SimClr : sl::Method {
                                      sl::one_of({"both_views", "other_view"})) == "both_views") {
     setup.suggest("views", {{"jitter_strength", sl::Numbers{0.8, 0.8, 0.8, 0.2}}, {"blur", 0.5}});
     setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.4}, {"weight_decay", 1e-4}});
-    setup.suggest("regularizer.side_information", {{"gamma", 80.0}});
   }
 
   void step(sl::Step& step) override {

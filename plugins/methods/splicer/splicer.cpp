@@ -1,4 +1,4 @@
-#include <sidelight/branches.hpp>
+#include "../branches.hpp"
 
 #include <numeric>
 
@@ -36,14 +36,14 @@ sl::Integers read_chunks(const sl::Setup& setup, int64_t count, int64_t columns)
 struct Splicer : sl::Method {
   sl::Encoder encoder;
   bool has_whole_image;
-  sl::ComponentEncoders components;
+  branches::ComponentEncoders components;
   int64_t chunk_count;
   sl::Integers widths;
   sl::Integers chunks;
   sl::Mlp projector;
   /// One for each chunk, with that width in every layer.
   std::vector<sl::Mlp> partner_projectors;
-  sl::BranchLoss loss;
+  branches::BranchLoss loss;
 
   explicit Splicer(sl::Setup& setup)
       : encoder(setup.encoder()),
@@ -63,7 +63,7 @@ struct Splicer : sl::Method {
       partner_projectors.emplace_back(setup.child("second_projector"), encoder.width(),
                                       sl::Integers(widths.size(), chunks.back()));
     }
-    sl::suggest_branch_recipe(setup);
+    branches::suggest_branch_recipe(setup);
     // Standardising lifts a nearly empty channel's noise to the level of the others' signal.
     setup.suggest("data.main", {{"normalise", "none"}});
   }
@@ -73,7 +73,7 @@ struct Splicer : sl::Method {
     step.publish("embedding", {whole});
 
     sl::Tensors branches{whole};
-    sl::BranchLoss::Pairs pairs;
+    branches::BranchLoss::Pairs pairs;
     int64_t column = 0;
     for (size_t index = 0; index < chunks.size(); ++index) {
       const auto features = index < components.size() ? components(step, index) : encoder(step.view(1));

@@ -12,7 +12,6 @@ struct Supervised : sl::Method {
     setup.view("first", {{"crop_scale", sl::Numbers{0.5, 1}}, {"jitter", 0.0}, {"grayscale", 0.0}});
     setup.suggest("optimiser",
                   {{"name", "sgd"}, {"learning_rate", 0.1}, {"weight_decay", 5e-4}, {"start_factor", 0.0}});
-    setup.suggest("regularizer.side_information", {{"gamma", 10.0}});
   }
 
   void step(sl::Step& step) override {

@@ -1,4 +1,4 @@
-#include <sidelight/branches.hpp>
+#include "../branches.hpp"
 
 namespace {
 
@@ -6,11 +6,11 @@ namespace {
 /// together two views of an image, which share their weights, and one component, which has its own.
 struct Trident : sl::Method {
   sl::Encoder encoder;
-  sl::ComponentEncoders component;
+  branches::ComponentEncoders component;
   sl::Integers widths;
   sl::Mlp projector;
   sl::Mlp component_projector;
-  sl::BranchLoss loss;
+  branches::BranchLoss loss;
 
   explicit Trident(sl::Setup& setup)
       : encoder(setup.encoder()),
@@ -22,7 +22,7 @@ struct Trident : sl::Method {
     if (component.size() != 1) {
       setup.refuse("plugin", "is trident, which takes one component; keep one, or use sigma_je or splicer");
     }
-    sl::suggest_branch_recipe(setup);
+    branches::suggest_branch_recipe(setup);
   }
 
   void step(sl::Step& step) override {

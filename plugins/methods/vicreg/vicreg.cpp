@@ -25,7 +25,6 @@ struct VicReg : sl::Method {
         epsilon(setup.option("epsilon", 1e-4, "Added to each variance under its root", sl::above(0))) {
     setup.suggest("views", {{"crop_scale", sl::Numbers{0.2, 1}}, {"solarize", 0.1}});
     setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.3}, {"weight_decay", 1e-4}});
-    setup.suggest("regularizer.side_information", {{"gamma", 320.0}});
   }
 
   void step(sl::Step& step) override {

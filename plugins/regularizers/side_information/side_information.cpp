@@ -50,37 +50,85 @@ struct Divergence {
   double ceiling;
 };
 
-sl::Schedule declare_ramp(const sl::Setup& setup, double gamma) {
+sl::Schedule declare_ramp(const sl::Setup& setup, const char* name, double last) {
   const double hold =
       setup.option("hold", 0.1, "Share of the run before gamma starts to rise", sl::between(0, 0.99));
-  if (gamma > 0 && setup.side_rows() == 0) {
-    setup.refuse("gamma", "is above 0, but batches have no side rows; add [data.side] with a ratio above 0");
+  if (last > 0 && setup.side_rows() == 0) {
+    setup.refuse("gamma", "is not 0, but batches have no side rows; add [data.side] with a ratio above 0");
   }
-  return setup.schedule("gamma", [=](const sl::Progress& now) {
+  return setup.schedule(name, [=](const sl::Progress& now) {
     const int64_t held = now.steps_in(hold);
-    return sl::linear_ramp(0, gamma, std::max<int64_t>(now.step - held, 0), now.total_steps - 1 - held);
+    return sl::linear_ramp(0, last, std::max<int64_t>(now.step - held, 0), now.total_steps - 1 - held);
   });
 }
+
+sl::Tensor gradient_norm(const sl::Tensor& scalar, const sl::Tensors& inputs) {
+  sl::Tensor squares = full(scalar, {}, 0);
+  for (const sl::Tensor& gradient : grad(scalar, inputs)) {
+    squares = squares + sum(square(gradient));
+  }
+  return sqrt(squares);
+}
+
+/// The gamma at which the divergence pulls on the embedding `balance` times as hard as the method's loss
+/// does.
+class Balance {
+ public:
+  explicit Balance(const sl::Setup& setup)
+      : balance_(setup.option("balance", 100.0,
+                              "With \"auto\": the divergence's gradient at the last step, in units of the "
+                              "method's",
+                              sl::above(0))),
+        base_norm_(setup.state("base_norm", {}, sl::init::constant(0))),
+        divergence_norm_(setup.state("divergence_norm", {}, sl::init::constant(0))) {}
+
+  sl::Tensor gamma(const sl::Tensor& base_loss, const sl::Tensor& divergence,
+                   const sl::Tensors& embedding) const {
+    if (!depends_on(base_loss, embedding)) {
+      throw sl::Error(
+          "gamma is \"auto\", but the method's loss is not computed from the tensors that it publishes; "
+          "publish the very tensors that the loss uses, or set gamma to a number");
+    }
+    // Both averages start at 0, so their ratio needs no correction in the first steps.
+    base_norm_.assign(momentum * base_norm_ + (1 - momentum) * gradient_norm(base_loss, embedding));
+    divergence_norm_.assign(momentum * divergence_norm_ +
+                            (1 - momentum) * gradient_norm(divergence, embedding));
+    return balance_ * base_norm_ / (divergence_norm_ + 1e-12);
+  }
+
+ private:
+  static constexpr double momentum = 0.95;
+
+  double balance_;
+  sl::State base_norm_;
+  sl::State divergence_norm_;
+};
 
 /// "Self-Supervised Learning with Side Information": push the mean softmax of the main rows' embeddings
 /// away from that of the side rows.
 struct SideInformation : sl::Regularizer {
-  double last_gamma;
-  sl::Schedule gamma;
+  /// Nothing for "auto".
+  std::optional<double> last_gamma;
+  std::optional<Balance> balance;
+  /// Gamma itself, or with "auto" the share of it that applies.
+  sl::Schedule ramp;
   std::string softmax_input;
   bool halves_side_anchors;
 
   explicit SideInformation(sl::Setup& setup)
       : last_gamma(
-            setup.option("gamma", 640.0, "Weight of the divergence at the last step", sl::at_least(0))),
-        gamma(declare_ramp(setup, last_gamma)),
+            setup.option_or_auto("gamma", "Weight of the divergence at the last step", sl::at_least(0))),
+        balance(last_gamma ? std::nullopt : std::optional<Balance>(setup)),
+        ramp(declare_ramp(setup, last_gamma ? "gamma" : "gamma_ramp", last_gamma.value_or(1))),
         softmax_input(setup.option("softmax_input", "auto", "What the softmax is applied to",
                                    sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))),
         halves_side_anchors(setup.option("side_anchor_weight", "share", "The weight in the second cross term",
                                          sl::one_of({"share", "half"})) == "half") {}
 
+  const char* embedding_name() const { return softmax_input == "backbone" ? "features" : "embedding"; }
+
   sl::Tensors softmax_of_embeddings(const sl::Step& step) const {
-    const std::string source = softmax_input == "backbone" ? "features" : "embedding";
+    const std::string source = embedding_name();
     sl::Tensors views = published_views(step, source);
     if (views.empty()) {
       throw sl::Error("the method publishes no '" + source + "', so side information cannot act on it");
@@ -118,11 +166,25 @@ struct SideInformation : sl::Regularizer {
         divergence_ceiling(main_share) + divergence_ceiling(side_weight)};
   }
 
+  sl::Tensor current_gamma(const sl::Step& step, const sl::Tensor& divergence) const {
+    if (!balance) {
+      return ramp;
+    }
+    sl::Tensors embedding = step.published(embedding_name());
+    if (embedding.empty()) {
+      embedding = step.published("anchor_probabilities");
+    }
+    const sl::Tensor gamma = ramp * balance->gamma(step.base_loss(), divergence, embedding);
+    step.log("gamma", gamma);
+    return gamma;
+  }
+
   void step(sl::Step& step) override {
     const Divergence divergence = measure(step);
+    const sl::Tensor gamma = current_gamma(step, divergence.value);
     // At 0 the term only watches, so the backward pass is that of a run without it.
     step.loss("side_information",
-              -(gamma * (last_gamma > 0 ? divergence.value : stop_gradient(divergence.value))));
+              -(gamma * (last_gamma == 0.0 ? stop_gradient(divergence.value) : divergence.value)));
     step.log("divergence", divergence.value);
     step.log("divergence_ceiling", full(divergence.value, {}, divergence.ceiling));
   }

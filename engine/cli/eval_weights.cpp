@@ -1,0 +1,90 @@
+#include "base/console.hpp"
+#include "cli/commands.hpp"
+#include "cli/run_results.hpp"
+#include "experiment/data_checks.hpp"
+#include "train/run_checkpoints.hpp"
+#include "train/run_lock.hpp"
+#include "verify/first_run.hpp"
+
+namespace sidelight {
+namespace {
+
+/// Without a main set, the first evaluation's fit set says what the images are like.
+void supply_main_set(Manifest& manifest) {
+  Settings settings(manifest);
+  const std::string first = "eval." + settings.tables_in("eval")[0];
+  const std::string table = "data." + settings.get<std::string>(first + ".fit", "main");
+  if (settings.find("data.main") != nullptr) {
+    return;
+  }
+  for (const auto& [key, entry] : settings.manifest().entries) {
+    if (key == table || key.starts_with(table + ".")) {
+      manifest.entries.emplace("data.main" + key.substr(table.size()), entry);
+    }
+  }
+  for (const char* of_main : {"samples", "normalise", "mean", "std", "percentiles"}) {
+    manifest.entries.erase(key_in(table, of_main));
+  }
+}
+
+/// A manifest that trains may be given too, to score what it starts from.
+Manifest without_training(Manifest manifest) {
+  Settings settings(manifest);
+  if (settings.find("encoder.weights") == nullptr) {
+    settings.refuse(
+        "encoder.weights",
+        "is required, since `eval` scores a manifest's pretrained weights; to score a run, give its folder");
+  }
+  if (settings.tables_in("eval").empty()) {
+    settings.refuse("eval", "has no evaluation; add a table such as [eval.NAME] with `fit` and `score`");
+  }
+  for (const char* key : {"method", "regularizer", "components", "optimiser", "data.main.class_count"}) {
+    erase_entry(manifest, key);
+  }
+  for (const std::string& key : settings.keys_in("views")) {
+    if (table_of(key) != "views" && table_of(key) != "views.first") {
+      erase_entry(manifest, table_of(key));
+    }
+  }
+  supply_main_set(manifest);
+  if (settings.find("data.side") != nullptr) {
+    apply_overrides(manifest, {"data.side.ratio=0"});
+  }
+  return manifest;
+}
+
+}  // namespace
+
+void eval_weights_command(const ManifestArguments& manifest, const fs::path& out,
+                          const DeviceArguments& device) {
+  Session session(without_training(manifest.load()), device);
+  const Experiment& experiment = session.experiment;
+  const RunFolder run{out};
+  std::optional<RunLock> lock;
+  if (!out.empty()) {
+    lock.emplace(out);
+    run.check_belongs_to(experiment);
+  }
+  print_warnings(check_data(experiment));
+  check_plan_once(plan_features(experiment, session.compute));
+  experiment.initialise(session.states, session.compute.real);
+  write_normalisation(session.states,
+                      experiment.normalisation.statistics_for(*experiment.data.open("main"), nullptr,
+                                                              session.compute.threads),
+                      session.compute.real);
+
+  const Scoring scoring(session, {}, experiment.evaluations);
+  print_results(scoring.results);
+  if (out.empty()) {
+    say("Nothing was saved; --out keeps the classifiers, the predictions and a report.");
+    return;
+  }
+  run.write_manifest(experiment);
+  RunCheckpoints(run).save(session.states, {});
+  write_encoder(run.encoder(), experiment, session.states, 0);
+  save_scoring(session, run, scoring);
+  say("{} serves as a run for `predict`, `embed` and `export`; its report is {}", out.string(),
+      run.report().string());
+}
+
+}  // namespace sidelight

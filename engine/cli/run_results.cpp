@@ -1,0 +1,130 @@
+#include "cli/run_results.hpp"
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/text.hpp"
+#include "report/page/encoder_views.hpp"
+#include "report/page/page.hpp"
+#include "report/page/verdict.hpp"
+#include "report/prediction_file.hpp"
+
+namespace sidelight {
+namespace {
+
+void save_evaluation(const RunFolder& run, const Evaluation& evaluation) {
+  const EvaluationResult& result = evaluation.result;
+  create_folder(run.classifier(result.name).parent_path());
+  write_classifier(run.classifier(result.name), evaluation.classifier);
+  const Classes classes{result.classes, std::ssize(evaluation.classifier.classes), result.is_multi_label};
+  fs::remove(run.predictions(result.name, "finetuned"));
+  for (const auto& [classifier, probabilities] : evaluation.probabilities) {
+    write_predictions(run.predictions(result.name, classifier), *evaluation.scored_images, classes,
+                      probabilities, evaluation.folds);
+  }
+}
+
+void note_missing_pictures(Subject& subject, const std::string& reason) {
+  subject.missing_pictures = "There are no pictures: " + reason;
+  remark("warning: the report has no pictures of {}: {}", subject.name, reason);
+}
+
+}  // namespace
+
+Scoring::Scoring(const Session& session, const RunPosition& position,
+                 const std::vector<EvaluationSettings>& wanted, const Results& earlier)
+    : evaluations(evaluate(session.experiment, wanted, session.compute, session.states)) {
+  const Experiment& experiment = session.experiment;
+  const auto images = static_cast<double>(position.step * experiment.train.batch.rows());
+  results.images_per_s = position.seconds > 0 ? images / position.seconds : 0;
+  for (const EvaluationSettings& settings : experiment.evaluations) {
+    const auto fresh = std::ranges::find(wanted, settings.name, &EvaluationSettings::name);
+    results.evaluations.push_back(fresh != wanted.end() ? evaluations[fresh - wanted.begin()].result
+                                                        : *earlier.find(settings.name));
+  }
+  for (const auto& [name, reader] : experiment.data.all_unreadable()) {
+    if (const size_t count = reader.reasons().size(); count > 0) {
+      remark(
+          "warning: {} of the {} images of data.{} could not be read and were skipped; a finished run's "
+          "unreadable.csv lists them",
+          count, reader.set().size(), name);
+    }
+  }
+}
+
+void save_scoring(const Session& session, const RunFolder& run, const Scoring& scoring) {
+  std::vector<Subject> subjects{{.name = run_name(run.folder), .runs = {{run, scoring.results}}}};
+  add_pictures(subjects[0], session);
+  run.list_unreadable(session.experiment.data);
+  for (const Evaluation& evaluation : scoring.evaluations) {
+    save_evaluation(run, evaluation);
+  }
+  write_report(run.report(), subjects[0].name, subjects);
+  write_results(run.results(), scoring.results);
+}
+
+Classifier load_classifier(const RunFolder& run, const std::string& evaluation) {
+  const std::vector<std::string> names = Settings(run.read_manifest()).tables_in("eval");
+  if (names.empty()) {
+    throw InputError("{0} has no evaluation, and so no classifier; `sidelight eval {0} --with FILE` adds one",
+                     run.folder.string());
+  }
+  const std::string& name = evaluation.empty() ? names[0] : evaluation;
+  if (std::ranges::count(names, name) == 0) {
+    throw InputError("--classifier {} names no evaluation of {}; {}", name, run.folder.string(),
+                     suggest_name(name, names));
+  }
+  if (!fs::exists(run.classifier(name))) {
+    throw InputError("{} does not exist; finish the run with `train`, or write it with `eval`",
+                     run.classifier(name).string());
+  }
+  if (evaluation.empty() && names.size() > 1) {
+    remark("Using the classifier of eval.{}; --classifier chooses among {}", name, join(names));
+  }
+  return read_classifier(run.classifier(name));
+}
+
+void add_pictures(Subject& subject, const Session& session) {
+  try {
+    subject.pictures = plot_encoder_views(session.experiment, session.compute, session.states);
+    if (subject.pictures.empty()) {
+      note_missing_pictures(subject, "its images are not on this machine.");
+    }
+  } catch (const InputError& reason) {
+    note_missing_pictures(subject, reason.what());
+  }
+}
+
+void add_pictures(Subject& subject, const DeviceArguments& device) {
+  const RunFolder& run = subject.runs[0].folder;
+  try {
+    Session session(run.read_manifest(), device, WeightsUse::none);
+    session.load_model(run);
+    add_pictures(subject, session);
+  } catch (const InputError& reason) {
+    note_missing_pictures(subject, reason.what());
+  } catch (const Diverged& reason) {
+    note_missing_pictures(subject, reason.what());
+  }
+}
+
+std::string run_name(const fs::path& folder) {
+  return fs::canonical(folder).filename().string();
+}
+
+void print_results(const Results& results) {
+  if (results.evaluations.empty()) {
+    say("The manifest has no [eval.NAME] table, so nothing was scored.");
+    return;
+  }
+  say("{}", format_table(score_table(results)));
+  print_verdicts({{.runs = {{{}, results}}}});
+}
+
+void print_verdicts(const std::vector<Subject>& subjects) {
+  for (const Verdict& verdict : judge_scores(subjects)) {
+    say("{}. {}", verdict.headline, verdict.detail);
+  }
+}
+
+}  // namespace sidelight

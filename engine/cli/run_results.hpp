@@ -1,0 +1,38 @@
+// From a run's weights to its results and report.
+#pragma once
+
+#include "cli/session.hpp"
+#include "report/page/subject.hpp"
+
+namespace sidelight {
+
+/// Runs the wanted evaluations, and takes the manifest's others from `earlier`. Writes nothing.
+struct Scoring {
+  Scoring(const Session& session, const RunPosition& position, const std::vector<EvaluationSettings>& wanted,
+          const Results& earlier = {});
+
+  std::vector<Evaluation> evaluations;
+  Results results;
+};
+
+/// Writes the classifiers, the predictions, the report and, last, the results.
+void save_scoring(const Session& session, const RunFolder& run, const Scoring& scoring);
+
+/// The classifier that an evaluation has saved; without a name, the first's. Throws InputError, with the
+/// names that there are, if the run has none.
+Classifier load_classifier(const RunFolder& run, const std::string& evaluation);
+
+/// Draws the images and what the loaded encoder makes of them, or notes why it cannot.
+void add_pictures(Subject& subject, const Session& session);
+
+/// The same from the first run's checkpoint.
+void add_pictures(Subject& subject, const DeviceArguments& device);
+
+/// The name of the folder itself, even if it is given as ".".
+std::string run_name(const fs::path& folder);
+
+/// The scores as a table, and the verdict on each evaluation.
+void print_results(const Results& results);
+void print_verdicts(const std::vector<Subject>& subjects);
+
+}  // namespace sidelight

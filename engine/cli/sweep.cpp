@@ -1,0 +1,115 @@
+#include "base/console.hpp"
+#include "base/stop_signal.hpp"
+#include "cli/commands.hpp"
+#include "cli/run_results.hpp"
+#include "experiment/data_checks.hpp"
+#include "report/page/page.hpp"
+#include "report/sweep_tables.hpp"
+#include "train/run_lock.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr size_t most_pictured_cells = 4;
+
+Manifest with_seed(Manifest manifest, int64_t seed) {
+  apply_overrides(manifest, {fmt::format("seed={}", seed)});
+  return manifest;
+}
+
+RunFolder folder_of(const fs::path& out, const SweepCell& cell, int64_t seed) {
+  return {out / cell.folder / fmt::format("seed-{}", seed)};
+}
+
+/// So that a wrong value shows now, and not after the runs before it.
+void check_cells(const SweepGrid& grid) {
+  for (const SweepCell& cell : grid.cells) {
+    try {
+      const Experiment experiment(cell.manifest, WeightsUse::if_available);
+      check_training_data(experiment);
+      if (experiment.evaluations.empty()) {
+        experiment.settings().refuse(
+            "eval", "has no evaluation, so there would be nothing to compare; add [eval.NAME]");
+      }
+    } catch (const InputError& reason) {
+      throw InputError("in the sweep's runs of {}: {}", cell.title, reason.what());
+    }
+  }
+}
+
+/// Nothing if it was stopped.
+std::optional<std::vector<Subject>> train_cells(const SweepGrid& grid, const fs::path& out,
+                                                const DeviceArguments& device) {
+  std::vector<Subject> subjects;
+  size_t started = 0;
+  for (const SweepCell& cell : grid.cells) {
+    Subject& subject = subjects.emplace_back(cell.title);
+    for (const int64_t seed : grid.seeds) {
+      remark("Run {} of {}: {}, seed {}", ++started, grid.cells.size() * grid.seeds.size(), cell.title, seed);
+      const RunFolder run = folder_of(out, cell, seed);
+      try {
+        std::optional<Results> results = train_run(with_seed(cell.manifest, seed), run, device, {});
+        if (!results || is_stop_requested()) {
+          return std::nullopt;
+        }
+        subject.runs.push_back({run, std::move(results)});
+      } catch (const Diverged& reason) {
+        remark("warning: {}\nThe sweep goes on without this run.", reason.what());
+        ++subject.diverged;
+      }
+    }
+  }
+  return subjects;
+}
+
+void need_own_files(const fs::path& table, const fs::path& report) {
+  if (fs::exists(RunFolder{table.parent_path()}.manifest())) {
+    throw InputError("{} holds a run, and a sweep needs a folder of its own; choose another --out",
+                     table.parent_path().string());
+  }
+  if (fs::exists(table) && read_file(table).find(",runs,diverged,evaluation,") == std::string::npos) {
+    throw InputError("{} exists and was not written by `sweep`; choose another --out", table.string());
+  }
+  need_replaceable_report(report);
+}
+
+}  // namespace
+
+void sweep_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device) {
+  const SweepGrid grid = read_sweep(manifest.load());
+  check_cells(grid);
+  const fs::path table = out / "sweep.csv";
+  const fs::path report = out / "report.html";
+  need_own_files(table, report);
+  const RunLock lock(out);
+  std::optional<std::vector<Subject>> subjects = train_cells(grid, out, device);
+  if (!subjects) {
+    say("The sweep is paused. The same command resumes it.");
+    return;
+  }
+
+  write_file_atomically(table, csv_text(sweep_summary(grid, *subjects)));
+  const std::vector<const EvaluationResult*> evaluations = all_evaluations(*subjects);
+  if (evaluations.empty()) {
+    throw Diverged("every run of the sweep diverged");
+  }
+  for (const EvaluationResult* evaluation : evaluations) {
+    say("\n{}", format_table(comparison_table(*subjects, *evaluation)));
+  }
+  say("");
+  print_verdicts(*subjects);
+  try {
+    for (Subject& subject : std::span(*subjects).first(std::min(subjects->size(), most_pictured_cells))) {
+      if (!subject.runs.empty()) {
+        add_pictures(subject, device);
+      }
+    }
+  } catch (const Interrupted&) {
+    say("The table is {}. The same command writes the report.", table.string());
+    return;
+  }
+  write_report(report, "Sweep of " + manifest.file.filename().string(), *subjects);
+  say("The table is {}, and the report {}", table.string(), report.string());
+}
+
+}  // namespace sidelight

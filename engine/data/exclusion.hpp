@@ -1,0 +1,23 @@
+// Images that a manifest leaves out of a set, by the names that `audit` and `embed` give them.
+#pragma once
+
+#include "data/rows.hpp"
+
+namespace sidelight {
+
+/// Names, or a file of them.
+struct Exclusion {
+  std::vector<std::string> names;
+  /// A table with the column `image` or `name`, or else a name a line.
+  fs::path file;
+
+  bool is_empty() const { return names.empty() && file.empty(); }
+
+  /// The indices below `count` that stay. Throws InputError for a name that none has, or if none stays.
+  std::vector<int64_t> keep(int64_t count, const std::function<std::string(int64_t)>& name_of) const;
+
+  /// Takes the first `limit` rows first, if that is above 0, so that no others move up into the set.
+  Rows apply(Rows rows, int64_t limit) const;
+};
+
+}  // namespace sidelight

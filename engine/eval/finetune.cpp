@@ -1,0 +1,187 @@
+#include "eval/finetune.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/console.hpp"
+#include "base/parallel.hpp"
+#include "base/stop_signal.hpp"
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "experiment/optimiser.hpp"
+#include "experiment/random_inputs.hpp"
+
+namespace sidelight {
+namespace {
+
+OptimiserSettings optimiser_for(const FinetuneSettings& settings) {
+  // The head starts from nothing, and the encoder should not move far.
+  constexpr double head_rate_factor = 10;
+  return {.kind = OptimiserSettings::Kind::adamw,
+          .rate = {.start = settings.learning_rate / 100, .peak = settings.learning_rate, .warmup = 0.1},
+          .weight_decay = settings.weight_decay,
+          .exclude_1d = true,
+          .groups = {{.name = "head",
+                      .parameters = {LinearHead::weight_state, LinearHead::bias_state},
+                      .rate_factor = head_rate_factor,
+                      .weight_decay = settings.weight_decay}}};
+}
+
+void feed_random_inputs(Executor& executor, uint64_t seed, int64_t step) {
+  const Graph& graph = executor.plan().graph();
+  for (const auto& [name, input] : graph.inputs) {
+    if (is_random_input(name)) {
+      HostTensor numbers(graph.types[input]);
+      draw_random_input(numbers, seed, name, step);
+      executor.set_input(name, numbers);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<StateDeclaration> encoder_declarations(const Model& model) {
+  std::vector<StateDeclaration> states = model.states();
+  std::erase_if(states, [&](const StateDeclaration& state) {
+    return !state.name.starts_with(model.encoder_path() + ".");
+  });
+  return states;
+}
+
+FinetunedEncoder::FinetunedEncoder(const FitTask& task, const Experiment& experiment, const Compute& compute,
+                                   const Plan& features, const StateStore& start)
+    : task_(task),
+      experiment_(experiment),
+      compute_(compute),
+      features_(features),
+      states_(compute.backend),
+      head_(LinearHead::blank(task.classes, task.fit.features.columns)) {
+  for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
+    states_.write(state.name, start.read(state.name));
+  }
+  for (const std::string& name : experiment.normalisation.states()) {
+    states_.write(name, start.read(name));
+  }
+  head_.write_states(states_, compute.real);
+  train();
+}
+
+NamedTensors FinetunedEncoder::encoder_states() const {
+  NamedTensors values;
+  for (const StateDeclaration& state : encoder_declarations(experiment_.model)) {
+    values[state.name] = states_.read(state.name);
+  }
+  return values;
+}
+
+ClassScores FinetunedEncoder::probabilities(const std::shared_ptr<const ImageSet>& images) const {
+  Executor encoder(features_, states_);
+  return head_.probabilities(extract_features(encoder, images, compute_.threads), compute_);
+}
+
+Plan FinetunedEncoder::plan_step(const OptimiserSettings& optimiser, int64_t rows) const {
+  View view = experiment_.views[0];
+  view.interpolation = "bilinear";
+  Tracer tracer(compute_.real);
+  const Tensor images = trace_view(tracer, images_type(rows, experiment_.data.shape()), 0, view,
+                                   experiment_.normalisation.is_clipped());
+  const Tensor features = experiment_.model.trace_features(tracer, images, Model::Mode::training);
+  const Tensor loss = task_.trace_loss(tracer, head_.trace_logits(tracer, features));
+  tracer.output("loss", loss);
+
+  std::vector<std::string> names{LinearHead::weight_state, LinearHead::bias_state};
+  for (const StateDeclaration& state : encoder_declarations(experiment_.model)) {
+    if (state.is_trained) {
+      names.push_back(state.name);
+    }
+  }
+  const std::map<std::string, TensorType> types = states_.types();
+  Tensors parameters;
+  for (const std::string& name : names) {
+    parameters.push_back(tracer.read_state(name, types.at(name)));
+  }
+  trace_update(tracer, optimiser, gradients_by_name(tracer, loss, names, parameters));
+
+  Plan plan(tracer.graph(), compute_.backend,
+            {.activations = compute_.activations, .memory_limit = compute_.memory_limit});
+  if (plan.total_bytes() > compute_.memory_limit) {
+    experiment_.settings().refuse(
+        "eval." + task_.evaluation.name + ".finetune.batch_size",
+        fmt::format("is {}, at which a step needs {}, but there are only {}; lower it", rows,
+                    format_bytes(plan.total_bytes()), format_bytes(compute_.memory_limit)));
+  }
+  return plan;
+}
+
+void FinetunedEncoder::run_epoch(const Plan& step, const OptimiserSettings& optimiser, int64_t rows,
+                                 int64_t epoch) {
+  const FinetuneSettings& settings = task_.evaluation.finetune;
+  const ImageSet& images = *task_.fit.images;
+  const size_t bytes = images.shape().bytes();
+  const int64_t steps = images.size() / rows;
+  const Integers order = Random(task_.seed, "fine-tuning's order", epoch).permutation(images.size());
+  Executor executor(step, states_);
+  HostTensor batch(images_type(rows, images.shape()));
+  HostTensor draws(draws_type(rows));
+  for (int64_t done = 0; done < steps; ++done) {
+    throw_if_stop_requested();
+    const auto chosen = std::span(order).subspan(done * rows, rows);
+    for_each_index(rows, compute_.threads, [&](int64_t row) {
+      images.read(chosen[row], batch.as<uint8_t>().subspan(row * bytes, bytes));
+      draws.as<AugmentDraw>()[row] =
+          task_.draw(settings.augmentation, experiment_.views[0], epoch, chosen[row]);
+    });
+    executor.set_input(images_input(), batch);
+    executor.set_input(draws_input(0), draws);
+    task_.feed_targets(executor, chosen);
+    const sl::Progress now{epoch * steps + done, settings.epochs * steps, steps};
+    feed_random_inputs(executor, task_.seed, now.step);
+    for (const auto& inputs : {experiment_.model.scheduled_values(now), update_inputs(optimiser, now)}) {
+      for (const auto& [name, value] : inputs) {
+        executor.set_scalar(name, value);
+      }
+    }
+    executor.run();
+    if (!std::isfinite(executor.scalar("loss"))) {
+      throw Diverged("fine-tuning diverged in epoch {}; lower eval.{}.finetune.learning_rate", epoch + 1,
+                     task_.evaluation.name);
+    }
+  }
+  head_.read_states(states_);
+}
+
+void FinetunedEncoder::train() {
+  const FinetuneSettings& settings = task_.evaluation.finetune;
+  const OptimiserSettings optimiser = optimiser_for(settings);
+  const int64_t rows = std::min(settings.batch_size, task_.fit.images->size());
+  const Plan step = plan_step(optimiser, rows);
+  create_missing_states(step.graph(), states_);
+
+  NamedTensors best_encoder;
+  LinearHead best_head;
+  Stopwatch since_remark;
+  for (int64_t epoch = 0; epoch < settings.epochs; ++epoch) {
+    run_epoch(step, optimiser, rows, epoch);
+    if (since_remark.seconds() > 10) {
+      remark("fine-tuning for eval.{}: epoch {}/{}", task_.evaluation.name, epoch + 1, settings.epochs);
+      since_remark = {};
+    }
+    if (task_.validate == nullptr) {
+      continue;
+    }
+    const double score = task_.validation_score(probabilities(task_.validate->images));
+    if (selection_.empty() || score > selection_.at("validation")) {
+      selection_ = {{"epochs", epoch + 1}, {"validation", score}};
+      best_encoder = encoder_states();
+      best_head = head_;
+    }
+  }
+  if (!selection_.empty()) {
+    head_ = best_head;
+    for (const auto& [name, value] : best_encoder) {
+      states_.write(name, value);
+    }
+  }
+}
+
+}  // namespace sidelight

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "eval/classifier_file.hpp"
+#include "eval/targets.hpp"
+
+namespace sidelight {
+
+/// A copy of an encoder, trained together with a new linear head on the fit set's images.
+class FinetunedEncoder {
+ public:
+  /// Trains it. With a validation set, the best epoch is kept. `features` is of plan_features.
+  FinetunedEncoder(const FitTask& task, const Experiment& experiment, const Compute& compute,
+                   const Plan& features, const StateStore& start);
+
+  ClassScores probabilities(const std::shared_ptr<const ImageSet>& images) const;
+
+  const Selection& selection() const { return selection_; }
+  const LinearHead& head() const { return head_; }
+  NamedTensors encoder_states() const;
+
+ private:
+  Plan plan_step(const OptimiserSettings& optimiser, int64_t rows) const;
+  void run_epoch(const Plan& step, const OptimiserSettings& optimiser, int64_t rows, int64_t epoch);
+  void train();
+
+  const FitTask& task_;
+  const Experiment& experiment_;
+  const Compute& compute_;
+  const Plan& features_;
+  StateStore states_;
+  LinearHead head_;
+  Selection selection_;
+};
+
+/// Those of the evaluated encoder.
+std::vector<StateDeclaration> encoder_declarations(const Model& model);
+
+}  // namespace sidelight

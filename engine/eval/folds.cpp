@@ -1,0 +1,62 @@
+#include "eval/folds.hpp"
+
+#include <algorithm>
+
+#include "base/random.hpp"
+
+namespace sidelight {
+
+Integers assign_folds(const Integers& groups, const Truths& truths, int64_t folds) {
+  // By class.
+  using Counts = std::map<int64_t, double>;
+  constexpr int64_t no_label = -1;
+  const int64_t group_count = std::ranges::max(groups) + 1;
+  std::vector<Counts> of_group(group_count);
+  Integers group_sizes(group_count);
+  Counts totals;
+  for (size_t image = 0; image < groups.size(); ++image) {
+    ++group_sizes[groups[image]];
+    for (const int64_t label : truths[image].empty() ? Integers{no_label} : truths[image]) {
+      ++of_group[groups[image]][label];
+      ++totals[label];
+    }
+  }
+
+  // The largest groups first, each to the fold that has least of its classes so far.
+  Integers order = Random(0, "folds").permutation(group_count);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t group) { return group_sizes[group]; });
+  std::vector<Counts> of_fold(folds);
+  Integers fold_sizes(folds);
+  Integers fold_of_group(group_count);
+  for (const int64_t group : order) {
+    const auto crowding = [&](int64_t fold) {
+      double overlap = 0;
+      for (const auto& [label, count] : of_group[group]) {
+        overlap += count * of_fold[fold][label] / (totals[label] * totals[label]);
+      }
+      return std::pair(overlap, fold_sizes[fold]);
+    };
+    int64_t best = 0;
+    for (int64_t fold = 1; fold < folds; ++fold) {
+      best = crowding(fold) < crowding(best) ? fold : best;
+    }
+    fold_of_group[group] = best;
+    fold_sizes[best] += group_sizes[group];
+    for (const auto& [label, count] : of_group[group]) {
+      of_fold[best][label] += count;
+    }
+  }
+  return select_items(fold_of_group, groups);
+}
+
+Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside) {
+  Integers rows;
+  for (int64_t row = 0; row < std::ssize(assignment); ++row) {
+    if ((assignment[row] == fold) == is_inside) {
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+}  // namespace sidelight

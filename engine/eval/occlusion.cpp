@@ -1,0 +1,72 @@
+#include "eval/occlusion.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/derived_set.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr int64_t windows = occlusion_places * occlusion_places;
+/// Each image comes once for each window, and then whole.
+constexpr int64_t copies = windows + 1;
+
+template <typename Sample>
+void cover_window(std::span<Sample> samples, ImageShape shape, int64_t window) {
+  Numbers mean(shape.channels);
+  for (size_t at = 0; at < samples.size(); ++at) {
+    mean[at % shape.channels] +=
+        static_cast<double>(samples[at]) / static_cast<double>(shape.height * shape.width);
+  }
+  const auto edge = [](int64_t place, int64_t side) { return place * side / (occlusion_places + 1); };
+  const int64_t row = window / occlusion_places;
+  const int64_t column = window % occlusion_places;
+  for (int64_t y = edge(row, shape.height); y < edge(row + 2, shape.height); ++y) {
+    for (int64_t x = edge(column, shape.width); x < edge(column + 2, shape.width); ++x) {
+      std::ranges::transform(mean, &samples[(y * shape.width + x) * shape.channels],
+                             [](double value) { return static_cast<Sample>(value); });
+    }
+  }
+}
+
+class OccludedImages : public DerivedSet {
+ public:
+  using DerivedSet::DerivedSet;
+
+  int64_t size() const override { return source().size() * copies; }
+  std::string name(int64_t index) const override { return source().name(index / copies); }
+
+  void read(int64_t index, std::span<uint8_t> pixels) const override {
+    source().read(index / copies, pixels);
+    if (index % copies < windows) {
+      visit_dtype(shape().samples, [&]<typename Sample>(Sample) {
+        cover_window(samples_in<Sample>(pixels), shape(), index % copies);
+      });
+    }
+  }
+};
+
+}  // namespace
+
+Matrix measure_occlusion(Executor& encoder, const std::shared_ptr<const ImageSet>& images, int threads) {
+  const Matrix features = extract_features(
+      encoder, std::make_shared<OccludedImages>(keep_in_memory(images, SIZE_MAX, threads)), threads);
+  Matrix changes{.rows = images->size(), .columns = windows};
+  for (int64_t image = 0; image < images->size(); ++image) {
+    const std::span<const float> whole = features.row(image * copies + windows);
+    for (int64_t window = 0; window < windows; ++window) {
+      const std::span<const float> covered = features.row(image * copies + window);
+      double moved = 0;
+      double length = 1e-24;
+      for (size_t at = 0; at < whole.size(); ++at) {
+        moved += (covered[at] - whole[at]) * (covered[at] - whole[at]);
+        length += whole[at] * whole[at];
+      }
+      changes.values.push_back(static_cast<float>(std::sqrt(moved / length)));
+    }
+  }
+  return changes;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,181 @@
+#include "experiment/sweep_grid.hpp"
+
+#include <fmt/format.h>
+#include <sidelight/limits.hpp>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "host/settings.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr std::string_view prefix = "sweep.";
+constexpr const char* variant_key = "variant";
+constexpr size_t most_runs = 10'000;
+const std::vector<std::string> variants{"baseline", "naive", "side"};
+
+struct Axis {
+  std::string key;
+  /// As TOML.
+  std::vector<std::string> items;
+  ManifestEntry source;
+};
+
+std::string unquoted(const std::string& item) {
+  return item.starts_with('"') ? item.substr(1, item.size() - 2) : item;
+}
+
+Axis read_axis(const Settings& settings, const std::string& full_key) {
+  const ManifestEntry& entry = *settings.find(full_key);
+  const std::set<std::string> different(entry.items.begin(), entry.items.end());
+  if (entry.items.empty() || different.contains("") || different.size() < entry.items.size()) {
+    settings.refuse(full_key, "must list the values to try, each once, such as [1, 2]");
+  }
+  const std::string key = full_key.substr(prefix.size());
+  if (const ManifestEntry* fixed = settings.find(key); fixed != nullptr && fixed->layer > entry.layer) {
+    settings.refuse(key, fmt::format("is varied by {}; change that list instead", full_key));
+  }
+  return {key, entry.items, entry};
+}
+
+Axis read_variants(Settings& settings) {
+  const std::string key = std::string(prefix) + variant_key;
+  Axis axis{.key = variant_key, .items = settings.get(key, sl::Texts(variants)).list()};
+  for (const std::string& variant : axis.items) {
+    if (std::ranges::count(variants, variant) == 0 || std::ranges::count(axis.items, variant) > 1) {
+      settings.refuse(
+          key, fmt::format("cannot have '{}' there; list each of {} at most once", variant, join(variants)));
+    }
+  }
+  if (axis.items.empty() || settings.find("data.side") == nullptr ||
+      settings.tables_in("regularizer").empty()) {
+    settings.refuse("sweep",
+                    "compares runs with and without a side set and a regularizer, so the manifest needs "
+                    "[data.side] and [regularizer.NAME]; or list other values to try, such as "
+                    "--set 'sweep.train.epochs=[10, 20]'");
+  }
+  return axis;
+}
+
+sl::Integers read_seeds(Settings& settings) {
+  const std::string key = std::string(prefix) + "seed";
+  if (settings.find(key) != nullptr) {
+    read_axis(settings, key);
+  }
+  const auto first = settings.get<int64_t>("seed", 0, sl::between(0, 1e18));
+  return settings.get(key, sl::Integers{first, first + 1, first + 2}, sl::at_least(0));
+}
+
+/// The variants come last, because they remove keys.
+std::vector<Axis> read_axes(Settings& settings) {
+  std::vector<Axis> axes;
+  bool has_variants = false;
+  for (const std::string& key : settings.keys_in("sweep")) {
+    const std::string inner = key.substr(prefix.size());
+    has_variants |= inner == variant_key;
+    if (inner != "seed" && inner != variant_key) {
+      axes.push_back(read_axis(settings, key));
+    }
+  }
+  if (has_variants || axes.empty()) {
+    axes.push_back(read_variants(settings));
+  }
+  return axes;
+}
+
+void apply_variant(SweepCell& cell, const std::vector<Axis>& axes, const std::string& variant) {
+  if (variant != "side") {
+    erase_entry(cell.manifest, "regularizer");
+  }
+  if (variant == "baseline") {
+    apply_overrides(cell.manifest, {"data.side.ratio=0"});
+  }
+  for (size_t index = 0; index < cell.values.size(); ++index) {
+    const std::string& key = axes[index].key;
+    if ((variant != "side" && key.starts_with("regularizer.")) ||
+        (variant == "baseline" && key.starts_with("data.side."))) {
+      cell.values[index].clear();
+    }
+  }
+}
+
+SweepCell with_item(SweepCell cell, const std::vector<Axis>& axes, const std::string& item) {
+  const Axis& axis = axes[cell.values.size()];
+  if (axis.key == variant_key) {
+    apply_variant(cell, axes, item);
+  } else {
+    apply_overrides(cell.manifest, {axis.key + "=" + item});
+    ManifestEntry& entry = cell.manifest.entries.at(axis.key);
+    entry.origin = axis.source.origin;
+    entry.folder = axis.source.folder;
+  }
+  cell.values.push_back(unquoted(item));
+  return cell;
+}
+
+/// Its last part, unless another key has the same.
+std::string short_name(const std::string& key, const std::vector<Axis>& axes) {
+  const auto namesakes =
+      std::ranges::count_if(axes, [&](const Axis& axis) { return name_of(axis.key) == name_of(key); });
+  return namesakes > 1 ? key : name_of(key);
+}
+
+/// Where anything of the title is lost, its hash keeps folders apart.
+std::string folder_for(std::string title) {
+  constexpr size_t most_bytes = 100;
+  std::erase(title, ' ');
+  std::string folder = title.substr(0, most_bytes);
+  const auto is_odd = [](char letter) {
+    return !is_plain_name({&letter, 1}) && std::string_view("=,.").find(letter) == std::string_view::npos;
+  };
+  std::ranges::replace_if(folder, is_odd, '_');
+  return folder == title ? folder : fmt::format("{}-{:08x}", folder, stable_hash(title) >> 32U);
+}
+
+void give_names(SweepCell& cell, const std::vector<Axis>& axes) {
+  std::vector<std::string> parts;
+  for (size_t index = 0; index < axes.size(); ++index) {
+    const std::string& key = axes[index].key;
+    if (const std::string& value = cell.values[index]; !value.empty()) {
+      parts.push_back(key == variant_key ? value : short_name(key, axes) + "=" + value);
+    }
+  }
+  cell.title = parts.empty() ? "default" : join(parts);
+  cell.folder = folder_for(cell.title);
+}
+
+}  // namespace
+
+SweepGrid read_sweep(Manifest manifest) {
+  Settings settings(manifest);
+  SweepGrid grid{.seeds = read_seeds(settings)};
+  const std::vector<Axis> axes = read_axes(settings);
+  erase_entry(manifest, "sweep");
+  grid.cells = {{.manifest = std::move(manifest)}};
+  for (const Axis& axis : axes) {
+    if (grid.cells.size() * axis.items.size() * grid.seeds.size() > most_runs) {
+      settings.refuse("sweep", fmt::format("asks for more than {} runs; shorten its lists", most_runs));
+    }
+    grid.keys.push_back(axis.key);
+    std::vector<SweepCell> finer;
+    std::set<std::vector<std::string>> seen;
+    for (const SweepCell& cell : grid.cells) {
+      for (const std::string& item : axis.items) {
+        if (SweepCell next = with_item(cell, axes, item); seen.insert(next.values).second) {
+          finer.push_back(std::move(next));
+        }
+      }
+    }
+    grid.cells = std::move(finer);
+  }
+  for (SweepCell& cell : grid.cells) {
+    give_names(cell, axes);
+  }
+  return grid;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,29 @@
+// The runs that a manifest's [sweep] table asks for.
+#pragma once
+
+#include "host/manifest.hpp"
+
+namespace sidelight {
+
+/// One combination of the values that vary.
+struct SweepCell {
+  /// A value for each of the grid's keys, as a user would type it. Empty where the key does not apply.
+  std::vector<std::string> values;
+  /// Such as "gamma=640, variant=side".
+  std::string title;
+  /// The same as the name of a folder.
+  std::string folder;
+  Manifest manifest;
+};
+
+struct SweepGrid {
+  /// Without `seed`. "variant" stands for the comparison with and without the side set and the regularizers.
+  std::vector<std::string> keys;
+  sl::Integers seeds;
+  std::vector<SweepCell> cells;
+};
+
+/// A manifest that varies nothing but the seed gives the three variants.
+SweepGrid read_sweep(Manifest manifest);
+
+}  // namespace sidelight

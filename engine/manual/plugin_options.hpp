@@ -1,0 +1,28 @@
+// What a plugin declares, which shows only once it is created.
+#pragma once
+
+#include "host/plugin_registry.hpp"
+#include "manual/key_entry.hpp"
+
+namespace sidelight {
+
+/// The manifest's table for the plugin's options.
+std::string options_table(const Plugin& plugin);
+
+/// Small manifests that use the plugin, each with other partners: a method needs an encoder, perhaps one with
+/// tokens. Their data are absent.
+std::vector<Manifest> manifests_with(const Plugin& plugin);
+
+struct PluginDescription {
+  int32_t kind;
+  std::string name;
+  /// Without their table. Those that only another choice brings are there too.
+  std::vector<KeyEntry> options;
+  /// Its defaults for keys of other tables.
+  KeyValues suggestions;
+};
+
+/// Throws InputError if the plugin cannot be created at its defaults.
+PluginDescription describe_plugin(const Plugin& plugin);
+
+}  // namespace sidelight

@@ -1,0 +1,208 @@
+#include "report/page/encoder_views.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "data/image_part.hpp"
+#include "data/resize.hpp"
+#include "eval/knn.hpp"
+#include "eval/occlusion.hpp"
+#include "eval/tsne.hpp"
+#include "report/page/charts.hpp"
+#include "report/page/picture_grid.hpp"
+#include "report/thumbnails.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr int64_t columns = 6;
+constexpr int64_t thumbnail_side = 96;
+constexpr int64_t mapped_images = 500;
+constexpr int64_t mapped_side_images = 100;
+constexpr const char* side_kind = "side images";
+
+std::string labels_of(const ImageSet& images, int64_t index) {
+  return join(images.labels(index));
+}
+
+std::vector<Tile> tiles_of(const ImageSet& images) {
+  std::vector<Tile> tiles;
+  for (Bitmap& picture : thumbnails(images, thumbnail_side)) {
+    const int64_t index = std::ssize(tiles);
+    tiles.push_back({std::move(picture), labels_of(images, index), images.name(index)});
+  }
+  return tiles;
+}
+
+Integers evenly_spaced(int64_t size, int64_t most) {
+  Integers indices(std::min(size, most));
+  for (int64_t place = 0; place < std::ssize(indices); ++place) {
+    indices[place] = (2 * place + 1) * size / (2 * std::ssize(indices));
+  }
+  return indices;
+}
+
+Plot plot_samples(const std::string& set, const ImageSet& images) {
+  Plot plot{.name = set + "-samples", .title = "Samples of data." + set, .data = {{"image", "label"}}};
+  for (int64_t index = 0; index < images.size(); ++index) {
+    plot.data.push_back({images.name(index), labels_of(images, index)});
+  }
+  plot.svg = picture_grid(plot.title, tiles_of(images), columns);
+  return plot;
+}
+
+/// `side` may have no images.
+Plot plot_map(const std::string& set, const Encoded& shown, const Encoded& side) {
+  Matrix all = shown.features;
+  all.values.insert(all.values.end(), side.features.values.begin(), side.features.values.end());
+  all.rows += side.features.rows;
+  const Matrix plane = map_to_plane(all);
+  std::vector<Dot> dots;
+  for (int64_t row = 0; row < all.rows; ++row) {
+    const Spot at{plane.row(row)[0], plane.row(row)[1]};
+    if (row >= shown.features.rows) {
+      dots.push_back({at, side.images->name(row - shown.features.rows), side_kind});
+    } else {
+      const std::string labels = labels_of(*shown.images, row);
+      dots.push_back({at, shown.images->name(row), labels.empty() ? "data." + set : labels});
+    }
+  }
+  Plot plot = dot_chart("Map of the features of data." + set, dots, side_kind);
+  plot.name = "map";
+  plot.note =
+      "By t-SNE: images with like features lie close. Sizes of clusters and gaps between them mean little.";
+  return plot;
+}
+
+Plot plot_neighbours(const std::string& set, const Encoded& shown, const Compute& compute) {
+  const Integers queries = evenly_spaced(shown.features.rows, 4);
+  const int64_t width = std::min(columns, shown.features.rows);
+  std::vector<Integers> rows(queries.size());
+  for_each_neighbourhood(shown.features, shown.features.select(queries), {.neighbours = width}, compute,
+                         [&](int64_t query, std::span<const Vote> votes) {
+                           rows[query] = {queries[query]};
+                           for (const Vote& vote : votes) {
+                             if (vote.sample != queries[query] && std::ssize(rows[query]) < width) {
+                               rows[query].push_back(vote.sample);
+                             }
+                           }
+                         });
+  const ImageSet& images = *shown.images;
+  Plot plot{.name = "neighbours",
+            .title = "Nearest neighbours in data." + set,
+            .data = {{"image", "label", "rank", "neighbour", "neighbour_label"}},
+            .note = "Each row has an image, and then those of the map that the encoder finds most like it."};
+  Integers all;
+  for (const Integers& row : rows) {
+    all.insert(all.end(), row.begin(), row.end());
+    for (size_t rank = 1; rank < row.size(); ++rank) {
+      plot.data.push_back({images.name(row[0]), labels_of(images, row[0]), static_cast<double>(rank),
+                           images.name(row[rank]), labels_of(images, row[rank])});
+    }
+  }
+  plot.svg =
+      picture_grid(plot.title, tiles_of(*select_images(shown.images, all)), width, /*is_first_apart=*/true);
+  return plot;
+}
+
+/// The picture in dim grey, and from red to yellow where the change is largest.
+Bitmap overlay_heat(const Bitmap& picture, std::span<const float> changes) {
+  const ImageShape shape = picture.shape;
+  const auto [least, most] = std::ranges::minmax(changes);
+  // A window's centre is on a corner of the eighths, so the grid gets a border that repeats its edge.
+  constexpr int64_t corners = occlusion_places + 2;
+  const auto heat_at = [&](int64_t row, int64_t column) {
+    const auto place = [](int64_t corner) {
+      return std::clamp<int64_t>(corner - 1, 0, occlusion_places - 1);
+    };
+    return most > least ? (changes[place(row) * occlusion_places + place(column)] - least) / (most - least)
+                        : 0.0;
+  };
+  Bitmap shown = picture;
+  for (int64_t at = 0; at < shape.height * shape.width; ++at) {
+    const int64_t pixel_row = at / shape.width;
+    const double y =
+        (static_cast<double>(pixel_row) + 0.5) / static_cast<double>(shape.height) * (corners - 1);
+    const double x =
+        (static_cast<double>(at % shape.width) + 0.5) / static_cast<double>(shape.width) * (corners - 1);
+    const auto row = static_cast<int64_t>(y);
+    const auto column = static_cast<int64_t>(x);
+    const auto across = [&](int64_t line) {
+      return std::lerp(heat_at(line, column), heat_at(line, column + 1), x - std::floor(x));
+    };
+    const double heat = std::lerp(across(row), across(row + 1), y - std::floor(y));
+    const std::span<uint8_t> pixel = std::span(shown.pixels).subspan(3 * at, 3);
+    const double grey = 0.25 * (pixel[0] + pixel[1] + pixel[2]);
+    const std::array colour{255.0, 230 * heat * heat, 0.0};
+    for (size_t channel = 0; channel < 3; ++channel) {
+      pixel[channel] = nearest_byte(static_cast<float>(std::lerp(grey, colour[channel], 0.7 * heat)));
+    }
+  }
+  return shown;
+}
+
+Plot plot_heat(const std::string& set, const Encoded& shown, Executor& encoder, int threads) {
+  const auto images = select_images(shown.images, evenly_spaced(shown.features.rows, columns));
+  const Matrix changes = measure_occlusion(encoder, images, threads);
+  Plot plot{.name = "heat-maps",
+            .title = "Where the encoder looks in data." + set,
+            .data = {{"image", "row", "column", "change"}},
+            .note = "Bright where hiding a patch moves the features most, on each image's own scale."};
+  std::vector<Tile> tiles = tiles_of(*images);
+  for (int64_t image = 0; image < images->size(); ++image) {
+    tiles.push_back({overlay_heat(tiles[image].picture, changes.row(image)), "", images->name(image)});
+    for (int64_t row = 0; row < occlusion_places; ++row) {
+      for (int64_t column = 0; column < occlusion_places; ++column) {
+        plot.data.push_back({images->name(image), static_cast<double>(row), static_cast<double>(column),
+                             changes.row(image)[row * occlusion_places + column]});
+      }
+    }
+  }
+  plot.svg = picture_grid(plot.title, tiles, images->size());
+  return plot;
+}
+
+/// Empty if none is present.
+std::string set_to_show(const Experiment& experiment) {
+  std::vector<std::string> choices;
+  choices.reserve(experiment.evaluations.size() + 1);
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    choices.push_back(evaluation.score.empty() ? evaluation.fit : evaluation.score);
+  }
+  choices.emplace_back("main");
+  const auto present = std::ranges::find_if(
+      choices, [&](const std::string& set) { return experiment.data.open_if_present(set) != nullptr; });
+  return present == choices.end() ? "" : *present;
+}
+
+}  // namespace
+
+std::vector<Plot> plot_encoder_views(const Experiment& experiment, const Compute& compute,
+                                     const StateStore& states) {
+  const DataSets& data = experiment.data;
+  const auto is_present = [&](const char* set) {
+    return data.has(set) && data.open_if_present(set) != nullptr;
+  };
+  std::vector<Plot> plots;
+  for (const char* set : {"main", "side"}) {
+    if (is_present(set)) {
+      plots.push_back(plot_samples(set, *sample_images(data.unreadable(set), 2 * columns, compute.threads)));
+    }
+  }
+  const std::string set = set_to_show(experiment);
+  if (set.empty()) {
+    return plots;
+  }
+  Executor encoder(plan_features(experiment, compute), states);
+  const Encoded shown = encode_sample(encoder, data.unreadable(set), mapped_images, compute.threads);
+  const Encoded side = is_present("side") ? encode_sample(encoder, data.unreadable("side"),
+                                                          mapped_side_images, compute.threads)
+                                          : Encoded();
+  plots.push_back(plot_heat(set, shown, encoder, compute.threads));
+  plots.push_back(plot_map(set, shown, side));
+  plots.push_back(plot_neighbours(set, shown, compute));
+  return plots;
+}
+
+}  // namespace sidelight

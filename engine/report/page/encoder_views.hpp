@@ -1,0 +1,13 @@
+#pragma once
+
+#include "eval/features.hpp"
+#include "report/page/plot.hpp"
+
+namespace sidelight {
+
+/// Main and side samples; then, of the first evaluation's scored set or else of the main set, a map of the
+/// features, nearest neighbours and heat maps. Leaves out what needs an absent set.
+std::vector<Plot> plot_encoder_views(const Experiment& experiment, const Compute& compute,
+                                     const StateStore& states);
+
+}  // namespace sidelight

@@ -1,0 +1,64 @@
+#include "report/page/subject.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sidelight {
+
+std::span<const EvaluationResult> Subject::evaluations() const {
+  if (runs.empty() || !runs[0].results) {
+    return {};
+  }
+  return runs[0].results->evaluations;
+}
+
+const EvaluationResult* Subject::find(const std::string& evaluation) const {
+  return evaluations().empty() ? nullptr : runs[0].results->find(evaluation);
+}
+
+Numbers Subject::scores(const std::string& evaluation, const std::string& classifier,
+                        const std::string& metric, bool is_trained) const {
+  Numbers values;
+  for (const RunRecord& run : runs) {
+    const EvaluationResult* result = run.results ? run.results->find(evaluation) : nullptr;
+    if (result != nullptr && result->trained.contains(classifier)) {
+      values.push_back((is_trained ? result->trained : result->untrained).at(classifier).metrics[metric]);
+    }
+  }
+  return values;
+}
+
+std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>& subjects) {
+  std::vector<const EvaluationResult*> firsts;
+  for (const Subject& subject : subjects) {
+    for (const EvaluationResult& evaluation : subject.evaluations()) {
+      if (std::ranges::count(firsts, evaluation.name, &EvaluationResult::name) == 0) {
+        firsts.push_back(&evaluation);
+      }
+    }
+  }
+  return firsts;
+}
+
+TextTable comparison_table(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
+  const std::vector<std::string> classifiers = classifiers_of(evaluation);
+  TextTable rows{{evaluation.name + ": " + metric_field(evaluation.metric).title, "runs"}};
+  for (const std::string& classifier : classifiers) {
+    rows[0].push_back(classifier_title(classifier));
+  }
+  rows[0].push_back("untrained " + classifier_title(classifiers[0]));
+  for (const Subject& subject : subjects) {
+    const std::string diverged =
+        subject.diverged > 0 ? fmt::format(" (and {} diverged)", subject.diverged) : "";
+    std::vector<std::string> row{subject.name, std::to_string(subject.runs.size()) + diverged};
+    for (const std::string& classifier : classifiers) {
+      row.push_back(format_mean(subject.scores(evaluation.name, classifier, evaluation.metric)));
+    }
+    row.push_back(format_mean(subject.scores(evaluation.name, classifiers[0], evaluation.metric, false)));
+    rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace sidelight

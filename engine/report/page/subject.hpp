@@ -1,0 +1,43 @@
+#pragma once
+
+#include "report/page/plot.hpp"
+#include "report/text_tables.hpp"
+#include "train/metrics_log.hpp"
+#include "train/run_folder.hpp"
+
+namespace sidelight {
+
+struct RunRecord {
+  RunFolder folder;
+  /// Nothing while the run is unfinished.
+  std::optional<Results> results;
+};
+
+/// What a page shows as one: a run, or several that differ only in their seed.
+struct Subject {
+  std::string name;
+  /// Curves and matrices are of the first. Empty if all diverged.
+  std::vector<RunRecord> runs;
+  int64_t diverged = 0;
+  /// Of the first run's images and encoder.
+  std::vector<Plot> pictures;
+  /// Why there are none, if that needs saying.
+  std::string missing_pictures;
+
+  /// The first run's.
+  std::span<const EvaluationResult> evaluations() const;
+  /// Null if it has none of that name.
+  const EvaluationResult* find(const std::string& evaluation) const;
+
+  /// One for each run that has that evaluation and classifier.
+  Numbers scores(const std::string& evaluation, const std::string& classifier, const std::string& metric,
+                 bool is_trained = true) const;
+};
+
+/// The first of each name that any subject has.
+std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>& subjects);
+
+/// A row a subject, with the mean and deviation of each classifier in the terms of that evaluation.
+TextTable comparison_table(const std::vector<Subject>& subjects, const EvaluationResult& evaluation);
+
+}  // namespace sidelight

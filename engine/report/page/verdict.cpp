@@ -1,0 +1,147 @@
+#include "report/page/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sidelight {
+namespace {
+
+using enum Verdict::Tone;
+
+std::string measure_in_words(const EvaluationResult& evaluation, const std::string& classifier) {
+  return classifier_title(classifier) + " " + metric_field(evaluation.metric).title;
+}
+
+std::string scored_in_words(const EvaluationResult& evaluation) {
+  if (evaluation.images == 0) {
+    return "";
+  }
+  return fmt::format(
+      " on {} images{}", evaluation.images,
+      evaluation.groups < evaluation.images ? fmt::format(" in {} groups", evaluation.groups) : "");
+}
+
+Verdict judge_training(const EvaluationResult& evaluation, bool was_trained) {
+  const std::string measure = measure_in_words(evaluation, evaluation.leading_classifier());
+  const double trained = evaluation.leading_score(evaluation.trained);
+  const double untrained = evaluation.leading_score(evaluation.untrained);
+  if (!was_trained || std::isnan(trained)) {
+    return {unclear,
+            fmt::format("{}: {} is {}", evaluation.name, measure,
+                        std::isnan(trained) ? "undefined" : format_percent(trained)),
+            fmt::format("Scored{}{}.", scored_in_words(evaluation),
+                        was_trained ? "" : ", with the weights as they came")};
+  }
+  std::string detail = fmt::format("The {} is {}{}, against {} at the starting weights: {:+.1f} points",
+                                   measure, format_percent(trained), scored_in_words(evaluation),
+                                   format_percent(untrained), 100 * (trained - untrained));
+  const auto [low, high] = evaluation.gain_interval.value_or(Interval{NAN, NAN});
+  detail += std::isnan(low) ? ", with no interval to judge that by."
+                            : fmt::format(" (95% interval {:+.1f} to {:+.1f}).", 100 * low, 100 * high);
+  if (low > 0) {
+    return {good, evaluation.name + ": training helped", detail};
+  }
+  if (high < 0) {
+    return {bad, evaluation.name + ": training made the encoder worse", detail};
+  }
+  return {unclear, evaluation.name + ": training made no clear difference", detail};
+}
+
+struct Entrant {
+  const Subject* subject;
+  Numbers scores;
+  double mean;
+};
+
+/// Student's t at 97.5%, to within 2%.
+double critical_value(double freedom) {
+  return freedom < 2 ? 12.71 : 1.96 + 2.37 / freedom + 4.6 / (freedom * freedom);
+}
+
+/// Whether the first is ahead by more than chance, and how that was told.
+std::pair<bool, std::string> test_lead(const Entrant& first, const Entrant& second,
+                                       const EvaluationResult& evaluation, const std::string& classifier) {
+  if (first.scores.size() > 1 && second.scores.size() > 1) {
+    double variance = 0;
+    double inverse_freedom = 0;
+    for (const Entrant* entrant : {&first, &second}) {
+      const auto count = static_cast<double>(entrant->scores.size());
+      const double of_mean = std::pow(MeanAndDeviation(entrant->scores).deviation, 2) / count;
+      variance += of_mean;
+      inverse_freedom += of_mean * of_mean / (count - 1);
+    }
+    const double margin =
+        variance > 0 ? critical_value(variance * variance / inverse_freedom) * std::sqrt(variance) : 0;
+    const bool is_clear = first.mean - second.mean > margin;
+    return {is_clear, is_clear ? "That is more than the seeds' spread explains."
+                               : "The seeds' spread could explain that."};
+  }
+  const auto interval = [&](const Entrant& entrant) {
+    const auto& all = entrant.subject->find(evaluation.name)->trained.at(classifier).intervals;
+    return all.contains(evaluation.metric) ? all.at(evaluation.metric) : Interval{NAN, NAN};
+  };
+  if (std::isnan(interval(first)[0] + interval(second)[1])) {
+    return {false, "There are neither seeds nor intervals to judge that by."};
+  }
+  const bool is_clear = interval(first)[0] > interval(second)[1];
+  return {is_clear, fmt::format("Their 95% intervals {}; another seed may give other figures.",
+                                is_clear ? "do not overlap" : "overlap")};
+}
+
+Verdict judge_comparison(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
+  const bool are_all_finetuned = std::ranges::all_of(subjects, [&](const Subject& subject) {
+    const EvaluationResult* own = subject.find(evaluation.name);
+    return own == nullptr || own->trained.contains("finetuned");
+  });
+  const std::string classifier = are_all_finetuned ? "finetuned" : "linear";
+  std::vector<Entrant> entrants;
+  bool are_alike = true;
+  for (const Subject& subject : subjects) {
+    const EvaluationResult* own = subject.find(evaluation.name);
+    const Numbers scores = subject.scores(evaluation.name, classifier, evaluation.metric);
+    if (const double mean = MeanAndDeviation(scores).mean; own != nullptr && !std::isnan(mean)) {
+      entrants.push_back({&subject, scores, mean});
+      are_alike &= own->images == evaluation.images && own->classes == evaluation.classes;
+    }
+  }
+  if (entrants.size() < 2) {
+    return {unclear, evaluation.name + ": there is nothing to compare",
+            "Fewer than two runs have a score for it."};
+  }
+  if (!are_alike) {
+    return {unclear, evaluation.name + ": the runs cannot be compared",
+            "They were scored on different images or classes."};
+  }
+  std::ranges::stable_sort(entrants, std::greater(), &Entrant::mean);
+  const Entrant& first = entrants[0];
+  const Entrant& second = entrants[1];
+  const auto [is_clear, reason] = test_lead(first, second, evaluation, classifier);
+  const double untrained =
+      MeanAndDeviation(first.subject->scores(evaluation.name, classifier, evaluation.metric, false)).mean;
+  const std::string detail =
+      fmt::format("The {} of {} is {}, {:.1f} points ahead of {}. {} Its untrained encoder scores {}.",
+                  measure_in_words(evaluation, classifier), first.subject->name, format_mean(first.scores),
+                  100 * (first.mean - second.mean), second.subject->name, reason, format_percent(untrained));
+  if (first.mean < untrained) {
+    return {bad, evaluation.name + ": even the best run loses to its untrained encoder", detail};
+  }
+  return {is_clear ? good : unclear,
+          evaluation.name + ": " + (is_clear ? first.subject->name + " is best" : "no run is clearly best"),
+          detail};
+}
+
+}  // namespace
+
+std::vector<Verdict> judge_scores(const std::vector<Subject>& subjects) {
+  const bool is_one_run = subjects.size() == 1 && subjects[0].runs.size() == 1;
+  std::vector<Verdict> verdicts;
+  for (const EvaluationResult* evaluation : all_evaluations(subjects)) {
+    verdicts.push_back(is_one_run ? judge_training(*evaluation, subjects[0].runs[0].results->images_per_s > 0)
+                                  : judge_comparison(subjects, *evaluation));
+  }
+  return verdicts;
+}
+
+}  // namespace sidelight

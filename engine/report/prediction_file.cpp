@@ -1,0 +1,94 @@
+#include "report/prediction_file.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/rows.hpp"
+#include "data/tables/csv_records.hpp"
+#include "report/csv_table.hpp"
+
+namespace sidelight {
+namespace {
+
+std::string joined(const std::vector<std::string>& labels) {
+  return join(labels, {&label_separator, 1});
+}
+
+/// The table's reader trims cells, and a spreadsheet's guard may stand before the first name.
+int64_t find_class(const Classes& classes, std::string_view written, const fs::path& file) {
+  for (const size_t guard : {size_t{0}, size_t{written.starts_with('\'') ? 1U : 0U}}) {
+    const auto found = std::ranges::find(classes.names, trim(written.substr(guard)), trim);
+    if (found != classes.names.end()) {
+      return found - classes.names.begin();
+    }
+  }
+  throw InputError("{} has the label '{}', which results.json lacks", file.string(), written);
+}
+
+}  // namespace
+
+void write_predictions(const fs::path& file, const ImageSet& images, const Classes& classes,
+                       const ClassScores& probabilities, const Integers& folds) {
+  CsvRow header{"id", "name", "group", "label", "prediction"};
+  if (!folds.empty()) {
+    header.insert(header.begin() + 3, "fold");
+  }
+  for (int64_t label = 0; label < classes.known; ++label) {
+    header.emplace_back("p_" + classes.names[label]);
+  }
+  AtomicFile output(file);
+  std::string lines = csv_line(header);
+  for (int64_t index = 0; index < images.size(); ++index) {
+    CsvRow row{images.id(index), images.name(index), images.group(index)};
+    if (!folds.empty()) {
+      row.emplace_back(static_cast<double>(folds[index]));
+    }
+    row.emplace_back(joined(images.labels(index)));
+    row.emplace_back(joined(select_items(classes.names, classes.decide(probabilities[index]))));
+    row.insert(row.end(), probabilities[index].begin(), probabilities[index].end());
+    lines += csv_line(row);
+    if (lines.size() > 1U << 20U) {
+      output.write(std::exchange(lines, ""));
+    }
+  }
+  output.write(lines);
+  output.commit();
+}
+
+bool is_prediction_file(const fs::path& file) {
+  return file_starts_with(file, "id,name,group,label,prediction,p_");
+}
+
+Scorer read_predictions(const fs::path& file, Classes classes) {
+  const std::string text = read_file(file);
+  CsvRecords records(text, ',', file.string());
+  const std::vector<std::string> header = records.next() ? records.cells() : std::vector<std::string>();
+  const auto label_column = static_cast<size_t>(std::ranges::find(header, "label") - header.begin());
+  const size_t first_score = label_column + 2;
+  Truths truths;
+  ClassScores scores;
+  while (records.next()) {
+    const std::vector<std::string>& cells = records.cells();
+    if (cells.size() != header.size() || first_score >= cells.size() ||
+        cells.size() - first_score > classes.names.size()) {
+      throw InputError("{}:{}: this is not a row of predictions", file.string(), records.line());
+    }
+    const std::string& labels = cells[label_column];
+    Integers& truth = truths.emplace_back();
+    for (const std::string& name :
+         classes.is_multi_label ? split(labels, label_separator) : std::vector{labels}) {
+      truth.push_back(find_class(classes, name, file));
+    }
+    std::ranges::sort(truth);
+    Numbers& row = scores.emplace_back();
+    for (size_t column = first_score; column < cells.size(); ++column) {
+      row.push_back(std::strtod(cells[column].c_str(), nullptr));
+    }
+  }
+  return {std::move(classes), std::move(truths), scores};
+}
+
+}  // namespace sidelight

@@ -1,0 +1,66 @@
+#include "report/sweep_tables.hpp"
+
+#include <cstdlib>
+
+namespace sidelight {
+namespace {
+
+/// A value such as -1 must not get a spreadsheet's guard.
+CsvCell number_or_text(const std::string& value) {
+  char* end = nullptr;
+  const double number = std::strtod(value.c_str(), &end);
+  const bool is_number =
+      !value.empty() && *end == '\0' && value.find_first_not_of("-+.e0123456789") == std::string::npos;
+  return is_number ? CsvCell(number) : value;
+}
+
+void add_metrics(CsvRow& row, const Subject& subject, const std::string& evaluation,
+                 const std::string& classifier) {
+  for (const bool is_trained : {true, false}) {
+    for (const MetricField& field : metric_fields) {
+      const MeanAndDeviation spread(subject.scores(evaluation, classifier, field.name, is_trained));
+      row.emplace_back(spread.mean);
+      if (is_trained) {
+        row.emplace_back(spread.deviation);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subject>& subjects) {
+  CsvRow header(grid.keys.begin(), grid.keys.end());
+  header.insert(header.end(), {"runs", "diverged", "evaluation", "classifier"});
+  for (const MetricField& field : metric_fields) {
+    header.insert(header.end(), {field.name + std::string("_mean"), field.name + std::string("_deviation")});
+  }
+  for (const MetricField& field : metric_fields) {
+    header.emplace_back(field.name + std::string("_untrained"));
+  }
+
+  std::vector<CsvRow> rows{header};
+  for (size_t index = 0; index < subjects.size(); ++index) {
+    const Subject& subject = subjects[index];
+    CsvRow start;
+    for (const std::string& value : grid.cells[index].values) {
+      start.push_back(number_or_text(value));
+    }
+    start.insert(start.end(),
+                 {static_cast<double>(subject.runs.size()), static_cast<double>(subject.diverged)});
+    const size_t earlier_rows = rows.size();
+    for (const EvaluationResult& evaluation : subject.evaluations()) {
+      for (const std::string& classifier : classifiers_of(evaluation)) {
+        CsvRow& row = rows.emplace_back(start);
+        row.insert(row.end(), {evaluation.name, classifier});
+        add_metrics(row, subject, evaluation.name, classifier);
+      }
+    }
+    if (rows.size() == earlier_rows) {
+      rows.emplace_back(start).resize(header.size(), "");
+    }
+  }
+  return rows;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,81 @@
+#include "report/text_tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace sidelight {
+namespace {
+
+/// In characters, of UTF-8.
+size_t width_of(const std::string& text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
+}
+
+}  // namespace
+
+std::string format_percent(double fraction) {
+  return std::isnan(fraction) ? "-" : fmt::format("{:.1f}%", 100 * fraction);
+}
+
+std::string format_mean(const Numbers& fractions) {
+  const MeanAndDeviation spread(fractions);
+  return format_percent(spread.mean) +
+         (std::isnan(spread.deviation) ? "" : fmt::format(" ± {:.1f}", 100 * spread.deviation));
+}
+
+std::string format_interval(const Scores& scores, const std::string& metric) {
+  const auto found = scores.intervals.find(metric);
+  if (found == scores.intervals.end() || std::isnan(found->second[0])) {
+    return "-";
+  }
+  return fmt::format("{:.1f} to {:.1f}", 100 * found->second[0], 100 * found->second[1]);
+}
+
+std::string classifier_title(const std::string& classifier) {
+  return classifier == "knn" ? "kNN" : classifier == "finetuned" ? "fine-tuned" : classifier;
+}
+
+std::vector<std::string> classifiers_of(const EvaluationResult& evaluation) {
+  std::vector<std::string> names{"finetuned", "linear", "knn"};
+  std::erase_if(names, [&](const std::string& name) { return !evaluation.trained.contains(name); });
+  return names;
+}
+
+TextTable score_table(const Results& results) {
+  TextTable rows{{"evaluation", "metric", "classifier", "score", "95% interval", "untrained"}};
+  for (const EvaluationResult& evaluation : results.evaluations) {
+    const std::string& metric = evaluation.metric;
+    for (const std::string& classifier : classifiers_of(evaluation)) {
+      const Scores& scores = evaluation.trained.at(classifier);
+      rows.push_back({evaluation.name, metric_field(metric).title, classifier_title(classifier),
+                      format_percent(scores.metrics[metric]), format_interval(scores, metric),
+                      format_percent(evaluation.untrained.at(classifier).metrics[metric])});
+    }
+  }
+  return rows;
+}
+
+std::string format_table(const TextTable& rows) {
+  std::vector<size_t> widths(rows.at(0).size());
+  for (const std::vector<std::string>& row : rows) {
+    for (size_t column = 0; column < widths.size(); ++column) {
+      widths[column] = std::max(widths[column], width_of(row.at(column)));
+    }
+  }
+  std::vector<std::string> lines;
+  for (const std::vector<std::string>& row : rows) {
+    std::string line = row[0];
+    line.append(widths[0] - width_of(row[0]), ' ');
+    for (size_t column = 1; column < widths.size(); ++column) {
+      line.append(3 + widths[column] - width_of(row[column]), ' ').append(row[column]);
+    }
+    lines.push_back(line);
+  }
+  return join(lines, "\n");
+}
+
+}  // namespace sidelight
