@@ -15,4 +15,12 @@ dependencies:
   - imagecodecs
   - h5py
   - ffmpeg=*=lgpl_*
+  - scikit-learn
+  - jsonschema
   - mypy
+  - pip
+  # Conda's builds of the first two need another protobuf than its PyTorch does.
+  - pip:
+      - onnxruntime
+      - tensorboard
+      - selenium

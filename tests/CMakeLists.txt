@@ -16,12 +16,19 @@ function(sidelight_add_tests label)
                        PROPERTIES LABELS ${label} TIMEOUT 1200 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 endfunction()
 
+# A script as a test. It skips by saying why and exiting with 77.
+function(sidelight_add_script_test label name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMMAND;PROPERTIES")
+  add_test(NAME "${label}: ${name}" COMMAND ${arg_COMMAND})
+  set_tests_properties("${label}: ${name}" PROPERTIES LABELS ${label} TIMEOUT 1200 SKIP_RETURN_CODE 77 ${arg_PROPERTIES})
+endfunction()
+
+# Where the fixture `archive` unpacks it.
+set(sidelight_unpacked "${CMAKE_CURRENT_BINARY_DIR}/unpacked with spaces/sidelight")
+
 foreach(folder support plugins data conv augment engine golden host allocation cli encoders annotations)
   add_subdirectory(${folder})
 endforeach()
-add_subdirectory(tables)
-add_subdirectory(cuda)
-add_subdirectory(ranks)
-add_subdirectory(faults)
-add_subdirectory(threads)
-add_subdirectory(verify)
+foreach(folder tables cuda ranks faults threads verify results sdk peers install)
+  add_subdirectory(${folder})
+endforeach()

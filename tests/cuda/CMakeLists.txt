@@ -1,14 +1,8 @@
-function(sidelight_add_cuda_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;PROPERTIES")
-  add_test(NAME "cuda: ${name}" COMMAND ${arg_COMMAND})
-  set_tests_properties("cuda: ${name}" PROPERTIES LABELS cuda TIMEOUT 1200 ${arg_PROPERTIES})
-endfunction()
-
-sidelight_add_cuda_test("./run sets CUDA up where it can, and otherwise builds the rest"
+sidelight_add_script_test(cuda "./run sets CUDA up where it can, and otherwise builds the rest"
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_script_test.sh)
 
 if(NOT SIDELIGHT_CUDA)
-  sidelight_add_cuda_test("this build has no CUDA toolkit, which SIDELIGHT_CUDA=on ./run test installs"
+  sidelight_add_script_test(cuda "this build has no CUDA toolkit, which SIDELIGHT_CUDA=on ./run test installs"
     COMMAND ${CMAKE_COMMAND} -E true PROPERTIES SKIP_RETURN_CODE 0)
   return()
 endif()
@@ -17,7 +11,7 @@ add_subdirectory(emulator)
 add_subdirectory(plans)
 
 # So the backend, which is built with the same options, has no spill.
-sidelight_add_cuda_test("a kernel that spills registers fails the build"
+sidelight_add_script_test(cuda "a kernel that spills registers fails the build"
   COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CUDA_HOST_COMPILER} ${sidelight_nvcc_options} --compile
           ${CMAKE_CURRENT_SOURCE_DIR}/spills.cu -o spills.o
   PROPERTIES PASS_REGULAR_EXPRESSION "ptxas error *: Registers are spilled")
@@ -25,9 +19,9 @@ sidelight_add_cuda_test("a kernel that spills registers fails the build"
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
                 OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
 foreach(suite golden augment)
-  sidelight_add_cuda_test("the ${suite} tests pass on the emulator"
+  sidelight_add_script_test(cuda "the ${suite} tests pass on the emulator"
     COMMAND ${CMAKE_COMMAND} -E env SIDELIGHT_TEST_BACKEND=emulated/cuda $<TARGET_FILE:test_${suite}>)
-  sidelight_add_cuda_test("the ${suite} tests pass on the emulator under AddressSanitizer"
+  sidelight_add_script_test(cuda "the ${suite} tests pass on the emulator under AddressSanitizer"
     COMMAND ${CMAKE_COMMAND} -E env SIDELIGHT_TEST_BACKEND=emulated/sanitized LD_PRELOAD=${asan}
             $<TARGET_FILE:test_${suite}>)
 endforeach()
@@ -39,14 +33,14 @@ add_dependencies(test_cuda emulated sidelight_mock_driver)
 target_compile_definitions(test_cuda PRIVATE SIDELIGHT_BUILD="${PROJECT_BINARY_DIR}" SIDELIGHT_ASAN="${asan}"
   SIDELIGHT_MOCK_DRIVER="$<TARGET_FILE_DIR:sidelight_mock_driver>")
 
-sidelight_add_cuda_test("gpu-check passes on this machine's GPU"
+sidelight_add_script_test(cuda "gpu-check passes on this machine's GPU"
   COMMAND sidelight gpu-check PROPERTIES SKIP_REGULAR_EXPRESSION "there is no usable GPU")
 
 # A sanitizer's build is never shipped.
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
   cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
   cmake_path(GET CUBLASLT_LIBRARY PARENT_PATH cublas_folder)
-  sidelight_add_cuda_test("the bundle is under 50 MB, and runs elsewhere without our environment"
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${cudnn_folder}
-            ${cublas_folder})
+  sidelight_add_script_test(cuda "the archive's cuda backend finds NVIDIA's libraries on the host"
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh ${sidelight_unpacked} ${cudnn_folder} ${cublas_folder}
+    PROPERTIES FIXTURES_REQUIRED archive)
 endif()

@@ -184,9 +184,9 @@ TEST_CASE("a wrong call names the op, its module, what it needs and what it got"
   CHECK_THAT(error([&] { attention(full(a, {2, 5, 12}, 0), 3); }), says("divides the width 4, not 3"));
   CHECK_THAT(error([&] { attention(full(a, {2, 5, 12}, 0), 0); }), says("divides the width 4, not 0"));
   CHECK_THAT(error([&] { exp(top_k(a, 1).indices); }), says("floats as input 0, not i64"));
-  CHECK_THAT(error([&] { sl::apply_op("matmull", {a}); }), says("did you mean 'matmul'"));
-  CHECK_THAT(error([&] { sl::apply_op("top_k", {a}, {{"kk", 1}}); }), says("did you mean 'k'"));
-  CHECK_THAT(error([&] { sl::apply_op("top_k", {a}, {{"k", 1.0}}); }), says("another type"));
+  CHECK_THAT(error([&] { apply_op("matmull", {a}); }), says("did you mean 'matmul'"));
+  CHECK_THAT(error([&] { apply_op("top_k", {a}, {{"kk", 1}}); }), says("did you mean 'k'"));
+  CHECK_THAT(error([&] { apply_op("top_k", {a}, {{"k", 1.0}}); }), says("another type"));
   CHECK_THAT(error([&] { grad(a, {a}); }), says("only a scalar"));
   CHECK_THAT(error([&] { a + Tensor(); }), says("before anything was assigned"));
 }

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "eval/classifiers.hpp"
+#include "eval/knn.hpp"
 #include "support/computation.hpp"
 
 namespace sidelight::testing {
@@ -81,35 +81,36 @@ Matrix lattice_points(int64_t rows, Random& random) {
   return points;
 }
 
-Numbers plain_euclidean_votes(const LabelledFeatures& fit, std::span<const float> query, int64_t k) {
+Integers plain_neighbours(const Matrix& bank, std::span<const float> query, int64_t k) {
   std::vector<std::pair<double, int64_t>> by_distance;
-  for (int64_t sample = 0; sample < fit.features.rows; ++sample) {
-    const double x = fit.features.row(sample)[0] - query[0];
-    const double y = fit.features.row(sample)[1] - query[1];
-    by_distance.emplace_back(std::sqrt(x * x + y * y), sample);
+  for (int64_t sample = 0; sample < bank.rows; ++sample) {
+    const double x = bank.row(sample)[0] - query[0];
+    const double y = bank.row(sample)[1] - query[1];
+    by_distance.emplace_back(x * x + y * y, sample);
   }
   std::ranges::sort(by_distance);
-  Numbers votes(fit.classes);
-  for (const auto& [distance, sample] : std::span(by_distance).first(std::min(k, fit.features.rows))) {
-    votes[fit.labels[sample]] += 1 / (distance + 1e-5);
+  Integers samples;
+  for (const auto& [distance, sample] : std::span(by_distance).first(std::min(k, bank.rows))) {
+    samples.push_back(sample);
   }
-  return votes;
+  return samples;
 }
 
 TEST_CASE("kNN over several blocks, batches and rounds gives ties to the lower index") {
   Random random(0, "points");
   const Matrix bank = lattice_points(8195, random);
   const Matrix queries = lattice_points(401, random);
-  Integers labels(bank.rows);
-  std::ranges::generate(labels, [&] { return random.below(7); });
-  const LabelledFeatures fit{bank, labels, 7};
   // The second is more than a block, and the third more than the bank.
   for (const int64_t k : {40, 5000, 9000}) {
-    const ClassScores scores = knn_scores(fit, queries, {.neighbours = k, .is_euclidean = true},
-                                          {backend_named("cpu"), DType::f32, 2});
+    std::vector<Integers> found(queries.rows);
+    for_each_neighbourhood(bank, queries, {.neighbours = k, .is_euclidean = true},
+                           {backend_named("cpu"), DType::f32, 2},
+                           [&](int64_t query, std::span<const Vote> votes) {
+                             std::ranges::transform(votes, std::back_inserter(found[query]), &Vote::sample);
+                           });
     for (const int64_t query : {0, 255, 256, 400}) {
       INFO("k = " << k << ", query " << query);
-      CHECK(largest_difference(scores[query], plain_euclidean_votes(fit, queries.row(query), k)) < 1e-6);
+      CHECK((found[query] == plain_neighbours(bank, queries.row(query), k)));
     }
   }
 }

@@ -1,0 +1,27 @@
+# A sanitizer's build is never shipped.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
+  return()
+endif()
+
+sidelight_add_script_test(install "the archive is under 50 MB"
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unpack.sh ${sidelight_unpacked} ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
+  PROPERTIES FIXTURES_SETUP archive)
+
+function(sidelight_add_install_test name script)
+  sidelight_add_script_test(install ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${sidelight_unpacked} ${ARGN}
+                            PROPERTIES FIXTURES_REQUIRED archive)
+endfunction()
+
+sidelight_add_install_test("it runs on its own libraries, in an empty environment" libraries_test.sh)
+sidelight_add_install_test("the tutorial's commands work" page_test.sh tutorial.md
+  demo/report.html runs/compare/sweep.csv runs/shapes/audit.png predictions.csv shapes.onnx shapes.safetensors)
+sidelight_add_install_test("the commands for a first plugin work" page_test.sh plugins.md my_idea/run/results.json)
+sidelight_add_install_test("a new encoder and a new regularizer build, pass their checks and train" templates_test.sh)
+sidelight_add_install_test("the examples build, pass their checks and train with side information" examples_test.sh)
+sidelight_add_install_test("plugins from two other compilers work in one run" compilers_test.sh)
+
+# Only compiled, so that our warnings and clang-tidy see them.
+file(GLOB outside_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp ${PROJECT_SOURCE_DIR}/plugins/templates/*.cpp)
+add_library(sidelight_outside_plugins OBJECT ${outside_sources})
+set_target_properties(sidelight_outside_plugins PROPERTIES CXX_STANDARD 17)
+target_link_libraries(sidelight_outside_plugins PRIVATE sidelight_sdk)

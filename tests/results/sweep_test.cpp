@@ -1,0 +1,83 @@
+#include <catch2/catch_test_macros.hpp>
+
+#include <csignal>
+#include "base/text.hpp"
+#include "program.hpp"
+#include "support/errors.hpp"
+
+namespace sidelight::testing {
+namespace {
+
+Words sweep_words(const TinyProject& project, const Words& settings) {
+  Words words{"sweep", project.manifest(),
+              "--out", project / "sweep",
+              "--set", "regularizer.side_information.gamma=20"};
+  for (const std::string& setting : settings) {
+    words.insert(words.end(), {"--set", setting});
+  }
+  return words;
+}
+
+TEST_CASE("without a grid, a sweep trains the baseline, naive and side variants as `train` would") {
+  const TinyProject project;
+  CHECK_THAT(succeed(sweep_words(project, {})), says("Run 9 of 9") && says("±"));
+  succeed(train_words(project, "side", {"--set", "seed=2"}));
+  check_same_run(project / "side", project / "sweep/side/seed-2");
+  succeed({"train", project.manifest(), "--out", project / "naive"});
+  check_same_run(project / "naive", project / "sweep/naive/seed-0");
+  succeed({"train", project.manifest(), "--out", project / "baseline", "--set", "data.side.ratio=0"});
+  check_same_run(project / "baseline", project / "sweep/baseline/seed-0");
+}
+
+TEST_CASE(
+    "a sweep's table has the mean and deviation of its runs, and a longer list trains only what is new") {
+  const TinyProject project;
+  // Labels that the images do not tell, so that the seeds differ.
+  for (int index = 0; index < 20; ++index) {
+    project.write_image(fmt::format("test/{}/grey-{}.png", index % 2 == 0 ? "dark" : "light", index), 125);
+  }
+  succeed(sweep_words(project, {"sweep.seed=[0, 1]", "sweep.method.scale=[0.5]"}));
+  const auto accuracy = [&](const char* seed) {
+    return read_json(project / "sweep/scale=0.5" / seed /
+                     "results.json")["eval"]["shade"]["linear"]["accuracy"]
+        .get<double>();
+  };
+  const std::vector<std::string> lines = split(read_file(project / "sweep/sweep.csv"), '\n');
+  CHECK(lines.at(0).starts_with(
+      "method.scale,runs,diverged,evaluation,classifier,accuracy_mean,accuracy_deviation,"));
+  CHECK(lines.at(1).starts_with("0.5,2,0,shade,linear,"));
+  const std::vector<std::string> cells = split(lines[1], ',');
+  CHECK(std::abs(std::stod(cells[5]) - (accuracy("seed-0") + accuracy("seed-1")) / 2) < 1e-9);
+  CHECK(std::abs(std::stod(cells[6]) - std::abs(accuracy("seed-0") - accuracy("seed-1")) / std::sqrt(2)) <
+        1e-9);
+
+  const std::string output =
+      succeed(sweep_words(project, {"sweep.seed=[0, 1]", "sweep.method.scale=[0.5, 2]"}));
+  CHECK_THAT(output, says("scale=0.5/seed-1 is already finished") &&
+                         says("Training " + (project / "sweep/scale=2").string()));
+}
+
+TEST_CASE("a sweep that is stopped resumes, and goes on past a run that diverges") {
+  const TinyProject project;
+  const Words words = sweep_words(project, {"train.epochs=300", "monitor.epochs=0", "sweep.seed=[0]",
+                                            "sweep.optimiser.weight_decay=[0.0, 1e30]"});
+  Process first(words);
+  first.wait_for_lines(project / "sweep/weight_decay=0.0/seed-0/metrics.jsonl", 2);
+  first.send(SIGINT);
+  CHECK_THAT(first.wait().output, says("The sweep is paused"));
+  CHECK_THAT(succeed(words), says("Resuming") && says("goes on without this run"));
+  CHECK_THAT(read_file(project / "sweep/sweep.csv"), says("\n0,1,0,shade") && says(",0,1,,"));
+}
+
+TEST_CASE("a sweep refuses a wrong grid before its first run") {
+  const TinyProject project;
+  CHECK_THAT(refuse(sweep_words(project, {"sweep.train.epochs=[1, -1]"})), says("epochs=-1"));
+  CHECK_THAT(refuse(sweep_words(project, {"sweep.train.epoch=[1]"})), says("epochs"));
+  CHECK_THAT(refuse(sweep_words(project, {"sweep.train.epochs=2"})), says("must list the values"));
+  CHECK_THAT(refuse(sweep_words(project, {"sweep.variant=['plain']"})), says("baseline, naive, side"));
+  CHECK_THAT(refuse({"sweep", project.manifest(), "--out", project / "sweep"}), says("[regularizer.NAME]"));
+  CHECK_FALSE(fs::exists(project / "sweep"));
+}
+
+}  // namespace
+}  // namespace sidelight::testing
