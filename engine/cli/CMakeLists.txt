@@ -8,8 +8,7 @@ sidelight_add_layer(cli
 target_link_libraries(sidelight_cli
   PRIVATE sidelight_export sidelight_manual sidelight_report sidelight_verify CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS SIDELIGHT_VERSION="${PROJECT_VERSION}")
-# Parsing takes no time, and optimising CLI11 takes a good deal.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+sidelight_skip_optimisation(command_line.cpp)
 
 add_executable(sidelight main.cpp)
 target_link_libraries(sidelight PRIVATE sidelight_cli sidelight_runtime)

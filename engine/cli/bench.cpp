@@ -91,8 +91,7 @@ void print_breakdown(const Benchmark& benchmark) {
       benchmark.peak.flops_per_s / giga, benchmark.peak.bytes_per_s / giga);
   say("\n{}\n", format_table(rows));
   say("Winograd convolutions can exceed 100%, since FLOPs are counted by the direct formula, and so can "
-      "bytes "
-      "that a cache holds.");
+      "bytes that a cache holds.");
 }
 
 void print_summary(const Benchmark& benchmark) {

@@ -107,8 +107,7 @@ Manifest manifest_with(const ImageArguments& given, std::string& set) {
     if (set == "main" || !argument.starts_with("data." + set + ".")) {
       throw InputError(
           "--set {}: this command takes only keys that describe its images, which are data.{} when IMAGES is "
-          "a "
-          "path",
+          "a path",
           argument, new_set);
     }
     all.push_back(argument);

@@ -16,8 +16,7 @@ void need_good_name(const std::string& kind, const std::string& name) {
       of_cmake.contains(name)) {
     throw InputError(
         "'{}' cannot be a plugin's name; use up to 64 letters, digits, '_' and '-', starting with a letter, "
-        "and "
-        "none of {}",
+        "and none of {}",
         name, join({of_cmake.begin(), of_cmake.end()}));
   }
   const PluginRegistry registry(PluginRegistry::default_folders());

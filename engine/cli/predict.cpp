@@ -22,8 +22,7 @@ void predict_command(const ImageArguments& given, const std::string& classifier,
   if (saved.is_for_crops && !shows_crops(input.source())) {
     remark(
         "warning: the classifier was fitted on crops of boxes, but these images are whole frames, on which "
-        "its "
-        "probabilities mean little. Unless the files are crops already, give their boxes, as in "
+        "its probabilities mean little. Unless the files are crops already, give their boxes, as in "
         "--set data.images.boxes=PATH");
   }
   const Classes classes{saved.classes, std::ssize(saved.classes), saved.head.is_multi_label};

@@ -93,8 +93,7 @@ Integers choose_channels(const ChannelChoice& choice, int64_t count, const Chann
   if (names.empty()) {
     throw InputError(
         "does not name its {} channels, so {} cannot be found in it; give its set `channel_names`, or "
-        "`channels` "
-        "by index",
+        "`channels` by index",
         count, join(choice.names));
   }
   return find_channels(choice.names, names);

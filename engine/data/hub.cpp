@@ -105,8 +105,7 @@ HttpHead ask(std::string url) {
 [[noreturn]] void report_refusal(const std::string& model, const std::string& revision, long status) {
   throw InputError(
       "{} does not offer the model {} at the revision {} (status {}); check the name, and set HF_TOKEN if "
-      "the "
-      "model is private or gated",
+      "the model is private or gated",
       endpoint(), model, revision, status);
 }
 

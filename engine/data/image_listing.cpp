@@ -142,8 +142,7 @@ Table::Column list_images_compactly(const fs::path& folder) {
     if (const int64_t count = walk.in_other_formats; count > 0) {
       throw InputError(
           "{} is in a format that cannot be read ({} such {} in all); convert to PNG, JPEG or TIFF, and move "
-          "the "
-          "originals out of the folder",
+          "the originals out of the folder",
           (folder / walk.first_in_other_format).string(), count, count == 1 ? "file" : "files");
     }
     return sorted(walk.images);

@@ -270,8 +270,7 @@ class JpegImage : public ImageReader {
     if (level == 0) {
       throw InputError(
           "{} is a JPEG file, whose compression noise would count as part of the mask; set `mask_above = "
-          "127` "
-          "beside `mask` if it is white on black, or save the masks as PNG",
+          "127` beside `mask` if it is white on black, or save the masks as PNG",
           path_.string());
     }
     return ImageReader::read_mask(level);

@@ -1,4 +1,3 @@
 sidelight_add_layer(manual engine_keys.cpp key_help.cpp plugin_options.cpp reference.cpp schema.cpp)
 target_link_libraries(sidelight_manual PUBLIC sidelight_experiment PRIVATE nlohmann_json::nlohmann_json)
-# They run once, and briefly.
-target_compile_options(sidelight_manual PRIVATE -O0)
+sidelight_skip_optimisation(engine_keys.cpp key_help.cpp plugin_options.cpp reference.cpp schema.cpp)

@@ -4,5 +4,4 @@ sidelight_add_layer(verify
   synthetic_batches.cpp typical_calls.cpp
   plugin/gradient_check.cpp plugin/paired_ranks.cpp plugin/plugin_checks.cpp plugin/trial.cpp)
 target_link_libraries(sidelight_verify PUBLIC sidelight_train PRIVATE sidelight_eval sidelight_manual nlohmann_json::nlohmann_json)
-# These only trace graphs, which takes no time, and optimising them takes a good deal.
-set_source_files_properties(gpu_op_cases.cpp op_cases.cpp oracle.cpp typical_calls.cpp PROPERTIES COMPILE_OPTIONS -O0)
+sidelight_skip_optimisation(gpu_op_cases.cpp op_cases.cpp oracle.cpp typical_calls.cpp)

@@ -1,4 +1,3 @@
-find_package(HDF5 REQUIRED CONFIG COMPONENTS C shared)
 find_package(pugixml REQUIRED)
 find_package(TIFF REQUIRED)
 

@@ -29,8 +29,7 @@ void check_expansion(const std::string& title, uint64_t stored_bytes, uint64_t b
   if (bytes > most_image_bytes && bytes / most_ratio > stored_bytes) {
     throw InputError(
         "{} would expand from {} bytes to {}, and above {} MiB the limit is {} times; save it uncompressed, "
-        "or "
-        "remove it if it is damaged",
+        "or remove it if it is damaged",
         title, stored_bytes, bytes, most_image_bytes >> 20, most_ratio);
   }
 }

@@ -60,8 +60,7 @@ void check_axes(const Array& array, const std::string& axes) {
       (letters != "HW" && letters != "CHW" && letters != "HNW" && letters != "CHNW")) {
     throw InputError(
         "{} has the shape {}, which `axes = \"{}\"` does not fit; give each axis its own letter: H and W, "
-        "and N for "
-        "images or C for channels",
+        "and N for images or C for channels",
         array.title, format_shape(array.shape), axes);
   }
 }

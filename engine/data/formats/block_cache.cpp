@@ -86,8 +86,7 @@ void check_blocks(const fs::path& file, double block_bytes, double blocks_in_rea
   if (block_bytes > most_image_bytes || block_bytes * blocks_in_read > most_bytes_in_read) {
     throw InputError(
         "{} is stored in blocks of {:.0f} bytes, and one image needs {:.0f} of them; the limits are {} MiB a "
-        "block "
-        "and {} MiB an image, so save it in smaller tiles or chunks",
+        "block and {} MiB an image, so save it in smaller tiles or chunks",
         file.string(), block_bytes, blocks_in_read, most_image_bytes >> 20, most_bytes_in_read >> 20);
   }
 }

@@ -204,8 +204,7 @@ TiffStack plain_stack(const Pages& pages, const std::string& description, const 
       page.width < page.height) {
     throw InputError(
         "{} has {} pages that are only {} pixels wide, as when an array with its bands last is saved a row "
-        "to a page; "
-        "save it with the bands first, or set `axes = \"CHW\"` if the pages are channels",
+        "to a page; save it with the bands first, or set `axes = \"CHW\"` if the pages are channels",
         file.string(), count, page.width);
   }
   if (!axes.empty() || !lengths || lengths->empty() || page.samples > 1) {

@@ -44,8 +44,7 @@ void map_paths(Sheet& sheet, const RowRecipe& recipe) {
     if (given.empty() && !sheet.find_own("path")) {
       throw InputError(
           "{}: no column is called 'path'; name the column of image files as `columns.path`, or one image "
-          "for "
-          "all rows as `images`",
+          "for all rows as `images`",
           sheet.place_of(0));
     }
     rows.table.set_column(column::path, with_forward_slashes(sheet.evaluate(given.empty() ? "path" : given)));
@@ -218,8 +217,7 @@ void warn_if_unlabelled(Sheet& sheet) {
     if (sheet.role(first_of_several_labels) != nullptr && sheet.role(column::labels) == nullptr) {
       sheet.warn(
           "each image has several labels that are not 0 or 1, so the set is unlabelled; choose one with "
-          "`columns.label`, "
-          "such as \"label0\"");
+          "`columns.label`, such as \"label0\"");
     }
     return;
   }

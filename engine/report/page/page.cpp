@@ -178,8 +178,7 @@ void add_scores(Page& page, const std::vector<Subject>& subjects) {
     page.table(is_comparison ? comparison_table(subjects, *evaluation) : metric_table(*evaluation));
     page.aside(
         "“Untrained” is the same encoder at its starting weights. Brackets hold 95% intervals, from "
-        "resampling "
-        "whole groups; ± is the deviation over seeds.");
+        "resampling whole groups; ± is the deviation over seeds.");
     page.plots(plots);
     page.folded("By class", details);
   }

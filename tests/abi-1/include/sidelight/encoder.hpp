@@ -1,0 +1,107 @@
+// An encoder as a method sees it, and a call of it as the encoder's own plugin does.
+#pragma once
+
+#include <sidelight/frame.hpp>
+#include <sidelight/ops.hpp>
+
+#include <algorithm>
+
+namespace sl {
+
+/// What an encoder with tokens hides of each image. Patches are numbered row by row from 0. Indices are
+/// [batch, count], or [1, count] for the same in every image, and name no patch twice. Any may be left unset.
+struct TokenMask {
+  /// All other patches are dropped. The output `tokens` has this order.
+  Tensor keep;
+  /// These patches become `replacement` [width], but keep their positions.
+  Tensor replace;
+  Tensor replacement;
+};
+
+/// How many patches are left when a share is masked: rounded down, but at least one.
+inline int64_t unmasked_count(int64_t patches, double masked_share) {
+  // Without the slack, a tenth of 100 would be 9.
+  return std::max<int64_t>(static_cast<int64_t>(static_cast<double>(patches) * (1 - masked_share) + 1e-9), 1);
+}
+
+/// The encoder that the manifest names.
+class Encoder {
+ public:
+  explicit Encoder(sl_scope scope) : scope_(scope) {}
+  sl_scope scope() const { return scope_; }
+
+  /// The number of features.
+  int64_t width() const { return detail::fact(scope_, "width").as<int64_t>(); }
+  /// The side of a token's patch in pixels; 0 if the encoder has no tokens.
+  int64_t patch() const { return detail::fact(scope_, "patch").as<int64_t>(); }
+  /// The number of patches in each of these images.
+  int64_t patches(const Tensor& images) const {
+    if (patch() == 0) {
+      throw Error("masking needs an encoder with tokens, and the manifest's has none");
+    }
+    return std::max<int64_t>((images.size(1) / patch()) * (images.size(2) / patch()), 1);
+  }
+
+  /// Images to [batch, width] features.
+  Tensor operator()(const Tensor& images, const TokenMask& mask = {}) const {
+    return outputs(images, mask).at("features");
+  }
+
+  /// `features`, and whichever of `map` and `tokens` the encoder has.
+  std::map<std::string, Tensor> outputs(const Tensor& images, const TokenMask& mask = {}) const {
+    sl_frame* handle = nullptr;
+    detail::check(scope_.table->create_frame(scope_, &handle));
+    const detail::Frame frame(scope_, handle);
+    frame.put("images", {images});
+    if (mask.keep.defined()) {
+      frame.put("keep", {mask.keep});
+    }
+    if (mask.replace.defined()) {
+      frame.put("replace", {mask.replace, mask.replacement});
+    }
+    detail::check(scope_.table->call_encoder(scope_, handle));
+
+    std::map<std::string, Tensor> named;
+    for (const char* name : {"features", "map", "tokens"}) {
+      for (const Tensor& output : frame.get(name)) {
+        named[name] = output;
+      }
+    }
+    return named;
+  }
+
+ private:
+  sl_scope scope_;
+};
+
+/// One call of an encoder while it is traced.
+class Encoding {
+ public:
+  explicit Encoding(const detail::Frame& frame) : frame_(frame) {}
+
+  /// Normalised, as [batch, height, width, channels].
+  Tensor images() const { return frame_.get("images").at(0); }
+  /// `features` [batch, width] is required; `map` and `tokens` are optional.
+  void output(const char* name, const Tensor& tensor) const { frame_.put(name, {tensor}); }
+
+  // An encoder that calls Setup::set_patch passes its [batch, patches, width] tokens through these two,
+  // which apply the caller's TokenMask: `replace` before it adds positions, and `keep` after.
+
+  Tensor replace(const Tensor& tokens) const {
+    const Tensors given = frame_.get("replace");
+    if (given.empty()) {
+      return tokens;
+    }
+    const Tensor chosen = token_flags(given[0], tokens.size(1));
+    return (1 - chosen) * tokens + chosen * given[1];
+  }
+  Tensor keep(const Tensor& tokens) const {
+    const Tensors given = frame_.get("keep");
+    return given.empty() ? tokens : gather(tokens, 1, reshape(given[0], {given[0].size(0), -1, 1}));
+  }
+
+ private:
+  detail::Frame frame_;
+};
+
+}  // namespace sl

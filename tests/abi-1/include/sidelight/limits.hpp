@@ -1,0 +1,26 @@
+// Limits on an option. For a list they hold for each entry, and it must have at least one.
+#pragma once
+
+#include <sidelight/value.hpp>
+
+namespace sl {
+
+inline Attributes at_least(double low) {
+  return {{"min", low}};
+}
+inline Attributes above(double low) {
+  return {{"above", low}};
+}
+inline Attributes between(double low, double high) {
+  return {{"min", low}, {"max", high}};
+}
+template <typename Names = std::initializer_list<const char*>>
+Attributes one_of(const Names& choices) {
+  std::string lines;
+  for (const auto& choice : choices) {
+    lines.append(choice).append("\n");
+  }
+  return {{"choices", lines}};
+}
+
+}  // namespace sl

@@ -1,0 +1,31 @@
+// Values that change over a run. Steps count from 0 to total_steps - 1.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+namespace sl {
+
+struct Progress {
+  int64_t step = 0;
+  int64_t total_steps = 1;
+  int64_t steps_per_epoch = 1;
+
+  /// The number of steps in a share of the run.
+  int64_t steps_in(double share) const { return std::llround(share * static_cast<double>(total_steps)); }
+};
+
+/// A straight line from `start` at position 0 to `end` at position `length`.
+inline double linear_ramp(double start, double end, int64_t position, int64_t length) {
+  return start +
+         (end - start) * static_cast<double>(position) / static_cast<double>(std::max<int64_t>(length, 1));
+}
+
+/// Half a cosine from `start` at position 0 to `end` at position `length`.
+inline double cosine_ramp(double start, double end, int64_t position, int64_t length) {
+  const double angle = linear_ramp(0, std::acos(-1.0), position, length);
+  return end + (start - end) * (1 + std::cos(angle)) / 2;
+}
+
+}  // namespace sl
