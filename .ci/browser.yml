@@ -5,3 +5,8 @@ channels:
 dependencies:
   - firefox
   - geckodriver
+  # Firefox's package leaves these to the desktop.
+  - alsa-lib
+  - dbus
+  - fonts-conda-forge
+  - gtk3

@@ -64,6 +64,16 @@ def side_table(train: Trainer) -> None:
         print_row(f"`{manifest.stem}`", *cells)
 
 
+def auto_table(train: Trainer) -> None:
+    print_header("Method", "Untrained", "The manifest's γ", '`"auto"`')
+    for manifest in sorted((CONFIGS / "methods-side").glob("*.toml")):
+        name = manifest.stem
+        if not (CONFIGS / "auto-gamma" / manifest.name).exists():
+            fixed = train(manifest, f"side/{name}", {})["c_to_u"]
+            auto = train(manifest, f"side/{name}-auto", {"regularizer.side_information.gamma": "auto"})
+            print_row(f"`{name}`", linear(fixed["untrained"]), linear(fixed), linear(auto["c_to_u"]))
+
+
 def print_seeds_row(title: str, runs: list[Evaluations]) -> None:
     pictures = [linear(run["mnist"]) for run in runs]
     each_seed = ", ".join(f"{value:.1f}" for value in pictures)
@@ -86,6 +96,7 @@ def components_table(train: Trainer) -> None:
 TABLES: dict[str, Callable[[Trainer], None]] = {
     "learning": learning_table,
     "side": side_table,
+    "auto": auto_table,
     "components": components_table,
 }
 

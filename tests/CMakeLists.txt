@@ -4,7 +4,7 @@ include(Catch)
 # Tests take little time to run, and optimising them would double the time to build them.
 add_compile_options(-O0)
 link_libraries(Threads::Threads)
-sidelight_add_precompiled(tests tests.hpp Catch2::Catch2 fmt::fmt nlohmann_json::nlohmann_json)
+sidelight_add_precompiled(tests tests.hpp Catch2::Catch2 fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 
 # One test program. Its cases carry LABEL, which `ctest -L` selects. They see no GPU, so that `--device auto` is
 # the same on every machine.

@@ -95,7 +95,8 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       data(settings_),
       train(read_train(settings_, data)),
       weights(settings_, weights_use),
-      model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this), weights.stored()),
+      model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this), weights.stored(),
+            std::bind_front(&Experiment::view_shapes, this)),
       sources(source_shapes(settings_, data, components_)),
       normalisation(settings_, data.shape(), weights),
       views(read_views(settings_, model.views(), sources)),
@@ -127,6 +128,17 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
     facts = {{"component_names", sl::Texts(names)}, {"component_channels", channels}};
   }
   return facts.contains(name) ? std::optional(facts.at(name)) : std::nullopt;
+}
+
+std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& declared) const {
+  // On a copy, because the keys are read in earnest only once all plugins have made their suggestions.
+  Settings settings = settings_;
+  const SourceShapes images = source_shapes(settings, data, components_);
+  std::vector<Shape> shapes;
+  for (const View& view : read_views(settings, declared, images)) {
+    shapes.push_back({train.batch.rows(), view.height, view.width, images.at(view.component).channels});
+  }
+  return shapes;
 }
 
 std::set<std::string> Experiment::used_sets() const {

@@ -75,6 +75,7 @@ class Experiment {
 
  private:
   std::optional<sl::Value> fact_for_plugins(const std::string& name);
+  std::vector<Shape> view_shapes(const std::vector<ViewDeclaration>& declared) const;
 };
 
 }  // namespace sidelight

@@ -154,7 +154,9 @@ std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser,
     const int64_t frozen_steps =
         std::llround(group.frozen_epochs * static_cast<double>(progress.steps_per_epoch));
     const int64_t updates = std::max<int64_t>(progress.step + 1 - frozen_steps, 0);
-    const double group_rate = group.own ? group.own->rate.at(progress) : group.rate_factor * rate;
+    RateSchedule schedule = group.own ? group.own->rate : optimiser.rate;
+    schedule.is_constant = group.is_rate_constant.value_or(schedule.is_constant);
+    const double group_rate = group.rate_factor * schedule.at(progress);
     inputs[group_input(rate_input, group)] = updates > 0 ? group_rate : 0;
     inputs[group_input(update_count_input, group)] = static_cast<double>(updates);
   }

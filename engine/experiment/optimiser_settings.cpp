@@ -18,13 +18,17 @@ struct Defaults {
   double weight_decay;
 };
 
+bool read_is_constant(Settings& settings, const std::string& table, bool fallback) {
+  return settings.get<std::string>(table + ".schedule", fallback ? "constant" : "cosine",
+                                   sl::one_of({"cosine", "constant"})) == "constant";
+}
+
 RateSchedule read_rate(Settings& settings, const std::string& table, double default_peak) {
   RateSchedule rate;
   rate.peak = settings.get(table + ".learning_rate", default_peak, sl::at_least(0));
   rate.warmup = settings.get(table + ".warmup", 0.05, sl::between(0, 1));
   rate.start = rate.peak * settings.get(table + ".start_factor", 0.01, sl::between(0, 1));
-  rate.is_constant = settings.get<std::string>(table + ".schedule", "cosine",
-                                               sl::one_of({"cosine", "constant"})) == "constant";
+  rate.is_constant = read_is_constant(settings, table, false);
   if (!rate.is_constant) {
     rate.end = rate.peak * settings.get(table + ".end_factor", 0.0, sl::between(0, 1));
   }
@@ -62,14 +66,15 @@ OptimiserSettings read_rule(Settings& settings, const std::string& table) {
   return optimiser;
 }
 
-void read_group_rule(Settings& settings, const std::string& table, double weight_decay,
+void read_group_rule(Settings& settings, const std::string& table, const OptimiserSettings& optimiser,
                      ParameterGroup& group) {
   group.frozen_epochs = settings.get(table + ".frozen_epochs", 0.0, sl::between(0, 1e7));
   settings.declare(table + ".name");
   const bool is_suggested = settings.suggestion(table + ".name") != nullptr;
   if (!is_suggested && settings.find(table + ".name") == nullptr) {
     group.rate_factor = settings.get(table + ".rate_factor", 1.0, sl::at_least(0));
-    group.weight_decay = settings.get(table + ".weight_decay", weight_decay, sl::at_least(0));
+    group.weight_decay = settings.get(table + ".weight_decay", optimiser.weight_decay, sl::at_least(0));
+    group.is_rate_constant = read_is_constant(settings, table, optimiser.rate.is_constant);
     group.is_clipped = settings.get(table + ".clip", true);
     return;
   }
@@ -105,7 +110,7 @@ std::set<std::string> matching_parameters(Settings& settings, const std::string&
 }
 
 std::vector<ParameterGroup> read_groups(Settings& settings, const std::vector<StateDeclaration>& states,
-                                        double weight_decay) {
+                                        const OptimiserSettings& optimiser) {
   const std::string parent = "optimiser.groups";
   std::set<std::string> names;
   for (const auto& listed : {settings.tables_in(parent), settings.suggested_tables_in(parent)}) {
@@ -116,7 +121,7 @@ std::vector<ParameterGroup> read_groups(Settings& settings, const std::vector<St
   for (const std::string& name : names) {
     const std::string table = key_in(parent, name);
     groups.push_back({.name = name, .parameters = matching_parameters(settings, table + ".match", states)});
-    read_group_rule(settings, table, weight_decay, groups.back());
+    read_group_rule(settings, table, optimiser, groups.back());
     for (const std::string& parameter : groups.back().parameters) {
       if (const auto [owner, is_new] = owners.emplace(parameter, table); !is_new) {
         settings.refuse(
@@ -142,7 +147,7 @@ double RateSchedule::at(const sl::Progress& progress) const {
 
 OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDeclaration>& states) {
   OptimiserSettings optimiser = read_rule(settings, "optimiser");
-  optimiser.groups = read_groups(settings, states, optimiser.weight_decay);
+  optimiser.groups = read_groups(settings, states, optimiser);
   return optimiser;
 }
 

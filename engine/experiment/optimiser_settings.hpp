@@ -29,6 +29,8 @@ struct ParameterGroup {
   std::string name;
   std::set<std::string> parameters;
   double rate_factor = 1;
+  /// Whether its rate stays at the peak. Nothing to follow the optimiser.
+  std::optional<bool> is_rate_constant;
   double weight_decay = 0;
   /// Whether its gradients count towards the norm that is clipped, and are scaled with the others.
   bool is_clipped = true;

@@ -88,11 +88,60 @@ Tensor add_terms(Tensor total, std::span<const NamedScalar> terms) {
   return total;
 }
 
+void trace_method(PluginHost& host, const Tensors& views) {
+  ActiveTrace& trace = host.trace();
+  sl_frame& frame = trace.frames[0];
+  const PluginInstance& method = host.instances().front();
+  offer_views(host.views, views, frame);
+  if (host.uses_labels) {
+    const auto rows = host.fact(*method.root.data, "main_rows").as<int64_t>();
+    frame.lists["labels"] = {trace.tracer.input(labels_input, {DType::i64, {rows, 1}})};
+  }
+
+  blaming_plugins([&] { host.run(method, frame); });
+  if (trace.step.terms.empty()) {
+    throw InputError("{} adds no loss; call Step::loss", method.plugin->describe());
+  }
+  for (const auto& [name, tensors] : frame.lists) {
+    if (table_of(name) == "published") {
+      trace.step.published[name_of(name)] = tensors;
+    }
+  }
+}
+
+/// From a trace of the method alone, which is then dropped.
+int64_t published_width(PluginHost& host, const ViewShapes& view_shapes, const std::string& name) {
+  const PluginInstance& method = host.instances().front();
+  if (method.object == nullptr || host.active_trace != nullptr || !view_shapes) {
+    throw sl::Error("only a regularizer's constructor can call Setup::published_width");
+  }
+  Tracer tracer(DType::f32);
+  Tensors views;
+  for (const Shape& shape : view_shapes(host.views)) {
+    views.push_back(tracer.input("view." + std::to_string(views.size()), shape));
+  }
+  ActiveTrace trace{.tracer = tracer, .is_training = true};
+  const TraceScope scope(host, trace);
+  trace_method(host, views);
+  const Tensors& published = trace.step.published[name];
+  if (published.empty()) {
+    throw sl::Error(fmt::format("it needs '{}', which {} does not publish", name, method.plugin->describe()));
+  }
+  return published[0].size(-1);
+}
+
 }  // namespace
 
 Model::Model(Settings& settings, const PluginRegistry& registry, FactSource facts,
-             const StoredWeights* weights)
-    : host_(std::make_unique<PluginHost>(settings, registry, std::move(facts), weights)) {
+             const StoredWeights* weights, ViewShapes view_shapes) {
+  auto all_facts = [this, facts = std::move(facts), view_shapes = std::move(view_shapes)](
+                       const std::string& name) -> std::optional<sl::Value> {
+    if (table_of(name) == "published_width") {
+      return published_width(*host_, view_shapes, name_of(name));
+    }
+    return facts(name);
+  };
+  host_ = std::make_unique<PluginHost>(settings, registry, std::move(all_facts), weights);
   blaming_plugins([&] { create_plugins(*host_); });
 }
 
@@ -147,26 +196,11 @@ StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hoo
   need_method();
   ActiveTrace trace{.tracer = tracer, .is_training = true, .hook = std::move(hook)};
   const TraceScope scope(*host_, trace);
-  sl_frame& frame = trace.frames[0];
-  const PluginInstance& method = host_->instances().front();
-  offer_views(host_->views, views, frame);
-  if (host_->uses_labels) {
-    const auto rows = host_->fact(*method.root.data, "main_rows").as<int64_t>();
-    frame.lists["labels"] = {tracer.input(labels_input, {DType::i64, {rows, 1}})};
-  }
-
-  blaming_plugins([&] { host_->run(method, frame); });
-  if (trace.step.terms.empty()) {
-    throw InputError("{} adds no loss; call Step::loss", method.plugin->describe());
-  }
-  for (const auto& [name, tensors] : frame.lists) {
-    if (table_of(name) == "published") {
-      trace.step.published[name_of(name)] = tensors;
-    }
-  }
+  trace_method(*host_, views);
   tracer.set_path("the sum of the loss terms");
   const size_t base_terms = trace.step.terms.size();
   const Tensor base_loss = add_terms({}, trace.step.terms);
+  sl_frame& frame = trace.frames[0];
   frame.lists["base_loss"] = {base_loss};
 
   for (const PluginInstance& instance : host_->instances()) {

@@ -37,6 +37,8 @@ using ModuleHook = std::function<Tensor(const std::string& path, const Tensor& o
 
 /// Answers what a plugin asks by name; with nothing if it knows no such fact. Asking may read the manifest.
 using FactSource = std::function<std::optional<sl::Value>(const std::string& name)>;
+/// The shape of a batch of each copy of those views.
+using ViewShapes = std::function<std::vector<Shape>(const std::vector<ViewDeclaration>& views)>;
 
 /// The inputs that plugins may add to a step's graph: the main rows' classes, and random numbers.
 constexpr const char* labels_input = "engine.labels";
@@ -51,7 +53,8 @@ class Model {
  public:
   /// Each encoder starts from `weights`, unless null. They, the settings and the registry must outlive the
   /// model.
-  Model(Settings& settings, const PluginRegistry& registry, FactSource facts, const StoredWeights* weights);
+  Model(Settings& settings, const PluginRegistry& registry, FactSource facts, const StoredWeights* weights,
+        ViewShapes view_shapes = {});
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();

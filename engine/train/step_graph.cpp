@@ -34,11 +34,13 @@ std::map<std::string, Tensor> parameter_gradients(Tracer& tracer, const Model& m
 /// How far the main rows' embeddings are from their mean, on average, once they have length 1.
 void log_embedding_spread(Tracer& tracer, StepTrace& step, int64_t main_rows) {
   const Tensors& published = step.published["embedding"];
-  if (published.empty() || published[0].rank() != 2 || published[0].size(0) < main_rows) {
+  if (published.empty() || published[0].rank() < 2 || published[0].rank() > 3 ||
+      published[0].size(0) < main_rows) {
     return;
   }
   tracer.set_path("the metrics");
-  const Tensor directions = unit(slice(stop_gradient(published[0]), 0, 0, main_rows));
+  const Tensor main = slice(stop_gradient(published[0]), 0, 0, main_rows);
+  const Tensor directions = unit(main.rank() == 3 ? mean(main, 1) : main);
   const Tensor squares = sum(square(directions - mean(directions, 0)));
   step.metrics.push_back({embedding_spread_metric, sqrt(squares / static_cast<double>(main_rows))});
 }

@@ -121,7 +121,7 @@ Cases row_cases() {
          [](In x) { return batch_norm(x[0] + 30, x[1], x[2]).output; }),
       of("batch_norm's statistics", {{1301, 20}, {20}, {20}},
          [](In x) {
-           const sl::Normalized normalized = batch_norm(x[0] + 1, x[1], x[2]);
+           const sl::Normalised normalized = batch_norm(x[0] + 1, x[1], x[2]);
            return sl::concat({normalized.mean, normalized.variance}, 0);
          }),
       of("layer_norm of long rows", {{7, 2050}, {2050}, {2050}},
@@ -248,7 +248,7 @@ Cases nan_cases() {
       with_nan("max_pool2d", [](X x) { return max_pool2d(x, 3, 2, 1); }),
       with_nan("top_k", [](X x) { return top_k(x, 3).values; }),
       with_nan("softmax", [](X x) { return sl::concat({softmax(x), log_softmax(x)}, 0); }),
-      with_nan("batch_norm", [](X x) { return relu(standardize(x)); }),
+      with_nan("batch_norm", [](X x) { return relu(standardise(x)); }),
       with_nan("frozen norms", [](X x) { return relu(x * full(x, {24}, 2) + full(x, {24}, 1)); }),
       with_nan("attention", [](X x) { return sum(attention(reshape(x, {2, 30, 24}), 1), 2); }),
       of("NaN from log_determinant", {{9, 9}},

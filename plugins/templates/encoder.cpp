@@ -18,7 +18,7 @@ class Stage : public sl::Module {
 };
 
 /// A stack of convolutions, averaged over the last feature map.
-struct PluginName : sl::Backbone {
+struct PluginName : sl::EncoderPlugin {
   std::vector<Stage> stages;
 
   // Each option is a key of the manifest's [encoder] table.
@@ -33,7 +33,7 @@ struct PluginName : sl::Backbone {
   }
 
   // This is traced once and then replayed. Images are [batch, height, width, channels].
-  void encode(sl::Encoding& call) override {
+  void encode(sl::EncoderCall& call) override {
     sl::Tensor map = call.images();
     for (const Stage& stage : stages) {
       map = stage(map);

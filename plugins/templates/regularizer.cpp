@@ -10,7 +10,7 @@ struct PluginName : sl::Regularizer {
   explicit PluginName(sl::Setup& setup)
       : weight(setup.option("weight", 1.0, "Factor on the term", sl::at_least(0))) {
     if (setup.side_rows() == 0) {
-      setup.refuse("weight", "needs side rows; add [data.side] with a ratio above 0");
+      throw sl::Error("it needs side rows; add [data.side] with a ratio above 0");
     }
   }
 
@@ -22,7 +22,7 @@ struct PluginName : sl::Regularizer {
     }
     // Main rows come first, and side rows last.
     const auto z = unit(embeddings[0]);
-    const int64_t rows = step.main_rows() + step.side_rows();
+    const int64_t rows = step.rows();
     const auto main = mean(slice(z, 0, 0, step.main_rows()), 0);
     const auto side = mean(slice(z, 0, step.main_rows(), rows), 0);
     step.loss("likeness", weight * sum(main * side));

@@ -16,7 +16,7 @@ int64_t declare_width(const sl::Setup& setup) {
   return setup.option("width", 6, "Of the features", sl::at_least(1));
 }
 
-struct FirstEncoder : sl::Backbone {
+struct FirstEncoder : sl::EncoderPlugin {
   int64_t width;
   sl::Conv2d convolution;
   sl::BatchNorm norm;
@@ -28,7 +28,7 @@ struct FirstEncoder : sl::Backbone {
     setup.set_width(width);
   }
 
-  void encode(sl::Encoding& call) override {
+  void encode(sl::EncoderCall& call) override {
     call.output("features", global_average_pool(gelu(norm(convolution(call.images())))));
   }
 };

@@ -4,11 +4,14 @@
 namespace {
 
 struct FirstRegularizer : sl::Regularizer {
-  explicit FirstRegularizer(sl::Setup& /*setup*/) {}
+  int64_t width;
+
+  explicit FirstRegularizer(sl::Setup& setup) : width(setup.published_width("embedding")) {}
 
   void step(sl::Step& step) override {
     const sl::Tensor embedding = step.published("embedding").at(0);
     step.loss("shrink", 0.01 * mean(square(embedding)));
+    step.log("width", full(embedding, {}, static_cast<double>(width)));
     step.log("pull", sum(square(grad(step.base_loss(), {embedding})[0])));
 
     // Each result is read as the digits of one number, so that their order counts.
@@ -27,7 +30,7 @@ struct FirstRegularizer : sl::Regularizer {
     show("gelu", gelu(100 * (x - 2)) / 100);
     show("equal", equal(x, transpose(x)));
     show("identity", identity(x, 2));
-    show("concat", concat({slice(x, 1, 1, 2), broadcast(full(x, {1}, 7), {2, 1})}, 1));
+    show("concat", sl::concat({slice(x, 1, 1, 2), broadcast(full(x, {1}, 7), {2, 1})}, 1));
     show("gather", gather(x, 1, backwards));
     show("scatter_add", scatter_add(x, 1, backwards, 2));
     show("sum", sum(x, 0, true));
@@ -40,7 +43,7 @@ struct FirstRegularizer : sl::Regularizer {
     show("max_pool2d", max_pool2d(image, 2, 2, 0));
     show("batch_norm", batch_norm(x, ones, ones, 1e-9).output);
     show("layer_norm", layer_norm(x, ones, ones, 1e-9));
-    show("attention", attention(reshape(concat({0 * x, x, x}, 1), {1, 2, 6}), 1));
+    show("attention", attention(reshape(sl::concat({0 * x, x, x}, 1), {1, 2, 6}), 1));
     show("surrogate", grad(sum(scale_gradient(x, 3)), {x})[0]);
   }
 };

@@ -58,10 +58,11 @@ TEST_CASE("a step allocates no tensor memory") {
   SKIP("AddressSanitizer has its own allocator");
 #endif
   const TinyProject project;
+  // Without the monitor, for which the trainer gives its arena back.
   const Experiment experiment(load_manifest(
-      project.manifest(),
-      {"data.main.size=64", "encoder.width=32", "encoder.stem=standard", "method.projector=[512, 512]",
-       "train.batch_size=16", "views.blur=0.5", "regularizer.side_information.gamma=10"}));
+      project.manifest(), {"data.main.size=64", "encoder.width=32", "encoder.stem=standard",
+                           "method.projector=[512, 512]", "train.batch_size=16", "views.blur=0.5",
+                           "regularizer.side_information.gamma=auto", "monitor.epochs=0"}));
   Backend& backend = backend_named("cpu");
   StateStore states(backend);
   Trainer trainer(experiment, {backend, DType::f32, 2}, {project / "run"}, states);

@@ -18,8 +18,9 @@ TEST_CASE("a run folder holds what the manual says") {
   CHECK_THAT(output,
              says("step 12/12") && says("images/s") && says("left") && says("untrained") && !says("\r"));
   CHECK(names_in(files_in(run)) == Words{"checkpoint.previous.safetensors", "checkpoint.safetensors",
-                                         "data.fingerprint", "encoder.safetensors", "manifest.toml",
-                                         "metrics.jsonl", "report.html", "results.json"});
+                                         "data.fingerprint", "encoder.safetensors", "evaluations",
+                                         "manifest.toml", "metrics.jsonl", "report-plots", "report.html",
+                                         "results.json", "tensorboard"});
 
   const auto steps = read_json_lines(run / "metrics.jsonl");
   REQUIRE(steps.size() == 12);

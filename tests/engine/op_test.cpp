@@ -177,7 +177,7 @@ TEST_CASE("a wrong call names the op, its module, what it needs and what it got"
   CHECK_THAT(error([&] { sum(a, 2); }), says("axis 2"));
   CHECK_THAT(error([&] { conv2d(image, full(a, {4, 2, 1, 1}, 0), 1, 0); }), says("has 2 channels"));
   CHECK_THAT(error([&] { conv2d(image, full(a, {4, 3, 5, 5}, 0), 1, 1); }), says("at least 3 pixels"));
-  CHECK_THAT(error([&] { standardize(slice(a, 0, 0, 1)); }), says("at least 2 rows"));
+  CHECK_THAT(error([&] { standardise(slice(a, 0, 0, 1)); }), says("at least 2 rows"));
   CHECK_THAT(error([&] { layer_norm(a, full(a, {2}, 1), full(a, {3}, 0)); }), says("a bias of shape [3]"));
   CHECK_THAT(error([&] { layer_norm(sum(a), a, a); }), says("at least one axis"));
   CHECK_THAT(error([&] { attention(a, 1); }), says("[batch, tokens, 3 * width]"));

@@ -63,7 +63,7 @@ class RandomGraph {
     const Tensor weight = variable({channels});
     const Tensor bias = variable({channels});
     // A large epsilon, because after a ReLU a channel may be almost constant.
-    const sl::Normalized norm = batch_norm(x, weight, bias, 0.1);
+    const sl::Normalised norm = batch_norm(x, weight, bias, 0.1);
     const double gain = 1 / std::sqrt(static_cast<double>(channels));
     switch (random_.below(15)) {
       case 0:

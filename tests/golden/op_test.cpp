@@ -34,11 +34,11 @@ TEST_CASE("op_batch_norm") {
     const Tensor x = to_channels_last(golden.in("x"));
     Tensor y;
     if (golden.text("training") == "true") {
-      const sl::Normalized batch = batch_norm(x, golden.in("w"), golden.in("b"), golden.number("eps"));
+      const sl::Normalised batch = batch_norm(x, golden.in("w"), golden.in("b"), golden.number("eps"));
       running = running.updated_by(batch, golden.number("momentum"));
       y = batch.output;
     } else {
-      y = running.normalize(x, golden.in("w"), golden.in("b"), golden.number("eps"));
+      y = running.normalise(x, golden.in("w"), golden.in("b"), golden.number("eps"));
     }
     golden.tracer.output("out.running_mean", running.mean);
     golden.tracer.output("out.running_var", running.variance);

@@ -68,7 +68,8 @@ TEST_CASE("an override takes TOML values and bare words, and the last one wins")
   CHECK(resolved(file, {"encoder.stem=\"small\""}, "encoder.stem") == "\"small\"");
   CHECK(resolved(file, {"method.scale=2"}, "method.scale") == "2.0");
   CHECK(resolved(file, {"data.main.size=6"}, "views.second.size") == "[6, 6]");
-  CHECK(resolved(file, {"regularizer.side_information={}"}, "regularizer.side_information.gamma") == "640.0");
+  CHECK(resolved(file, {"regularizer.side_information={}"}, "regularizer.side_information.gamma") ==
+        "\"auto\"");
   // A folder may look like a number, and starts from the working folder.
   CHECK(resolved(file, {"data.test.path=2024"}, "data.test.path") ==
         format_value((fs::current_path() / "2024").string()));

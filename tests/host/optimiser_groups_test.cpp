@@ -69,6 +69,15 @@ TEST_CASE("a frozen group stays put, and then starts as a new run would") {
   }
 }
 
+TEST_CASE("a group with a schedule of its own follows the optimiser's peak") {
+  const Experiment experiment(
+      manifest_for("msn", {"optimiser.learning_rate=0.5", "optimiser.warmup=0", "optimiser.end_factor=0",
+                           "optimiser.groups.prototypes.schedule=constant"}));
+  const auto halfway = update_inputs(experiment.optimiser, {.step = 50, .total_steps = 100});
+  CHECK(std::abs(halfway.at(rate_input) - 0.25) < 1e-12);
+  CHECK(halfway.at(rate_input + std::string(".prototypes")) == 0.5);
+}
+
 TEST_CASE("groups come from the method and the manifest, and may be neither empty nor overlapping") {
   const Experiment experiment(manifest_for(
       "msn", {"optimiser.groups.stem.match=encoder.?n1.*", "optimiser.groups.prototypes.rate_factor=2"}));

@@ -1,6 +1,7 @@
 """Opens reports on images with hostile names in Firefox, wide and narrow: PROGRAM."""
 
 import csv
+import os
 import shutil
 import time
 from pathlib import Path
@@ -72,14 +73,18 @@ def check_files():
 
 
 def open_browser():
+    program, variables = Path(firefox).resolve(), dict(os.environ)
+    # conda-forge's is a script around the program, which does not look for that environment's libraries.
+    if (program.parent / "FirefoxApp").is_dir():
+        variables["LD_LIBRARY_PATH"] = str(program.parents[1] / "lib")
+        program = program.parent / "FirefoxApp" / "firefox"
     options = webdriver.FirefoxOptions()
-    options.binary_location = str(Path(firefox).resolve())
+    options.binary_location = str(program)
     options.add_argument("-headless")
     options.enable_bidi = True
     options.set_preference("network.dns.disabled", True)
-    return webdriver.Firefox(
-        options, webdriver.FirefoxService(geckodriver, service_args=["--allow-system-access"])
-    )
+    service = webdriver.FirefoxService(geckodriver, service_args=["--allow-system-access"], env=variables)
+    return webdriver.Firefox(options, service)
 
 
 def open_page(browser, page, width):

@@ -114,6 +114,22 @@ stages = 'plugin = "convnext", stages = [1, 1, 1, 1], widths = [8, 16, 24, 32], 
 check("convnext", "pictures", stages, {"timm": convnext})
 small_vit = 'plugin = "vit", width = 16, depth = 1, heads = 2, patch = 8, grid = [3, 5], registers = 2'
 check("vit-on-another-grid", "bands", small_vit, {}, 'data.main.normalise = "percentile"')
+pooled = timm.create_model(
+    "vit_tiny_patch16_224",
+    img_size=SIDE,
+    patch_size=8,
+    depth=1,
+    in_chans=13,
+    num_classes=0,
+    global_pool="avg",
+    fc_norm=False,
+)
+check(
+    "vit-pooled",
+    "bands",
+    'plugin = "vit", size = "tiny", patch = 8, depth = 1, pool = "mean"',
+    {"timm": pooled},
+)
 
 small = timm.create_model("resnet10t", num_classes=0, stem_type="", avg_down=False)
 small.conv1, small.maxpool = torch.nn.Conv2d(3, 64, 3, 2, 1, bias=False), torch.nn.Identity()

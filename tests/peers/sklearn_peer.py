@@ -63,8 +63,9 @@ def check_probe(name, fit, score, **options):
     is_multi_label = results[name]["multi_label"]
 
     def labelled(images):
-        features, _ = embed("run", images)
-        rows = read_table("fit.csv" if images == fit else "test.csv")
+        features, names = embed("run", images)
+        by_path = {row["path"]: row for row in read_table("fit.csv") + read_table("test.csv")}
+        rows = [by_path[row["name"]] for row in names]
         if is_multi_label:
             return features, [[int(row[flag]) for flag in FLAGS] for row in rows]
         return features, [row["pair" if name == "pair" else "label"] for row in rows]

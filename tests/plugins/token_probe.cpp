@@ -33,7 +33,7 @@ struct TokenProbe : sl::Method {
     if (list.empty()) {
       return {};
     }
-    const int64_t patches = images.size(1) * images.size(2) / (encoder.patch() * encoder.patch());
+    const int64_t patches = images.size(1) * images.size(2) / (encoder.patch_size() * encoder.patch_size());
     const int64_t count = static_cast<int64_t>(list.size()) / rows;
     sl::Numbers scores(rows * patches);
     for (int64_t at = 0; at < rows * count; ++at) {
@@ -47,12 +47,12 @@ struct TokenProbe : sl::Method {
     const sl::Tensor images = step.view(0);
     const auto outputs = encoder.outputs(
         images, {indices(images, keep), indices(images, replace), full(images, {encoder.width()}, 1)});
-    if (encoder.patch() > 0) {
-      tokens(outputs.at("tokens"));
+    if (encoder.patch_size() > 0) {
+      tokens(outputs.tokens());
     } else {
-      map(outputs.at("map"));
+      map(outputs.map());
     }
-    step.loss("size", mean(square(outputs.at("features"))));
+    step.loss("size", mean(square(outputs.features())));
   }
 };
 

@@ -37,7 +37,12 @@ TEST_CASE("plugin check passes a sound plugin, and one that waives a falling los
   const Outcome sound = check_rules("none");
   CHECK_THAT(sound.output, says("All checks passed"));
   CHECK(sound.status == 0);
+  CHECK_THAT(sound.output, says("can be trained only alone") && says("publishes no 'embedding'"));
   CHECK_THAT(check_rules("waived").output, says("waived: its weight rises") && says("All checks passed"));
+}
+
+TEST_CASE("plugin check finds partners for a shipped method that needs a large batch") {
+  CHECK_THAT(succeed({"plugin", "check", library_folder() / "plugins/corinfomax.so"}), !says("warning"));
 }
 
 TEST_CASE("each of plugin check's checks fails a plugin with that flaw") {

@@ -52,6 +52,19 @@ TEST_CASE("sorting, comparing and scattering pass gradients to what they chose")
   CHECK(sample.gives(sample.slope(replaced), {1, 6, 0, 1}));
 }
 
+TEST_CASE("tokens are picked for each image, and losses and ramps have their documented values") {
+  Sample sample({0.5, -3, 2, 0});
+  const Tensor& x = sample.x;
+  const Tensor indices = to_indices(constant(x, {2, 1}, {1, 0}), 2);
+  CHECK(sample.gives(pick_tokens(reshape(x, {1, 2, 2}), indices), {2, 0, 0.5, -3}));
+  CHECK(sample.gives(smooth_l1(x), {(0.125 + 2.5 + 1.5) / 4}));
+  CHECK(log_sum_exp(x).shape() == Shape{1});
+  CHECK(log_sum_exp(x, true).shape() == Shape{1, 1});
+  CHECK(sl::linear_ramp(1, 3, -5, 10) == 1);
+  CHECK(sl::linear_ramp(1, 3, 15, 10) == 3);
+  CHECK(sl::cosine_ramp(1, 3, 20, 10) == 3);
+}
+
 TEST_CASE("a custom gradient replaces that of the ops, and must have its input's shape") {
   Sample sample({1, 2});
   const Tensor& x = sample.x;

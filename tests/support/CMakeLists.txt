@@ -1,2 +1,3 @@
 sidelight_add_layer(support computation.cpp scratch.cpp tiny_project.cpp)
-target_link_libraries(sidelight_support PUBLIC sidelight_data Catch2::Catch2)
+# Some tests need OpenMP, and all share a precompiled header.
+target_link_libraries(sidelight_support PUBLIC sidelight_data Catch2::Catch2 OpenMP::OpenMP_CXX)

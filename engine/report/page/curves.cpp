@@ -37,7 +37,8 @@ std::vector<Spot> points_of(const RunLog& log, const std::string& metric) {
 
 /// The loss, then what the monitor saw, and then the rest in the order of the log.
 std::vector<std::string> metric_names(const std::vector<RunLog>& logs) {
-  std::vector<std::string> names{"loss", knn_metric, rankme_metric, feature_spread_metric};
+  std::vector<std::string> names{"loss", knn_metric, rankme_metric, feature_spread_metric,
+                                 embedding_spread_metric};
   for (const RunLog& log : logs) {
     for (const StepMetrics& step : log.steps) {
       for (const auto& [name, value] : step.values) {

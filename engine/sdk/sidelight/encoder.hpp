@@ -16,6 +16,9 @@ struct TokenMask {
   /// These patches become `replacement` [width], but keep their positions.
   Tensor replace;
   Tensor replacement;
+
+  static TokenMask keeping(const Tensor& indices) { return {indices, {}, {}}; }
+  static TokenMask replacing(const Tensor& indices, const Tensor& token) { return {{}, indices, token}; }
 };
 
 /// How many patches are left when a share is masked: rounded down, but at least one.
@@ -23,6 +26,30 @@ inline int64_t unmasked_count(int64_t patches, double masked_share) {
   // Without the slack, a tenth of 100 would be 9.
   return std::max<int64_t>(static_cast<int64_t>(static_cast<double>(patches) * (1 - masked_share) + 1e-9), 1);
 }
+
+/// What one call of an encoder has given. Asking for an output that it lacks is an error.
+class EncoderOutputs {
+ public:
+  explicit EncoderOutputs(const detail::Frame& frame) : frame_(frame) {}
+
+  /// [batch, width].
+  Tensor features() const { return need("features"); }
+  /// [batch, height, width, channels], before pooling.
+  Tensor map() const { return need("map"); }
+  /// [batch, patches, width], without a class token.
+  Tensor tokens() const { return need("tokens"); }
+
+ private:
+  Tensor need(const std::string& name) const {
+    const Tensors found = frame_.get(name);
+    if (found.empty()) {
+      throw Error("it needs an encoder with the output '" + name + "'; choose another encoder.plugin");
+    }
+    return found[0];
+  }
+
+  detail::Frame frame_;
+};
 
 /// The encoder that the manifest names.
 class Encoder {
@@ -33,22 +60,21 @@ class Encoder {
   /// The number of features.
   int64_t width() const { return detail::fact(scope_, "width").as<int64_t>(); }
   /// The side of a token's patch in pixels; 0 if the encoder has no tokens.
-  int64_t patch() const { return detail::fact(scope_, "patch").as<int64_t>(); }
+  int64_t patch_size() const { return detail::fact(scope_, "patch").as<int64_t>(); }
   /// The number of patches in each of these images.
-  int64_t patches(const Tensor& images) const {
-    if (patch() == 0) {
+  int64_t patch_count(const Tensor& images) const {
+    if (patch_size() == 0) {
       throw Error("masking needs an encoder with tokens, and the manifest's has none");
     }
-    return std::max<int64_t>((images.size(1) / patch()) * (images.size(2) / patch()), 1);
+    return std::max<int64_t>((images.size(1) / patch_size()) * (images.size(2) / patch_size()), 1);
   }
 
   /// Images to [batch, width] features.
   Tensor operator()(const Tensor& images, const TokenMask& mask = {}) const {
-    return outputs(images, mask).at("features");
+    return outputs(images, mask).features();
   }
 
-  /// `features`, and whichever of `map` and `tokens` the encoder has.
-  std::map<std::string, Tensor> outputs(const Tensor& images, const TokenMask& mask = {}) const {
+  EncoderOutputs outputs(const Tensor& images, const TokenMask& mask = {}) const {
     sl_frame* handle = nullptr;
     detail::check(scope_.table->create_frame(scope_, &handle));
     const detail::Frame frame(scope_, handle);
@@ -60,14 +86,7 @@ class Encoder {
       frame.put("replace", {mask.replace, mask.replacement});
     }
     detail::check(scope_.table->call_encoder(scope_, handle));
-
-    std::map<std::string, Tensor> named;
-    for (const char* name : {"features", "map", "tokens"}) {
-      for (const Tensor& output : frame.get(name)) {
-        named[name] = output;
-      }
-    }
-    return named;
+    return EncoderOutputs(frame);
   }
 
  private:
@@ -75,16 +94,16 @@ class Encoder {
 };
 
 /// One call of an encoder while it is traced.
-class Encoding {
+class EncoderCall {
  public:
-  explicit Encoding(const detail::Frame& frame) : frame_(frame) {}
+  explicit EncoderCall(const detail::Frame& frame) : frame_(frame) {}
 
   /// Normalised, as [batch, height, width, channels].
   Tensor images() const { return frame_.get("images").at(0); }
   /// `features` [batch, width] is required; `map` and `tokens` are optional.
   void output(const char* name, const Tensor& tensor) const { frame_.put(name, {tensor}); }
 
-  // An encoder that calls Setup::set_patch passes its [batch, patches, width] tokens through these two,
+  // An encoder that calls Setup::set_patch_size passes its [batch, patches, width] tokens through these two,
   // which apply the caller's TokenMask: `replace` before it adds positions, and `keep` after.
 
   Tensor replace(const Tensor& tokens) const {
@@ -97,7 +116,7 @@ class Encoding {
   }
   Tensor keep(const Tensor& tokens) const {
     const Tensors given = frame_.get("keep");
-    return given.empty() ? tokens : gather(tokens, 1, reshape(given[0], {given[0].size(0), -1, 1}));
+    return given.empty() ? tokens : pick_tokens(tokens, given[0]);
   }
 
  private:

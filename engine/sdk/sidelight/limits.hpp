@@ -11,6 +11,17 @@ inline Attributes at_least(double low) {
 inline Attributes above(double low) {
   return {{"above", low}};
 }
+inline Attributes at_most(double high) {
+  return {{"max", high}};
+}
+inline Attributes below(double high) {
+  return {{"below", high}};
+}
+/// Both at once, as in above(0) & at_most(1).
+inline Attributes operator&(Attributes limits, const Attributes& more) {
+  limits.insert(more.begin(), more.end());
+  return limits;
+}
 inline Attributes between(double low, double high) {
   return {{"min", low}, {"max", high}};
 }

@@ -20,6 +20,12 @@ inline Tensor binary_cross_entropy(const Tensor& logits, const Tensor& targets) 
   return mean(softplus(logits) - targets * logits);
 }
 
+/// The mean of x * x / 2 where |x| is below 1, and of |x| - 1 / 2 elsewhere.
+inline Tensor smooth_l1(const Tensor& difference) {
+  const Tensor slope = clamp(difference, -1, 1);
+  return mean(slope * (difference - slope / 2));
+}
+
 /// Between all rows, as [batch, batch]. There is no square root, which would have no gradient where rows
 /// coincide.
 inline Tensor squared_distances(const Tensor& x) {

@@ -32,6 +32,7 @@ class State {
     detail::check(scope_.table->read_state(scope_, id_, &value));
     return Tensor(value);
   }
+  int64_t size(int64_t axis) const { return Tensor(*this).size(axis); }
   /// Later reads, in this step and the next, see `value`. No gradient flows through a write.
   void assign(const Tensor& value) const {
     detail::check(scope_.table->write_state(scope_, id_, value.handle()));
@@ -43,7 +44,10 @@ class State {
 };
 
 /// State that the optimiser trains. A plugin may assign to it only in its `after_update`.
-using Parameter = State;
+class Parameter : public State {
+ public:
+  explicit Parameter(const State& state) : State(state) {}
+};
 
 /// A scalar that is computed anew for each step, and logged. While tracing it stands for that scalar.
 class Schedule {

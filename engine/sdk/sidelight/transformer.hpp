@@ -5,6 +5,31 @@
 
 namespace sl {
 
+/// [rows * columns, width]: sines, then cosines, of the column, and the same of the row. The width must be a
+/// multiple of 4.
+inline Tensor sine_positions(const Tensor& beside, int64_t rows, int64_t columns, int64_t width) {
+  const int64_t frequencies = width / 4;
+  if (frequencies < 1 || width % 4 != 0) {
+    throw Error("sine positions need a width that is a multiple of 4, not " + std::to_string(width));
+  }
+  if (rows * columns * width > 1 << 24) {
+    throw Error(
+        "patches times the width of their positions may be at most 2^24; lower that width or views.size, or "
+        "raise the encoder's patch");
+  }
+  Numbers values;
+  for (int64_t patch = 0; patch < rows * columns; ++patch) {
+    for (int64_t entry = 0; entry < width; ++entry) {
+      const int64_t quarter = entry / frequencies;
+      const int64_t place = quarter < 2 ? patch % columns : patch / columns;
+      const double exponent = static_cast<double>(entry % frequencies) / static_cast<double>(frequencies);
+      const double angle = static_cast<double>(place) / std::pow(10000, exponent);
+      values.push_back(quarter % 2 == 0 ? std::sin(angle) : std::cos(angle));
+    }
+  }
+  return constant(beside, {rows * columns, width}, values);
+}
+
 struct TransformerStyle {
   int64_t width;
   /// Must divide the width.

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/file_replacement.hpp"
+#include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "data/demo_task.hpp"
 #include "manual/plugin_options.hpp"
@@ -34,9 +35,8 @@ int64_t size_of_model(const Manifest& manifest) {
   return numbers;
 }
 
-/// With each large integer in it replaced. Nothing if it has none.
-std::optional<sl::Value> lowered(const sl::Value& value, int64_t to) {
-  constexpr int64_t largest_kept = 48;
+/// With each integer above `largest_kept` replaced. Nothing if it has none.
+std::optional<sl::Value> lowered(const sl::Value& value, int64_t largest_kept, int64_t to) {
   if (value.kind() == SL_INTEGER && value.as<int64_t>() > largest_kept) {
     return to;
   }
@@ -44,7 +44,7 @@ std::optional<sl::Value> lowered(const sl::Value& value, int64_t to) {
     return std::nullopt;
   }
   Integers list = value.as<Integers>();
-  std::ranges::replace_if(list, [](int64_t entry) { return entry > largest_kept; }, to);
+  std::ranges::replace_if(list, [&](int64_t entry) { return entry > largest_kept; }, to);
   return list == value.as<Integers>() ? std::nullopt : std::optional<sl::Value>(list);
 }
 
@@ -58,8 +58,9 @@ std::vector<std::string> shrink(Manifest& manifest, const std::string& table) {
       return changes;
     }
     const auto& [key, value] = values[index];
-    for (const int64_t to : {16, 24, 48}) {
-      const std::optional<sl::Value> less = lowered(value, to);
+    const bool is_depth = name_of(key).find("depth") != std::string::npos;
+    for (const int64_t to : is_depth ? Integers{2, 10} : Integers{16, 24, 48}) {
+      const std::optional<sl::Value> less = lowered(value, is_depth ? 2 : 48, to);
       if (table_of(key) != table || manifest.entries.contains(key) || !less) {
         break;
       }
@@ -88,6 +89,17 @@ Manifest steadied(const Manifest& manifest) {
     }
   }
   return changed(manifest, overrides);
+}
+
+/// Empty if the usual regularizers can act on the method. One that they cannot act on is not wrong.
+std::string note_on_regularizers(Manifest manifest) {
+  overlay(manifest, load_manifest(library_folder() / "checks" / "partners" / "regularizers.toml"));
+  try {
+    size_of_model(manifest);
+    return "";
+  } catch (const InputError& reason) {
+    return fmt::format("\nwarning: it can be trained only alone: {}", reason.what());
+  }
 }
 
 void write_manifest(const fs::path& file, const Manifest& manifest) {
@@ -142,8 +154,9 @@ std::string Trial::prepare(const fs::path& file, const std::vector<std::string>&
       const std::vector<std::string> changes = shrink(manifest, options_table(plugin));
       write_manifest(learning_manifest(), manifest);
       write_manifest(steady_manifest(), steadied(manifest));
-      return fmt::format("{} with {}{}{}", plugin.describe(), partner, changes.empty() ? "" : ", at ",
-                         join(changes));
+      return fmt::format("{} with {}{}{}{}", plugin.describe(), partner, changes.empty() ? "" : ", at ",
+                         join(changes),
+                         plugin.table->kind == SL_METHOD ? note_on_regularizers(manifest) : "");
     } catch (const InputError& reason) {
       if (failures.empty() || !failures[0].ends_with(reason.what())) {
         failures.push_back(fmt::format("with {}: {}", partner, reason.what()));

@@ -91,7 +91,7 @@ struct Options {
 };
 
 /// "A ConvNet for the 2020s", with timm's names.
-class ConvNext : public sl::Backbone {
+class ConvNext : public sl::EncoderPlugin {
  public:
   explicit ConvNext(sl::Setup& setup)
       : setup_(setup),
@@ -119,7 +119,7 @@ class ConvNext : public sl::Backbone {
     setup.suggest("optimiser", {{"name", "adamw"}});
   }
 
-  void encode(sl::Encoding& call) override {
+  void encode(sl::EncoderCall& call) override {
     refuse_small(call.images());
     sl::Tensor map = stem_norm_(stem_(call.images()));
     for (const Stage& stage : stages_) {

@@ -94,7 +94,7 @@ struct Options {
 };
 
 /// "Deep Residual Learning for Image Recognition", with torchvision's names and strides.
-struct ResNet : sl::Backbone {
+struct ResNet : sl::EncoderPlugin {
   Options options;
   NormalizedConv stem;
   std::vector<Block> blocks;
@@ -117,7 +117,7 @@ struct ResNet : sl::Backbone {
     setup.set_width(channels);
   }
 
-  void encode(sl::Encoding& call) override {
+  void encode(sl::EncoderCall& call) override {
     sl::Tensor map = relu(stem(call.images()));
     if (options.stem == "standard") {
       map = max_pool2d(map, 3, 2, 1);

@@ -25,6 +25,7 @@ struct Options {
   sl::Integers grid;
   int64_t registers = 0;
   int64_t leading_positions = 0;
+  bool pools_mean = false;
 
   explicit Options(const sl::Setup& setup) {
     read_blocks(setup, encoders::read_pretrained_vit(setup));
@@ -73,12 +74,15 @@ struct Options {
     leading_positions = setup.option("leading_positions", 1 + registers,
                                      "How many of the class token and the registers have a position",
                                      sl::between(0, static_cast<double>(1 + registers)));
+    pools_mean =
+        setup.option("pool", "token", "The features: the class token, or the mean of the patches' tokens",
+                     sl::one_of({"token", "mean"})) == "mean";
   }
 };
 
 /// "An Image is Worth 16x16 Words: Transformers for Image Recognition at Scale", with timm's names, and with
 /// the registers of "Vision Transformers Need Registers".
-class VisionTransformer : public sl::Backbone {
+class VisionTransformer : public sl::EncoderPlugin {
  public:
   explicit VisionTransformer(sl::Setup& setup)
       : setup_(setup),
@@ -99,10 +103,10 @@ class VisionTransformer : public sl::Backbone {
     }
     setup.set_width(options_.block.width);
     setup.suggest("optimiser", {{"name", "adamw"}});
-    setup.set_patch(options_.patch);
+    setup.set_patch_size(options_.patch);
   }
 
-  void encode(sl::Encoding& call) override {
+  void encode(sl::EncoderCall& call) override {
     const sl::Tensor images = call.images();
     const int64_t batch = images.size(0);
     const int64_t width = options_.block.width;
@@ -116,8 +120,10 @@ class VisionTransformer : public sl::Backbone {
       x = block(x);
     }
     x = norm_(x);
-    call.output("features", reshape(slice(x, 1, 0, 1), {batch, width}));
-    call.output("tokens", slice(x, 1, leading, x.size(1)));
+    const sl::Tensor of_patches = slice(x, 1, leading, x.size(1));
+    call.output("features",
+                options_.pools_mean ? mean(of_patches, 1) : reshape(slice(x, 1, 0, 1), {batch, width}));
+    call.output("tokens", of_patches);
   }
 
  private:

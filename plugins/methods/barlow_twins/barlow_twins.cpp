@@ -26,7 +26,7 @@ struct BarlowTwins : sl::Method {
     step.publish("embedding", {z1, z2});
 
     const auto rows = static_cast<double>(z1.size(0));
-    const auto correlation = column_products(standardize(z1) / rows, standardize(z2));
+    const auto correlation = column_products(standardise(z1) / rows, standardise(z2));
     step.loss("invariance", scale * sum(square(correlation.diagonal - 1)));
     step.loss("redundancy", scale * off_diagonal * correlation.off_diagonal_squares);
   }

@@ -16,11 +16,11 @@ void declare_views(const sl::Setup& setup, int64_t patch) {
   local.scale = 96.0 / 224;
   local.multiple = std::max<int64_t>(patch, 1);
   if (local.count > 0) {
-    setup.suggest("views", {{"crop_scale", sl::Numbers{0.4, 1}}});
+    setup.suggest("views", {{"crop_scale", {0.4, 1}}});
   }
   setup.view("first");
   setup.view("second", {{"solarize", 0.2}});
-  setup.view("local", {{"crop_scale", sl::Numbers{0.05, 0.4}}}, local);
+  setup.view("local", {{"crop_scale", {0.05, 0.4}}}, local);
 }
 
 /// "Emerging Properties in Self-Supervised Vision Transformers": from each view, predict the centred and
@@ -52,7 +52,7 @@ struct Dino : sl::Method {
             setup.option("teacher_temperature", 0.04, "Divides the teacher's", sl::at_least(1e-3))),
         centre_momentum(setup.option("centre_momentum", 0.9, "Share of the centre that a step keeps",
                                      sl::between(0, 1))) {
-    declare_views(setup, encoder.patch());
+    declare_views(setup, encoder.patch_size());
     setup.suggest("optimiser", {{"name", "adamw"},
                                 {"learning_rate", 5e-4},
                                 {"weight_decay", 0.04},

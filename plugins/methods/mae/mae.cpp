@@ -2,27 +2,6 @@
 
 namespace {
 
-/// [rows * columns, width]: sines, then cosines, of the column, and the same of the row.
-sl::Tensor fixed_positions(const sl::Tensor& beside, int64_t rows, int64_t columns, int64_t width) {
-  const int64_t frequencies = width / 4;
-  if (rows * columns * width > 1 << 24) {
-    throw sl::Error(
-        "patches times method.decoder_width may be at most 2^24; lower it or views.size, or raise the "
-        "encoder's patch");
-  }
-  sl::Numbers values;
-  for (int64_t patch = 0; patch < rows * columns; ++patch) {
-    for (int64_t entry = 0; entry < width; ++entry) {
-      const int64_t quarter = entry / frequencies;
-      const int64_t place = quarter < 2 ? patch % columns : patch / columns;
-      const double exponent = static_cast<double>(entry % frequencies) / static_cast<double>(frequencies);
-      const double angle = static_cast<double>(place) / std::pow(10000, exponent);
-      values.push_back(quarter % 2 == 0 ? std::sin(angle) : std::cos(angle));
-    }
-  }
-  return constant(beside, {rows * columns, width}, values);
-}
-
 /// Images to [batch, patches, the values of one patch].
 sl::Tensor cut_into_patches(const sl::Tensor& images, int64_t patch) {
   const int64_t line = patch * images.size(3);
@@ -31,7 +10,7 @@ sl::Tensor cut_into_patches(const sl::Tensor& images, int64_t patch) {
 }
 
 /// With the unbiased variance, as in the authors' code.
-sl::Tensor standardize_patches(const sl::Tensor& patches) {
+sl::Tensor standardise_patches(const sl::Tensor& patches) {
   const auto centred = patches - mean(patches, -1, true);
   const auto divisor = static_cast<double>(std::max<int64_t>(patches.size(-1) - 1, 1));
   return centred / sqrt(sum(square(centred), -1, true) / divisor + 1e-6);
@@ -76,7 +55,7 @@ struct Decoder {
     const auto placed = scatter_add(embed(tokens), 1, reshape(visible, {batch, -1, 1}), patches);
     const auto filled = placed + (1 - token_flags(visible, patches)) * mask_token;
     const auto summary = reshape(embed(features), {batch, 1, -1});
-    auto x = sl::concat({summary, filled + fixed_positions(filled, rows, columns, style.width)}, 1);
+    auto x = sl::concat({summary, filled + sine_positions(filled, rows, columns, style.width)}, 1);
     for (const sl::TransformerBlock& block : blocks) {
       x = block(x);
     }
@@ -85,11 +64,11 @@ struct Decoder {
 };
 
 int64_t need_patch(const sl::Setup& setup, const sl::Encoder& encoder) {
-  if (encoder.patch() == 0) {
+  if (encoder.patch_size() == 0) {
     setup.refuse("plugin",
                  "is mae, but masking needs an encoder with tokens; set encoder.plugin to one, such as vit");
   }
-  return encoder.patch();
+  return encoder.patch_size();
 }
 
 /// "Masked Autoencoders Are Scalable Vision Learners": encode a few patches of each image, and reconstruct
@@ -99,41 +78,40 @@ struct Mae : sl::Method {
   int64_t patch;
   Decoder decoder;
   double mask;
-  bool standardizes_patches;
+  bool standardises_patches;
 
   explicit Mae(sl::Setup& setup)
       : encoder(setup.encoder()),
         patch(need_patch(setup, encoder)),
         decoder(setup.child("decoder"), encoder.width(), patch * patch * setup.channels()),
         mask(setup.option("mask", 0.75, "Share of each image's patches to hide", sl::between(0.01, 0.99))),
-        standardizes_patches(
+        standardises_patches(
             setup.option("standardise_patches", true, "Whether each target patch is standardised")) {
-    setup.view("first", {{"crop_scale", sl::Numbers{0.2, 1}}, {"jitter", 0.0}, {"grayscale", 0.0}});
+    setup.view("first", {{"crop_scale", {0.2, 1}}, {"jitter", 0.0}, {"grayscale", 0.0}});
     setup.suggest("optimiser", {{"name", "adamw"},
                                 {"learning_rate", 1.5e-4},
                                 {"weight_decay", 0.05},
                                 {"exclude_1d", true},
-                                {"betas", sl::Numbers{0.9, 0.95}}});
+                                {"betas", {0.9, 0.95}}});
   }
 
   void step(sl::Step& step) override {
     const auto images = step.view(0);
-    const int64_t patches = encoder.patches(images);
+    const int64_t patches = encoder.patch_count(images);
     const int64_t kept = sl::unmasked_count(patches, mask);
     if (kept == patches) {
       throw sl::Error(
           "a view of one patch leaves none to hide; raise views.size or lower the encoder's patch");
     }
-    sl::TokenMask visible;
-    visible.keep = step.choose(images.size(0), kept, patches);
+    const auto visible = sl::TokenMask::keeping(step.choose(images.size(0), kept, patches));
     const auto encoded = encoder.outputs(images, visible);
-    step.publish("embedding", {encoded.at("features")});
+    step.publish("embedding", {encoded.features()});
 
-    const auto predicted = decoder(encoded.at("features"), encoded.at("tokens"), visible.keep,
-                                   images.size(1) / patch, images.size(2) / patch);
+    const auto predicted = decoder(encoded.features(), encoded.tokens(), visible.keep, images.size(1) / patch,
+                                   images.size(2) / patch);
     const auto pixels = cut_into_patches(images, patch);
     const auto errors =
-        mean(square(predicted - (standardizes_patches ? standardize_patches(pixels) : pixels)), 2, true);
+        mean(square(predicted - (standardises_patches ? standardise_patches(pixels) : pixels)), 2, true);
     const auto hidden = 1 - token_flags(visible.keep, patches);
     step.loss("reconstruction",
               sum(errors * hidden) / static_cast<double>(images.size(0) * (patches - kept)));

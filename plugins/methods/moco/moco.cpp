@@ -30,9 +30,9 @@ struct Moco : sl::Method {
         temperature(setup.option("temperature", 0.2, "Divides the similarities", sl::at_least(1e-3))),
         key_groups(setup.option("key_groups", 4, "Random parts of the batch that keys are made in",
                                 sl::between(1, 64))) {
-    setup.suggest("views", {{"crop_scale", sl::Numbers{0.2, 1}},
-                            {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}},
-                            {"blur", 0.5}});
+    setup.suggest(
+        "views",
+        {{"crop_scale", {0.2, 1}}, {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}}, {"blur", 0.5}});
     setup.suggest("optimiser", {{"name", "sgd"}, {"learning_rate", 0.03}, {"weight_decay", 1e-4}});
   }
 

@@ -12,7 +12,7 @@ sl::Schedule declare_momentum(const sl::Setup& setup) {
 }
 
 double read_mask(const sl::Setup& setup, const sl::Encoder& encoder) {
-  const bool has_tokens = encoder.patch() > 0;
+  const bool has_tokens = encoder.patch_size() > 0;
   const double mask = setup.option("mask", has_tokens ? 0.75 : 0.0,
                                    "Share of the global anchor's patches to drop", sl::between(0, 0.99));
   if (mask > 0 && !has_tokens) {
@@ -22,15 +22,14 @@ double read_mask(const sl::Setup& setup, const sl::Encoder& encoder) {
 }
 
 void declare_views(const sl::Setup& setup, int64_t patch) {
-  setup.suggest("views",
-                {{"crop_scale", sl::Numbers{0.5, 1}}, {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}}});
+  setup.suggest("views", {{"crop_scale", {0.5, 1}}, {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}}});
   setup.view("target");
   setup.view("anchor");
   sl::ViewKind focal;
   focal.count = setup.option("focal_views", 6, "Small, unmasked anchors of each image", sl::between(0, 32));
   focal.scale = 96.0 / 224;
   focal.multiple = std::max<int64_t>(patch, 1);
-  setup.view("focal", {{"crop_scale", sl::Numbers{0.1, 0.5}}}, focal);
+  setup.view("focal", {{"crop_scale", {0.1, 0.5}}}, focal);
 }
 
 /// "Masked Siamese Networks for Label-Efficient Learning": masked and small views of an image must choose the
@@ -61,7 +60,7 @@ struct Msn : sl::Method {
         sinkhorn_rounds(setup.option("sinkhorn", 3, "Rounds that even out the targets", sl::between(0, 100))),
         me_max(
             setup.option("me_max", 1.0, "Weight of the mean prediction's missing entropy", sl::at_least(0))) {
-    declare_views(setup, encoder.patch());
+    declare_views(setup, encoder.patch_size());
     setup.suggest("optimiser", {{"name", "adamw"},
                                 {"learning_rate", 1e-3},
                                 {"weight_decay", 0.01},
@@ -75,7 +74,7 @@ struct Msn : sl::Method {
   sl::TokenMask draw_mask(const sl::Step& step, const sl::Tensor& images) const {
     sl::TokenMask drawn;
     if (mask > 0) {
-      const int64_t patches = encoder.patches(images);
+      const int64_t patches = encoder.patch_count(images);
       drawn.keep = step.choose(1, sl::unmasked_count(patches, mask), patches);
     }
     return drawn;

@@ -11,7 +11,7 @@ sl::Tensor uniformity(const sl::Tensor& distances) {
   const int64_t rows = distances.size(0);
   // Far beyond any distance, so that a row never meets itself, and yet finite.
   const auto exponents = -distances - 1e30 * identity(distances, rows);
-  return sum(log_sum_exp(transpose(log_sum_exp(exponents)))) -
+  return sum(log_sum_exp(transpose(log_sum_exp(exponents, true)))) -
          std::log(static_cast<double>(rows * (rows - 1)));
 }
 
@@ -58,7 +58,7 @@ struct SepClr : sl::Method {
       setup.refuse("plugin",
                    "is sepclr, which compares main with side images; add [data.side] with a ratio above 0");
     }
-    setup.suggest("views", {{"crop_scale", sl::Numbers{0.2, 1}},
+    setup.suggest("views", {{"crop_scale", {0.2, 1}},
                             {"interpolation", "bilinear"},
                             {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}}});
     setup.suggest("data.main", {{"normalise", "none"}});

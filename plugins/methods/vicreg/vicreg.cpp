@@ -23,7 +23,7 @@ struct VicReg : sl::Method {
         covariance(setup.option("covariance", 1.0, "Weight of each view's covariance term", sl::at_least(0))),
         is_unbiased(setup.option("unbiased", true, "Whether covariances divide by one less than the rows")),
         epsilon(setup.option("epsilon", 1e-4, "Added to each variance under its root", sl::above(0))) {
-    setup.suggest("views", {{"crop_scale", sl::Numbers{0.2, 1}}, {"solarize", 0.1}});
+    setup.suggest("views", {{"crop_scale", {0.2, 1}}, {"solarize", 0.1}});
     setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.3}, {"weight_decay", 1e-4}});
   }
 

@@ -18,11 +18,11 @@ double divergence_ceiling(double weight) {
   return -weight * std::log(weight) - (1 - weight) * std::log(1 - weight);
 }
 
-/// Splits tensors that hold several views, so that each has one batch of rows.
+/// Each with one batch of rows, and any tokens averaged.
 sl::Tensors published_views(const sl::Step& step, const std::string& name) {
   sl::Tensors views;
   for (const sl::Tensor& published : step.published(name)) {
-    const sl::Tensors parts = split_rows(published, step.main_rows() + step.side_rows());
+    const sl::Tensors parts = split_rows(published.rank() == 3 ? mean(published, 1) : published, step.rows());
     views.insert(views.end(), parts.begin(), parts.end());
   }
   return views;
@@ -58,7 +58,7 @@ sl::Schedule declare_ramp(const sl::Setup& setup, const char* name, double last)
   }
   return setup.schedule(name, [=](const sl::Progress& now) {
     const int64_t held = now.steps_in(hold);
-    return sl::linear_ramp(0, last, std::max<int64_t>(now.step - held, 0), now.total_steps - 1 - held);
+    return sl::linear_ramp(0, last, now.step - held, now.total_steps - 1 - held);
   });
 }
 
@@ -137,7 +137,7 @@ struct SideInformation : sl::Regularizer {
       if (softmax_input == "l2") {
         view = unit(view);
       } else if (softmax_input == "standardised") {
-        view = standardize(view);
+        view = standardise(view);
       }
       view = softmax(view);
     }

@@ -173,14 +173,14 @@ struct RunningStatistics {
   Tensor mean;
   Tensor variance;
 
-  RunningStatistics updated_by(const Normalized& batch, double momentum) const {
+  RunningStatistics updated_by(const Normalised& batch, double momentum) const {
     const double rows = static_cast<double>(batch.output.elements()) / static_cast<double>(mean.elements());
     const double unbias = rows / (rows - 1);
     return {(1 - momentum) * mean + momentum * batch.mean,
             (1 - momentum) * variance + momentum * unbias * batch.variance};
   }
 
-  Tensor normalize(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) const {
+  Tensor normalise(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) const {
     const Tensor scale = weight / sqrt(variance + epsilon);
     return x * scale + (bias - mean * scale);
   }
@@ -203,9 +203,9 @@ class BatchNorm : public Module {
   Tensor forward(const Tensor& x) const override {
     const RunningStatistics running{running_mean_, running_variance_};
     if (!training()) {
-      return running.normalize(x, weight_, bias_, epsilon);
+      return running.normalise(x, weight_, bias_, epsilon);
     }
-    const Normalized batch = batch_norm(x, weight_, bias_, epsilon);
+    const Normalised batch = batch_norm(x, weight_, bias_, epsilon);
     const RunningStatistics updated = running.updated_by(batch, momentum);
     running_mean_.assign(updated.mean);
     running_variance_.assign(updated.variance);
@@ -221,31 +221,37 @@ class BatchNorm : public Module {
 struct MlpStyle {
   bool has_norm = true;
   bool has_last_bias = true;
-  /// GELU in place of ReLU, and weights that start as a transformer's.
-  bool is_transformer_head = false;
+  /// In place of ReLU.
+  bool has_gelu = false;
+  /// As LayerStyle's.
+  double deviation = 0;
 
-  MlpStyle without_norm() const { return {false, has_last_bias, is_transformer_head}; }
-  MlpStyle without_last_bias() const { return {has_norm, false, is_transformer_head}; }
-  MlpStyle transformer_head() const { return {has_norm, has_last_bias, true}; }
+  MlpStyle without_norm() const { return {false, has_last_bias, has_gelu, deviation}; }
+  MlpStyle without_last_bias() const { return {has_norm, false, has_gelu, deviation}; }
+  MlpStyle transformer_head() const { return {has_norm, has_last_bias, true, 0.02}; }
 };
 
 /// Linear layers with batch norm and ReLU between them, numbered as in a PyTorch Sequential.
 class Mlp : public Module {
  public:
   Mlp(const Setup& setup, int64_t inputs, const Integers& widths, MlpStyle style = {})
-      : Module(setup), activation_(style.is_transformer_head ? gelu : relu) {
+      : Module(setup),
+        activation_(style.has_gelu ? gelu : relu),
+        width_(widths.empty() ? inputs : widths.back()) {
     for (size_t layer = 0; layer < widths.size(); ++layer) {
       const bool is_last = layer + 1 == widths.size();
       const size_t number = (style.has_norm ? 3 : 2) * layer;
-      linears_.emplace_back(
-          setup.child(std::to_string(number)), inputs, widths[layer],
-          LayerStyle{!is_last || style.has_last_bias, style.is_transformer_head ? 0.02 : 0});
+      linears_.emplace_back(setup.child(std::to_string(number)), inputs, widths[layer],
+                            LayerStyle{!is_last || style.has_last_bias, style.deviation});
       if (!is_last && style.has_norm) {
         norms_.emplace_back(setup.child(std::to_string(number + 1)), widths[layer]);
       }
       inputs = widths[layer];
     }
   }
+
+  /// Of its output.
+  int64_t width() const { return width_; }
 
  private:
   Tensor forward(const Tensor& x) const override {
@@ -260,6 +266,7 @@ class Mlp : public Module {
   }
 
   Tensor (*activation_)(const Tensor&);
+  int64_t width_;
   std::vector<Linear> linears_;
   std::vector<BatchNorm> norms_;
 };

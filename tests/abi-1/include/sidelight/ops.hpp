@@ -3,6 +3,7 @@
 
 #include <sidelight/tensor.hpp>
 
+#include <algorithm>
 #include <limits>
 
 namespace sl {
@@ -185,6 +186,12 @@ inline Tensor scatter_add(const Tensor& x, int64_t axis, const Tensor& indices, 
   return detail::apply_op("scatter_add", {x, indices}, {{"axis", x.resolve_axis(axis)}, {"size", size}})[0];
 }
 
+/// From [batch or 1, tokens, width], those that [batch, count] indices name.
+inline Tensor pick_tokens(const Tensor& tokens, const Tensor& indices) {
+  const int64_t batch = std::max(tokens.size(0), indices.size(0));
+  return gather(broadcast(tokens, {batch, tokens.size(1), tokens.size(2)}), 1,
+                reshape(indices, {indices.size(0), -1, 1}));
+}
 /// From [batch, count] indices that name no token twice: [batch, tokens, 1], which is 1 at those and else 0.
 inline Tensor token_flags(const Tensor& indices, int64_t tokens) {
   const Shape shape{indices.size(0), indices.size(1), 1};
@@ -225,10 +232,12 @@ inline Tensor log_softmax(const Tensor& x) {
 inline Tensor unit(const Tensor& x) {
   return x / sqrt(clamp(sum(square(x), -1, true), 1e-24));
 }
-/// The logarithm of the sum of the exponentials along the last axis, which stays with size 1.
-inline Tensor log_sum_exp(const Tensor& x) {
+/// The logarithm of the sum of the exponentials along the last axis.
+inline Tensor log_sum_exp(const Tensor& x, bool keep_axis = false) {
   const Tensor largest = stop_gradient(top_k(x, 1).values);
-  return largest + log(sum(exp(x - largest), -1, true));
+  const Tensor result = largest + log(sum(exp(x - largest), -1, true));
+  const Shape shape = x.shape();
+  return keep_axis ? result : reshape(result, {shape.begin(), shape.end() - 1});
 }
 
 // Linear algebra.
@@ -274,20 +283,20 @@ inline Tensor global_average_pool(const Tensor& x) {
          static_cast<double>(x.size(1) * x.size(2));
 }
 
-struct Normalized {
+struct Normalised {
   Tensor output;
   /// The batch's mean and biased variance. No gradient flows back through these two.
   Tensor mean;
   Tensor variance;
 };
 /// Normalises each entry of the last axis with its statistics over all other axes.
-inline Normalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
+inline Normalised batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
                              double epsilon = 1e-5) {
   const Tensors outputs = detail::apply_op("batch_norm", {x, weight, bias}, {{"epsilon", epsilon}});
   return {outputs[0], outputs[1], outputs[2]};
 }
 /// Gives each column zero mean and unit variance over the batch.
-inline Tensor standardize(const Tensor& x, double epsilon = 1e-5) {
+inline Tensor standardise(const Tensor& x, double epsilon = 1e-5) {
   const Shape columns{x.size(-1)};
   return batch_norm(x, full(x, columns, 1), full(x, columns, 0), epsilon).output;
 }

@@ -46,27 +46,29 @@ class Step {
     return top_k(uniform({rows, size}), count).indices;
   }
 
+  int64_t rows() const { return main_rows() + side_rows(); }
   int64_t main_rows() const { return detail::fact(frame_.scope(), "main_rows").as<int64_t>(); }
   int64_t side_rows() const { return detail::fact(frame_.scope(), "side_rows").as<int64_t>(); }
 
   /// Adds a named scalar to the loss, and logs it.
-  void loss(const char* name, const Tensor& term) const {
-    detail::check(frame_.scope().table->add_loss(frame_.scope(), name, term.handle()));
+  void loss(const std::string& name, const Tensor& term) const {
+    detail::check(frame_.scope().table->add_loss(frame_.scope(), name.c_str(), term.handle()));
   }
   /// Logs a scalar that trains one module or encoder and nothing else. That module then learns from its own
   /// losses alone, though the gradients of the others still pass through it.
   template <typename Part>
-  void own_loss(const char* name, const Tensor& term, const Part& module) const {
-    detail::check(frame_.scope().table->add_own_loss(module.scope(), name, term.handle()));
+  void own_loss(const std::string& name, const Tensor& term, const Part& module) const {
+    detail::check(frame_.scope().table->add_own_loss(module.scope(), name.c_str(), term.handle()));
   }
 
   /// Logs a scalar that is no part of the loss.
-  void log(const char* name, const Tensor& scalar) const {
-    detail::check(frame_.scope().table->add_metric(frame_.scope(), name, scalar.handle()));
+  void log(const std::string& name, const Tensor& scalar) const {
+    detail::check(frame_.scope().table->add_metric(frame_.scope(), name.c_str(), scalar.handle()));
   }
 
-  /// Offers tensors to regularizers. Each holds the batch's rows for one view, or for several in a row. The
-  /// host itself publishes `features`: the output of each call of the first encoder.
+  /// Offers [rows, width] tensors to regularizers, or [rows, tokens, width]. Each holds the batch's rows for
+  /// one view, or for several in a row. The host itself publishes `features`: the output of each call of the
+  /// first encoder.
   void publish(const std::string& name, const Tensors& tensors) const {
     frame_.put("published." + name, tensors);
   }
@@ -92,7 +94,7 @@ struct Plugin {
   virtual ~Plugin() = default;
 
   /// Traced after the optimiser's update and before the teachers'. It may assign to parameters, and use
-  /// tensors that it has kept from the same step.
+  /// tensors that it has kept from the same step. It also applies to a frozen parameter.
   virtual void after_update() {}
 };
 
@@ -104,8 +106,8 @@ struct Regularizer : Plugin {
   virtual void step(Step& step) = 0;
 };
 
-struct Backbone : Plugin {
-  virtual void encode(Encoding& call) = 0;
+struct EncoderPlugin : Plugin {
+  virtual void encode(EncoderCall& call) = 0;
 };
 
 namespace detail {
@@ -124,8 +126,8 @@ sl_plugin describe_plugin(int32_t kind, const char* name) {
   };
   const auto trace = [](void* instance, sl_scope scope, sl_frame* frame) {
     return guard([&] {
-      if constexpr (std::is_same_v<Base, Backbone>) {
-        Encoding call({scope, frame});
+      if constexpr (std::is_same_v<Base, EncoderPlugin>) {
+        EncoderCall call({scope, frame});
         static_cast<Base*>(instance)->encode(call);
       } else {
         Step step({scope, frame});
@@ -156,6 +158,6 @@ sl_plugin describe_plugin(int32_t kind, const char* name) {
 #define SIDELIGHT_METHOD(name, Type) \
   SIDELIGHT_DETAIL_EXPORT(SL_METHOD, "<Sidelight> method ", sl::Method, name, Type)
 #define SIDELIGHT_ENCODER(name, Type) \
-  SIDELIGHT_DETAIL_EXPORT(SL_ENCODER, "<Sidelight> encoder ", sl::Backbone, name, Type)
+  SIDELIGHT_DETAIL_EXPORT(SL_ENCODER, "<Sidelight> encoder ", sl::EncoderPlugin, name, Type)
 #define SIDELIGHT_REGULARIZER(name, Type) \
   SIDELIGHT_DETAIL_EXPORT(SL_REGULARIZER, "<Sidelight> regularizer ", sl::Regularizer, name, Type)

@@ -28,7 +28,7 @@ struct ViewKind {
   std::string component;
 };
 
-/// A place in the model's tree. Names declared through it get its path in front.
+/// A place in the model's tree. Its parameters and states get its path in front of their names.
 class Setup {
  public:
   explicit Setup(sl_scope scope) : scope_(scope) {}
@@ -81,24 +81,25 @@ class Setup {
   }
 
   /// Stops with the manifest's file and line for `option`. The reason continues a sentence that starts
-  /// with the option's key, such as "must be even".
+  /// with the option's key, such as "must be even". A copy of the Setup can also refuse while a step is
+  /// traced.
   void refuse(const char* option, const std::string& reason) const {
     detail::check(scope_.table->refuse(scope_, option, reason.c_str()));
   }
 
-  Parameter parameter(const char* name, const Shape& shape, Attributes start) const {
+  Parameter parameter(const std::string& name, const Shape& shape, Attributes start) const {
     start.emplace("trained", true);
-    return state(name, shape, std::move(start));
+    return Parameter(state(name, shape, std::move(start)));
   }
-  State state(const char* name, const Shape& shape, Attributes start) const {
+  State state(const std::string& name, const Shape& shape, Attributes start) const {
     start.emplace("shape", shape);
     int64_t id = 0;
-    detail::check(scope_.table->declare_state(scope_, name, detail::CAttributes(start), &id));
+    detail::check(scope_.table->declare_state(scope_, name.c_str(), detail::CAttributes(start), &id));
     return {scope_, id};
   }
 
   /// `function` must depend on its argument alone, or a resumed run would differ.
-  Schedule schedule(const char* name, std::function<double(const Progress&)> function) const {
+  Schedule schedule(const std::string& name, std::function<double(const Progress&)> function) const {
     using Function = std::function<double(const Progress&)>;
     const sl_schedule callback{
         new Function(std::move(function)),
@@ -109,12 +110,13 @@ class Setup {
         },
         [](void* closure) { delete static_cast<Function*>(closure); }};
     int64_t id = 0;
-    detail::check(scope_.table->declare_schedule(scope_, name, callback, &id));
+    detail::check(scope_.table->declare_schedule(scope_, name.c_str(), callback, &id));
     return {scope_, id};
   }
 
-  /// Gives the parameters of a module or encoder rules of their own: the table [optimiser.groups.NAME], with
-  /// these defaults. With a `name` among them, the group has an optimiser of its own.
+  /// Gives the parameters of a module, an encoder or a child Setup rules of their own: the table
+  /// [optimiser.groups.NAME], with these defaults. With a `name` among them, the group has an optimiser of
+  /// its own.
   template <typename Part>
   void group(const std::string& name, const Part& module, Attributes defaults) const {
     defaults.emplace("match", detail::fact(module.scope(), "path").template as<std::string>() + ".*");
@@ -130,11 +132,17 @@ class Setup {
   int64_t channels() const { return detail::fact(scope_, "channels").as<int64_t>(); }
   /// The height and width of the main set's images. Views may have other sizes.
   Integers image_size() const { return detail::fact(scope_, "image_size").as<Integers>(); }
-  /// The main rows in each training batch.
+  /// The rows of each training batch: all, the main ones, and the side ones.
+  int64_t rows() const { return main_rows() + side_rows(); }
   int64_t main_rows() const { return detail::fact(scope_, "main_rows").as<int64_t>(); }
-
-  /// The side rows in each training batch.
   int64_t side_rows() const { return detail::fact(scope_, "side_rows").as<int64_t>(); }
+
+  // For regularizers.
+
+  /// The last axis of what Step::published will give. A method that publishes no such thing is refused.
+  int64_t published_width(const std::string& name) const {
+    return detail::fact(scope_, ("published_width." + name).c_str()).as<int64_t>();
+  }
 
   // For methods.
 
@@ -195,8 +203,8 @@ class Setup {
     detail::check(scope_.table->set_fact(scope_, "width", detail::to_c(width)));
   }
   /// Says that the encoder has a token for each square patch of this side, outputs them as `tokens`, and
-  /// applies masks through Encoding::replace and Encoding::keep.
-  void set_patch(int64_t side) const {
+  /// applies masks through EncoderCall::replace and EncoderCall::keep.
+  void set_patch_size(int64_t side) const {
     detail::check(scope_.table->set_fact(scope_, "patch", detail::to_c(side)));
   }
 

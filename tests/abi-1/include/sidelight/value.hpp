@@ -71,6 +71,9 @@ class Value {
   Value(Integers integers) : variant_(std::move(integers)) {}
   Value(Numbers numbers) : variant_(std::move(numbers)) {}
   Value(Texts texts) : variant_(std::move(texts)) {}
+  /// A range, such as {0.2, 1.0}.
+  template <typename Real, typename = std::enable_if_t<std::is_floating_point_v<Real>>>
+  Value(Real low, double high) : variant_(Numbers{low, high}) {}
 
   int32_t kind() const { return static_cast<int32_t>(variant_.index()); }
   const Variant& variant() const { return variant_; }
