@@ -35,6 +35,10 @@ void check_command(const ManifestArguments& manifest, const DeviceArguments& dev
 void demo_command(const fs::path& out, const DeviceArguments& device);
 void sweep_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device);
 
+/// Scores a run with a manifest that may add to its own, and saves that. For an unfinished run it only prints
+/// the scores, and returns nothing.
+std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
+                                 bool has_additions);
 /// `more` has sets and evaluations to add; its file may be empty.
 void eval_run_command(const RunFolder& run, const ManifestArguments& more, const DeviceArguments& device);
 /// Of the manifest's pretrained weights. `out` may be empty.

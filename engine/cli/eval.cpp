@@ -22,20 +22,40 @@ std::vector<EvaluationSettings> choose_evaluations(const Experiment& experiment,
   return wanted;
 }
 
-/// Adds the evaluations and sets that the run has been given since, so that their results stay.
-Manifest keeping_other_evaluations(Manifest manifest, const Manifest& stored) {
-  const Manifest given = manifest;
-  for (const auto& [key, entry] : stored.entries) {
-    const std::vector<std::string> parts = split(key, '.');
-    const bool is_kept = parts[0] == "eval" || (parts[0] == "data" && parts.size() > 1 && parts[1] != "side");
-    if (is_kept && (parts.size() == 1 || !given.entries.contains(key_in(parts[0], parts[1])))) {
-      manifest.entries.emplace(key, entry);
-    }
-  }
-  return manifest;
-}
-
 }  // namespace
+
+std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
+                                 bool has_additions) {
+  Session session(std::move(manifest), device);
+  const Experiment& experiment = session.experiment;
+  if (has_additions) {
+    run.need_same_training(experiment, "`eval` can change only the evaluations and their sets");
+  }
+  const std::set<std::string> changed =
+      has_additions ? outdated_evaluations(run, experiment) : std::set<std::string>();
+  print_warnings(check_data(experiment));
+  const RunPosition position = session.load_model(run);
+  check_plan_once(plan_features(experiment, session.compute));
+  // An unfinished run is only read, so it can be scored while it trains.
+  if (position.step < position.total_steps) {
+    print_results(Scoring(session, position, experiment.evaluations).results);
+    return std::nullopt;
+  }
+
+  const RunLock lock(run.folder);
+  const bool has_results = fs::exists(run.results());
+  const Results earlier = has_results && !changed.empty() ? read_results(run.results()) : Results();
+  const Scoring scoring(session, position, choose_evaluations(experiment, changed, earlier), earlier);
+  // `train` may have been killed between the last checkpoint and the encoder.
+  if (!has_results) {
+    write_encoder(run.encoder(), experiment, session.states, position.step);
+  }
+  if (has_additions) {
+    run.write_manifest(experiment);
+  }
+  save_scoring(session, run, scoring);
+  return scoring.results;
+}
 
 void eval_run_command(const RunFolder& run, const ManifestArguments& more, const DeviceArguments& device) {
   Manifest manifest = run.read_manifest();
@@ -51,38 +71,11 @@ void eval_run_command(const RunFolder& run, const ManifestArguments& more, const
   }
   apply_overrides(manifest, more.overrides);
   const bool has_additions = !more.file.empty() || !more.overrides.empty();
-
-  Session session(std::move(manifest), device);
-  const Experiment& experiment = session.experiment;
-  if (has_additions) {
-    run.need_same_training(experiment, "`eval` can change only the evaluations and their sets");
+  if (const std::optional<Results> results = score_run(std::move(manifest), run, device, has_additions)) {
+    print_results(*results);
+    say("The classifiers and predictions are in {}, and the report is {}", run.evaluations().string(),
+        run.report().string());
   }
-  const std::set<std::string> changed =
-      has_additions ? run.changed_evaluations(experiment) : std::set<std::string>();
-  print_warnings(check_data(experiment));
-  const RunPosition position = session.load_model(run);
-  check_plan_once(plan_features(experiment, session.compute));
-  // An unfinished run is only read, so it can be scored while it trains.
-  if (position.step < position.total_steps) {
-    print_results(Scoring(session, position, experiment.evaluations).results);
-    return;
-  }
-
-  const RunLock lock(run.folder);
-  const bool has_results = fs::exists(run.results());
-  const Results earlier = has_results && !changed.empty() ? read_results(run.results()) : Results();
-  const Scoring scoring(session, position, choose_evaluations(experiment, changed, earlier), earlier);
-  // `train` may have been killed between the last checkpoint and the encoder.
-  if (!has_results) {
-    write_encoder(run.encoder(), experiment, session.states, position.step);
-  }
-  if (has_additions) {
-    run.write_manifest(experiment);
-  }
-  save_scoring(session, run, scoring);
-  print_results(scoring.results);
-  say("The classifiers and predictions are in {}, and the report is {}", run.evaluations().string(),
-      run.report().string());
 }
 
 }  // namespace sidelight

@@ -57,9 +57,13 @@ Manifest without_training(Manifest manifest) {
 
 void eval_weights_command(const ManifestArguments& manifest, const fs::path& out,
                           const DeviceArguments& device) {
-  Session session(without_training(manifest.load()), device);
-  const Experiment& experiment = session.experiment;
   const RunFolder run{out};
+  Manifest wanted = without_training(manifest.load());
+  if (!out.empty() && fs::exists(run.results())) {
+    wanted = keeping_other_evaluations(std::move(wanted), run.read_manifest());
+  }
+  Session session(std::move(wanted), device);
+  const Experiment& experiment = session.experiment;
   std::optional<RunLock> lock;
   if (!out.empty()) {
     lock.emplace(out);

@@ -6,13 +6,25 @@
 namespace sidelight {
 namespace {
 
-void refuse_files_of_run(const RunFolder& run, const fs::path& out) {
+/// Of this run or of any other.
+void refuse_files_of_runs(const RunFolder& run, const fs::path& out) {
   const fs::path wanted = fs::weakly_canonical(out);
-  for (const fs::path& own : {run.checkpoint(), run.previous_checkpoint(), run.next_checkpoint(),
-                              run.encoder(), run.classifier(wanted.parent_path().filename())}) {
-    if (wanted == fs::weakly_canonical(own)) {
-      throw InputError("--out {} is one of the run's own files; choose another", out.string());
-    }
+  const RunFolder above{wanted.parent_path()};
+  const RunFolder far_above{above.folder.parent_path().parent_path()};
+  std::vector<fs::path> kept;
+  if (fs::exists(above.manifest())) {
+    kept = {above.checkpoint(), above.previous_checkpoint(), above.next_checkpoint(), above.encoder()};
+  }
+  if (fs::exists(far_above.manifest())) {
+    kept.push_back(far_above.classifier(above.folder.filename()));
+  }
+  if (std::ranges::count(kept, wanted) > 0) {
+    throw InputError("--out {} is one of a run's own files; choose another", out.string());
+  }
+  const fs::path weights = Settings(run.read_manifest()).get<std::string>("encoder.weights", "");
+  if (fs::exists(weights) &&
+      (fs::canonical(weights) == wanted || (fs::canonical(weights) == above.folder && fs::exists(wanted)))) {
+    throw InputError("--out {} holds the weights that the run started from; choose another", out.string());
   }
 }
 
@@ -20,7 +32,7 @@ void refuse_files_of_run(const RunFolder& run, const fs::path& out) {
 
 void export_command(const RunFolder& run, const std::string& classifier, const fs::path& out) {
   need_output_file(out, {".onnx", ".safetensors"});
-  refuse_files_of_run(run, out);
+  refuse_files_of_runs(run, out);
   // Next to nothing is computed, and this backend has every precision on every machine.
   Session session(run.read_manifest(), {.device = "reference"}, WeightsUse::none);
   const RunPosition position = session.load_model(run);

@@ -63,6 +63,36 @@ void save_scoring(const Session& session, const RunFolder& run, const Scoring& s
   write_results(run.results(), scoring.results);
 }
 
+std::set<std::string> outdated_evaluations(const RunFolder& run, const Experiment& experiment) {
+  std::set<std::string> names = run.changed_evaluations(experiment);
+  const Results results = fs::exists(run.results()) ? read_results(run.results()) : Results();
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    const EvaluationResult* earlier = results.find(evaluation.name);
+    if (earlier == nullptr) {
+      names.insert(evaluation.name);
+      continue;
+    }
+    for (const auto& [role, digest] : digests_of(evaluation, experiment.data)) {
+      if (earlier->digests.contains(role) && earlier->digests.at(role) != digest) {
+        names.insert(evaluation.name);
+      }
+    }
+  }
+  return names;
+}
+
+Manifest keeping_other_evaluations(Manifest manifest, const Manifest& stored) {
+  const Manifest given = manifest;
+  for (const auto& [key, entry] : stored.entries) {
+    const std::vector<std::string> parts = split(key, '.');
+    const bool is_kept = parts[0] == "eval" || (parts[0] == "data" && parts.size() > 1 && parts[1] != "side");
+    if (is_kept && (parts.size() == 1 || !given.entries.contains(key_in(parts[0], parts[1])))) {
+      manifest.entries.emplace(key, entry);
+    }
+  }
+  return manifest;
+}
+
 Classifier load_classifier(const RunFolder& run, const std::string& evaluation) {
   const std::vector<std::string> names = Settings(run.read_manifest()).tables_in("eval");
   if (names.empty()) {

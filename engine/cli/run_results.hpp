@@ -15,6 +15,11 @@ struct Scoring {
   Results results;
 };
 
+/// The experiment's evaluations that a finished run lacks, or has with other settings, images or labels.
+std::set<std::string> outdated_evaluations(const RunFolder& run, const Experiment& experiment);
+/// Adds the evaluations and sets that a run has been given since, so that their results stay.
+Manifest keeping_other_evaluations(Manifest manifest, const Manifest& stored);
+
 /// Writes the classifiers, the predictions, the report and, last, the results.
 void save_scoring(const Session& session, const RunFolder& run, const Scoring& scoring);
 

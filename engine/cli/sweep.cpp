@@ -37,6 +37,20 @@ void check_cells(const SweepGrid& grid) {
   }
 }
 
+/// So that an evaluation can be added to a finished sweep, or its sets changed.
+void score_if_outdated(Manifest manifest, const RunFolder& run, const DeviceArguments& device) {
+  if (!fs::exists(run.results())) {
+    return;
+  }
+  const Manifest stored = run.read_manifest();
+  keep_revision(manifest, stored);
+  const Experiment experiment(manifest);
+  run.check_belongs_to(experiment);
+  if (!outdated_evaluations(run, experiment).empty()) {
+    score_run(keeping_other_evaluations(std::move(manifest), stored), run, device, /*has_additions=*/true);
+  }
+}
+
 /// Nothing if it was stopped.
 std::optional<std::vector<Subject>> train_cells(const SweepGrid& grid, const fs::path& out,
                                                 const DeviceArguments& device) {
@@ -48,7 +62,9 @@ std::optional<std::vector<Subject>> train_cells(const SweepGrid& grid, const fs:
       remark("Run {} of {}: {}, seed {}", ++started, grid.cells.size() * grid.seeds.size(), cell.title, seed);
       const RunFolder run = folder_of(out, cell, seed);
       try {
-        std::optional<Results> results = train_run(with_seed(cell.manifest, seed), run, device, {});
+        const Manifest manifest = with_seed(cell.manifest, seed);
+        score_if_outdated(manifest, run, device);
+        std::optional<Results> results = train_run(manifest, run, device, {});
         if (!results || is_stop_requested()) {
           return std::nullopt;
         }
@@ -56,6 +72,8 @@ std::optional<std::vector<Subject>> train_cells(const SweepGrid& grid, const fs:
       } catch (const Diverged& reason) {
         remark("warning: {}\nThe sweep goes on without this run.", reason.what());
         ++subject.diverged;
+      } catch (const Interrupted&) {
+        return std::nullopt;
       }
     }
   }

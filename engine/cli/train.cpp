@@ -14,6 +14,7 @@
 #include "report/progress.hpp"
 #include "runtime/launcher.hpp"
 #include "train/across_ranks.hpp"
+#include "train/listing_fingerprint.hpp"
 #include "train/run_lock.hpp"
 #include "verify/first_run.hpp"
 
@@ -58,6 +59,24 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
   return position;
 }
 
+/// Refuses results that the manifest would no longer give.
+Results results_of_finished(const RunFolder& run, const Session& session) {
+  const std::string folder = run.folder.string();
+  if (has_listing_changed(run, session.experiment, session.compute.threads)) {
+    throw InputError("{} is finished, but its training images have changed since; choose another --out",
+                     folder);
+  }
+  say("{} is already finished; it was left as it is.", folder);
+  if (const std::set<std::string> outdated = outdated_evaluations(run, session.experiment);
+      !outdated.empty()) {
+    throw InputError(
+        "{0} has not been scored with this manifest's eval.{1} and its sets as they are now; `sidelight eval "
+        "{0} --with MANIFEST` does that",
+        folder, join({outdated.begin(), outdated.end()}, " and eval."));
+  }
+  return read_results(run.results());
+}
+
 /// Equal on all ranks, so that what each computes for itself rounds alike.
 int threads_of_each_rank(int threads, const Ranks& ranks) {
   if (ranks.count == 1) {
@@ -98,14 +117,7 @@ std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const 
   }
   run.check_belongs_to(session.experiment);
   if (ranks.any(fs::exists(run.results()))) {
-    say("{} is already finished; it was left as it is.", run.folder.string());
-    if (const std::set<std::string> changed = run.changed_evaluations(session.experiment); !changed.empty()) {
-      throw InputError(
-          "{} has not been scored with this manifest's eval.{}; `sidelight eval {} --with MANIFEST` does "
-          "that",
-          run.folder.string(), join({changed.begin(), changed.end()}, " and eval."), run.folder.string());
-    }
-    return read_results(run.results());
+    return results_of_finished(run, session);
   }
 
   const Plan features = check_ahead(session);

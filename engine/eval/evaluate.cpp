@@ -7,6 +7,7 @@
 #include "eval/folds.hpp"
 #include "eval/knn.hpp"
 #include "eval/linear_probe.hpp"
+#include "experiment/data_checks.hpp"
 #include "experiment/label_checks.hpp"
 
 namespace sidelight {
@@ -192,6 +193,18 @@ std::vector<Judgement> judge_all(const Experiment& experiment, const std::vector
 
 }  // namespace
 
+std::map<std::string, std::string> digests_of(const EvaluationSettings& evaluation, const DataSets& data) {
+  std::map<std::string, std::string> digests;
+  for (const auto& [role, name] : {std::pair{"fit", evaluation.fit},
+                                   {"validate", evaluation.validate},
+                                   {"score", evaluation.folds > 0 ? evaluation.fit : evaluation.score}}) {
+    if (const auto set = name.empty() ? nullptr : data.open_if_present(name)) {
+      digests[role] = label_digest(*set);
+    }
+  }
+  return digests;
+}
+
 std::vector<Evaluation> evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
                                  const Compute& compute, const StateStore& states) {
   if (wanted.empty()) {
@@ -214,6 +227,8 @@ std::vector<Evaluation> evaluate(const Experiment& experiment, const std::vector
   for (size_t index = 0; index < wanted.size(); ++index) {
     EvaluationResult& result = trained[index].evaluation.result;
     result.untrained = untrained[index].evaluation.result.trained;
+    result.digests = digests_of(wanted[index], experiment.data);
+    result.warnings = doubts_about(experiment, wanted[index]);
     Numbers gains = trained[index].resampled;
     if (!gains.empty() && gains.size() == untrained[index].resampled.size()) {
       std::ranges::transform(gains, untrained[index].resampled, gains.begin(), std::minus());

@@ -30,6 +30,10 @@ struct EvaluationResult {
   int64_t images = 0;
   int64_t groups = 0;
   std::string metric = "accuracy";
+  /// By role: "fit", "validate" and "score", the label_digest of that set. Empty in an older run.
+  std::map<std::string, std::string> digests;
+  /// Why the scores may mislead.
+  std::vector<std::string> warnings;
   EncoderScores trained;
   /// The same encoder at its starting weights, to which a short run can lose.
   EncoderScores untrained;
@@ -52,6 +56,9 @@ struct Evaluation {
   /// The fold of each scored image. Empty without folds.
   Integers folds;
 };
+
+/// For EvaluationResult::digests, of the sets that are present.
+std::map<std::string, std::string> digests_of(const EvaluationSettings& evaluation, const DataSets& data);
 
 /// Throws Interrupted at a stop signal.
 std::vector<Evaluation> evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,

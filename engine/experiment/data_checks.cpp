@@ -17,24 +17,34 @@ void append(Warnings& warnings, Warnings more) {
   std::ranges::move(more, std::back_inserter(warnings));
 }
 
-/// Each scored set with each set that it should share nothing with.
-std::set<std::pair<std::string, std::string>> sets_to_keep_apart(const Experiment& experiment) {
-  std::set<std::pair<std::string, std::string>> pairs;
+using SetPairs = std::set<std::pair<std::string, std::string>>;
+
+/// The scored set with each set that it should share nothing with.
+SetPairs sets_to_keep_apart(const Experiment& experiment, const EvaluationSettings& evaluation) {
+  const bool has_folds = evaluation.folds > 0;
+  const std::string& scored = has_folds ? evaluation.fit : evaluation.score;
+  SetPairs pairs;
+  // Where these are the scored set itself, check_labels has a warning of its own.
+  for (const std::string& other : {evaluation.fit, evaluation.validate}) {
+    if (!other.empty() && other != scored) {
+      pairs.emplace(scored, other);
+    }
+  }
+  // Folds are for those with too few images to hold any out of training, so only its labels count there.
+  const bool is_held_out = scored != evaluation.fit;
+  if (experiment.model.has_method() && (is_held_out || experiment.class_count() > 0)) {
+    pairs.emplace(scored, "main");
+  }
+  if (experiment.train.batch.side_rows > 0 && is_held_out) {
+    pairs.emplace(scored, "side");
+  }
+  return pairs;
+}
+
+SetPairs sets_to_keep_apart(const Experiment& experiment) {
+  SetPairs pairs;
   for (const EvaluationSettings& evaluation : experiment.evaluations) {
-    // The first has a warning of its own, and folds keep their parts apart themselves.
-    if (evaluation.score == evaluation.fit || evaluation.folds > 0) {
-      continue;
-    }
-    if (!evaluation.validate.empty() && evaluation.validate != evaluation.score) {
-      pairs.emplace(evaluation.score, evaluation.validate);
-    }
-    pairs.emplace(evaluation.score, evaluation.fit);
-    if (experiment.model.has_method()) {
-      pairs.emplace(evaluation.score, "main");
-    }
-    if (experiment.train.batch.side_rows > 0) {
-      pairs.emplace(evaluation.score, "side");
-    }
+    pairs.merge(sets_to_keep_apart(experiment, evaluation));
   }
   return pairs;
 }
@@ -59,9 +69,16 @@ std::map<int64_t, int64_t> find_shared(int64_t scored_count, const ScoredKey& sc
   return shared;
 }
 
-Warnings find_overlaps(const Experiment& experiment) {
+Warnings find_overlaps(const Experiment& experiment, const SetPairs& pairs) {
   Warnings warnings;
-  for (const auto& [scored_name, other_name] : sets_to_keep_apart(experiment)) {
+  for (const auto& [scored_name, other_name] : pairs) {
+    if (scored_name == other_name && experiment.class_count() > 0) {
+      warnings.push_back(
+          fmt::format("data.{} is scored, but the method trains on its labels, so its scores may be too "
+                      "high; score another set",
+                      scored_name));
+      continue;
+    }
     const auto scored = experiment.data.open_if_present(scored_name);
     const auto other = experiment.data.open_if_present(other_name);
     if (scored == nullptr || other == nullptr) {
@@ -196,7 +213,7 @@ Warnings check_data(const Experiment& experiment) {
     append(warnings, check_labels(evaluation, settings, data));
   }
   append(warnings, check_side_against_main(experiment));
-  append(warnings, find_overlaps(experiment));
+  append(warnings, find_overlaps(experiment, sets_to_keep_apart(experiment)));
   for (const std::string& name : data.names()) {
     if (name != "side" && !experiment.used_sets().contains(name) &&
         !experiment.partner_sets().contains(name)) {
@@ -207,6 +224,12 @@ Warnings check_data(const Experiment& experiment) {
     }
   }
   return warnings;
+}
+
+Warnings doubts_about(const Experiment& experiment, const EvaluationSettings& evaluation) {
+  Warnings doubts = check_labels(evaluation, experiment.settings(), experiment.data);
+  append(doubts, find_overlaps(experiment, sets_to_keep_apart(experiment, evaluation)));
+  return doubts;
 }
 
 void check_training_data(const Experiment& experiment) {

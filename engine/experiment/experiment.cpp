@@ -110,6 +110,9 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
   if (name == "classes") {
     return class_count_ = read_class_count(settings_, data);
   }
+  if (name == "optimiser_name") {
+    return optimiser_name(settings_);
+  }
   const ImageShape shape = data.shape();
   Attributes facts{{"channels", shape.channels},
                    {"image_size", Integers{shape.height, shape.width}},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "base/text.hpp"
 
 namespace sidelight {
@@ -22,6 +23,7 @@ class LabelCheck {
       return {};
     }
     check_fit_set(*fit);
+    check_label_columns(*fit);
     if (score != nullptr) {
       compare("score", evaluation_.score, *score, *fit);
     }
@@ -45,11 +47,10 @@ class LabelCheck {
   std::shared_ptr<const ImageSet> labelled_set(const char* role, const std::string& name) const {
     std::shared_ptr<const ImageSet> set = name.empty() ? nullptr : data_.open_if_present(name);
     if (set != nullptr && !set->has_labels()) {
-      settings_.refuse(
-          key_in(table_, role),
-          fmt::format("is data.{}, which has no labels; put each image in a folder named after its "
-                      "class, or choose another set",
-                      name));
+      settings_.refuse(key_in(table_, role),
+                       fmt::format("is data.{}, which has no labels; put each image in a folder named after "
+                                   "its class, or fill each of a table's label cells, or choose another set",
+                                   name));
     }
     return set;
   }
@@ -72,6 +73,19 @@ class LabelCheck {
       settings_.refuse(table_ + ".folds",
                        fmt::format("is {}, but data.{} has only {} groups or images; lower it",
                                    evaluation_.folds, evaluation_.fit, groups));
+    }
+  }
+
+  void check_label_columns(const ImageSet& fit) {
+    Settings settings = settings_;
+    const std::set<std::string> known = labels_in_use(fit);
+    const auto columns = settings.get("data." + evaluation_.fit + ".label_columns", sl::Texts());
+    for (const std::string& column : columns.list()) {
+      if (!known.contains(column)) {
+        warnings_.push_back(
+            fmt::format("{}: no image of data.{} has the label {}, so the classifier leaves it out", table_,
+                        evaluation_.fit, column));
+      }
     }
   }
 
@@ -130,6 +144,16 @@ Integers number_groups(const ImageSet& set) {
     count = std::max(count, groups[index] + 1);
   }
   return groups;
+}
+
+std::string label_digest(const ImageSet& set) {
+  uint64_t digest = 0;
+  for (int64_t index = 0; index < set.size(); ++index) {
+    // A sum, so that the order does not count.
+    digest +=
+        stable_hash(fmt::format("{}\n{}\n{}", set.name(index), set.group(index), join(set.labels(index))));
+  }
+  return fmt::format("{:016x}", digest);
 }
 
 std::vector<std::string> check_labels(const EvaluationSettings& evaluation, const Settings& settings,

@@ -13,5 +13,7 @@ Integers number_groups(const ImageSet& set);
 /// Refuses an evaluation whose sets are present but cannot be scored, and returns what deserves a warning.
 std::vector<std::string> check_labels(const EvaluationSettings& evaluation, const Settings& settings,
                                       const DataSets& data);
+/// Of the images' names, groups and labels, by which two runs are known to be scored on the same set.
+std::string label_digest(const ImageSet& set);
 
 }  // namespace sidelight

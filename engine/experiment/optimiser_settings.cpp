@@ -12,6 +12,8 @@ namespace {
 
 using Kind = OptimiserSettings::Kind;
 
+constexpr const char* usual_optimiser = "adamw";
+
 struct Defaults {
   Kind kind;
   double learning_rate;
@@ -41,7 +43,8 @@ OptimiserSettings read_rule(Settings& settings, const std::string& table) {
                                                     {"lars", {Kind::lars, 0.3, 1e-4}},
                                                     {"adam", {Kind::adam, 1e-3, 0}},
                                                     {"adamw", {Kind::adamw, 1e-3, 0.01}}};
-  const auto name = settings.get<std::string>(table + ".name", "adamw", sl::one_of(names_in(defaults_of)));
+  const auto name =
+      settings.get<std::string>(table + ".name", usual_optimiser, sl::one_of(names_in(defaults_of)));
   // A rate that suits the plugin's own optimiser would wreck another.
   if (const sl::Value* suggested = settings.suggestion(table + ".name"); suggested && *suggested != name) {
     settings.drop_suggestions(table);
@@ -143,6 +146,10 @@ double RateSchedule::at(const sl::Progress& progress) const {
   return is_constant
              ? peak
              : sl::cosine_ramp(peak, end, progress.step - warmup_steps, progress.total_steps - warmup_steps);
+}
+
+std::string optimiser_name(Settings settings) {
+  return settings.get<std::string>("optimiser.name", usual_optimiser);
 }
 
 OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDeclaration>& states) {

@@ -63,6 +63,8 @@ struct OptimiserSettings {
   bool is_adam() const { return kind == Kind::adam || kind == Kind::adamw; }
 };
 
+/// As it stands so far. On a copy, since plugins may yet make suggestions.
+std::string optimiser_name(Settings settings);
 OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDeclaration>& states);
 
 }  // namespace sidelight

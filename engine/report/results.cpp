@@ -131,6 +131,8 @@ Json to_json(const EvaluationResult& result) {
               {"groups", result.groups},
               {"multi_label", result.is_multi_label},
               {"classes", result.classes},
+              {"warnings", result.warnings},
+              {"digests", result.digests},
               {"gain", result.leading_score(result.trained) - result.leading_score(result.untrained)}};
   if (result.gain_interval) {
     object["gain_interval"] = *result.gain_interval;
@@ -148,6 +150,8 @@ EvaluationResult evaluation_from(const std::string& name, const Json& object) {
                           .images = object.value("images", int64_t{0}),
                           .groups = object.value("groups", int64_t{0}),
                           .metric = metric_field(object.value("metric", "accuracy")).name,
+                          .digests = object.value("digests", std::map<std::string, std::string>()),
+                          .warnings = object.value("warnings", std::vector<std::string>()),
                           .trained = classifiers_from(object, is_finetuned),
                           .untrained = classifiers_from(object.at("untrained"), is_finetuned)};
   if (object.contains("gain_interval")) {

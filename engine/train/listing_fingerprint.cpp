@@ -35,7 +35,7 @@ uint64_t hash_files(const DataSource& source, int threads) {
 
 }  // namespace
 
-uint64_t listing_fingerprint(const Experiment& experiment, int threads) {
+std::string listing_fingerprint(const Experiment& experiment, int threads) {
   std::set<std::string> names = experiment.partner_sets();
   names.insert("main");
   if (experiment.train.batch.side_rows > 0) {
@@ -50,7 +50,16 @@ uint64_t listing_fingerprint(const Experiment& experiment, int threads) {
   for (int64_t index = 0; index < main->size() && experiment.class_count() > 0; ++index) {
     parts.push_back(main->label(index));
   }
-  return hash_of(parts);
+  return fmt::format(" {:016x}\n", hash_of(parts));
+}
+
+bool has_listing_changed(const RunFolder& run, const Experiment& experiment, int threads) {
+  try {
+    return fs::exists(run.fingerprint()) &&
+           !read_file(run.fingerprint()).ends_with(listing_fingerprint(experiment, threads));
+  } catch (const MissingData&) {
+    return false;
+  }
 }
 
 }  // namespace sidelight

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "experiment/experiment.hpp"
+#include "train/run_folder.hpp"
 
 namespace sidelight {
 
 /// Of what is known of every training image without decoding it: its file's size, its place in that file, and
 /// its label if the method uses one. Names and times are left out, so that a set can be moved or copied.
-uint64_t listing_fingerprint(const Experiment& experiment, int threads);
+/// It is the end of a run's fingerprint file.
+std::string listing_fingerprint(const Experiment& experiment, int threads);
+/// False if the run has no fingerprint, or its images are absent.
+bool has_listing_changed(const RunFolder& run, const Experiment& experiment, int threads);
 
 }  // namespace sidelight

@@ -54,7 +54,7 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
   need_same_run_on_all_ranks(experiment, step_.plan, fingerprint_);
   if (ranks_.is_first()) {
     // Only here, to spare a shared file system the same questions from every rank.
-    fingerprint_ += fmt::format(" {:016x}\n", listing_fingerprint(experiment, compute.threads));
+    fingerprint_ += listing_fingerprint(experiment, compute.threads);
     start_or_resume();
   }
   share_start(ranks_, states_, position_);

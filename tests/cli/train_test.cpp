@@ -146,8 +146,8 @@ TEST_CASE("weights that have blown up do not replace a good checkpoint") {
     CHECK(outcome.status == 3);
     CHECK_THAT(outcome.output, says("diverged at step 1") && says("holds step 0"));
     CHECK_THAT(succeed({"eval", project / rate}), says("at step 0 of 12"));
-    CHECK(names_in(files_in(project / rate)) ==
-          Words{"checkpoint.safetensors", "data.fingerprint", "manifest.toml", "metrics.jsonl"});
+    CHECK(names_in(files_in(project / rate)) == Words{"checkpoint.safetensors", "data.fingerprint",
+                                                      "manifest.toml", "metrics.jsonl", "tensorboard"});
   }
 }
 

@@ -15,7 +15,7 @@ namespace sidelight::testing {
 namespace {
 
 /// Adam would blow up the rounding noise in gradients that are really zero.
-Words two_steps(const fs::path& manifest, const fs::path& run) {
+Words two_steps(const fs::path& manifest, const fs::path& run, const std::string& gamma) {
   return {"train",
           manifest,
           "--out",
@@ -25,7 +25,8 @@ Words two_steps(const fs::path& manifest, const fs::path& run) {
           "--set=train.batch_size=12",
           "--set=train.precision=f32",
           "--set=optimiser.name=sgd",
-          "--set=optimiser.learning_rate=0.001"};
+          "--set=optimiser.learning_rate=0.001",
+          "--set=regularizer.side_information.gamma=" + gamma};
 }
 
 void check_against_reference(const EmulatedProgram& program, const std::string& method, int ranks) {
@@ -33,10 +34,12 @@ void check_against_reference(const EmulatedProgram& program, const std::string& 
   const TinyProject project;
   const fs::path manifest = project.write(
       "method.toml", manifest_text(method, method == "mae" ? "vit" : "resnet", /*has_side=*/true));
-  Words on_reference = two_steps(manifest, project / "reference");
+  // DINO starts with a divergence that is only float32's rounding, which "auto" would scale up.
+  const std::string gamma = method == "dino" ? "20" : "auto";
+  Words on_reference = two_steps(manifest, project / "reference", gamma);
   on_reference.insert(on_reference.end(), {"--device", "reference"});
   succeed(on_reference);
-  program.on_gpus(ranks, two_steps(manifest, project / "gpus"));
+  program.on_gpus(ranks, two_steps(manifest, project / "gpus", gamma));
   check_states_and_metrics(project / "gpus", project / "reference", 1e-3);
 }
 
@@ -63,7 +66,7 @@ TEST_CASE("the sums between GPUs are inside each step's one graph launch") {
   program.on_gpus(2, train_words(project, "first", {"--stop-at", "1"}));
   const auto kernels_outside_graphs = [&](const std::string& steps) {
     const ScopedVariable log_file("EMULATED_GPU_LOG", (project / (steps + ".log")).string());
-    program.on_gpus(2, train_words(project, steps, {"--stop-at", steps}));
+    program.on_gpus(2, train_words(project, steps, {"--set=monitor.epochs=0", "--stop-at", steps}));
     std::ifstream log(project / (steps + ".log"));
     using Word = std::istream_iterator<std::string>;
     return std::count(Word(log), Word(), "kernel");

@@ -104,8 +104,9 @@ TEST_CASE("each step after the first is one graph launch, made before the host w
   // So that the first run's own check is not in the log.
   program.on_gpu(train_words(project, "first", {"--stop-at", "1"}));
   const ScopedVariable log_file("EMULATED_GPU_LOG", (project / "log").string());
-  program.on_gpu(
-      train_words(project, "run", {GENERATE(streaming, "--set=train.cache_mib=1"), "--stop-at", "11"}));
+  program.on_gpu(train_words(
+      project, "run",
+      {GENERATE(streaming, "--set=train.cache_mib=1"), "--set=monitor.epochs=0", "--stop-at", "11"}));
 
   std::string expected = "launched graph 1\n";
   for (int step = 3; step <= 11; ++step) {

@@ -65,7 +65,8 @@ void check_resumes_as_unbroken(const TinyProject& project) {
 TEST_CASE("the log and a checkpoint are synced before it is renamed into place, and the folder after") {
   const TinyProject project;
   CHECK_THAT(join(list_calls(project), "; "),
-             says("write metrics.jsonl; sync metrics.jsonl; write .checkpoint.next") &&
+             says(".sidelight; sync metrics.jsonl; write .checkpoint.next") &&
+                 says("write metrics.jsonl; write events.") &&
                  says("write checkpoint.next.safetensors; sync checkpoint.next.safetensors; "
                       "rename to checkpoint.previous.safetensors; sync run; "
                       "rename to checkpoint.safetensors; sync run"));

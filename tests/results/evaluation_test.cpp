@@ -49,6 +49,9 @@ TEST_CASE("eval scores pretrained weights without a method, as the run that made
   succeed({"eval", manifest, "--out", project / "weights"});
   const char* predictions = "evaluations/shade/predictions-linear.csv";
   CHECK(read_file(project / "weights" / predictions) == read_file(project / "run" / predictions));
+  succeed({"eval", project / "weights", "--set=eval.parts={fit='fit', folds=3}"});
+  succeed({"eval", manifest, "--out", project / "weights"});
+  CHECK(evaluations(project / "weights").contains("parts"));
   succeed({"predict", project / "weights", project / "side", "--out", project / "p.csv"});
   succeed({"export", project / "weights", "--out", project / "w.onnx"});
   CHECK_THAT(refuse({"eval", project.manifest()}), says("encoder.weights is required"));
@@ -60,8 +63,10 @@ TEST_CASE("each protocol learns an easy task, and leads with its own metric") {
   succeed(train_words(project, "run", {"--set", "views={jitter=0, solarize=0}"}));
   for (const auto& [protocol, metric] :
        {std::pair{"cifar", "accuracy"}, {"colonoscopy", "macro_f1"}, {"augmented", "mean_per_class"}}) {
-    succeed({"eval", project / "run", "--set",
-             fmt::format("eval.{0}={{score='test', validate='main', linear.protocol='{0}'}}", protocol)});
+    succeed(
+        {"eval", project / "run", "--set",
+         fmt::format("eval.{0}={{score='test', validate='main', linear={{protocol='{0}', batch_size=2}}}}",
+                     protocol)});
     const nlohmann::json result = evaluations(project / "run")[protocol];
     CHECK(result["metric"] == metric);
     CHECK(result["linear"][metric] > 0.9);

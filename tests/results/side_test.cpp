@@ -64,5 +64,21 @@ TEST_CASE("audit puts planted main images first, and its lines exclude them") {
   CHECK_THAT(refuse(excluding(project / "run/audit.csv")), says("every image"));
 }
 
+TEST_CASE("with SGD, gamma = auto turns the gradient without enlarging it") {
+  const TinyProject project;
+  const auto last_step = [&](const std::string& run, const std::string& gamma) {
+    succeed(train_words(project, run,
+                        {"--set=optimiser={name='sgd', learning_rate=0}", "--set=train.epochs=1",
+                         "--set=regularizer.side_information={hold=0, gamma=" + gamma + "}"}));
+    return read_json_lines(project / run / "metrics.jsonl").back();
+  };
+  const nlohmann::json automatic = last_step("auto", "'auto'");
+  const nlohmann::json fixed = last_step("fixed", automatic["gamma"].dump());
+  // At a rate of 0 both runs end on the same weights, batch and gamma.
+  CHECK(std::abs(automatic["loss"].get<double>() / fixed["loss"].get<double>() - 1) < 1e-5);
+  CHECK(std::abs(fixed["gradient_norm"].get<double>() / automatic["gradient_norm"].get<double>() -
+                 std::hypot(1, 10)) < 0.01);
+}
+
 }  // namespace
 }  // namespace sidelight::testing

@@ -102,7 +102,7 @@ TEST_CASE("an archive's labels come from a second array") {
 
   const std::string chest = "path = 'chestmnist.npz'\narray = 'train_images'\nlabel_array = 'train_labels'\n";
   CHECK(cells(made.rows(chest), column::label).empty());
-  CHECK_THAT(warnings_of(made.rows(chest)), says("several labels"));
+  CHECK_THAT(cells(made.rows(chest), column::labels).at(2), says("label2|"));
   CHECK(cells(made.rows(chest + "columns.label = 'label2'"), column::label) == Names{"0", "0", "1"});
   CHECK_THAT(made.refusal(chest, {"data.main.label_array=test_labels"}), says("[2, 14]") && says("3 images"));
 }

@@ -88,6 +88,14 @@ class Page {
     create_folder(folder);
     remove_earlier_plots(folder);
     for (const auto& [name, plot] : saved_) {
+      for (const char* ending : {".svg", ".csv"}) {
+        if (const fs::path taken = folder / (name + ending); fs::exists(taken) && !fs::is_empty(taken)) {
+          throw InputError("{} exists and is not one of a report's plots; move it, or choose another --out",
+                           taken.string());
+        }
+      }
+    }
+    for (const auto& [name, plot] : saved_) {
       // They can be drawn again, so they do not wait for the disk.
       OutputFile(folder / (name + ".svg"), OutputFile::Mode::replace).write(plot.svg);
       OutputFile(folder / (name + ".csv"), OutputFile::Mode::replace).write(csv_text(plot.data));
@@ -99,8 +107,9 @@ class Page {
   static void remove_earlier_plots(const fs::path& folder) {
     for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
       if (file.extension() == ".svg" && file_starts_with(file, Canvas::svg_start)) {
-        fs::remove(file);
+        // The table first, since only the picture shows whose the two are.
         fs::remove(fs::path(file).replace_extension(".csv"));
+        fs::remove(file);
       }
     }
   }

@@ -16,8 +16,8 @@ namespace {
 constexpr size_t most_roc_curves = 10;
 
 /// The whisker is a deviation over seeds, or else the bootstrap's interval.
-Bar bar_of(const Subject& subject, const EvaluationResult& evaluation, bool is_trained) {
-  const std::string classifier = evaluation.leading_classifier();
+Bar bar_of(const Subject& subject, const EvaluationResult& evaluation, const std::string& classifier,
+           bool is_trained) {
   const Numbers scores = subject.scores(evaluation.name, classifier, evaluation.metric, is_trained);
   const MeanAndDeviation spread(scores);
   Bar bar{subject.name, spread.mean, spread.mean - spread.deviation, spread.mean + spread.deviation};
@@ -66,20 +66,20 @@ std::vector<Series> roc_series(const Subject& subject, const EvaluationResult& e
 }  // namespace
 
 Plot plot_scores(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
+  const std::string classifier = shared_classifier(subjects, evaluation);
   std::vector<Bar> bars;
   for (const Subject& subject : subjects) {
-    bars.push_back(bar_of(subject, evaluation, /*is_trained=*/true));
+    bars.push_back(bar_of(subject, evaluation, classifier, /*is_trained=*/true));
     bars.back().colour = series_colour(bars.size() - 1);
   }
   const Subject& first = *std::ranges::find_if(
       subjects, [&](const Subject& subject) { return subject.find(evaluation.name) != nullptr; });
-  bars.push_back(bar_of(first, evaluation, /*is_trained=*/false));
+  bars.push_back(bar_of(first, evaluation, classifier, /*is_trained=*/false));
   bars.back().name = "untrained";
   bars.back().colour = muted_colour;
-  Plot plot =
-      bar_chart(fmt::format("{}: {} {}", evaluation.name, classifier_title(evaluation.leading_classifier()),
-                            metric_field(evaluation.metric).title),
-                bars);
+  Plot plot = bar_chart(fmt::format("{}: {} {}", evaluation.name, classifier_title(classifier),
+                                    metric_field(evaluation.metric).title),
+                        bars);
   plot.name = evaluation.name + "-scores";
   plot.note =
       first.runs.size() > 1 ? "Whiskers are one deviation over the seeds." : "Whiskers are 95% intervals.";

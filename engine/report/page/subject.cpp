@@ -41,13 +41,28 @@ std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>&
   return firsts;
 }
 
+std::string shared_classifier(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
+  const bool are_all_finetuned = std::ranges::all_of(subjects, [&](const Subject& subject) {
+    const EvaluationResult* own = subject.find(evaluation.name);
+    return own == nullptr || own->trained.contains("finetuned");
+  });
+  return are_all_finetuned ? "finetuned" : "linear";
+}
+
 TextTable comparison_table(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
-  const std::vector<std::string> classifiers = classifiers_of(evaluation);
+  std::vector<std::string> classifiers;
+  for (const Subject& subject : subjects) {
+    if (const EvaluationResult* own = subject.find(evaluation.name);
+        own != nullptr && own->trained.size() > classifiers.size()) {
+      classifiers = classifiers_of(*own);
+    }
+  }
+  const std::string leading = shared_classifier(subjects, evaluation);
   TextTable rows{{evaluation.name + ": " + metric_field(evaluation.metric).title, "runs"}};
   for (const std::string& classifier : classifiers) {
     rows[0].push_back(classifier_title(classifier));
   }
-  rows[0].push_back("untrained " + classifier_title(classifiers[0]));
+  rows[0].push_back("untrained " + classifier_title(leading));
   for (const Subject& subject : subjects) {
     const std::string diverged =
         subject.diverged > 0 ? fmt::format(" (and {} diverged)", subject.diverged) : "";
@@ -55,7 +70,7 @@ TextTable comparison_table(const std::vector<Subject>& subjects, const Evaluatio
     for (const std::string& classifier : classifiers) {
       row.push_back(format_mean(subject.scores(evaluation.name, classifier, evaluation.metric)));
     }
-    row.push_back(format_mean(subject.scores(evaluation.name, classifiers[0], evaluation.metric, false)));
+    row.push_back(format_mean(subject.scores(evaluation.name, leading, evaluation.metric, false)));
     rows.push_back(row);
   }
   return rows;

@@ -37,6 +37,8 @@ struct Subject {
 /// The first of each name that any subject has.
 std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>& subjects);
 
+/// The leading one of those that every subject with that evaluation has.
+std::string shared_classifier(const std::vector<Subject>& subjects, const EvaluationResult& evaluation);
 /// A row a subject, with the mean and deviation of each classifier in the terms of that evaluation.
 TextTable comparison_table(const std::vector<Subject>& subjects, const EvaluationResult& evaluation);
 

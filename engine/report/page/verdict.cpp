@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace sidelight {
 namespace {
@@ -23,6 +24,13 @@ std::string scored_in_words(const EvaluationResult& evaluation) {
       evaluation.groups < evaluation.images ? fmt::format(" in {} groups", evaluation.groups) : "");
 }
 
+/// With fewer, resampling them finds a gain that is not there far more often than once in twenty times.
+constexpr int64_t fewest_groups_to_judge = 10;
+
+bool has_few_groups(const EvaluationResult& evaluation) {
+  return evaluation.groups > 0 && evaluation.groups < fewest_groups_to_judge;
+}
+
 Verdict judge_training(const EvaluationResult& evaluation, bool was_trained) {
   const std::string measure = measure_in_words(evaluation, evaluation.leading_classifier());
   const double trained = evaluation.leading_score(evaluation.trained);
@@ -40,6 +48,12 @@ Verdict judge_training(const EvaluationResult& evaluation, bool was_trained) {
   const auto [low, high] = evaluation.gain_interval.value_or(Interval{NAN, NAN});
   detail += std::isnan(low) ? ", with no interval to judge that by."
                             : fmt::format(" (95% interval {:+.1f} to {:+.1f}).", 100 * low, 100 * high);
+  if (has_few_groups(evaluation)) {
+    return {
+        unclear, evaluation.name + ": there are too few groups to judge",
+        detail + fmt::format(" With under {} groups an interval is too narrow; score more, as `folds` does.",
+                             fewest_groups_to_judge)};
+  }
   if (low > 0) {
     return {good, evaluation.name + ": training helped", detail};
   }
@@ -82,20 +96,37 @@ std::pair<bool, std::string> test_lead(const Entrant& first, const Entrant& seco
     const auto& all = entrant.subject->find(evaluation.name)->trained.at(classifier).intervals;
     return all.contains(evaluation.metric) ? all.at(evaluation.metric) : Interval{NAN, NAN};
   };
-  if (std::isnan(interval(first)[0] + interval(second)[1])) {
-    return {false, "There are neither seeds nor intervals to judge that by."};
+  if (std::isnan(interval(first)[0] + interval(second)[1]) || has_few_groups(evaluation)) {
+    return {false, "There are neither seeds nor intervals over enough groups to judge that by."};
   }
   const bool is_clear = interval(first)[0] > interval(second)[1];
   return {is_clear, fmt::format("Their 95% intervals {}; another seed may give other figures.",
                                 is_clear ? "do not overlap" : "overlap")};
 }
 
+bool is_scored_alike(const EvaluationResult& a, const EvaluationResult& b) {
+  const bool are_both_known = a.digests.contains("score") && b.digests.contains("score");
+  return a.images == b.images && a.classes == b.classes &&
+         (!are_both_known || a.digests.at("score") == b.digests.at("score"));
+}
+
+/// A score that may be too high is no good news.
+Verdict with_warnings(Verdict verdict, const std::vector<Subject>& subjects, const std::string& evaluation) {
+  std::set<std::string> warnings;
+  for (const Subject& subject : subjects) {
+    if (const EvaluationResult* own = subject.find(evaluation)) {
+      warnings.insert(own->warnings.begin(), own->warnings.end());
+    }
+  }
+  for (const std::string& warning : warnings) {
+    verdict.detail += " Beware: " + warning + ".";
+    verdict.tone = verdict.tone == good ? unclear : verdict.tone;
+  }
+  return verdict;
+}
+
 Verdict judge_comparison(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
-  const bool are_all_finetuned = std::ranges::all_of(subjects, [&](const Subject& subject) {
-    const EvaluationResult* own = subject.find(evaluation.name);
-    return own == nullptr || own->trained.contains("finetuned");
-  });
-  const std::string classifier = are_all_finetuned ? "finetuned" : "linear";
+  const std::string classifier = shared_classifier(subjects, evaluation);
   std::vector<Entrant> entrants;
   bool are_alike = true;
   for (const Subject& subject : subjects) {
@@ -103,7 +134,7 @@ Verdict judge_comparison(const std::vector<Subject>& subjects, const EvaluationR
     const Numbers scores = subject.scores(evaluation.name, classifier, evaluation.metric);
     if (const double mean = MeanAndDeviation(scores).mean; own != nullptr && !std::isnan(mean)) {
       entrants.push_back({&subject, scores, mean});
-      are_alike &= own->images == evaluation.images && own->classes == evaluation.classes;
+      are_alike &= is_scored_alike(*own, evaluation);
     }
   }
   if (entrants.size() < 2) {
@@ -138,8 +169,10 @@ std::vector<Verdict> judge_scores(const std::vector<Subject>& subjects) {
   const bool is_one_run = subjects.size() == 1 && subjects[0].runs.size() == 1;
   std::vector<Verdict> verdicts;
   for (const EvaluationResult* evaluation : all_evaluations(subjects)) {
-    verdicts.push_back(is_one_run ? judge_training(*evaluation, subjects[0].runs[0].results->images_per_s > 0)
-                                  : judge_comparison(subjects, *evaluation));
+    const Verdict verdict = is_one_run
+                                ? judge_training(*evaluation, subjects[0].runs[0].results->images_per_s > 0)
+                                : judge_comparison(subjects, *evaluation);
+    verdicts.push_back(with_warnings(verdict, subjects, evaluation->name));
   }
   return verdicts;
 }

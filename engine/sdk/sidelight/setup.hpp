@@ -139,6 +139,9 @@ class Setup {
 
   // For regularizers.
 
+  /// The run's `optimiser.name`.
+  std::string optimiser() const { return detail::fact(scope_, "optimiser_name").as<std::string>(); }
+
   /// The last axis of what Step::published will give. A method that publishes no such thing is refused.
   int64_t published_width(const std::string& name) const {
     return detail::fact(scope_, ("published_width." + name).c_str()).as<int64_t>();

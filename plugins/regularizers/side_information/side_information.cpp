@@ -75,9 +75,11 @@ sl::Tensor gradient_norm(const sl::Tensor& scalar, const sl::Tensors& inputs) {
 class Balance {
  public:
   explicit Balance(const sl::Setup& setup)
-      : balance_(setup.option("balance", 100.0,
+      : is_adam_(setup.optimiser() == "adam" || setup.optimiser() == "adamw"),
+        // The large steps of SGD and LARS at 100 drive the softmax to one outcome, where it has no gradient.
+        balance_(setup.option("balance", is_adam_ ? 100.0 : 10.0,
                               "With \"auto\": the divergence's gradient at the last step, in units of the "
-                              "method's",
+                              "method's. Its default is 100 under Adam and AdamW",
                               sl::above(0))),
         base_norm_(setup.state("base_norm", {}, sl::init::constant(0))),
         divergence_norm_(setup.state("divergence_norm", {}, sl::init::constant(0))) {}
@@ -96,9 +98,22 @@ class Balance {
     return balance_ * base_norm_ / (divergence_norm_ + 1e-12);
   }
 
+  /// The loss term, where that share of the full gamma applies. Adam ignores a gradient's size, but to SGD,
+  /// and to biases under LARS, a larger one is a larger learning rate. So for those, the two gradients
+  /// together are scaled back to the size of the method's own.
+  sl::Tensor term(const sl::Tensor& base_loss, const sl::Tensor& reward, const sl::Tensor& share) const {
+    if (is_adam_) {
+      return -reward;
+    }
+    const sl::Tensor damping = 1 / sqrt(1 + square(balance_ * share));
+    const sl::Tensor zero_that_damps = scale_gradient(base_loss, damping - 1) - stop_gradient(base_loss);
+    return zero_that_damps - scale_gradient(reward, damping);
+  }
+
  private:
   static constexpr double momentum = 0.95;
 
+  bool is_adam_;
   double balance_;
   sl::State base_norm_;
   sl::State divergence_norm_;
@@ -166,25 +181,26 @@ struct SideInformation : sl::Regularizer {
         divergence_ceiling(main_share) + divergence_ceiling(side_weight)};
   }
 
-  sl::Tensor current_gamma(const sl::Step& step, const sl::Tensor& divergence) const {
-    if (!balance) {
-      return ramp;
-    }
+  sl::Tensor fixed_term(const sl::Tensor& divergence) const {
+    // At 0 the term only watches, so the backward pass is that of a run without it.
+    return -(ramp * (last_gamma == 0.0 ? stop_gradient(divergence) : divergence));
+  }
+
+  sl::Tensor balanced_term(const sl::Step& step, const sl::Tensor& divergence) const {
     sl::Tensors embedding = step.published(embedding_name());
     if (embedding.empty()) {
       embedding = step.published("anchor_probabilities");
     }
-    const sl::Tensor gamma = ramp * balance->gamma(step.base_loss(), divergence, embedding);
+    const sl::Tensor base = step.base_loss();
+    const sl::Tensor gamma = ramp * balance->gamma(base, divergence, embedding);
     step.log("gamma", gamma);
-    return gamma;
+    return balance->term(base, gamma * divergence, ramp);
   }
 
   void step(sl::Step& step) override {
     const Divergence divergence = measure(step);
-    const sl::Tensor gamma = current_gamma(step, divergence.value);
-    // At 0 the term only watches, so the backward pass is that of a run without it.
     step.loss("side_information",
-              -(gamma * (last_gamma == 0.0 ? stop_gradient(divergence.value) : divergence.value)));
+              balance ? balanced_term(step, divergence.value) : fixed_term(divergence.value));
     step.log("divergence", divergence.value);
     step.log("divergence_ceiling", full(divergence.value, {}, divergence.ceiling));
   }
