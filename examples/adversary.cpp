@@ -39,6 +39,7 @@ class Adversary : public sl::Regularizer {
     if (setup.side_rows() == 0) {
       throw sl::Error("it needs side rows; add [data.side] with a ratio above 0");
     }
+    setup.waive_falling_loss("the encoder works against the discriminator");
     // At a constant rate it keeps up with the encoder to the end, whatever the method's optimiser is.
     setup.group("discriminator", discriminator_,
                 {{"name", "adam"}, {"learning_rate", 1e-3}, {"schedule", "constant"}, {"warmup", 0.0}});

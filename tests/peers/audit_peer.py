@@ -18,8 +18,13 @@ train(
     f"""
     extends = "{SOURCE}/configs/cifar-small/side.toml"
     seed = {sys.argv[2] if len(sys.argv) > 2 else 0}
-    data.side = {{ dataset = "cifar10", split = "test", limit = 3000, contamination = 0.05, placement = "centre" }}
     regularizer.side_information.gamma = "auto"
+    [data.side]
+    dataset = "cifar10"
+    split = "test"
+    limit = 3000
+    contamination = 0.05
+    placement = "centre"
     """,
 )
 sidelight("audit", "run")

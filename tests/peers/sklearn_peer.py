@@ -92,7 +92,7 @@ def check_folds():
 
 
 def check_interval(name):
-    """The classes of `by_class` are its groups, which makes its interval far wider than that of single images."""
+    """The classes of `by_class` are its groups, which makes its interval far wider."""
     rows = predictions(name)
     groups = np.unique([row["group"] for row in rows], return_inverse=True)[1]
     hits = np.bincount(groups, [row["label"] == row["prediction"] for row in rows])

@@ -3,7 +3,9 @@
 
 #include <regex>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "host/manifest.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 

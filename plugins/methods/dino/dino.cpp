@@ -53,6 +53,7 @@ struct Dino : sl::Method {
         centre_momentum(setup.option("centre_momentum", 0.9, "Share of the centre that a step keeps",
                                      sl::between(0, 1))) {
     declare_views(setup, encoder.patch_size());
+    setup.waive_falling_loss("centring makes its targets less sharp at first");
     setup.suggest("optimiser", {{"name", "adamw"},
                                 {"learning_rate", 5e-4},
                                 {"weight_decay", 0.04},
