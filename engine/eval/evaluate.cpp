@@ -68,9 +68,9 @@ class Judge {
       evaluation.folds = assign_folds(groups, fit.truths, settings.folds);
       for (int64_t fold = 0; fold < settings.folds; ++fold) {
         const Integers rows = fold_rows(evaluation.folds, fold, /*is_inside=*/true);
-        const Labelled rest = fit.select(fold_rows(evaluation.folds, fold, /*is_inside=*/false));
+        const Labelled rest = fit.part(fold_rows(evaluation.folds, fold, /*is_inside=*/false));
         if (!rows.empty()) {
-          place_answers(fit_and_apply(task_for(rest), fit.select(rows)), rows, fit.features.rows, fitted);
+          place_answers(fit_and_apply(task_for(rest), fit.part(rows)), rows, fit.features.rows, fitted);
         }
       }
     }

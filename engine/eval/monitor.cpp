@@ -24,8 +24,8 @@ double sample_knn(const EvaluationSettings& evaluation,
   Labelled queries;
   if (watched.empty()) {
     const Integers folds = assign_folds(number_groups(*bank.images), bank.truths, evaluation.folds);
-    queries = bank.select(fold_rows(folds, 0, /*is_inside=*/true));
-    bank = bank.select(fold_rows(folds, 0, /*is_inside=*/false));
+    queries = bank.part(fold_rows(folds, 0, /*is_inside=*/true));
+    bank = bank.part(fold_rows(folds, 0, /*is_inside=*/false));
   } else {
     queries = {sample(watched)};
     queries.truths = classes.number(*queries.images);

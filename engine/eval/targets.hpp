@@ -9,7 +9,7 @@ namespace sidelight {
 struct Labelled : Encoded {
   Truths truths;
 
-  Labelled select(const Integers& rows) const { return {Encoded::select(rows), select_items(truths, rows)}; }
+  Labelled part(const Integers& rows) const { return {select(rows), select_items(truths, rows)}; }
 };
 
 struct FitTask {

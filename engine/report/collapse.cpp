@@ -17,7 +17,7 @@ struct Signal {
 constexpr std::array signals{
     Signal{feature_spread_metric, 0.01, "the encoder gives nearly the same features for every image"},
     Signal{rankme_metric, 1.1, "the encoder's features vary along only one direction"},
-    Signal{embedding_spread_metric, 0.03, "the method's embedding is nearly the same for every image"}};
+    Signal{embedding_spread_metric, 0.05, "the method's embedding is nearly the same for every image"}};
 
 }  // namespace
 

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 from program import TINY, sidelight, skip, train, write_noise
 from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
 
 CLASSES = ['<img src=x onerror="alert(1)">', "=SUM(A1,A2)", 'a&amp;b "c" ü']
 FILE_STARTS = ["@cmd", "<script>alert(2)", "+1", "-2"]
@@ -83,26 +84,33 @@ def open_browser():
     options.add_argument("-headless")
     options.enable_bidi = True
     options.set_preference("network.dns.disabled", True)
-    service = webdriver.FirefoxService(geckodriver, service_args=["--allow-system-access"], env=variables)
+    service = webdriver.FirefoxService(geckodriver, env=variables)
     return webdriver.Firefox(options, service)
 
 
+def watch_console(browser):
+    """Returns the list that console messages go to. Blocked and failed loads are logged there too."""
+    messages = []
+    browser.script.add_console_message_handler(lambda entry: messages.append(entry.text))
+    browser.script.add_javascript_error_handler(lambda entry: messages.append(entry.text))
+    browser.script.pin(
+        """() => {
+          for (const kind of ["error", "securitypolicyviolation"]) {
+            addEventListener(kind, event => console.error(kind, event.target.nodeName), true)
+          }
+        }"""
+    )
+    return messages
+
+
 def open_page(browser, page, width):
-    """Returns what went wrong. The browser's own console also has blocked loads and faults in styles."""
     browser.browsing_context.set_viewport(browser.current_window_handle, {"width": width, "height": 900})
-    with browser.context(browser.CONTEXT_CHROME):
-        browser.execute_script("Services.console.reset()")
     browser.get(page.resolve().as_uri())
     time.sleep(0.3)
-    with browser.context(browser.CONTEXT_CHROME):
-        return browser.execute_script(
-            """return Services.console.getMessageArray()
-                 .filter(entry => (entry.sourceName || "").startsWith("file:")).map(entry => entry.message)"""
-        )
 
 
 def check_page(browser, page, width):
-    assert open_page(browser, page, width) == []
+    open_page(browser, page, width)
     ask = lambda script: browser.execute_script("return " + script)  # noqa: E731
     assert ask("innerWidth") == width and ask("document.documentElement.scrollWidth") <= width
     assert ask("performance.getEntriesByType('resource').length") == 0
@@ -118,10 +126,13 @@ def check_page(browser, page, width):
 pages = write_reports()
 check_files()
 with open_browser() as browser:
+    console = watch_console(browser)
     for page in pages:
         for width in WIDTHS:
             check_page(browser, page, width)
+    assert console == []
     # A page that asks for another file must show up in the console.
     broken = Path("broken.html")
     broken.write_text(pages[0].read_text().replace("</html>", '<img src="absent.png"></html>'))
-    assert open_page(browser, broken, WIDTHS[0])
+    open_page(browser, broken, WIDTHS[0])
+    WebDriverWait(browser, 30).until(lambda _: console)

@@ -20,8 +20,14 @@ def write_set(name, count):
     for index in range(count):
         label = random.choice(list(COLOURS), p=[0.5, 0.25, 0.15, 0.1])
         flags = random.random(3) < [0.5, 0.3, 0.2]
-        write_noise(f"{name}/{index}.png", np.array(COLOURS[label]) + 25 * flags, random)
-        cells = [f"{name}/{index}.png", label, index // 15, "red" if label == "red" else "other", *1 * flags]
+        write_noise(f"pictures/{name}-{index}.png", np.array(COLOURS[label]) + 25 * flags, random)
+        cells = [
+            f"pictures/{name}-{index}.png",
+            label,
+            index // 15,
+            "red" if label == "red" else "other",
+            *1 * flags,
+        ]
         lines.append(",".join(map(str, cells)))
     Path(f"{name}.csv").write_text("\n".join(lines))
 
@@ -63,9 +69,8 @@ def check_probe(name, fit, score, **options):
     is_multi_label = results[name]["multi_label"]
 
     def labelled(images):
-        features, names = embed("run", images)
-        by_path = {row["path"]: row for row in read_table("fit.csv") + read_table("test.csv")}
-        rows = [by_path[row["name"]] for row in names]
+        features, _ = embed("run", images)
+        rows = read_table("fit.csv" if images == fit else "test.csv")
         if is_multi_label:
             return features, [[int(row[flag]) for flag in FLAGS] for row in rows]
         return features, [row["pair" if name == "pair" else "label"] for row in rows]

@@ -44,7 +44,10 @@ struct RulesMethod : sl::Method {
     const double slope = flaw == "wrong gradient" ? 2.1 : 2;
     const auto squares = custom_gradient(
         square(gap), {gap}, [=](const sl::Tensor& gradient) { return sl::Tensors{slope * gap * gradient}; });
-    step.loss("distance", weight * mean(flaw == "cancels" ? (squares + 3e6) - 3e6 : squares));
+    step.loss("distance", weight * mean(squares));
+    if (flaw == "cancels") {
+      step.loss("rounding", 1e7 * sum(abs(sum(softmax(z), 1) - 1)));
+    }
     step.loss("criticism", 0.01 * mean(critic(z)));
     step.own_loss("critic", 2 * mean(critic(z)), critic);
     step.log("head_length", sum(square(head.weight())));

@@ -63,10 +63,10 @@ TEST_CASE("each protocol learns an easy task, and leads with its own metric") {
   succeed(train_words(project, "run", {"--set", "views={jitter=0, solarize=0}"}));
   for (const auto& [protocol, metric] :
        {std::pair{"cifar", "accuracy"}, {"colonoscopy", "macro_f1"}, {"augmented", "mean_per_class"}}) {
-    succeed(
-        {"eval", project / "run", "--set",
-         fmt::format("eval.{0}={{score='test', validate='main', linear={{protocol='{0}', batch_size=2}}}}",
-                     protocol)});
+    succeed({"eval", project / "run", "--set",
+             fmt::format("eval.{0}={{score='test', validate='main', linear={{protocol='{0}', batch_size=2, "
+                         "epochs=100}}}}",
+                         protocol)});
     const nlohmann::json result = evaluations(project / "run")[protocol];
     CHECK(result["metric"] == metric);
     CHECK(result["linear"][metric] > 0.9);

@@ -65,10 +65,14 @@ TEST_CASE("a set at a new path is scored anew, and runs on different sets are no
 
 TEST_CASE("the verdict tells of labels that were trained on, and of too few groups") {
   const TinyProject project;
-  const fs::path table = project.write("test.csv", table_of_patients(3));
-  succeed(train_words(project, "run",
-                      {"--set=method={plugin='supervised'}", "--set=eval.parts.folds=3",
-                       "--set=data.test.path=" + table.string(), "--set=data.test.columns.group=patient"}));
+  project.write("test.csv", table_of_patients(3));
+  const fs::path manifest = project.write("labels.toml", R"(
+    data = { main.path = "main", test = { path = "test.csv", columns.group = "patient" } }
+    encoder = { plugin = "resnet", stages = [1], width = 4, stem = "cifar" }
+    method.plugin = "supervised"
+    train = { epochs = 1, batch_size = 8 }
+    eval = { parts.folds = 3, shade.score = "test" })");
+  succeed({"train", manifest, "--out", project / "run"});
   CHECK_THAT(read_file(project / "run/report.html"),
              says("Beware: data.main is scored, but the method trains on its labels") &&
                  says("shade: there are too few groups to judge"));
