@@ -4,7 +4,7 @@ include(Catch)
 # Tests take little time to run, and optimising them would double the time to build them.
 add_compile_options(-O0)
 link_libraries(Threads::Threads)
-sidelight_add_precompiled(tests tests.hpp Catch2::Catch2 fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+sidelight_add_precompiled(tests tests.hpp Catch2::Catch2 fmt::fmt nlohmann_json::nlohmann_json )
 
 # One test program. Its cases carry LABEL, which `ctest -L` selects. They see no GPU, so that `--device auto` is
 # the same on every machine.
@@ -17,7 +17,10 @@ function(sidelight_add_tests label)
   # A precompiled header serves only code that is position-independent in the way that a library is.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${target} PRIVATE -fPIC)
-  target_precompile_headers(${target} REUSE_FROM ${sidelight_precompiled})
+  # The cpu backend's libraries bring options that it was not compiled with.
+  if(NOT arg_LIBRARIES MATCHES sidelight_cpu_)
+    target_precompile_headers(${target} REUSE_FROM ${sidelight_precompiled})
+  endif()
   catch_discover_tests(${target} TEST_PREFIX "${label}: " DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS ${label} TIMEOUT 1200 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 endfunction()

@@ -35,7 +35,7 @@ void need_good_name(const std::string& kind, const std::string& name) {
 std::string type_name(const std::string& kind, std::string name) {
   std::ranges::replace(name, '-', '_');
   std::string type;
-  for (std::string word : split(name + "_" + kind, '_')) {
+  for (std::string word : split(name.append("_").append(kind), '_')) {
     word[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(word[0])));
     type += word;
   }

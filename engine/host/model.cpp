@@ -1,5 +1,7 @@
 #include "host/model.hpp"
 
+#include <fmt/format.h>
+
 #include "host/plugin_host.hpp"
 
 namespace sidelight {

@@ -1,5 +1,7 @@
 #include "train/listing_fingerprint.hpp"
 
+#include <fmt/format.h>
+
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "data/row_files.hpp"

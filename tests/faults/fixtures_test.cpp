@@ -1,6 +1,7 @@
 // Every release must open what the first one wrote.
 #include <catch2/catch_test_macros.hpp>
 
+#include "base/text.hpp"
 #include "feature_file.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
@@ -52,6 +53,24 @@ TEST_CASE("a run and a pack of format 1 open, embed and resume") {
     CHECK(read_json_lines(fixture / "run/metrics.jsonl").size() == 8);
     CHECK(fs::exists(fixture / "run/results.json"));
     fixture.check_features("main.pack", "finished.npy", 1e-3);
+  }
+}
+
+TEST_CASE("the first release's results make a report, and its classifiers predict what they did") {
+  const Fixture fixture;
+  const fs::path run = fixture / "finished";
+  fs::copy(SIDELIGHT_SOURCE "/tests/fixtures/results-1", run, fs::copy_options::recursive);
+  CHECK_THAT(succeed({"report", run}), says("The fine-tuned accuracy is 50.0%") && !says("warning"));
+  for (const std::string name : {"shade", "tuned"}) {
+    succeed({"predict", run, fixture / "images/side", "--classifier", name, "--out", fixture / "now.csv"});
+    const std::vector<std::string> now = split(read_file(fixture / "now.csv"), '\n');
+    const std::vector<std::string> then = split(read_file(run / ("side-" + name + ".csv")), '\n');
+    REQUIRE(now.size() == then.size());
+    CHECK(now[0] == then[0]);
+    for (size_t line = 1; line < now.size(); ++line) {
+      CHECK(std::abs(std::stod(split(now[line], ',').back()) - std::stod(split(then[line], ',').back())) <
+            2e-5);
+    }
   }
 }
 

@@ -1,4 +1,5 @@
 // The classifier that an evaluation saves: fine-tuning it, `predict` and `export`.
+#include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include "program.hpp"

@@ -1,4 +1,5 @@
 // `eval`, and the ways to fit and choose a classifier.
+#include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include "program.hpp"

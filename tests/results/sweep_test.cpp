@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include <csignal>

@@ -1,7 +1,9 @@
 // What the program and the manual say about themselves.
+#include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include <regex>
+#include <set>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
