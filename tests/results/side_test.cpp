@@ -69,7 +69,7 @@ TEST_CASE("with SGD, gamma = auto turns the gradient without enlarging it") {
   const auto last_step = [&](const std::string& run, const std::string& gamma) {
     succeed(train_words(project, run,
                         {"--set=optimiser={name='sgd', learning_rate=0}", "--set=train.epochs=1",
-                         "--set=regularizer.side_information={hold=0, gamma=" + gamma + "}"}));
+                         "--set=regularizer.side_information={hold=0, balance=10, gamma=" + gamma + "}"}));
     return read_json_lines(project / run / "metrics.jsonl").back();
   };
   const nlohmann::json automatic = last_step("auto", "'auto'");

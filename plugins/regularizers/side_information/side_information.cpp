@@ -70,17 +70,17 @@ sl::Tensor gradient_norm(const sl::Tensor& scalar, const sl::Tensors& inputs) {
   return sqrt(squares);
 }
 
+bool has_adam(const sl::Setup& setup) {
+  return setup.optimiser() == "adam" || setup.optimiser() == "adamw";
+}
+
 /// The gamma at which the divergence pulls on the embedding `balance` times as hard as the method's loss
 /// does.
 class Balance {
  public:
-  explicit Balance(const sl::Setup& setup)
-      : is_adam_(setup.optimiser() == "adam" || setup.optimiser() == "adamw"),
-        // The large steps of SGD and LARS at 100 drive the softmax to one outcome, where it has no gradient.
-        balance_(setup.option("balance", is_adam_ ? 100.0 : 10.0,
-                              "With \"auto\": the divergence's gradient at the last step, in units of the "
-                              "method's. Its default is 100 under Adam and AdamW",
-                              sl::above(0))),
+  Balance(const sl::Setup& setup, double balance)
+      : is_adam_(has_adam(setup)),
+        balance_(balance),
         base_norm_(setup.state("base_norm", {}, sl::init::constant(0))),
         divergence_norm_(setup.state("divergence_norm", {}, sl::init::constant(0))) {}
 
@@ -119,6 +119,16 @@ class Balance {
   sl::State divergence_norm_;
 };
 
+/// The key is known beside a fixed gamma too, so that one manifest can be swept over both kinds.
+std::optional<Balance> declare_balance(const sl::Setup& setup, bool is_automatic) {
+  // At 100, the large steps of SGD and LARS can drive the softmax to one outcome, where it has no gradient.
+  const double balance = setup.option("balance", has_adam(setup) ? 100.0 : 10.0,
+                                      "With \"auto\": the divergence's gradient at the last step, in units "
+                                      "of the method's. Its default is 100 under Adam and AdamW",
+                                      sl::above(0));
+  return is_automatic ? std::optional(Balance(setup, balance)) : std::nullopt;
+}
+
 /// "Self-Supervised Learning with Side Information": push the mean softmax of the main rows' embeddings
 /// away from that of the side rows.
 struct SideInformation : sl::Regularizer {
@@ -133,7 +143,7 @@ struct SideInformation : sl::Regularizer {
   explicit SideInformation(sl::Setup& setup)
       : last_gamma(
             setup.option_or_auto("gamma", "Weight of the divergence at the last step", sl::at_least(0))),
-        balance(last_gamma ? std::nullopt : std::optional<Balance>(setup)),
+        balance(declare_balance(setup, !last_gamma)),
         ramp(declare_ramp(setup, last_gamma ? "gamma" : "gamma_ramp", last_gamma.value_or(1))),
         softmax_input(setup.option("softmax_input", "auto", "What the softmax is applied to",
                                    sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))),
