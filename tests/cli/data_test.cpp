@@ -61,8 +61,13 @@ TEST_CASE("a few unreadable images are skipped, counted and listed, whether or n
   succeed({"embed", project / "resident", project / "test", "--out", project / "g.npy"});
   CHECK((read_file(project / "f.npy") == read_file(project / "g.npy")));
   succeed({"eval", project / "resident"});
-  CHECK(read_json(project / "resident/results.json")["eval"] ==
-        read_json(project / "streamed/results.json")["eval"]);
+  nlohmann::json removed = read_json(project / "resident/results.json")["eval"]["shade"];
+  nlohmann::json skipped = read_json(project / "streamed/results.json")["eval"]["shade"];
+  // A digest covers every name in the set, readable or not.
+  CHECK(removed["digests"]["score"] != skipped["digests"]["score"]);
+  removed["digests"].erase("score");
+  skipped["digests"].erase("score");
+  CHECK(removed == skipped);
 }
 
 TEST_CASE("an unreadable image gives its row to the next one") {

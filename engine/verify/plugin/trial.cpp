@@ -44,7 +44,13 @@ std::optional<sl::Value> lowered(const sl::Value& value, int64_t largest_kept, i
     return std::nullopt;
   }
   Integers list = value.as<Integers>();
-  std::ranges::replace_if(list, [&](int64_t entry) { return entry > largest_kept; }, to);
+  // A layer that was wider than the last stays so, or its idle units would leave the output short of full
+  // rank.
+  for (int64_t& entry : list) {
+    if (entry > largest_kept) {
+      entry = entry > list.back() ? std::max(to, largest_kept) : to;
+    }
+  }
   return list == value.as<Integers>() ? std::nullopt : std::optional<sl::Value>(list);
 }
 
