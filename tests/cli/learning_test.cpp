@@ -31,9 +31,10 @@ TEST_CASE("on digits over CIFAR-10, side information beats the baseline and the 
     real_data_or_skip(folder);
   }
   const ScratchFolder scratch;
+  // On one thread, which wastes the least beside other tests.
   const auto transfer = [&](const std::string& variant) {
-    succeed(
-        {"train", SIDELIGHT_SOURCE "/configs/cifar-small/" + variant + ".toml", "--out", scratch / variant});
+    succeed({"train", SIDELIGHT_SOURCE "/configs/cifar-small/" + variant + ".toml", "--out",
+             scratch / variant, "--threads=1"});
     return read_json(scratch / variant / "results.json")["eval"]["c_to_u"];
   };
   const nlohmann::json side = transfer("side");

@@ -26,6 +26,7 @@ train(
     contamination = 0.05
     placement = "centre"
     """,
+    "--threads=1",
 )
 sidelight("audit", "run")
 
