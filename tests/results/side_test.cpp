@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
+#include "tiny_methods.hpp"
 
 namespace sidelight::testing {
 namespace {
@@ -40,6 +41,19 @@ TEST_CASE("the automatic gamma grows with the method's loss and with the balance
   const double usual = last_gamma("usual", "method.scale=0.1");
   CHECK(std::abs(last_gamma("scaled", "method.scale=0.8") / usual - 8) < 1e-3);
   CHECK(std::abs(last_gamma("gentle", "regularizer.side_information.balance=25") / usual - 0.25) < 1e-4);
+}
+
+TEST_CASE("a method that the usual balance would harm suggests its own") {
+  const TinyProject project;
+  const auto manifest_of = [&](const std::string& method) {
+    project.write(method + ".toml", manifest_text(method, "resnet", /*has_side=*/true));
+    succeed({"train", project / (method + ".toml"), "--out", project / method, "--set=optimiser.name=adamw",
+             "--stop-at=0"});
+    return read_file(project / method / "manifest.toml");
+  };
+  CHECK_THAT(manifest_of("vicreg"), says("balance = 100.0\n"));
+  CHECK_THAT(manifest_of("corinfomax"), says("balance = 1.0\n"));
+  CHECK_THAT(manifest_of("supervised"), says("balance = 3.0\n"));
 }
 
 TEST_CASE("audit puts planted main images first, and its lines exclude them") {

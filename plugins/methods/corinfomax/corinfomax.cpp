@@ -48,6 +48,9 @@ struct CorInfoMax : sl::Method {
     setup.suggest("views.first", {{"blur", 1.0}});
     setup.suggest("views.second", {{"blur", 0.1}, {"solarize", 0.2}});
     setup.suggest("optimiser", {{"name", "sgd"}, {"learning_rate", 0.5}, {"weight_decay", 1e-4}});
+    // The volume pushes back harder as it shrinks. A term that always outpulls it makes the covariance
+    // singular.
+    setup.suggest("regularizer.side_information", {{"balance", 1.0}});
   }
 
   void step(sl::Step& step) override {
