@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Sidelight VERSION 1.0.0 LANGUAGES CXX)
+project(Sidelight VERSION 1.1.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,6 +20,12 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>")
 # GCC reports this falsely when it inlines the assignment of a std::variant that holds vectors.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-free-nonheap-object>)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+  set(CMAKE_CUDA_COMPILER_LAUNCHER "${CCACHE}")
+endif()
 
 find_package(Boost REQUIRED CONFIG)
 find_package(fmt REQUIRED)

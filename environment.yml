@@ -8,6 +8,7 @@ dependencies:
   - binutils=2.46
   - cmake=4.4
   - ninja=1.13
+  - ccache=4.14
   - onednn=3.13.4=omp_*
   - libhwy=1.4
   - fmt=12.2

@@ -1,18 +1,6 @@
-# Compiles cmake/precompiled/HEADER once for the layers and tests that follow, with the options of those libraries.
-function(sidelight_add_precompiled name header)
-  set(empty "${CMAKE_CURRENT_BINARY_DIR}/precompiled_${name}.cpp")
-  file(CONFIGURE OUTPUT "${empty}" CONTENT "")
-  add_library(precompiled_${name} OBJECT "${empty}")
-  target_precompile_headers(precompiled_${name} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/precompiled/${header}")
-  target_link_libraries(precompiled_${name} PRIVATE ${ARGN})
-  set(sidelight_precompiled precompiled_${name} PARENT_SCOPE)
-  # A target with other options is only slower to build.
-  add_compile_options(-Wno-error=invalid-pch)
-endfunction()
-
 # For sources that take no time to run and a good deal to optimise.
 function(sidelight_skip_optimisation)
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0)
 endfunction()
 
 # One layer of the engine, as the static library sidelight_NAME.
@@ -24,7 +12,6 @@ function(sidelight_add_layer name)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${include_root}/${name}" SYMBOLIC)
   add_library(sidelight_${name} STATIC ${ARGN})
   target_include_directories(sidelight_${name} PUBLIC "${include_root}")
-  target_precompile_headers(sidelight_${name} REUSE_FROM ${sidelight_precompiled})
 endfunction()
 
 # A library that the program opens at run time, as lib/sidelight/FOLDER/NAME.so.

@@ -2,9 +2,7 @@ add_library(sidelight_sdk INTERFACE)
 target_include_directories(sidelight_sdk INTERFACE sdk)
 target_compile_features(sidelight_sdk INTERFACE cxx_std_17)
 
-# Targets that share a precompiled header must agree on -pthread.
 link_libraries(Threads::Threads)
-sidelight_add_precompiled(engine engine.hpp fmt::fmt)
 
 add_subdirectory(base)
 add_subdirectory(graph)

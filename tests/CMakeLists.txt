@@ -4,7 +4,6 @@ include(Catch)
 # Tests take little time to run, and optimising them would double the time to build them.
 add_compile_options(-O0)
 link_libraries(Threads::Threads)
-sidelight_add_precompiled(tests tests.hpp Catch2::Catch2 fmt::fmt nlohmann_json::nlohmann_json )
 
 # One test program. Its cases carry LABEL, which `ctest -L` selects. They see no GPU, so that `--device auto` is
 # the same on every machine.
@@ -14,13 +13,6 @@ function(sidelight_add_tests label)
   add_executable(${target} ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE sidelight_support Catch2::Catch2WithMain ${arg_LIBRARIES})
   add_dependencies(${target} program test_plugins)
-  # A precompiled header serves only code that is position-independent in the way that a library is.
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(${target} PRIVATE -fPIC)
-  # The cpu backend's libraries bring options that it was not compiled with.
-  if(NOT arg_LIBRARIES MATCHES sidelight_cpu_)
-    target_precompile_headers(${target} REUSE_FROM ${sidelight_precompiled})
-  endif()
   catch_discover_tests(${target} TEST_PREFIX "${label}: " DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS ${label} TIMEOUT 1200 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 endfunction()

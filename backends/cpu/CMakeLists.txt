@@ -1,6 +1,9 @@
 find_package(dnnl 3 REQUIRED)
 find_package(hwy REQUIRED)
 
+# A file of Highway's loops includes itself once an instruction set, so it must be compiled alone.
+set(CMAKE_UNITY_BUILD OFF)
+
 # What every part of this backend is built with. Highway compiles each hot loop once an instruction set
 # and picks one at run time; the sets left out would add build time and no speed.
 add_library(sidelight_cpu_settings INTERFACE)

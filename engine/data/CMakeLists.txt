@@ -6,8 +6,6 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# HDF5 defines macros that the C library's headers read.
-sidelight_add_precompiled(data engine.hpp fmt::fmt hdf5-shared)
 sidelight_add_layer(data
   augmentation.cpp bitmap.cpp catalogue.cpp cifar.cpp data_source.cpp demo_task.cpp digit_overlay.cpp download.cpp http.cpp
   image_file.cpp image_listing.cpp jpeg.cpp mnist.cpp named_sets.cpp orientation.cpp png.cpp

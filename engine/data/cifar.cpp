@@ -1,63 +1,19 @@
 #include "data/cifar.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstring>
 #include <deque>
 #include <sstream>
 
 #include "base/error.hpp"
+#include "data/formats/input_file.hpp"
 
 namespace sidelight {
 namespace {
 
 constexpr int64_t plane_bytes = cifar_shape.height * cifar_shape.width;
 constexpr int64_t image_bytes = plane_bytes * cifar_shape.channels;
-
-/// A file that several threads can read at once.
-class InputFile {
- public:
-  explicit InputFile(fs::path path) : path_(std::move(path)) {
-    std::error_code error;
-    size_ = static_cast<int64_t>(fs::file_size(path_, error));
-    if (error) {
-      throw InputError("cannot read {}: {}", path_.string(), error.message());
-    }
-    descriptor_ = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor_ < 0) {
-      throw InputError("cannot read {}: {}", path_.string(), std::strerror(errno));
-    }
-  }
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile() { ::close(descriptor_); }
-
-  const fs::path& path() const { return path_; }
-  int64_t size() const { return size_; }
-
-  void read(int64_t offset, std::span<uint8_t> bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t count = ::pread(descriptor_, bytes.data(), bytes.size(), offset);
-      if (count > 0) {
-        bytes = bytes.subspan(count);
-        offset += count;
-      } else if (count == 0 || errno != EINTR) {
-        throw InputError("cannot read {}: {}", path_.string(),
-                         count == 0 ? "it shrank while in use" : std::strerror(errno));
-      }
-    }
-  }
-
- private:
-  fs::path path_;
-  int64_t size_ = 0;
-  int descriptor_ = -1;
-};
 
 // The names are a convenience, so without their file the classes are numbered.
 std::vector<std::string> read_class_names(const fs::path& file, size_t count) {
@@ -98,8 +54,8 @@ class Cifar : public ImageSet {
 
   void read(int64_t index, std::span<uint8_t> pixels) const override {
     const size_t file = std::ranges::upper_bound(first_indices_, index) - first_indices_.begin() - 1;
-    std::array<uint8_t, image_bytes> planes;
-    files_[file].read((index - first_indices_[file]) * record_bytes() + label_bytes_, planes);
+    const std::string planes =
+        files_[file].read((index - first_indices_[file]) * record_bytes() + label_bytes_, image_bytes);
     for (int64_t i = 0; i < plane_bytes; ++i) {
       pixels[3 * i] = planes[i];
       pixels[3 * i + 1] = planes[plane_bytes + i];
@@ -116,12 +72,11 @@ class Cifar : public ImageSet {
                        file.path().string(), file.size(), record_bytes());
     }
     constexpr int64_t block_records = 64;
-    const int64_t records = file.size() / record_bytes();
-    std::vector<uint8_t> block;
+    const int64_t records = static_cast<int64_t>(file.size()) / record_bytes();
+    std::string block;
     for (int64_t record = 0; record < records; ++record) {
       if (record % block_records == 0) {
-        block.resize(std::min(block_records, records - record) * record_bytes());
-        file.read(record * record_bytes(), block);
+        block = file.read(record * record_bytes(), std::min(block_records, records - record) * record_bytes());
       }
       // CIFAR-100's fine label follows its coarse one.
       const uint8_t label = block[record % block_records * record_bytes() + label_bytes_ - 1];

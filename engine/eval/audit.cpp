@@ -11,7 +11,7 @@
 namespace sidelight {
 namespace {
 
-constexpr int64_t folds = 5;
+constexpr int64_t audit_folds = 5;
 constexpr int64_t most_fitted_side_images = 20'000;
 constexpr int64_t main_class = 0;
 constexpr int64_t side_class = 1;
@@ -29,7 +29,7 @@ Integers fold_of_each(const ImageSet& side) {
   if (std::ranges::max(groups) == 0) {
     std::iota(groups.begin(), groups.end(), 0);
   }
-  return assign_folds(groups, Truths(groups.size()), folds);
+  return assign_folds(groups, Truths(groups.size()), audit_folds);
 }
 
 }  // namespace

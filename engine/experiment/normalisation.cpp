@@ -5,8 +5,6 @@
 namespace sidelight {
 namespace {
 
-using Kind = NormalisationSettings::Kind;
-
 std::string state_name(const char* statistic, const std::string& component = "") {
   const std::string name = key_in("engine.normalisation", statistic);
   return component.empty() ? name : key_in(name, component);

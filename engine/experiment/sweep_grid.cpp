@@ -13,7 +13,7 @@
 namespace sidelight {
 namespace {
 
-constexpr std::string_view prefix = "sweep.";
+constexpr std::string_view sweep_prefix = "sweep.";
 constexpr const char* variant_key = "variant";
 constexpr size_t most_runs = 10'000;
 const std::vector<std::string> variants{"baseline", "naive", "side"};
@@ -35,7 +35,7 @@ Axis read_axis(const Settings& settings, const std::string& full_key) {
   if (entry.items.empty() || different.contains("") || different.size() < entry.items.size()) {
     settings.refuse(full_key, "must list the values to try, each once, such as [1, 2]");
   }
-  const std::string key = full_key.substr(prefix.size());
+  const std::string key = full_key.substr(sweep_prefix.size());
   if (const ManifestEntry* fixed = settings.find(key); fixed != nullptr && fixed->layer > entry.layer) {
     settings.refuse(key, fmt::format("is varied by {}; change that list instead", full_key));
   }
@@ -43,7 +43,7 @@ Axis read_axis(const Settings& settings, const std::string& full_key) {
 }
 
 Axis read_variants(Settings& settings) {
-  const std::string key = std::string(prefix) + variant_key;
+  const std::string key = std::string(sweep_prefix) + variant_key;
   Axis axis{.key = variant_key, .items = settings.get(key, sl::Texts(variants)).list()};
   for (const std::string& variant : axis.items) {
     if (std::ranges::count(variants, variant) == 0 || std::ranges::count(axis.items, variant) > 1) {
@@ -62,7 +62,7 @@ Axis read_variants(Settings& settings) {
 }
 
 sl::Integers read_seeds(Settings& settings) {
-  const std::string key = std::string(prefix) + "seed";
+  const std::string key = std::string(sweep_prefix) + "seed";
   if (settings.find(key) != nullptr) {
     read_axis(settings, key);
   }
@@ -75,7 +75,7 @@ std::vector<Axis> read_axes(Settings& settings) {
   std::vector<Axis> axes;
   bool has_variants = false;
   for (const std::string& key : settings.keys_in("sweep")) {
-    const std::string inner = key.substr(prefix.size());
+    const std::string inner = key.substr(sweep_prefix.size());
     has_variants |= inner == variant_key;
     if (inner != "seed" && inner != variant_key) {
       axes.push_back(read_axis(settings, key));

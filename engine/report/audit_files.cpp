@@ -12,23 +12,23 @@ namespace sidelight {
 namespace {
 
 constexpr int64_t sheet_columns = 10;
-constexpr int64_t cell_side = 128;
-constexpr int64_t margin = 4;
+constexpr int64_t sheet_cell_side = 128;
+constexpr int64_t sheet_margin = 4;
 
 Bitmap contact_sheet(const ImageSet& images) {
-  const std::vector<Bitmap> pictures = thumbnails(images, cell_side);
+  const std::vector<Bitmap> pictures = thumbnails(images, sheet_cell_side);
   const ImageShape small = pictures[0].shape;
-  const int64_t zoom = cell_side / std::max(small.height, small.width);
+  const int64_t zoom = sheet_cell_side / std::max(small.height, small.width);
   const int64_t height = zoom * small.height;
   const int64_t width = zoom * small.width;
   const int64_t rows = (images.size() + sheet_columns - 1) / sheet_columns;
   Bitmap sheet =
-      blank_bitmap({rows * (height + margin) + margin, sheet_columns * (width + margin) + margin, 3});
+      blank_bitmap({rows * (height + sheet_margin) + sheet_margin, sheet_columns * (width + sheet_margin) + sheet_margin, 3});
   std::ranges::fill(sheet.pixels, 255);
   for (int64_t index = 0; index < images.size(); ++index) {
     const Bitmap picture = enlarged(pictures[index], height, width);
-    const int64_t top = index / sheet_columns * (height + margin) + margin;
-    const int64_t left = index % sheet_columns * (width + margin) + margin;
+    const int64_t top = index / sheet_columns * (height + sheet_margin) + sheet_margin;
+    const int64_t left = index % sheet_columns * (width + sheet_margin) + sheet_margin;
     for (int64_t y = 0; y < height; ++y) {
       std::copy_n(&picture.pixels[3 * y * width], 3 * width,
                   &sheet.pixels[3 * ((top + y) * sheet.shape.width + left)]);

@@ -8,7 +8,7 @@ endforeach()
 
 # The same sources must compile against today's headers.
 add_library(first_plugins_today OBJECT encoder.cpp method.cpp regularizer.cpp)
-set_target_properties(first_plugins_today PROPERTIES CXX_STANDARD 17)
+set_target_properties(first_plugins_today PROPERTIES CXX_STANDARD 17 UNITY_BUILD OFF)
 target_link_libraries(first_plugins_today PRIVATE sidelight_sdk)
 
 sidelight_add_tests(abi SOURCES abi_test.cpp LIBRARIES sidelight_test_program)

@@ -15,7 +15,7 @@
 namespace sidelight::testing {
 namespace {
 
-const std::string keys = "path = 'frames'\nboxes = 'boxes'\n";
+const std::string box_keys = "path = 'frames'\nboxes = 'boxes'\n";
 
 /// Frames of 100 by 80, and a VOC file with the given content for each.
 void write_voc(const Collection& files, const std::map<std::string, std::string>& frames) {
@@ -34,7 +34,7 @@ std::string utf16(const std::string& ascii) {
 }
 
 std::string refusal(const Collection& files, const std::string& more = "") {
-  return error_of([&] { files.rows("main", keys + more); });
+  return error_of([&] { files.rows("main", box_keys + more); });
 }
 
 const std::string coco_sample = R"({
@@ -68,12 +68,12 @@ TEST_CASE("every format gives the same main and side sets") {
     for (const auto& [name, content] : boxes) {
       files.write("boxes/" + name, content);
     }
-    CHECK(samples_in(files.rows("main", keys)) == Lines{"x/a.jpg 20 10 30 30 polyp"});
-    CHECK(samples_in(files.rows("main", keys + "take = 'frames'")) == Lines{"x/a.jpg polyp"});
-    const Rows side = files.rows("side", keys);
+    CHECK(samples_in(files.rows("main", box_keys)) == Lines{"x/a.jpg 20 10 30 30 polyp"});
+    CHECK(samples_in(files.rows("main", box_keys + "take = 'frames'")) == Lines{"x/a.jpg polyp"});
+    const Rows side = files.rows("side", box_keys);
     CHECK(samples_in(side) == Lines{"x/a.jpg 0 40 80 60", "y/a.jpg"});
     CHECK_THAT(warnings_of(side), says("without an annotation") && says(": 1 (such as y/b.jpg)"));
-    CHECK(samples_in(files.rows("side", keys + "unannotated = 'empty'")) ==
+    CHECK(samples_in(files.rows("side", box_keys + "unannotated = 'empty'")) ==
           Lines{"x/a.jpg 0 40 80 60", "y/a.jpg", "y/b.jpg"});
   }
 }
@@ -85,12 +85,12 @@ TEST_CASE("the side sample is the largest strip around all boxes") {
                     {"full", voc_object("0 0 100 80")},
                     {"left", voc_object("70 10 90 70")},
                     {"two", voc_object("5 5 30 30") + voc_object("50 50 70 75")}});
-  const Rows side = files.rows("side", keys);
+  const Rows side = files.rows("side", box_keys);
   CHECK(samples_in(side) ==
         Lines{"above.jpg 0 0 60 100", "below.jpg 20 0 60 100", "left.jpg 0 0 80 70", "two.jpg 0 70 80 30"});
   CHECK_THAT(warnings_of(side), says("no large enough strip") && says("full.jpg"));
-  CHECK(files.rows("side", keys + "min_area = 0.5").table.rows() == 3);
-  CHECK(cells_in(files.rows("main", keys), {column::name}).back() == "two.jpg#2");
+  CHECK(files.rows("side", box_keys + "min_area = 0.5").table.rows() == 3);
+  CHECK(cells_in(files.rows("main", box_keys), {column::name}).back() == "two.jpg#2");
 }
 
 TEST_CASE("boxes that are no main sample still keep their area out of the side set") {
@@ -98,7 +98,7 @@ TEST_CASE("boxes that are no main sample still keep their area out of the side s
   write_voc(files, {{"a", voc_object("0 0 10 8") + voc_object("60 0 69 7")},
                     {"b", voc_object("0 0 50 80", "tool")},
                     {"c", voc_object("0 0 40 40") + voc_object("0 40 30 80", "tool")}});
-  const std::string polyps = keys + "box_classes = 'polyp'\n";
+  const std::string polyps = box_keys + "box_classes = 'polyp'\n";
   const Rows main = files.rows("main", polyps);
   CHECK(samples_in(main) == Lines{"a.jpg 0 0 8 10 polyp", "c.jpg 0 0 40 40 polyp"});
   CHECK_THAT(warnings_of(main), says("`min_diagonal` or `min_area`, left out: 1"));
@@ -107,7 +107,7 @@ TEST_CASE("boxes that are no main sample still keep their area out of the side s
   CHECK(files.rows("main", polyps + "min_diagonal = 0").table.rows() == 3);
   CHECK(samples_in(files.rows("main", polyps + "min_area = 0.1")) == Lines{"c.jpg 0 0 40 40 polyp"});
   CHECK(samples_in(files.rows("main", polyps + "take = 'frames'")) == Lines{"a.jpg polyp", "c.jpg polyp"});
-  CHECK_THAT(warnings_of(files.rows("main", keys + "take = 'frames'")), says("several classes, left out: 1"));
+  CHECK_THAT(warnings_of(files.rows("main", box_keys + "take = 'frames'")), says("several classes, left out: 1"));
   CHECK_THAT(refusal(files, "box_classes = ['polip']"), says("'polip'") && says("polyp"));
   CHECK_THAT(refusal(files, "min_diagonal = 1"), says("none of the 3 frames") && says("min_diagonal"));
 }
@@ -120,14 +120,14 @@ TEST_CASE("odd boxes are mended or dropped, and counted") {
                     {"outside", voc_object("100 20 140 50")},
                     {"past", voc_object("-5 60 30 90")},
                     {"reversed", voc_object("40 50 10 20")}});
-  const Rows main = files.rows("main", keys);
+  const Rows main = files.rows("main", box_keys);
   CHECK(samples_in(main) ==
         Lines{"mixed.jpg 20 10 30 30 polyp", "past.jpg 60 0 20 30 polyp", "reversed.jpg 20 10 30 30 polyp"});
   CHECK(main.warnings == Lines{"boxes of zero area, dropped: 3 (such as flat.jpg)",
                                "boxes wholly outside their frame, dropped: 1 (such as outside.jpg)",
                                "boxes past the edge, clipped: 1 (such as past.jpg)",
                                "boxes with reversed corners, put in order: 1 (such as reversed.jpg)"});
-  CHECK(samples_in(files.rows("side", keys + "unannotated = 'empty'")) ==
+  CHECK(samples_in(files.rows("side", box_keys + "unannotated = 'empty'")) ==
         Lines{"past.jpg 0 0 60 100", "reversed.jpg 0 40 80 60"});
 }
 
@@ -146,7 +146,7 @@ TEST_CASE("no side sample touches a box, and every sample lies within its frame"
     write_voc(files, {{std::to_string(frame), objects}});
   }
   for (const std::string set : {"main", "side"}) {
-    const Lines samples = samples_in(files.rows(set, keys));
+    const Lines samples = samples_in(files.rows(set, box_keys));
     CHECK(samples.size() > 50);
     for (const std::string& sample : samples) {
       INFO(sample);
@@ -169,18 +169,18 @@ TEST_CASE("a stated size that is not the image's needs a decision") {
   write_voc(files, {{"a", voc_object("10 20 40 50")}});
   files.write_frame("frames/a.jpg", 50, 160);
   CHECK_THAT(refusal(files), says("a.jpg is 50 wide and 160 high") && says("stated_size"));
-  CHECK(samples_in(files.rows("main", keys + "stated_size = 'scale'")) == Lines{"a.jpg 40 5 60 15 polyp"});
-  CHECK(samples_in(files.rows("main", keys + "stated_size = 'ignore'")) == Lines{"a.jpg 20 10 30 30 polyp"});
+  CHECK(samples_in(files.rows("main", box_keys + "stated_size = 'scale'")) == Lines{"a.jpg 40 5 60 15 polyp"});
+  CHECK(samples_in(files.rows("main", box_keys + "stated_size = 'ignore'")) == Lines{"a.jpg 20 10 30 30 polyp"});
 
   files.write_frame("frames/a.jpg");
   files.write("frames/a.jpg", jpeg_with_exif(read_file(files / "frames/a.jpg"), exif_block(6, true)));
   CHECK_THAT(refusal(files), says("EXIF"));
   CHECK_THAT(refusal(files, "stated_size = 'scale'"), says("EXIF"));
   files.write("boxes/a.xml", voc_file(voc_object("10 70 40 100"), 80, 100));
-  CHECK(samples_in(files.rows("main", keys)) == Lines{"a.jpg 70 10 30 30 polyp"});
+  CHECK(samples_in(files.rows("main", box_keys)) == Lines{"a.jpg 70 10 30 30 polyp"});
   files.write("boxes/a.txt", "0 0.25 0.75 0.5 0.5");
   CHECK_THAT(refusal(files), says("a.xml") && says("a.txt") && says("box_format"));
-  CHECK(samples_in(files.rows("main", keys + "box_format = 'yolo'")) == Lines{"a.jpg 50 0 50 40 0"});
+  CHECK(samples_in(files.rows("main", box_keys + "box_format = 'yolo'")) == Lines{"a.jpg 50 0 50 40 0"});
 }
 
 TEST_CASE("a frame whose size cannot be read is left for the reader to report, and is never side") {
@@ -189,8 +189,8 @@ TEST_CASE("a frame whose size cannot be read is left for the reader to report, a
   files.write("boxes/a.txt", "0 0.5 0.5 0.5 0.5");
   files.write_frame("frames/b.jpg");
   files.write("boxes/b.txt", "");
-  CHECK(samples_in(files.rows("main", keys)) == Lines{"a.jpg 0"});
-  const Rows side = files.rows("side", keys);
+  CHECK(samples_in(files.rows("main", box_keys)) == Lines{"a.jpg 0"});
+  const Rows side = files.rows("side", box_keys);
   CHECK(samples_in(side) == Lines{"b.jpg"});
   CHECK_THAT(warnings_of(side), says("cannot be read: 1 (such as a.jpg)"));
 }
@@ -198,8 +198,8 @@ TEST_CASE("a frame whose size cannot be read is left for the reader to report, a
 TEST_CASE("main and side share one reading of the annotations") {
   const Collection files;
   write_voc(files, {{"a", voc_object("10 20 40 50")}});
-  const RowLister main = files.lister("main", keys);
-  const RowLister side = files.lister("side", keys);
+  const RowLister main = files.lister("main", box_keys);
+  const RowLister side = files.lister("side", box_keys);
   CHECK(main().table.rows() == 1);
   fs::remove_all(files / "boxes");
   CHECK(samples_in(side()) == Lines{"a.jpg 0 40 80 60"});
@@ -208,10 +208,10 @@ TEST_CASE("main and side share one reading of the annotations") {
 TEST_CASE("annotations find their images, or the listing says why not") {
   const Collection files;
   const std::string box = voc_file(voc_object("10 20 40 50"));
-  CHECK_THAT(error_of<MissingData>([&] { files.rows("main", keys); }), says("frames does not exist"));
+  CHECK_THAT(error_of<MissingData>([&] { files.rows("main", box_keys); }), says("frames does not exist"));
   files.write_frame("frames/x/1.jpg");
   files.write_frame("frames/y/2.jpg");
-  CHECK_THAT(error_of<MissingData>([&] { files.rows("main", keys); }), says("boxes does not exist"));
+  CHECK_THAT(error_of<MissingData>([&] { files.rows("main", box_keys); }), says("boxes does not exist"));
   fs::create_directory(files / "boxes");
   CHECK_THAT(refusal(files), says("there are no boxes in"));
   files.write("boxes/3.xml", box);
@@ -219,7 +219,7 @@ TEST_CASE("annotations find their images, or the listing says why not") {
 
   files.write("boxes/1.xml", box);
   fs::create_directory_symlink("..", files / "boxes/loop");
-  const Rows by_stem = files.rows("main", keys);
+  const Rows by_stem = files.rows("main", box_keys);
   CHECK(cells_in(by_stem, {column::path, "folder"}) == Lines{"x/1.jpg x"});
   CHECK_THAT(warnings_of(by_stem), says("without an image, left out: 1 (such as 3.xml"));
   files.write_frame("frames/y/1.jpg");
@@ -227,7 +227,7 @@ TEST_CASE("annotations find their images, or the listing says why not") {
 
   // 1.xml now finds no image, but may be meant for either.
   files.write("boxes/y/2.xml", box);
-  CHECK(samples_in(files.rows("side", keys + "unannotated = 'empty'")) == Lines{"y/2.jpg 0 40 80 60"});
+  CHECK(samples_in(files.rows("side", box_keys + "unannotated = 'empty'")) == Lines{"y/2.jpg 0 40 80 60"});
 }
 
 TEST_CASE("images and annotations may lie in sister folders of one root") {
@@ -258,8 +258,8 @@ TEST_CASE("a COCO crowd is neither main nor side") {
   files.write("boxes", R"({"images": [{"id": 1, "file_name": "./a.jpg"}], "annotations": [
     {"image_id": 1, "category_id": 4, "bbox": [0, 0, 20, 80]},
     {"image_id": 1, "category_id": 4, "bbox": [20, 0, 50, 80], "iscrowd": 1}]})");
-  CHECK(samples_in(files.rows("main", keys + "box_format = 'coco'")) == Lines{"a.jpg 0 0 80 20 4"});
-  CHECK(samples_in(files.rows("side", keys + "box_format = 'coco'")) == Lines{"a.jpg 0 70 80 30"});
+  CHECK(samples_in(files.rows("main", box_keys + "box_format = 'coco'")) == Lines{"a.jpg 0 0 80 20 4"});
+  CHECK(samples_in(files.rows("side", box_keys + "box_format = 'coco'")) == Lines{"a.jpg 0 70 80 30"});
 }
 
 TEST_CASE("a broken annotation is an error that names it") {
@@ -312,7 +312,7 @@ TEST_CASE("mutated annotations give rows or an input error") {
       content.replace(random.below(std::ssize(content)), random.below(4), put);
       files.write("boxes/" + name, content);
       try {
-        outcomes.insert(files.rows(round % 2 == 0 ? "main" : "side", keys).table.rows() > 0);
+        outcomes.insert(files.rows(round % 2 == 0 ? "main" : "side", box_keys).table.rows() > 0);
       } catch (const InputError&) {
         outcomes.insert(false);
       }

@@ -30,7 +30,7 @@ std::string checked_times(const Rows& rows) {
   return text;
 }
 
-std::string refusal(const Collection& files, const std::string& keys) {
+std::string video_refusal(const Collection& files, const std::string& keys) {
   return error_of([&] { files.rows("main", keys); });
 }
 
@@ -64,7 +64,7 @@ TEST_CASE("the border is cut off, and colours are kept") {
   for (size_t channel = 0; channel < pink.size(); ++channel) {
     CHECK(std::abs(frame.pixels[channel] - pink[channel]) <= 4);
   }
-  CHECK_THAT(refusal(files, "path = 'a.mkv'\nborder = [0, 0, 40, 40]"), says("`border` leaves nothing"));
+  CHECK_THAT(video_refusal(files, "path = 'a.mkv'\nborder = [0, 0, 40, 40]"), says("`border` leaves nothing"));
 }
 
 TEST_CASE("videos are found by content and under any name") {
@@ -78,13 +78,13 @@ TEST_CASE("videos are found by content and under any name") {
         Lines{"-i 100%d", "a:b, 'é'", "sub/no extension"});
 
   files.write_frame("videos/1.jpg");
-  CHECK_THAT(refusal(files, "path = 'videos'"), says("both videos (3) and images (1)") && says("`fps`"));
+  CHECK_THAT(video_refusal(files, "path = 'videos'"), says("both videos (3) and images (1)") && says("`fps`"));
   CHECK_THAT(warnings_of(files.rows("main", "path = 'videos'\nfps = 1")), says("images among the videos"));
   for (const char* name : {"videos/2.jpg", "videos/3.jpg", "videos/4.jpg", "stills/1.jpg"}) {
     files.write_frame(name);
   }
   CHECK(files.lister("main", "path = 'videos'") == nullptr);
-  CHECK_THAT(refusal(files, "path = 'stills'\nfps = 1"), says("there are no videos in"));
+  CHECK_THAT(video_refusal(files, "path = 'stills'\nfps = 1"), says("there are no videos in"));
   CHECK_THAT(error_of<MissingData>([&] { files.rows("main", "path = 'gone'\nfps = 1"); }), says("gone"));
 }
 
@@ -100,7 +100,7 @@ TEST_CASE("a video that cannot be read whole is an error that names it") {
   files.write("empty.mp4", "");
   files.write("list.mp4", "ffconcat version 1.0\nfile a.mp4\n");
   for (const std::string name : {"cut.mp4", "streamed.mp4", "cut.mkv", "empty.mp4", "list.mp4"}) {
-    CHECK_THAT(refusal(files, fmt::format("path = '{}'", name)),
+    CHECK_THAT(video_refusal(files, fmt::format("path = '{}'", name)),
                says(name + " is truncated, damaged or not"));
   }
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(frame_cache_root())) {
@@ -112,7 +112,7 @@ TEST_CASE("without ffmpeg, the message says how to install it") {
   const Collection files;
   files.write("a.mp4", "video");
   const ScopedVariable nowhere("PATH", files.path().string());
-  CHECK_THAT(refusal(files, "path = 'a.mp4'"), says("apt install ffmpeg"));
+  CHECK_THAT(video_refusal(files, "path = 'a.mp4'"), says("apt install ffmpeg"));
 }
 
 TEST_CASE("frames are extracted once, and again if the video or the cache has changed") {
@@ -175,7 +175,7 @@ TEST_CASE("no odd range passes in silence") {
            {"a,1,", "is not a time"},
            {"a,1:00:00,2:00:00", "starts at 3600 s, but a.mp4 ends at 5.9 s"}}) {
     files.write("ranges.csv", "video,start,end\na,0,1\n" + rows);
-    CHECK_THAT(refusal(files, ranged), says("ranges.csv:3") && says(cause));
+    CHECK_THAT(video_refusal(files, ranged), says("ranges.csv:3") && says(cause));
   }
   files.write("ranges.csv", "video,start,end,label\na,0.2,0.4,p\na,3,4,p\na,4,20,q\n");
   const Rows main = files.rows("main", ranged);
@@ -185,7 +185,7 @@ TEST_CASE("no odd range passes in silence") {
   CHECK_THAT(error_of([&] { files.rows("side", "path = 'videos'\nranges = 'ranges.csv'"); }),
              says("`margin`"));
   files.write("ranges.csv", "video,on,off\na,0,1\n");
-  CHECK_THAT(refusal(files, ranged), says("range_columns.start") && says("on, off"));
+  CHECK_THAT(video_refusal(files, ranged), says("range_columns.start") && says("on, off"));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace sidelight::test {
 namespace {
 
 /// Relative to the largest value that a source holds.
-constexpr double tolerance = 1e-5;
+constexpr double cpu_tolerance = 1e-5;
 
 /// Makes Highway dispatch to one instruction set while it lives.
 class OnlyTarget {
@@ -72,7 +72,7 @@ void check_against_reference(const AugmentProblem& problem) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     CAPTURE(hwy::TargetName(target));
     const OnlyTarget only(target);
-    CHECK(largest_difference(run_augment(add_tested_kernel, problem), want) <= tolerance * scale);
+    CHECK(largest_difference(run_augment(add_tested_kernel, problem), want) <= cpu_tolerance * scale);
   }
 }
 
@@ -147,7 +147,7 @@ TEST_CASE("the shared scalar hue shift matches the reference") {
     got.insert(got.end(), {shifted.red, shifted.green, shifted.blue});
   }
   CHECK(largest_difference(got, run_augment(reference::add_augment_kernel, problem, DType::f64)) <=
-        tolerance);
+        cpu_tolerance);
 }
 
 }  // namespace

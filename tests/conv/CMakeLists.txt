@@ -1,5 +1,5 @@
 sidelight_add_tests(conv SOURCES conv_test.cpp oracle.cpp plan_test.cpp LIBRARIES sidelight_cpu_conv)
-set_source_files_properties(oracle.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # oneDNN reads its limit once a process. A limit above what the processor has changes nothing.
 foreach(isa SSE41 AVX2 AVX512_CORE AVX512_CORE_BF16)

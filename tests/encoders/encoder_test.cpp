@@ -11,7 +11,7 @@
 namespace sidelight::testing {
 namespace {
 
-const std::string small_vit = "plugin = 'vit', width = 8, heads = 2, depth = 3, patch = 4";
+const std::string three_block_vit = "plugin = 'vit', width = 8, heads = 2, depth = 3, patch = 4";
 const std::string small_convnext = "plugin = 'convnext', stages = [1, 2], widths = [4, 8], patch = 2";
 
 Manifest manifest_of(const std::string& encoder, const std::string& mask = "",
@@ -45,7 +45,7 @@ Numbers token(Probe& probe, const std::string& module, int64_t image, int64_t in
 
 TEST_CASE("vit gives its patch tokens in the order that each image keeps them") {
   const TinyProject plugins;
-  const std::string options = small_vit + ", registers = 2";
+  const std::string options = three_block_vit + ", registers = 2";
   Probe all(manifest_of(options));
   CHECK(all.outputs.at("tokens").shape() == Shape{2, 4, 8});
   CHECK(token(all, "tokens", 1, 0) == token(all, "encoder.norm", 1, 3));
@@ -62,18 +62,18 @@ TEST_CASE("vit gives its patch tokens in the order that each image keeps them") 
 
 TEST_CASE("vit replaces patches before it adds their positions") {
   const TinyProject plugins;
-  Probe probe(manifest_of(small_vit, ", replace = [1, 2], keep = [1, 2]"));
+  Probe probe(manifest_of(three_block_vit, ", replace = [1, 2], keep = [1, 2]"));
   CHECK(token(probe, "tokens", 0, 0) == token(probe, "tokens", 1, 0));
   CHECK(largest_difference(token(probe, "tokens", 0, 0), token(probe, "tokens", 0, 1)) > 0.1);
 
-  Probe one_left(manifest_of(small_vit, ", replace = [1], keep = [1, 2]"));
+  Probe one_left(manifest_of(three_block_vit, ", replace = [1], keep = [1, 2]"));
   CHECK(largest_difference(token(one_left, "tokens", 0, 1), token(one_left, "tokens", 1, 1)) > 0.1);
 }
 
 TEST_CASE("drop-path rises from 0 in the first block to its option in the last") {
   const TinyProject plugins;
   for (const auto& [encoder, blocks] :
-       {std::pair{small_vit, Words{"blocks.0", "blocks.1", "blocks.2"}},
+       {std::pair{three_block_vit, Words{"blocks.0", "blocks.1", "blocks.2"}},
         {small_convnext, Words{"stages.0.blocks.0", "stages.1.blocks.0", "stages.1.blocks.1"}}}) {
     const Probe probe(manifest_of(encoder + ", drop_path = 0.5"));
     std::map<std::string, double> rates;
@@ -131,11 +131,11 @@ TEST_CASE("options that do not suit each other or the images are refused by key"
   const auto refusal = [](const std::string& encoder, const std::string& size) {
     return error_of([&] { const Probe probe(manifest_of(encoder, "", size)); });
   };
-  CHECK_THAT(refusal(small_vit, "[8, 10]"), says("encoder.patch is 4, which does not divide a view of 8x10"));
+  CHECK_THAT(refusal(three_block_vit, "[8, 10]"), says("encoder.patch is 4, which does not divide a view of 8x10"));
   CHECK_THAT(refusal("plugin = 'vit', width = 8", "8"),
              says("encoder.heads is 6, but must divide the width, 8"));
-  CHECK_THAT(refusal(small_vit + ", drop_path = 1", "8"), says("encoder.drop_path"));
-  CHECK_THAT(refusal(small_vit + ", grid = [2]", "8"), says("encoder.grid must have 2 entries"));
+  CHECK_THAT(refusal(three_block_vit + ", drop_path = 1", "8"), says("encoder.drop_path"));
+  CHECK_THAT(refusal(three_block_vit + ", grid = [2]", "8"), says("encoder.grid must have 2 entries"));
   CHECK_THAT(refusal(small_convnext, "[8, 3]"),
              says("encoder.patch is 2") && says("at least 4 pixels a side, not 8x3"));
   CHECK_THAT(refusal("plugin = 'convnext', stages = [1]", "8"),
@@ -145,7 +145,7 @@ TEST_CASE("options that do not suit each other or the images are refused by key"
 TEST_CASE("vit and convnext train, and their exported files bring back the same encoder") {
   const TinyProject project;
   for (const std::string& encoder :
-       {small_vit + ", registers = 1, layer_scale = 0.1, epsilon = 1e-3, grid = [1, 4]",
+       {three_block_vit + ", registers = 1, layer_scale = 0.1, epsilon = 1e-3, grid = [1, 4]",
         small_convnext + ", layer_scale = 0.1"}) {
     const std::string name = encoder.find("vit") == std::string::npos ? "convnext" : "vit";
     const std::string common =

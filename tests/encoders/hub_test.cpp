@@ -8,7 +8,7 @@
 namespace sidelight::testing {
 namespace {
 
-const std::string first(40, 'a');
+const std::string first_commit(40, 'a');
 const std::string second(40, 'b');
 constexpr const char* model_file = "model.safetensors";
 
@@ -18,29 +18,29 @@ std::string content_at(const std::string& revision) {
 
 TEST_CASE("a download lands in the cache as Python lays it out, and a cached commit needs no hub") {
   FakeHub hub;
-  hub.publish(first, {{model_file, "weights"}});
+  hub.publish(first_commit, {{model_file, "weights"}});
   const HubModel model("lab/net", "main");
-  CHECK(model.commit() == first);
-  const fs::path file = hub.cached_model() / "snapshots" / first / model_file;
+  CHECK(model.commit() == first_commit);
+  const fs::path file = hub.cached_model() / "snapshots" / first_commit / model_file;
   CHECK(model.file(model_file) == file);
   CHECK(read_file(file) == "weights");
   CHECK(fs::read_symlink(file) == "../../blobs/" + sha256_of("weights"));
-  CHECK(read_file(hub.cached_model() / "refs/main") == first);
+  CHECK(read_file(hub.cached_model() / "refs/main") == first_commit);
   CHECK_FALSE(model.file("config.json"));
 
   const size_t requests = hub.server.requests().size();
-  CHECK(content_at(first) == "weights");
-  CHECK_FALSE(HubModel("lab/net", first).file("config.json"));
+  CHECK(content_at(first_commit) == "weights");
+  CHECK_FALSE(HubModel("lab/net", first_commit).file("config.json"));
   CHECK(hub.server.requests().size() == requests);
 
   const ScopedVariable elsewhere("HF_HUB_CACHE", (hub.home / "other").string());
   CHECK(content_at("main") == "weights");
-  CHECK(fs::exists(hub.home / "other/models--lab--net/snapshots" / first / model_file));
+  CHECK(fs::exists(hub.home / "other/models--lab--net/snapshots" / first_commit / model_file));
 }
 
 TEST_CASE("a branch follows the hub, and the cache when the hub cannot be asked") {
   FakeHub hub;
-  hub.publish(first, {{model_file, "old"}});
+  hub.publish(first_commit, {{model_file, "old"}});
   {
     const ScopedVariable offline("HF_HUB_OFFLINE", "1");
     CHECK_THAT(error_of<MissingWeights>([] { content_at("main"); }),
@@ -55,14 +55,14 @@ TEST_CASE("a branch follows the hub, and the cache when the hub cannot be asked"
     CHECK_THAT(error_of<MissingWeights>([] { content_at(second); }), says(model_file));
   }
   CHECK(content_at("main") == "new");
-  CHECK(content_at(first) == "old");
+  CHECK(content_at(first_commit) == "old");
   hub.server.serve("/lab/net/resolve/main/config.json", {.status = 503});
   CHECK(content_at("main") == "new");
 }
 
 TEST_CASE("the token goes to the hub, and not to where it redirects") {
   FakeHub hub;
-  hub.publish(first, {{model_file, "weights"}});
+  hub.publish(first_commit, {{model_file, "weights"}});
   const ScopedVariable token("HF_TOKEN", "made-up-token\n");
   CHECK(content_at("main") == "weights");
   const std::string transcript = hub.server.transcript();
@@ -76,9 +76,9 @@ TEST_CASE("a small file is followed within the hub and checked by its id in Git"
   FakeHub hub;
   // What `echo hello | git hash-object --stdin` prints.
   const std::map<std::string, std::string> tag{{"ETag", "W/\"ce013625030ba8dba906f756967f9e9ca394464a\""}};
-  hub.server.serve("/lab/net/resolve/" + first + "/config.json", {.status = 307, .location = "/moved"});
+  hub.server.serve("/lab/net/resolve/" + first_commit + "/config.json", {.status = 307, .location = "/moved"});
   hub.server.serve("/moved", {.body = "hullo\n", .headers = tag});
-  const HubModel model("lab/net", first);
+  const HubModel model("lab/net", first_commit);
   CHECK_THAT(error_of<Error>([&] { model.file("config.json"); }), says("arrived damaged"));
   hub.server.serve("/moved", {.body = "hello\n", .headers = tag});
   CHECK(read_file(model.file("config.json").value()) == "hello\n");
@@ -86,7 +86,7 @@ TEST_CASE("a small file is followed within the hub and checked by its id in Git"
 
 TEST_CASE("a download that is damaged or cut short leaves nothing in the cache") {
   FakeHub hub;
-  hub.publish(first, {{model_file, "weights"}});
+  hub.publish(first_commit, {{model_file, "weights"}});
   for (const auto& [body, complaint] :
        {std::pair{"weighty", "checksum"}, {"weigh", "5 bytes instead of 7"}, {"weightier", "more than"}}) {
     hub.store.serve("/" + sha256_of("weights"), {.body = body});
@@ -100,11 +100,11 @@ TEST_CASE("refusals, and names that cannot be part of a path, are reported") {
   FakeHub hub;
   CHECK_THAT(error_of([] { content_at("main"); }), says("lab/net") && says("404") && says("HF_TOKEN"));
   CHECK_THAT(error_of([] { content_at("../main"); }), says("is not a branch"));
-  const std::string path = "/lab/net/resolve/" + first + "/" + model_file;
+  const std::string path = "/lab/net/resolve/" + first_commit + "/" + model_file;
   hub.server.serve(path, {.status = 401});
-  CHECK_THAT(error_of([] { content_at(first); }), says("401") && says("HF_TOKEN"));
+  CHECK_THAT(error_of([] { content_at(first_commit); }), says("401") && says("HF_TOKEN"));
   hub.server.serve(path, {.body = "weights", .headers = {{"ETag", "../tag"}}});
-  CHECK_THAT(error_of<Error>([] { content_at(first); }), says("without a usable ETag"));
+  CHECK_THAT(error_of<Error>([] { content_at(first_commit); }), says("without a usable ETag"));
   hub.server.serve("/lab/net/resolve/main/config.json", {.headers = {{"X-Repo-Commit", "../commit"}}});
   CHECK_THAT(error_of<Error>([] { content_at("main"); }), says("without its commit"));
 

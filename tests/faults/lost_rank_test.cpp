@@ -60,7 +60,7 @@ class Job {
   }
 };
 
-void check_resumes_as_unbroken(const TinyProject& project, Words options = {}) {
+void check_ranks_resume_as_unbroken(const TinyProject& project, Words options = {}) {
   const int64_t steps = std::ranges::count(read_file(project / "run/metrics.jsonl"), '\n');
   options.push_back(fmt::format("--stop-at={}", steps + 2));
   CHECK_THAT(succeed_on_ranks(2, endless(project, "run", options)), says("Resuming"));
@@ -79,7 +79,7 @@ TEST_CASE("when a rank is killed, all stop and say which, and the run resumes") 
     const Outcome outcome = job.wait_for_prompt_end();
     CHECK(outcome.status == 128 + SIGKILL);
     CHECK_THAT(outcome.output, says(fmt::format("rank {} ", rank)) && says("signal 9"));
-    check_resumes_as_unbroken(project);
+    check_ranks_resume_as_unbroken(project);
   }
 }
 
@@ -100,7 +100,7 @@ TEST_CASE("when one rank cannot read an image, all stop with its name, and the r
 
   project.write(image, whole);
   fs::remove(project / "run/data.fingerprint");
-  check_resumes_as_unbroken(project, options);
+  check_ranks_resume_as_unbroken(project, options);
 }
 
 TEST_CASE("a stop signal to one rank, or SIGUSR1 to the launcher, pauses all at one step") {
@@ -116,7 +116,7 @@ TEST_CASE("a stop signal to one rank, or SIGUSR1 to the launcher, pauses all at 
     CHECK(outcome.status == 0);
     const size_t steps = read_json_lines(project / "run/metrics.jsonl").size();
     CHECK_THAT(outcome.output, says(fmt::format("Paused at step {} of", steps)));
-    check_resumes_as_unbroken(project);
+    check_ranks_resume_as_unbroken(project);
   }
 }
 

@@ -23,5 +23,5 @@ sidelight_add_install_test("plugins from two other compilers work in one run" co
 # Only compiled, so that our warnings and clang-tidy see them.
 file(GLOB outside_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp ${PROJECT_SOURCE_DIR}/plugins/templates/*.cpp)
 add_library(sidelight_outside_plugins OBJECT ${outside_sources})
-set_target_properties(sidelight_outside_plugins PROPERTIES CXX_STANDARD 17)
+set_target_properties(sidelight_outside_plugins PROPERTIES CXX_STANDARD 17 UNITY_BUILD OFF)
 target_link_libraries(sidelight_outside_plugins PRIVATE sidelight_sdk)

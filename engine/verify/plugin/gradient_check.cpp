@@ -13,7 +13,7 @@ namespace {
 
 /// Small enough that hardly any ReLU changes sides.
 constexpr double nudge = 1e-8;
-constexpr double bound = 1e-4;
+constexpr double gradient_bound = 1e-4;
 constexpr size_t most_directions = 12;
 constexpr std::string_view held_prefix = "held.";
 
@@ -79,7 +79,7 @@ class GradientCheck {
 
   Finding run(int64_t draw) {
     prepare(draw);
-    Finding worst{.bound = bound};
+    Finding worst{.bound = gradient_bound};
     for (size_t objective = 0; objective < parameters_.size(); ++objective) {
       const std::span<const std::string> names = parameters_[objective];
       const size_t length = (names.size() + most_directions - 1) / most_directions;
@@ -158,7 +158,7 @@ class GradientCheck {
     // A slope far below the loss is lost in the rounding of that.
     const double scale = std::max({std::abs(expected), std::abs(measured), 0.01 * std::abs(above), 0.01});
     const double error = std::abs(measured - expected) / scale;
-    return {std::isnan(error) ? HUGE_VAL : error, bound,
+    return {std::isnan(error) ? HUGE_VAL : error, gradient_bound,
             names.size() == 1 ? names[0] : names.front() + " to " + names.back()};
   }
 

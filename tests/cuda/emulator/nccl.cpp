@@ -16,9 +16,7 @@
 #include "memory.hpp"
 #include "stream.hpp"
 
-using namespace sidelight::emulator;
-
-namespace {
+namespace sidelight::emulator {
 
 constexpr int most_ranks = 8;
 constexpr std::chrono::minutes patience(2);
@@ -43,7 +41,9 @@ struct Meeting {
 
 int open_groups = 0;
 
-}  // namespace
+}  // namespace sidelight::emulator
+
+using namespace sidelight::emulator;
 
 struct ncclComm {
   Meeting* meeting;
