@@ -7,7 +7,6 @@ sidelight_add_layer(cli
   report.cpp schema.cpp sweep.cpp train.cpp)
 target_link_libraries(sidelight_cli
   PRIVATE sidelight_export sidelight_manual sidelight_report sidelight_verify CLI11::CLI11)
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS SIDELIGHT_VERSION="${PROJECT_VERSION}")
 sidelight_skip_optimisation(command_line.cpp)
 
 add_executable(sidelight main.cpp)

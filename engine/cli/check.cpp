@@ -28,6 +28,9 @@ std::string describe_set(const Experiment& experiment, const std::string& name) 
 }
 
 std::string describe_steps(const Experiment& experiment) {
+  if (experiment.train.steps > 0) {
+    return std::to_string(experiment.train.steps);
+  }
   const auto main = experiment.data.open_if_present("main");
   if (main == nullptr) {
     return fmt::format("{} epochs, of a length that the absent data decide", experiment.train.epochs);

@@ -96,10 +96,7 @@ int threads_of_each_rank(int threads, const Ranks& ranks) {
 
 std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
                                  const TrainOptions& options) {
-  if (fs::exists(run.manifest())) {
-    keep_revision(manifest, load_manifest(run.manifest()));
-  }
-  Session session(std::move(manifest), device);
+  Session session(run.continuing(std::move(manifest)), device);
   session.experiment.model.need_method();
   const Ranks& ranks = joined_ranks();
   need_same_on_all_ranks(ranks, "another --out or --stop-at",

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "base/parallel.hpp"
 #include "experiment/label_checks.hpp"
 
 namespace sidelight {
@@ -49,21 +47,27 @@ SetPairs sets_to_keep_apart(const Experiment& experiment) {
   return pairs;
 }
 
-/// Of the scored set's keys, those that the other set has too, each with the first index that has it in
-/// either.
-template <typename ScoredKey, typename OtherKey>
-std::map<int64_t, int64_t> find_shared(int64_t scored_count, const ScoredKey& scored_key, int64_t other_count,
-                                       const OtherKey& other_key) {
-  using Key = decltype(scored_key(0));
-  std::unordered_map<Key, int64_t> scored;
-  for (int64_t index = 0; index < scored_count; ++index) {
-    scored.try_emplace(scored_key(index), index);
+/// A set, with the hash of each image's pixels if they have been read.
+struct MarkedSet {
+  const ImageSet& images;
+  std::span<const size_t> hashes;
+
+  RowMarks marks(int64_t index) const { return {images, index, hashes.empty() ? 0 : hashes[index]}; }
+};
+
+/// By tie, the scored set's rows that have it with the other set, each with the first such row there.
+std::map<Tie, std::map<int64_t, int64_t>> find_shared(const MarkedSet& scored, const MarkedSet& other) {
+  HeldOutRows held_out;
+  for (int64_t index = 0; index < scored.images.size(); ++index) {
+    held_out.add(scored.marks(index), index);
   }
-  scored.erase(Key());
-  std::map<int64_t, int64_t> shared;
-  for (int64_t index = 0; index < other_count && !scored.empty(); ++index) {
-    if (const auto found = scored.find(other_key(index)); found != scored.end()) {
-      shared.try_emplace(found->second, index);
+  std::map<Tie, std::map<int64_t, int64_t>> shared;
+  for (int64_t index = 0; index < other.images.size(); ++index) {
+    const RowMarks row = other.marks(index);
+    for (const auto& [tie, mark] : row.ties) {
+      if (const std::optional<int64_t> found = held_out.find(row, tie)) {
+        shared[tie].try_emplace(*found, index);
+      }
     }
   }
   return shared;
@@ -84,17 +88,14 @@ Warnings find_overlaps(const Experiment& experiment, const SetPairs& pairs) {
     if (scored == nullptr || other == nullptr) {
       continue;
     }
-    const auto shared_by = [&](std::string (ImageSet::*key)(int64_t) const) {
-      return find_shared(scored->size(), std::bind_front(key, scored), other->size(),
-                         std::bind_front(key, other));
-    };
+    auto shared = find_shared({*scored}, {*other});
     const std::string start = fmt::format("data.{} is scored, but data.{} has", scored_name, other_name);
-    if (const auto groups = shared_by(&ImageSet::group); !groups.empty()) {
+    if (const auto& groups = shared[Tie::group]; !groups.empty()) {
       warnings.push_back(
           fmt::format("{} {} of its groups too, such as '{}', so its scores may be too high; split by group",
                       start, groups.size(), scored->group(groups.begin()->first)));
     }
-    if (const auto images = shared_by(&ImageSet::origin); !images.empty()) {
+    if (const auto& images = shared[Tie::origin]; !images.empty()) {
       warnings.push_back(fmt::format("{} {} of its images too, such as {}, so its scores may be too high",
                                      start, images.size(), scored->name(images.begin()->first)));
     }
@@ -105,12 +106,11 @@ Warnings find_overlaps(const Experiment& experiment, const SetPairs& pairs) {
 /// Side images must show only the nuisance, and main images are the ones that have more.
 Warnings check_side_against_main(const Experiment& experiment) {
   const auto main = experiment.data.open_if_present("main");
-  const auto side = experiment.train.batch.side_rows > 0 ? experiment.data.open_if_present("side") : nullptr;
+  const auto side = experiment.uses_side_set() ? experiment.data.open_if_present("side") : nullptr;
   if (main == nullptr || side == nullptr) {
     return {};
   }
-  const auto shared = find_shared(side->size(), std::bind_front(&ImageSet::origin, side), main->size(),
-                                  std::bind_front(&ImageSet::origin, main));
+  const auto shared = find_shared({*side}, {*main})[Tie::origin];
   if (shared.empty()) {
     return {};
   }
@@ -126,19 +126,6 @@ Warnings check_side_against_main(const Experiment& experiment) {
       shared.size(), side->size(), side->name(shared.begin()->first))};
 }
 
-/// A hash of each image's pixels; 0 for one that is unreadable.
-std::vector<size_t> read_all(UnreadableImages& images, int threads) {
-  std::vector<size_t> hashes(images.set().size());
-  for_each_index(images.set().size(), threads, [&](int64_t index) {
-    std::vector<uint8_t> pixels(images.set().shape().bytes());
-    if (images.try_read(index, pixels)) {
-      hashes[index] =
-          std::hash<std::string_view>()({reinterpret_cast<const char*>(pixels.data()), pixels.size()});
-    }
-  });
-  return hashes;
-}
-
 /// The same pixels from another file. find_overlaps reports those from the same.
 Warnings find_copies(const Experiment& experiment, const std::map<std::string, std::vector<size_t>>& hashes) {
   Warnings warnings;
@@ -148,10 +135,7 @@ Warnings find_copies(const Experiment& experiment, const std::map<std::string, s
     }
     const auto scored = experiment.data.open(scored_name);
     const auto other = experiment.data.open(other_name);
-    const auto hash_in = [&](const std::string& name) {
-      return [&list = hashes.at(name)](int64_t index) { return list[index]; };
-    };
-    auto copies = find_shared(scored->size(), hash_in(scored_name), other->size(), hash_in(other_name));
+    auto copies = find_shared({*scored, hashes.at(scored_name)}, {*other, hashes.at(other_name)})[Tie::pixels];
     std::erase_if(copies,
                   [&](const auto& copy) { return scored->origin(copy.first) == other->origin(copy.second); });
     if (!copies.empty()) {
@@ -269,7 +253,7 @@ Warnings survey_images(const Experiment& experiment, const Compute& compute) {
       continue;
     }
     UnreadableImages& images = experiment.data.unreadable(name);
-    hashes[name] = read_all(images, threads);
+    hashes[name] = hash_pixels(images, threads);
     if (std::string summary = images.summary(); !summary.empty()) {
       warnings.push_back(std::move(summary));
     }

@@ -42,7 +42,7 @@ auto DataSets::blaming(const std::string& name, const Action& action) const {
   }
 }
 
-DataSets::DataSets(Settings& settings) : settings_(settings) {
+DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size) : settings_(settings) {
   const std::vector<std::string> tables = settings.tables_in("data");
   if (settings.find("data.main") == nullptr) {
     settings.refuse_near_miss("data.main");
@@ -55,7 +55,7 @@ DataSets::DataSets(Settings& settings) : settings_(settings) {
     unreadable_shares_[name] =
         settings.get(table + ".unreadable", usual_unreadable_share, {{"min", 0}, {"below", 1}});
   }
-  read_main_format();
+  read_main_format(usual_size);
   for (auto& [name, source] : sources_) {
     const ChannelChoice own =
         name == "main" ? format_.choice : read_channel_choice(settings, "data." + name + ".channels");
@@ -89,10 +89,12 @@ bool DataSets::is_written_out(const std::string& name) const {
          });
 }
 
-void DataSets::read_main_format() {
+void DataSets::read_main_format(const std::optional<Integers>& usual_size) {
   const std::optional<NaturalFormat> files = is_written_out("main") ? std::nullopt : look_at_files("main");
-  is_size_assumed_ = !files && settings_.find("data.main.size") == nullptr;
-  const Integers size = read_size(settings_, "data.main.size", files ? files->shape : assumed_shape);
+  is_size_assumed_ = !files && !usual_size && settings_.find("data.main.size") == nullptr;
+  const ImageShape natural = files ? files->shape : assumed_shape;
+  const Integers size =
+      read_size(settings_, "data.main.size", usual_size ? ImageShape{(*usual_size)[0], (*usual_size)[1]} : natural);
   format_ = read_pixel_format(settings_, "data.main", files.value_or(NaturalFormat{assumed_shape}));
   format_.shape.height = size[0];
   format_.shape.width = size[1];

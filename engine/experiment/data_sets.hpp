@@ -9,7 +9,8 @@ namespace sidelight {
 /// format.
 class DataSets {
  public:
-  explicit DataSets(Settings& settings);
+  /// `usual_size` is the default of the height and width, in place of the files' own.
+  explicit DataSets(Settings& settings, const std::optional<Integers>& usual_size = {});
 
   ImageShape shape() const { return format_.shape; }
   /// Empty if the channels have none.
@@ -48,7 +49,7 @@ class DataSets {
   /// Nothing if the set is absent.
   std::optional<NaturalFormat> look_at_files(const std::string& name) const;
   bool is_written_out(const std::string& name) const;
-  void read_main_format();
+  void read_main_format(const std::optional<Integers>& usual_size);
   ChannelChoice inherited_choice() const;
 
   Settings& settings_;

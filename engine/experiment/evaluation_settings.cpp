@@ -217,4 +217,14 @@ MonitorSettings read_monitor(Settings& settings, int64_t epochs) {
   return monitor;
 }
 
+std::optional<LensSettings> read_lens(Settings& settings, const DataSets& data) {
+  if (settings.find("lens") == nullptr) {
+    return std::nullopt;
+  }
+  if (!data.has("side")) {
+    settings.refuse("lens", "is fitted on side images; add a [data.side] table, or remove [lens]");
+  }
+  return LensSettings{.has_finder = settings.get("lens.finder", true)};
+}
+
 }  // namespace sidelight

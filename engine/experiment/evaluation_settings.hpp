@@ -69,9 +69,16 @@ struct MonitorSettings {
   int64_t images = 1000;
 };
 
+struct LensSettings {
+  /// Without the finder, the lens is a closed form of the side images.
+  bool has_finder = true;
+};
+
 /// Reads each [eval.NAME].
 std::vector<EvaluationSettings> read_evaluations(Settings& settings, const DataSets& data);
 
 MonitorSettings read_monitor(Settings& settings, int64_t epochs);
+
+std::optional<LensSettings> read_lens(Settings& settings, const DataSets& data);
 
 }  // namespace sidelight

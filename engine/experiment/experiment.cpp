@@ -4,6 +4,8 @@
 
 #include <sidelight/limits.hpp>
 
+#include <bit>
+
 #include "base/text.hpp"
 #include "experiment/memory_limit.hpp"
 
@@ -17,20 +19,29 @@ uint64_t read_top_level(Settings& settings) {
                     fmt::format("is {}, but this version of Sidelight reads formats up to {}; upgrade it",
                                 format, run_format));
   }
+  // The first release did not write this key.
+  settings.get<std::string>("version", settings.find("format") != nullptr ? "1.0.0" : SIDELIGHT_VERSION);
   const auto seed = settings.get<int64_t>("seed", 0, sl::at_least(0));
   for (const char* name : {"extends", "data", "encoder", "method", "regularizer", "components", "views",
-                           "optimiser", "train", "eval", "monitor", "sweep"}) {
+                           "optimiser", "pretrained", "train", "lens", "eval", "monitor", "sweep"}) {
     settings.declare(name);
   }
   settings.refuse_unknown_keys_in("");
   return seed;
 }
 
+/// A small set learns more from many steps than from large ones.
+int64_t usual_batch_size(int64_t main_images) {
+  constexpr uint64_t steps_per_epoch = 32;
+  const auto rows = static_cast<int64_t>(std::bit_floor(main_images / steps_per_epoch));
+  return std::clamp<int64_t>(main_images, 2, std::clamp<int64_t>(rows, 32, 256));
+}
+
 BatchLayout read_batch(Settings& settings, const DataSets& data) {
   int64_t usual_rows = 256;
   if (settings.find("train.batch_size") == nullptr) {
     if (const auto main = data.open_if_present("main")) {
-      usual_rows = std::clamp<int64_t>(main->size(), 2, usual_rows);
+      usual_rows = usual_batch_size(main->size());
     }
   }
   const auto rows = settings.get("train.batch_size", usual_rows, sl::between(2, 1 << 20));
@@ -45,8 +56,10 @@ BatchLayout read_batch(Settings& settings, const DataSets& data) {
 }
 
 TrainSettings read_train(Settings& settings, const DataSets& data) {
+  settings.discard_older("train", "epochs", {"steps"});
   return {
-      .epochs = settings.get<int64_t>("train.epochs", 100, sl::between(1, 1e7)),
+      .epochs = settings.get<int64_t>("train.epochs", continues_from_weights(settings) ? 10 : 100, sl::between(1, 1e7)),
+      .steps = settings.get<int64_t>("train.steps", 0, sl::between(0, 1e12)),
       .batch = read_batch(settings, data),
       .precision =
           settings.get<std::string>("train.precision", "auto", sl::one_of({"auto", "f32", "bf16", "f64"})),
@@ -92,17 +105,19 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
     : settings_(std::move(manifest)),
       registry_(PluginRegistry::default_folders()),
       seed(read_top_level(settings_)),
-      data(settings_),
-      train(read_train(settings_, data)),
       weights(settings_, weights_use),
+      data(settings_, weights.input_size()),
+      train(read_train(settings_, data)),
       model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this), weights.stored(),
             std::bind_front(&Experiment::view_shapes, this)),
       sources(source_shapes(settings_, data, components_)),
       normalisation(settings_, data.shape(), weights),
+      pretrained(read_pretrained(settings_, model.views(), weights.normalisation(data.shape()).has_value())),
       views(read_views(settings_, model.views(), sources)),
-      optimiser(read_optimiser(settings_, model.states())),
+      optimiser(with_pretrained_groups(read_optimiser(settings_, model.states()), pretrained, model.states())),
       evaluations(read_evaluations(settings_, data)),
-      monitor(read_monitor(settings_, train.epochs)) {
+      monitor(read_monitor(settings_, train.epochs)),
+      lens(read_lens(settings_, data)) {
   settings_.refuse_unknown_keys();
 }
 
@@ -146,7 +161,7 @@ std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& d
 
 std::set<std::string> Experiment::used_sets() const {
   std::set<std::string> names{"main"};
-  if (train.batch.side_rows > 0) {
+  if (uses_side_set()) {
     names.insert("side");
   }
   for (const EvaluationSettings& evaluation : evaluations) {
@@ -164,7 +179,7 @@ bool Experiment::is_only_for_evaluation(const std::string& key) const {
   if (parts[0] == "data" && parts.size() > 1) {
     return parts[1] != "main" && parts[1] != "side" && !partner_sets().contains(parts[1]);
   }
-  return parts[0] == "eval" || parts[0] == "monitor" || parts[0] == "sweep";
+  return parts[0] == "eval" || parts[0] == "lens" || parts[0] == "monitor" || parts[0] == "sweep";
 }
 
 Compute Experiment::compute_on(Backend& backend, int threads) const {

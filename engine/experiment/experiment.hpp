@@ -5,7 +5,7 @@
 #include "experiment/compute.hpp"
 #include "experiment/evaluation_settings.hpp"
 #include "experiment/normalisation.hpp"
-#include "experiment/optimiser_settings.hpp"
+#include "experiment/pretrained_settings.hpp"
 #include "experiment/starting_weights.hpp"
 #include "experiment/views.hpp"
 #include "host/model.hpp"
@@ -17,6 +17,8 @@ constexpr int64_t run_format = 1;
 
 struct TrainSettings {
   int64_t epochs;
+  /// 0 to follow the epochs.
+  int64_t steps;
   BatchLayout batch;
   std::string precision;
   /// A checkpoint is written when either has passed since the last.
@@ -26,6 +28,8 @@ struct TrainSettings {
   size_t cache_bytes;
   /// SIZE_MAX for whatever the device has.
   size_t memory_limit = SIZE_MAX;
+
+  int64_t total_steps(int64_t steps_per_epoch) const { return steps > 0 ? steps : epochs * steps_per_epoch; }
 };
 
 /// All that a manifest describes, validated and with its plugins created. No image has been decoded.
@@ -44,23 +48,28 @@ class Experiment {
   ~Experiment() = default;
 
   const uint64_t seed;
+  const StartingWeights weights;
   const DataSets data;
   const TrainSettings train;
-  const StartingWeights weights;
   const Model model;
   const SourceShapes sources;
   const NormalisationSettings normalisation;
+  const PretrainedSettings pretrained;
   /// Each copy of each view that the method declares.
   const std::vector<View> views;
   const OptimiserSettings optimiser;
   const std::vector<EvaluationSettings> evaluations;
   const MonitorSettings monitor;
+  /// Nothing without a [lens] table.
+  const std::optional<LensSettings> lens;
 
   const Settings& settings() const { return settings_; }
   /// Empty unless the method uses components.
   const std::optional<Components>& components() const { return components_; }
   /// 0 unless the method trains on labels.
   int64_t class_count() const { return class_count_; }
+  /// Whether training or the lens reads data.side.
+  bool uses_side_set() const { return train.batch.side_rows > 0 || lens; }
   /// The sets that are trained on, fitted on or scored.
   std::set<std::string> used_sets() const;
   /// The sets of masks and paired images that components read.

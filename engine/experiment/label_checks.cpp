@@ -134,18 +134,6 @@ std::set<std::string> labels_in_use(const ImageSet& set) {
   return names;
 }
 
-Integers number_groups(const ImageSet& set) {
-  std::map<std::string, int64_t> numbers;
-  Integers groups(set.size());
-  int64_t count = 0;
-  for (int64_t index = 0; index < set.size(); ++index) {
-    const std::string group = set.group(index);
-    groups[index] = group.empty() ? count : numbers.try_emplace(group, count).first->second;
-    count = std::max(count, groups[index] + 1);
-  }
-  return groups;
-}
-
 std::string label_digest(const ImageSet& set) {
   uint64_t digest = 0;
   for (int64_t index = 0; index < set.size(); ++index) {

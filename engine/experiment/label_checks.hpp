@@ -1,14 +1,12 @@
 #pragma once
 
 #include "experiment/evaluation_settings.hpp"
+#include "experiment/held_out_rows.hpp"
 
 namespace sidelight {
 
 /// The labels that at least one image has.
 std::set<std::string> labels_in_use(const ImageSet& set);
-
-/// For each image, the number of its group, from 0 on. An image without one is a group of its own.
-Integers number_groups(const ImageSet& set);
 
 /// Refuses an evaluation whose sets are present but cannot be scored, and returns what deserves a warning.
 std::vector<std::string> check_labels(const EvaluationSettings& evaluation, const Settings& settings,

@@ -53,6 +53,7 @@ struct GroupGradients {
 
 /// Leaves out a group that has no gradient.
 std::vector<GroupGradients> split_by_group(const OptimiserSettings& optimiser, Gradients rest) {
+  std::erase_if(rest, [&](const auto& named) { return optimiser.fixed.contains(named.first); });
   std::vector<GroupGradients> parts;
   for (const ParameterGroup& group : optimiser.groups) {
     parts.push_back({.group = group});
@@ -79,7 +80,7 @@ void trace_group_update(Tracer& tracer, const OptimiserSettings& optimiser, cons
   const Tensor update_count = tracer.input(group_input(update_count_input, group), Shape{});
   Tensors inputs(UpdateLayout::scalars);
   inputs[UpdateLayout::rate] = tracer.input(group_input(rate_input, group), Shape{});
-  inputs[UpdateLayout::update_count] = group.frozen_epochs > 0 ? clamp(update_count, 1) : update_count;
+  inputs[UpdateLayout::update_count] = group.starts_frozen() ? clamp(update_count, 1) : update_count;
   inputs[UpdateLayout::gradient_scale] = gradient_scale;
 
   std::vector<std::string> written;
@@ -98,7 +99,7 @@ void trace_group_update(Tracer& tracer, const OptimiserSettings& optimiser, cons
   for (size_t index = 0; index < written.size(); ++index) {
     const TensorType type = tracer.type_of(outputs[index]);
     // A frozen group's count is 0, which keeps its buffers empty.
-    const bool may_be_held = group.frozen_epochs > 0 && !gradients.contains(written[index]);
+    const bool may_be_held = group.starts_frozen() && !gradients.contains(written[index]);
     tracer.write_state(written[index], type,
                        may_be_held ? outputs[index] * clamp(update_count, 0, 1) : outputs[index]);
   }
@@ -152,7 +153,8 @@ std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser,
                                        {update_count_input, static_cast<double>(progress.step + 1)}};
   for (const ParameterGroup& group : optimiser.groups) {
     const int64_t frozen_steps =
-        std::llround(group.frozen_epochs * static_cast<double>(progress.steps_per_epoch));
+        std::max<int64_t>(std::llround(group.frozen_epochs * static_cast<double>(progress.steps_per_epoch)),
+                          progress.steps_in(group.frozen_share));
     const int64_t updates = std::max<int64_t>(progress.step + 1 - frozen_steps, 0);
     RateSchedule schedule = group.own ? group.own->rate : optimiser.rate;
     schedule.is_constant = group.is_rate_constant.value_or(schedule.is_constant);

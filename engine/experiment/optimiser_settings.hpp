@@ -36,8 +36,12 @@ struct ParameterGroup {
   bool is_clipped = true;
   /// It neither moves nor gathers momentum before these are over.
   double frozen_epochs = 0;
+  /// The same as a share of the run.
+  double frozen_share = 0;
   /// Null if the group follows the run's optimiser.
   std::shared_ptr<const OptimiserSettings> own;
+
+  bool starts_frozen() const { return frozen_epochs > 0 || frozen_share > 0; }
 };
 
 struct OptimiserSettings {
@@ -59,6 +63,8 @@ struct OptimiserSettings {
   double epsilon = 1e-8;
 
   std::vector<ParameterGroup> groups;
+  /// Parameters that never move, so that the backward pass can stop short of them.
+  std::set<std::string> fixed;
 
   bool is_adam() const { return kind == Kind::adam || kind == Kind::adamw; }
 };

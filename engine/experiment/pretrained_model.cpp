@@ -34,6 +34,23 @@ struct Description {
 
   bool is_off(const std::string& key) const { return values.contains(key) && values.at(key) == false; }
 
+  /// From one side, a list that ends with the height and the width, or a table of sides.
+  std::optional<Integers> size(const std::string& key) const {
+    Numbers sides;
+    for (const std::string& name : {key, key + ".height", key + ".width", key + ".shortest_edge"}) {
+      if (values.contains(name)) {
+        std::ranges::copy(numbers(name), std::back_inserter(sides));
+      }
+    }
+    if (sides.empty()) {
+      return std::nullopt;
+    }
+    if (std::ranges::any_of(sides, [](double side) { return !(side >= 1 && side <= 8192); })) {
+      throw InputError("{} needs `{}` to be from 1 to 8192 pixels", file.string(), key);
+    }
+    return Integers{std::llround(sides[std::max<size_t>(sides.size(), 2) - 2]), std::llround(sides.back())};
+  }
+
   ChannelStatistics statistics(const std::string& mean_key, const std::string& deviation_key) const {
     ChannelStatistics found{numbers(mean_key), numbers(deviation_key)};
     const auto is_finite = [](double number) { return std::isfinite(number); };
@@ -50,7 +67,7 @@ struct Description {
 Description describe_own_file(const SafetensorsReader& reader) {
   Description description{reader.file()};
   for (const auto& [key, text] : reader.metadata()) {
-    if (key == "mean" || key == "std" || table_of(key) == "encoder") {
+    if (key == "mean" || key == "std" || key == "size" || table_of(key) == "encoder") {
       const std::string place = fmt::format("the metadata '{}' of {}", key, reader.file().string());
       if (const auto value = parse_manifest("value = " + text, place).entries.at("value").value) {
         description.values.emplace(key, *value);
@@ -81,17 +98,26 @@ ChannelStatistics preprocessor_statistics(const Description& preprocessor) {
   return statistics;
 }
 
-std::optional<ChannelStatistics> find_normalisation(const Description& model,
-                                                    const FindCompanion& find_companion) {
+std::optional<ChannelStatistics> find_normalisation(const Description& model, const Description& preprocessor) {
   for (const std::string prefix : {"pretrained_cfg.", ""}) {
     if (model.values.contains(prefix + "mean") || model.values.contains(prefix + "std")) {
       return model.statistics(prefix + "mean", prefix + "std");
     }
   }
-  if (const std::optional<fs::path> file = find_companion("preprocessor_config.json")) {
-    return preprocessor_statistics({*file, read_model_config(*file)});
+  return preprocessor.file.empty() ? std::nullopt : std::optional(preprocessor_statistics(preprocessor));
+}
+
+/// transformers resizes and then perhaps crops, so the crop comes first here.
+std::optional<Integers> find_input_size(const Description& model, const Description& preprocessor) {
+  std::optional<Integers> size;
+  if (!preprocessor.is_off("do_center_crop")) {
+    size = preprocessor.size("crop_size");
   }
-  return std::nullopt;
+  size = size ? size : preprocessor.size("size");
+  for (const char* key : {"pretrained_cfg.input_size", "input_size", "size", "image_size"}) {
+    size = size ? size : model.size(key);
+  }
+  return size;
 }
 
 HostTensor read_weight(const SafetensorsReader& reader, const std::string& name) {
@@ -108,17 +134,24 @@ HostTensor read_weight(const SafetensorsReader& reader, const std::string& name)
 PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion& find_companion) {
   const auto reader = std::make_shared<const SafetensorsReader>(file);
   Description description;
+  Description preprocessor;
   if (reader->metadata().contains("format_version") && reader->metadata().contains("step")) {
     description = describe_own_file(*reader);
   } else if (const std::optional<fs::path> config = find_companion("config.json")) {
     description = {*config, read_model_config(*config)};
   }
+  // Only transformers has this file, and its config has no statistics. So the hub is not asked in vain.
+  const bool has_statistics = description.values.contains("mean") || description.values.contains("pretrained_cfg.mean");
+  if (const auto companion = has_statistics ? std::nullopt : find_companion("preprocessor_config.json")) {
+    preprocessor = {*companion, read_model_config(*companion)};
+  }
   PretrainedModel model{
       .weights = {.file = file.string(),
                   .settings = description.values,
                   .read = [reader](const std::string& name) { return read_weight(*reader, name); }},
-      .normalisation = find_normalisation(description, find_companion),
-      .is_for_measurements = reader->metadata().contains("measurements")};
+      .normalisation = find_normalisation(description, preprocessor),
+      .is_for_measurements = reader->metadata().contains("measurements"),
+      .input_size = find_input_size(description, preprocessor)};
   for (const auto& [name, type] : reader->types()) {
     model.weights.shapes[name] = type.shape;
   }

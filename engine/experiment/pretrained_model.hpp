@@ -12,6 +12,8 @@ struct PretrainedModel {
   std::optional<ChannelStatistics> normalisation;
   /// Those statistics are on the scale of a run's measurements, not on that of pictures.
   bool is_for_measurements = false;
+  /// The height and width of the images that they were trained on. Nothing if they do not say.
+  std::optional<Integers> input_size;
 };
 
 /// Gives the path of a file that comes with the weights, if there is one of that name.

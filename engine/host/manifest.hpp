@@ -31,6 +31,8 @@ struct ManifestEntry {
 struct Manifest {
   std::string name;
   std::map<std::string, ManifestEntry> entries;
+  /// By key, what takes the place of the program's and the plugins' defaults.
+  std::map<std::string, sl::Value> defaults;
 };
 
 /// Each override is "KEY=VALUE". Throws InputError with the file and line.

@@ -194,9 +194,9 @@ std::map<std::string, double> Model::scheduled_values(const sl::Progress& progre
   return values;
 }
 
-StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook) const {
+StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook, bool freezes_statistics) const {
   need_method();
-  ActiveTrace trace{.tracer = tracer, .is_training = true, .hook = std::move(hook)};
+  ActiveTrace trace{.tracer = tracer, .is_training = true, .freezes_statistics = freezes_statistics, .hook = std::move(hook)};
   const TraceScope scope(*host_, trace);
   trace_method(*host_, views);
   tracer.set_path("the sum of the loss terms");
@@ -234,12 +234,12 @@ void Model::trace_after_update(Tracer& tracer) const {
   }
 }
 
-Tensor Model::trace_features(Tracer& tracer, const Tensor& images, Mode mode) const {
+std::map<std::string, Tensors> Model::trace_encoder(Tracer& tracer, const Tensor& images, Mode mode) const {
   ActiveTrace trace{.tracer = tracer, .is_training = mode == Mode::training};
   const TraceScope scope(*host_, trace);
   sl_frame frame{{{"images", {images}}}};
   blaming_plugins([&] { host_->encode(*host_->first_encoder, frame); });
-  return frame.lists["features"][0];
+  return frame.lists;
 }
 
 }  // namespace sidelight

@@ -74,11 +74,16 @@ class Model {
   std::map<std::string, double> scheduled_values(const sl::Progress& progress) const;
 
   /// `views` has each copy of each declared view, in order.
-  StepTrace trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook = {}) const;
+  StepTrace trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook = {},
+                       bool freezes_statistics = false) const;
   /// The plugins' own rules; then each teacher moves towards the parameters as they stand in the trace.
   void trace_after_update(Tracer& tracer) const;
   enum class Mode { training, evaluation };
-  Tensor trace_features(Tracer& tracer, const Tensor& images, Mode mode) const;
+  /// The evaluated encoder's outputs, by name. `features` is always among them.
+  std::map<std::string, Tensors> trace_encoder(Tracer& tracer, const Tensor& images, Mode mode) const;
+  Tensor trace_features(Tracer& tracer, const Tensor& images, Mode mode) const {
+    return trace_encoder(tracer, images, mode).at("features")[0];
+  }
 
  private:
   std::unique_ptr<PluginHost> host_;

@@ -25,6 +25,16 @@ void update_layer_mark(ActiveTrace& trace) {
   trace.tracer.set_in_layer(trace.is_in_encoder || !trace.outer_paths.empty());
 }
 
+void note_depths(std::span<StateDeclaration> encoder) {
+  const auto count = static_cast<double>(std::ranges::count(encoder, true, &StateDeclaration::is_trained));
+  int64_t earlier = 0;
+  for (StateDeclaration& state : encoder) {
+    if (state.is_trained) {
+      state.depth = static_cast<double>(earlier++) / count;
+    }
+  }
+}
+
 }  // namespace
 
 PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const std::string& key,
@@ -65,6 +75,7 @@ sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& t
   if (!encoder.facts.contains("width")) {
     throw sl::Error(encoder.plugin->describe() + " does not call Setup::set_width", SL_REFUSED);
   }
+  note_depths(std::span(states).subspan(earlier_states));
   if (weights_ != nullptr) {
     const auto stem = encoder.facts.find("stem");
     encoder.weights->start(std::span(states).subspan(earlier_states), encoder.root.data->path,
@@ -309,6 +320,9 @@ void PluginHost::add_scalar(std::vector<NamedScalar>& list, const std::string& n
 sl::Value PluginHost::fact(const sl_scope_data& scope, const std::string& name) {
   if (name == "training") {
     return trace().is_training;
+  }
+  if (name == "frozen_statistics") {
+    return trace().freezes_statistics && scope.instance->plugin->table->kind == SL_ENCODER;
   }
   if (name == "teaching") {
     return trace().teacher != nullptr;

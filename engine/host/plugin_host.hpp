@@ -53,6 +53,8 @@ struct TeacherEntry {
 struct ActiveTrace {
   Tracer& tracer;
   bool is_training;
+  /// The encoders' batch norms use their running statistics, and leave them as they are.
+  bool freezes_statistics = false;
   ModuleHook hook;
   /// The first is the step's.
   std::deque<sl_frame> frames = std::deque<sl_frame>(1);

@@ -47,6 +47,9 @@ sl::Value Settings::read(const std::string& key, const sl::Value& fallback, cons
       value = checked(candidate, {.value = *suggested, .origin = origin}, fallback.kind(), rules);
     }
   }
+  if (const auto own = manifest_.defaults.find(key); own != manifest_.defaults.end()) {
+    value = checked(key, {.value = own->second, .origin = "the run's own defaults"}, fallback.kind(), rules);
+  }
   int layer = 0;
   for (const std::string& candidate : keys) {
     if (const ManifestEntry* entry = find(candidate)) {
@@ -109,6 +112,10 @@ fs::path Settings::required_path(const std::string& key) {
 const ManifestEntry* Settings::find(const std::string& key) const {
   const auto found = manifest_.entries.find(key);
   return found == manifest_.entries.end() ? nullptr : &found->second;
+}
+
+bool Settings::is_from_run(const std::string& key) const {
+  return find(key) != nullptr && find("format") != nullptr && find(key)->layer == find("format")->layer;
 }
 
 std::vector<std::string> Settings::tables_in(const std::string& table) {

@@ -31,7 +31,7 @@ class Settings {
     std::string help;
   };
 
-  /// The manifest's value, or else the method's suggestion, or else `fallback`, whose type it has.
+  /// The manifest's value, or else its default, or a plugin's suggestion, or `fallback`, whose type it has.
   sl::Value read(const std::string& key, const sl::Value& fallback, const Rules& rules);
 
   template <typename T>
@@ -44,6 +44,8 @@ class Settings {
 
   /// The key's or table's entry, or null.
   const ManifestEntry* find(const std::string& key) const;
+  /// Whether the key comes from a run's own manifest, which has every default of its time written out.
+  bool is_from_run(const std::string& key) const;
   /// The names of the tables in a table whose names the user chooses.
   std::vector<std::string> tables_in(const std::string& table);
   /// The keys in a table and in the tables below it.

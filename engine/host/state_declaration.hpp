@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "graph/host_tensor.hpp"
 
@@ -21,6 +22,8 @@ struct StateDeclaration {
   std::string original;
   Shape shape;
   bool is_trained = false;
+  /// For an encoder's parameter: the share of that encoder's parameters that were declared before it.
+  std::optional<double> depth;
   Start start = Start::fill;
   /// The value, the bound or the deviation.
   double amount = 0;

@@ -41,7 +41,7 @@ Manifest load_run_manifest(const fs::path& file) {
 }
 
 bool affects_results(const std::string& key) {
-  return key != "format" && !key.starts_with("train.checkpoint_") && key != "train.cache_mib" &&
+  return key != "format" && key != "version" && !key.starts_with("train.checkpoint_") && key != "train.cache_mib" &&
          key != "train.memory_limit" && !(key.starts_with("data.") && name_of(key) == "unreadable");
 }
 
@@ -98,12 +98,19 @@ std::vector<std::string> list_training_changes(const Manifest& stored, const Exp
   return changes;
 }
 
+/// The keys of a recipe, whose defaults may differ from one release to the next.
+bool is_of_recipe(const std::string& key) {
+  const std::set<std::string> tables{"method", "regularizer", "views", "optimiser", "pretrained", "train", "monitor"};
+  return key == "version" || key == "data.main.size" ||
+         (tables.contains(split(key, '.')[0]) && affects_results(key));
+}
+
 /// All but the manifest.
 std::vector<fs::path> files_of(const RunFolder& run) {
   return {run.metrics(),         run.checkpoint(),  run.previous_checkpoint(),
           run.next_checkpoint(), run.fingerprint(), run.encoder(),
           run.report(),          run.results(),     run.unreadable(),
-          run.evaluations()};
+          run.evaluations(), run.lens()};
 }
 
 }  // namespace
@@ -115,6 +122,24 @@ bool RunFolder::has_started() const {
 
 bool RunFolder::is_writable() const {
   return ::access(folder.c_str(), W_OK) == 0;
+}
+
+Manifest RunFolder::continuing(Manifest given) const {
+  if (!fs::exists(manifest())) {
+    return given;
+  }
+  const Manifest stored = load_run_manifest(manifest());
+  keep_revision(given, stored);
+  // Within one release a default is the same each time, so a key that has gone is a change to refuse.
+  if (stored.entries.contains("format") && describe_entry(stored, "version") != format_value(SIDELIGHT_VERSION)) {
+    given.defaults.clear();
+    for (const auto& [key, entry] : with_current_defaults(stored).entries) {
+      if (entry.value && is_of_recipe(key)) {
+        given.defaults.emplace(key, *entry.value);
+      }
+    }
+  }
+  return given;
 }
 
 void RunFolder::check_belongs_to(const Experiment& experiment) const {

@@ -16,6 +16,7 @@ struct RunFolder {
   fs::path next_checkpoint() const { return folder / "checkpoint.next.safetensors"; }
   fs::path fingerprint() const { return folder / "data.fingerprint"; }
   fs::path encoder() const { return folder / "encoder.safetensors"; }
+  fs::path lens() const { return folder / "lens.safetensors"; }
   fs::path report() const { return folder / "report.html"; }
   fs::path unreadable() const { return folder / "unreadable.csv"; }
   fs::path events() const { return folder / "tensorboard"; }
@@ -35,6 +36,10 @@ struct RunFolder {
   /// Whether there is a checkpoint, or anything that comes only after one.
   bool has_started() const;
   bool is_writable() const;
+
+  /// The manifest as it applies to the run in this folder, if there is one: with that run's revision of the
+  /// weights, and with the defaults that it recorded if another release began it.
+  Manifest continuing(Manifest given) const;
 
   /// Refuses a folder that holds a run that was trained in another way, naming the keys, or files that a run
   /// would overwrite but could not resume from.

@@ -156,7 +156,7 @@ std::vector<Objective> objectives_of(Tracer& tracer, const Model& model, const S
 }
 
 StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const Tensors& views) {
-  StepTrace step = experiment.model.trace_step(tracer, views);
+  StepTrace step = experiment.model.trace_step(tracer, views, {}, experiment.pretrained.freezes_statistics);
   log_embedding_spread(tracer, step, experiment.train.batch.main_rows);
   tracer.output("loss", step.loss);
   const auto gradients = parameter_gradients(tracer, experiment.model, step);

@@ -49,7 +49,7 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
       step_(plan_step_that_fits(experiment, compute)),
       batches_(experiment, compute.threads, ranks_, /*keeps_whole_sets=*/compute.backend.is_gpu()),
       fingerprint_(batches_.fingerprint()),
-      position_{.total_steps = experiment.train.epochs * batches_.steps_per_epoch()} {
+      position_{.total_steps = experiment.train.total_steps(batches_.steps_per_epoch())} {
   keep_sets_on_device();
   need_same_run_on_all_ranks(experiment, step_.plan, fingerprint_);
   if (ranks_.is_first()) {

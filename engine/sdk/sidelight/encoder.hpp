@@ -38,6 +38,11 @@ class EncoderOutputs {
   Tensor map() const { return need("map"); }
   /// [batch, patches, width], without a class token.
   Tensor tokens() const { return need("tokens"); }
+  /// Patches at several depths, the deepest last. Each is laid out as `map` or as `tokens`.
+  Tensors levels() const {
+    need("levels");
+    return frame_.get("levels");
+  }
 
  private:
   Tensor need(const std::string& name) const {
@@ -102,6 +107,9 @@ class EncoderCall {
   Tensor images() const { return frame_.get("images").at(0); }
   /// `features` [batch, width] is required; `map` and `tokens` are optional.
   void output(const char* name, const Tensor& tensor) const { frame_.put(name, {tensor}); }
+  /// The optional output `levels`, which the lens reads: patches at three depths, the deepest last. They are
+  /// all maps, on any grids, or all tokens. What no plan reads costs nothing.
+  void output_levels(const Tensors& levels) const { frame_.put("levels", levels); }
 
   // An encoder that calls Setup::set_patch_size passes its [batch, patches, width] tokens through these two,
   // which apply the caller's TokenMask: `replace` before it adds positions, and `keep` after.

@@ -202,7 +202,7 @@ class BatchNorm : public Module {
  private:
   Tensor forward(const Tensor& x) const override {
     const RunningStatistics running{running_mean_, running_variance_};
-    if (!training()) {
+    if (!training() || detail::fact(scope(), "frozen_statistics").as<bool>()) {
       return running.normalise(x, weight_, bias_, epsilon);
     }
     const Normalised batch = batch_norm(x, weight_, bias_, epsilon);

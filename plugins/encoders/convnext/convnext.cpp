@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "../levels.hpp"
 #include "pretrained_convnext.hpp"
 
 namespace {
@@ -122,6 +123,7 @@ class ConvNext : public sl::EncoderPlugin {
   void encode(sl::EncoderCall& call) override {
     refuse_small(call.images());
     sl::Tensor map = stem_norm_(stem_(call.images()));
+    sl::Tensors maps;
     for (const Stage& stage : stages_) {
       if (stage.downsampling) {
         map = (*stage.downsampling)(map);
@@ -129,7 +131,9 @@ class ConvNext : public sl::EncoderPlugin {
       for (const Block& block : stage.blocks) {
         map = block(map);
       }
+      maps.push_back(map);
     }
+    call.output_levels(encoders::last_three(maps));
     call.output("map", map);
     call.output("features", head_norm_(global_average_pool(map)));
   }

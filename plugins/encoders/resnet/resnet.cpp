@@ -1,5 +1,6 @@
 #include <sidelight/plugin.hpp>
 
+#include "../levels.hpp"
 #include "pretrained_resnet.hpp"
 
 namespace {
@@ -122,9 +123,15 @@ struct ResNet : sl::EncoderPlugin {
     if (options.stem == "standard") {
       map = max_pool2d(map, 3, 2, 1);
     }
-    for (const Block& block : blocks) {
-      map = block(map);
+    sl::Tensors stages;
+    auto block = blocks.begin();
+    for (const int64_t count : options.stages) {
+      for (const auto end = block + count; block != end; ++block) {
+        map = (*block)(map);
+      }
+      stages.push_back(map);
     }
+    call.output_levels(encoders::last_three(stages));
     call.output("map", map);
     call.output("features", global_average_pool(map));
   }

@@ -115,12 +115,16 @@ class VisionTransformer : public sl::EncoderPlugin {
         call.keep(call.replace(reshape(embed_(images), {batch, -1, width})) + positions);
 
     const int64_t leading = 1 + options_.registers;
-    sl::Tensor x = sl::concat({broadcast(leading_tokens(), {batch, leading, width}), patches}, 1);
+    sl::Tensors after_blocks{sl::concat({broadcast(leading_tokens(), {batch, leading, width}), patches}, 1)};
     for (const sl::TransformerBlock& block : blocks_) {
-      x = block(x);
+      after_blocks.push_back(block(after_blocks.back()));
     }
-    x = norm_(x);
-    const sl::Tensor of_patches = slice(x, 1, leading, x.size(1));
+    const auto without_leading = [&](const sl::Tensor& all) { return slice(all, 1, leading, all.size(1)); };
+    const sl::Tensor half_way = without_leading(norm_(after_blocks[blocks_.size() / 2]));
+    const sl::Tensor three_quarters = without_leading(norm_(after_blocks[3 * blocks_.size() / 4]));
+    const sl::Tensor x = norm_(after_blocks.back());
+    const sl::Tensor of_patches = without_leading(x);
+    call.output_levels({half_way, three_quarters, of_patches});
     call.output("features",
                 options_.pools_mean ? mean(of_patches, 1) : reshape(slice(x, 1, 0, 1), {batch, width}));
     call.output("tokens", of_patches);

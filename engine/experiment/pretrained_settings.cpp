@@ -1,0 +1,89 @@
+#include "experiment/pretrained_settings.hpp"
+
+#include <sidelight/limits.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sidelight {
+namespace {
+
+/// The rate changes in this many stairs from the first layer to the last.
+constexpr int64_t rate_stairs = 8;
+
+/// A view that may miss a small lesion, or hide its colour, teaches the encoder to ignore it.
+void suggest_gentle_views(Settings& settings, const std::vector<ViewDeclaration>& views) {
+  const Attributes gentle{{"crop", "sides"},  {"crop_scale", Numbers{0.8, 1}},
+                          {"grayscale", 0.0}, {"jitter_strength", Numbers{0.4, 0.4, 0.2, 0.02}},
+                          {"blur", 0.0},      {"solarize", 0.0}};
+  for (const ViewDeclaration& view : views) {
+    for (const auto& [name, value] : gentle) {
+      if (view.kind.scale == 1) {
+        settings.suggest(key_in("views." + view.name, name), value);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool continues_from_weights(const Settings& settings) {
+  const ManifestEntry* weights = settings.find("encoder.weights");
+  return weights != nullptr && weights->value != sl::Value("") && settings.find("method") != nullptr;
+}
+
+PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDeclaration>& views,
+                                   bool are_images_familiar) {
+  PretrainedSettings usual;
+  if (!continues_from_weights(settings)) {
+    if (settings.find("pretrained") != nullptr) {
+      settings.refuse("pretrained", "means nothing without encoder.weights; remove it");
+    }
+    return usual;
+  }
+  // A run whose own manifest lacks these keys was trained without them.
+  if (!settings.is_from_run("encoder.weights")) {
+    suggest_gentle_views(settings, views);
+    usual = {.rate_factor = 0.05,
+             .layer_decay = 0.25,
+             .frozen_layers = are_images_familiar ? 0.5 : 0,
+             .heads_first = 0.2,
+             .freezes_statistics = are_images_familiar};
+  }
+  const Attributes share = sl::between(0, 1);
+  return {.rate_factor = settings.get("pretrained.rate_factor", usual.rate_factor, sl::at_least(0)),
+          .layer_decay = settings.get("pretrained.layer_decay", usual.layer_decay, share),
+          .frozen_layers = settings.get("pretrained.frozen_layers", usual.frozen_layers, {{"min", 0}, {"below", 1}}),
+          .heads_first = settings.get("pretrained.heads_first", usual.heads_first, share),
+          .freezes_statistics = settings.get("pretrained.frozen_statistics", usual.freezes_statistics)};
+}
+
+OptimiserSettings with_pretrained_groups(OptimiserSettings optimiser, const PretrainedSettings& pretrained,
+                                         const std::vector<StateDeclaration>& states) {
+  std::map<double, std::set<std::string>> by_factor;
+  for (const StateDeclaration& state : states) {
+    const auto has_it = [&](const ParameterGroup& group) { return group.parameters.contains(state.name); };
+    if (!state.depth || std::ranges::any_of(optimiser.groups, has_it)) {
+      continue;
+    }
+    const double stairs_below = rate_stairs - 1 - std::floor(*state.depth * rate_stairs);
+    const double factor =
+        pretrained.rate_factor * std::pow(pretrained.layer_decay, stairs_below / (rate_stairs - 1));
+    if (*state.depth < pretrained.frozen_layers) {
+      optimiser.fixed.insert(state.name);
+    } else if (factor != 1 || pretrained.heads_first > 0) {
+      by_factor[factor].insert(state.name);
+    }
+  }
+  for (auto& [factor, parameters] : by_factor) {
+    // With a dot, which the name of no group in a manifest has.
+    optimiser.groups.push_back({.name = "pretrained." + std::to_string(optimiser.groups.size()),
+                                .parameters = std::move(parameters),
+                                .rate_factor = factor,
+                                .weight_decay = optimiser.weight_decay,
+                                .frozen_share = pretrained.heads_first});
+  }
+  return optimiser;
+}
+
+}  // namespace sidelight
