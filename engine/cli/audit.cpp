@@ -19,7 +19,8 @@ void audit_command(const RunFolder& run, const DeviceArguments& device) {
                      run.folder.string());
   }
   session.load_model(run);
-  const Plan plan = plan_features(session.experiment, session.compute);
+  // The lens has been told that every side image is clean, and would hide those that are not.
+  const Plan plan = plan_plain_features(session.experiment, session.compute);
   check_plan_once(plan);
   Executor encoder(plan, session.states);
   const int threads = session.compute.threads;

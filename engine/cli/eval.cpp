@@ -29,7 +29,7 @@ std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const 
   Session session(std::move(manifest), device);
   const Experiment& experiment = session.experiment;
   if (has_additions) {
-    run.need_same_training(experiment, "`eval` can change only the evaluations and their sets");
+    run.need_same_training(experiment, "`eval` can change only the evaluations, their sets and the lens");
   }
   const std::set<std::string> changed =
       has_additions ? outdated_evaluations(run, experiment) : std::set<std::string>();
@@ -44,7 +44,9 @@ std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const 
 
   const RunLock lock(run.folder);
   const bool has_results = fs::exists(run.results());
-  const Results earlier = has_results && !changed.empty() ? read_results(run.results()) : Results();
+  // One lens serves all evaluations, and must avoid the images of each, so they are made anew together.
+  const bool keeps_others = has_results && !changed.empty() && !experiment.lens && !fs::exists(run.lens());
+  const Results earlier = keeps_others ? read_results(run.results()) : Results();
   const Scoring scoring(session, position, choose_evaluations(experiment, changed, earlier), earlier);
   // `train` may have been killed between the last checkpoint and the encoder.
   if (!has_results) {
@@ -60,8 +62,7 @@ std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const 
 void eval_run_command(const RunFolder& run, const ManifestArguments& more, const DeviceArguments& device) {
   Manifest manifest = run.read_manifest();
   if (!more.file.empty()) {
-    Manifest added = load_manifest(more.file);
-    keep_revision(added, manifest);
+    Manifest added = run.continuing(load_manifest(more.file));
     // The manifest that the run was trained from says all of it again, and in the user's own terms.
     if (added.entries.contains("method.plugin") && added.entries.contains("data.main")) {
       manifest = keeping_other_evaluations(std::move(added), manifest);
@@ -72,7 +73,7 @@ void eval_run_command(const RunFolder& run, const ManifestArguments& more, const
   apply_overrides(manifest, more.overrides);
   const bool has_additions = !more.file.empty() || !more.overrides.empty();
   if (const std::optional<Results> results = score_run(std::move(manifest), run, device, has_additions)) {
-    print_results(*results);
+    print_results(*results, run);
     say("The classifiers and predictions are in {}, and the report is {}", run.evaluations().string(),
         run.report().string());
   }

@@ -12,11 +12,11 @@ namespace {
 /// Without a main set, the first evaluation's fit set says what the images are like.
 void supply_main_set(Manifest& manifest) {
   Settings settings(manifest);
-  const std::string first = "eval." + settings.tables_in("eval")[0];
-  const std::string table = "data." + settings.get<std::string>(first + ".fit", "main");
-  if (settings.find("data.main") != nullptr) {
+  if (settings.find("data.main") != nullptr || settings.tables_in("eval").empty()) {
     return;
   }
+  const std::string first = "eval." + settings.tables_in("eval")[0];
+  const std::string table = "data." + settings.get<std::string>(first + ".fit", "main");
   for (const auto& [key, entry] : settings.manifest().entries) {
     if (key == table || key.starts_with(table + ".")) {
       manifest.entries.emplace("data.main" + key.substr(table.size()), entry);
@@ -35,10 +35,11 @@ Manifest without_training(Manifest manifest) {
         "encoder.weights",
         "is required, since `eval` scores a manifest's pretrained weights; to score a run, give its folder");
   }
-  if (settings.tables_in("eval").empty()) {
+  if (settings.tables_in("eval").empty() && settings.find("lens") == nullptr) {
     settings.refuse("eval", "has no evaluation; add a table such as [eval.NAME] with `fit` and `score`");
   }
-  for (const char* key : {"method", "regularizer", "components", "optimiser", "data.main.class_count"}) {
+  for (const char* key :
+       {"method", "regularizer", "components", "optimiser", "pretrained", "data.main.class_count"}) {
     erase_entry(manifest, key);
   }
   for (const std::string& key : settings.keys_in("views")) {
@@ -60,7 +61,7 @@ void eval_weights_command(const ManifestArguments& manifest, const fs::path& out
   const RunFolder run{out};
   Manifest wanted = without_training(manifest.load());
   if (!out.empty() && fs::exists(run.results())) {
-    wanted = keeping_other_evaluations(std::move(wanted), run.read_manifest());
+    wanted = run.continuing(keeping_other_evaluations(std::move(wanted), run.read_manifest()));
   }
   Session session(std::move(wanted), device);
   const Experiment& experiment = session.experiment;

@@ -13,7 +13,8 @@ void refuse_files_of_runs(const RunFolder& run, const fs::path& out) {
   const RunFolder far_above{above.folder.parent_path().parent_path()};
   std::vector<fs::path> kept;
   if (fs::exists(above.manifest())) {
-    kept = {above.checkpoint(), above.previous_checkpoint(), above.next_checkpoint(), above.encoder()};
+    kept = {above.checkpoint(), above.previous_checkpoint(), above.next_checkpoint(), above.encoder(),
+            above.lens()};
   }
   if (fs::exists(far_above.manifest())) {
     kept.push_back(far_above.classifier(above.folder.filename()));
@@ -44,6 +45,7 @@ void export_command(const RunFolder& run, const std::string& classifier, const f
   create_folder(fs::absolute(out).parent_path());
 
   if (out.extension() == ".onnx") {
+    session.load_lens(run);
     write_onnx(out, session.experiment, session.compute, session.states, saved ? &*saved : nullptr);
     const View& view = session.experiment.views[0];
     const ImageShape shape = session.experiment.data.shape();
@@ -61,6 +63,9 @@ void export_command(const RunFolder& run, const std::string& classifier, const f
   write_encoder(out, session.experiment, session.states, position.step);
   say("Wrote the {}encoder to {}. Its metadata give the size, mean and std of its input.",
       saved ? "fine-tuned " : "", out.string());
+  if (session.experiment.lens) {
+    say("It is the encoder alone; an export to .onnx has the lens too.");
+  }
 }
 
 }  // namespace sidelight

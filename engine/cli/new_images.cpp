@@ -130,6 +130,7 @@ NewImages::NewImages(const ImageArguments& given, const DeviceArguments& device)
   session.experiment.data.open(set_);
   print_warnings(session.experiment.data.check(set_));
   session.load_model(given.run);
+  session.load_lens(given.run);
 }
 
 Encoded NewImages::encode() const {

@@ -4,6 +4,7 @@
 
 #include "base/console.hpp"
 #include "base/text.hpp"
+#include "eval/lens/lens_file.hpp"
 #include "report/page/encoder_views.hpp"
 #include "report/page/page.hpp"
 #include "report/page/verdict.hpp"
@@ -24,6 +25,27 @@ void save_evaluation(const RunFolder& run, const Evaluation& evaluation) {
   }
 }
 
+/// A classifier of the earlier lens would take the new one's features and give wrong answers, so those go
+/// first.
+void replace_lens(const RunFolder& run, const Scoring& scoring) {
+  if (fs::exists(run.lens())) {
+    for (const Evaluation& evaluation : scoring.evaluations) {
+      fs::remove(run.classifier(evaluation.result.name));
+    }
+  }
+  if (scoring.features.lens.empty()) {
+    fs::remove(run.lens());
+  } else {
+    write_lens(run.lens(), scoring.features.lens);
+  }
+}
+
+void print_each(const std::vector<Verdict>& verdicts) {
+  for (const Verdict& verdict : verdicts) {
+    say("{}. {}", verdict.headline, verdict.detail);
+  }
+}
+
 void note_missing_pictures(Subject& subject, const std::string& reason) {
   subject.missing_pictures = "There are no pictures: " + reason;
   remark("warning: the report has no pictures of {}: {}", subject.name, reason);
@@ -33,10 +55,11 @@ void note_missing_pictures(Subject& subject, const std::string& reason) {
 
 Scoring::Scoring(const Session& session, const RunPosition& position,
                  const std::vector<EvaluationSettings>& wanted, const Results& earlier)
-    : evaluations(evaluate(session.experiment, wanted, session.compute, session.states)) {
+    : Evaluated(evaluate(session.experiment, wanted, session.compute, session.states)) {
   const Experiment& experiment = session.experiment;
   const auto images = static_cast<double>(position.step * experiment.train.batch.rows());
   results.images_per_s = position.seconds > 0 ? images / position.seconds : 0;
+  results.steps = position.step;
   for (const EvaluationSettings& settings : experiment.evaluations) {
     const auto fresh = std::ranges::find(wanted, settings.name, &EvaluationSettings::name);
     results.evaluations.push_back(fresh != wanted.end() ? evaluations[fresh - wanted.begin()].result
@@ -52,10 +75,12 @@ Scoring::Scoring(const Session& session, const RunPosition& position,
   }
 }
 
-void save_scoring(const Session& session, const RunFolder& run, const Scoring& scoring) {
+void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring) {
   std::vector<Subject> subjects{{.name = run_name(run.folder), .runs = {{run, scoring.results}}}};
-  add_pictures(subjects[0], session);
+  install_lens(scoring.features.lens, session.states, session.compute.real);
+  add_pictures(subjects[0], session, scoring.features.sets);
   run.list_unreadable(session.experiment.data);
+  replace_lens(run, scoring);
   for (const Evaluation& evaluation : scoring.evaluations) {
     save_evaluation(run, evaluation);
   }
@@ -114,9 +139,9 @@ Classifier load_classifier(const RunFolder& run, const std::string& evaluation) 
   return read_classifier(run.classifier(name));
 }
 
-void add_pictures(Subject& subject, const Session& session) {
+void add_pictures(Subject& subject, const Session& session, const std::map<std::string, Encoded>& known) {
   try {
-    subject.pictures = plot_encoder_views(session.experiment, session.compute, session.states);
+    subject.pictures = plot_encoder_views(session.experiment, session.compute, session.states, known);
     if (subject.pictures.empty()) {
       note_missing_pictures(subject, "its images are not on this machine.");
     }
@@ -130,6 +155,7 @@ void add_pictures(Subject& subject, const DeviceArguments& device) {
   try {
     Session session(run.read_manifest(), device, WeightsUse::none);
     session.load_model(run);
+    session.load_lens(run);
     add_pictures(subject, session);
   } catch (const InputError& reason) {
     note_missing_pictures(subject, reason.what());
@@ -142,19 +168,19 @@ std::string run_name(const fs::path& folder) {
   return fs::canonical(folder).filename().string();
 }
 
-void print_results(const Results& results) {
-  if (results.evaluations.empty()) {
-    say("The manifest has no [eval.NAME] table, so nothing was scored.");
-    return;
+void print_results(const Results& results, const RunFolder& run) {
+  say("{}", results.evaluations.empty() ? "The manifest has no [eval.NAME] table, so nothing was scored."
+                                        : format_table(score_table(results)));
+  if (run.folder.empty()) {
+    print_each(judge_scores({{.runs = {{run, results}}}}));
+  } else {
+    print_verdicts({{.name = run_name(run.folder), .runs = {{run, results}}}});
   }
-  say("{}", format_table(score_table(results)));
-  print_verdicts({{.runs = {{{}, results}}}});
 }
 
 void print_verdicts(const std::vector<Subject>& subjects) {
-  for (const Verdict& verdict : judge_scores(subjects)) {
-    say("{}. {}", verdict.headline, verdict.detail);
-  }
+  print_each(judge_training(subjects));
+  print_each(judge_scores(subjects));
 }
 
 }  // namespace sidelight

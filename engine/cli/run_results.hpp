@@ -6,12 +6,12 @@
 
 namespace sidelight {
 
-/// Runs the wanted evaluations, and takes the manifest's others from `earlier`. Writes nothing.
-struct Scoring {
+/// Fits any lens, runs the wanted evaluations, and takes the manifest's others from `earlier`. Writes
+/// nothing.
+struct Scoring : Evaluated {
   Scoring(const Session& session, const RunPosition& position, const std::vector<EvaluationSettings>& wanted,
           const Results& earlier = {});
 
-  std::vector<Evaluation> evaluations;
   Results results;
 };
 
@@ -20,15 +20,15 @@ std::set<std::string> outdated_evaluations(const RunFolder& run, const Experimen
 /// Adds the evaluations and sets that a run has been given since, so that their results stay.
 Manifest keeping_other_evaluations(Manifest manifest, const Manifest& stored);
 
-/// Writes the classifiers, the predictions, the report and, last, the results.
-void save_scoring(const Session& session, const RunFolder& run, const Scoring& scoring);
+/// Writes the lens, the classifiers, the predictions, the report and, last, the results.
+void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring);
 
 /// The classifier that an evaluation has saved; without a name, the first's. Throws InputError, with the
 /// names that there are, if the run has none.
 Classifier load_classifier(const RunFolder& run, const std::string& evaluation);
 
 /// Draws the images and what the loaded encoder makes of them, or notes why it cannot.
-void add_pictures(Subject& subject, const Session& session);
+void add_pictures(Subject& subject, const Session& session, const std::map<std::string, Encoded>& known = {});
 
 /// The same from the first run's checkpoint.
 void add_pictures(Subject& subject, const DeviceArguments& device);
@@ -36,8 +36,8 @@ void add_pictures(Subject& subject, const DeviceArguments& device);
 /// The name of the folder itself, even if it is given as ".".
 std::string run_name(const fs::path& folder);
 
-/// The scores as a table, and the verdict on each evaluation.
-void print_results(const Results& results);
+/// The scores as a table, and the verdict on each evaluation. Given a finished run, also on its training.
+void print_results(const Results& results, const RunFolder& run = {});
 void print_verdicts(const std::vector<Subject>& subjects);
 
 }  // namespace sidelight

@@ -5,6 +5,8 @@
 
 #include "base/console.hpp"
 #include "base/text.hpp"
+#include "eval/features.hpp"
+#include "eval/lens/lens_file.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/load_backend.hpp"
 #include "train/run_checkpoints.hpp"
@@ -37,6 +39,19 @@ RunPosition Session::load_model(const RunFolder& run) {
            fs::exists(run.results()) ? "; remove its results.json, and `train` repeats the lost steps" : "");
   }
   return position;
+}
+
+void Session::load_lens(const RunFolder& run) {
+  if (!experiment.lens) {
+    return;
+  }
+  if (!fs::exists(run.lens())) {
+    throw InputError(
+        "{} does not exist, since a lens is fitted only when training ends; finish the run with `train`, or "
+        "write it with `eval`",
+        run.lens().string());
+  }
+  install_lens(read_lens_file(run.lens(), plan_features(experiment, compute).graph()), states, compute.real);
 }
 
 void print_warnings(const std::vector<std::string>& warnings) {

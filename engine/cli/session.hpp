@@ -30,6 +30,8 @@ class Session {
 
   /// Loads the run's model into the states.
   RunPosition load_model(const RunFolder& run);
+  /// Loads its lens too, if the manifest has one.
+  void load_lens(const RunFolder& run);
 };
 
 void print_warnings(const std::vector<std::string>& warnings);

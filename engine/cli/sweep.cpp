@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/console.hpp"
 #include "base/stop_signal.hpp"
 #include "cli/commands.hpp"
@@ -21,19 +23,19 @@ RunFolder folder_of(const fs::path& out, const SweepCell& cell, int64_t seed) {
   return {out / cell.folder / fmt::format("seed-{}", seed)};
 }
 
-/// So that a wrong value shows now, and not after the runs before it.
-void check_cells(const SweepGrid& grid) {
-  for (const SweepCell& cell : grid.cells) {
-    try {
-      const Experiment experiment(cell.manifest, WeightsUse::if_available);
-      check_training_data(experiment);
-      if (experiment.evaluations.empty()) {
-        experiment.settings().refuse(
-            "eval", "has no evaluation, so there would be nothing to compare; add [eval.NAME]");
-      }
-    } catch (const InputError& reason) {
-      throw InputError("in the sweep's runs of {}: {}", cell.title, reason.what());
+/// So that a wrong value shows now, and not after the runs before it. Returns the cell's steps.
+int64_t check_cell(const SweepCell& cell) {
+  try {
+    const Experiment experiment(cell.manifest, WeightsUse::if_available);
+    check_training_data(experiment);
+    if (experiment.evaluations.empty()) {
+      experiment.settings().refuse(
+          "eval", "has no evaluation, so there would be nothing to compare; add [eval.NAME]");
     }
+    const TrainSettings& train = experiment.train;
+    return train.total_steps(train.batch.steps_per_epoch(experiment.data.open("main")->size()));
+  } catch (const InputError& reason) {
+    throw InputError("in the sweep's runs of {}: {}", cell.title, reason.what());
   }
 }
 
@@ -43,10 +45,10 @@ void score_if_outdated(Manifest manifest, const RunFolder& run, const DeviceArgu
     return;
   }
   const Manifest stored = run.read_manifest();
-  keep_revision(manifest, stored);
+  manifest = run.continuing(std::move(manifest));
   const Experiment experiment(manifest);
   run.check_belongs_to(experiment);
-  if (!outdated_evaluations(run, experiment).empty()) {
+  if (!outdated_evaluations(run, experiment).empty() || run.has_another_lens(experiment)) {
     score_run(keeping_other_evaluations(std::move(manifest), stored), run, device, /*has_additions=*/true);
   }
 }
@@ -94,8 +96,10 @@ void need_own_files(const fs::path& table, const fs::path& report) {
 }  // namespace
 
 void sweep_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device) {
-  const SweepGrid grid = read_sweep(manifest.load());
-  check_cells(grid);
+  SweepGrid grid = read_sweep(manifest.load());
+  Integers steps(grid.cells.size());
+  std::ranges::transform(grid.cells, steps.begin(), check_cell);
+  equalise_steps(grid, steps);
   const fs::path table = out / "sweep.csv";
   const fs::path report = out / "report.html";
   need_own_files(table, report);

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/run_results.hpp"
 #include "eval/features.hpp"
+#include "eval/lens/lens_rows.hpp"
 #include "eval/monitor.hpp"
 #include "experiment/data_checks.hpp"
 #include "report/event_file.hpp"
@@ -22,13 +23,17 @@ namespace sidelight {
 namespace {
 
 /// Fails now on whatever would otherwise fail only in the evaluation, after all of the training. Returns the
-/// plan of the features.
+/// plan of the features that the monitor watches.
 Plan check_ahead(const Session& session) {
   check_training_data(session.experiment);
   print_warnings(check_data(session.experiment));
-  Plan features = plan_features(session.experiment, session.compute);
+  Plan features = plan_plain_features(session.experiment, session.compute);
   check_plan_once(features);
   print_warnings(survey_images(session.experiment, session.compute));
+  if (session.experiment.lens) {
+    check_plan_once(plan_features(session.experiment, session.compute));
+    choose_lens_rows(session.experiment, 1, session.compute.threads);
+  }
   return features;
 }
 
@@ -46,6 +51,9 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
          run.folder.string(), session.compute.backend.name(),
          ranks.count > 1 ? fmt::format("{} ranks of ", ranks.count) : "", session.compute.threads,
          session.compute.precision());
+  if (session.experiment.settings().manifest().defaults.contains("version")) {
+    remark("Another release began it, so it keeps the defaults in {}", run.manifest().string());
+  }
   ProgressDisplay display(position, session.experiment.train.batch.rows());
   std::optional<EventFile> events;
   trainer.train(options, [&](const StepMetrics& metrics, const RunPosition& now) {
@@ -67,6 +75,11 @@ Results results_of_finished(const RunFolder& run, const Session& session) {
                      folder);
   }
   say("{} is already finished; it was left as it is.", folder);
+  if (run.has_another_lens(session.experiment)) {
+    throw InputError(
+        "{0} was finished with other [lens] settings; `sidelight eval {0} --with MANIFEST` applies these",
+        folder);
+  }
   if (const std::set<std::string> outdated = outdated_evaluations(run, session.experiment);
       !outdated.empty()) {
     throw InputError(
@@ -143,7 +156,7 @@ void train_command(const ManifestArguments& manifest, const RunFolder& run, cons
   survive_until_stop_signals_are_caught();
   const DeviceArguments shared{device.device, threads_of_each_rank(device.threads, join_ranks())};
   if (const std::optional<Results> results = train_run(manifest.load(), run, shared, options)) {
-    print_results(*results);
+    print_results(*results, run);
     say("The encoder is {}, and the report {}", run.encoder().string(), run.report().string());
   }
 }

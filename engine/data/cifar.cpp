@@ -76,7 +76,8 @@ class Cifar : public ImageSet {
     std::string block;
     for (int64_t record = 0; record < records; ++record) {
       if (record % block_records == 0) {
-        block = file.read(record * record_bytes(), std::min(block_records, records - record) * record_bytes());
+        block =
+            file.read(record * record_bytes(), std::min(block_records, records - record) * record_bytes());
       }
       // CIFAR-100's fine label follows its coarse one.
       const uint8_t label = block[record % block_records * record_bytes() + label_bytes_ - 1];

@@ -39,22 +39,25 @@ Numbers column_of(const std::vector<Metrics>& rows, std::string_view metric) {
   return values;
 }
 
-/// One set of encoder weights. Each set of images goes through it once, however many evaluations use it.
+/// One plan of features, on one set of weights. Each set of images goes through it once for each lens,
+/// however many evaluations use it.
 class Judge {
  public:
-  Judge(const Experiment& experiment, const Compute& compute, const Plan& plan, const StateStore& states)
-      : experiment_(experiment), compute_(compute), plan_(plan), states_(states) {}
+  Judge(const Experiment& experiment, const Compute& compute, const Plan& plan, StateStore& states,
+        SetFeatures& features)
+      : experiment_(experiment), compute_(compute), plan_(plan), states_(states), features_(features) {}
 
-  Judgement judge(const EvaluationSettings& settings) {
+  /// `of_folds` is empty, or has the features through each fold's own lens.
+  Judgement judge(const EvaluationSettings& settings, std::span<const SetFeatures> of_folds = {}) {
     Classes classes = Classes::of_fit_set(*encode(settings.fit).images);
     const auto labelled = [&](const std::string& set) {
       return set.empty() ? Labelled() : Labelled{encode(set), classes.number(*encode(set).images)};
     };
-    const Labelled fit = labelled(settings.fit);
+    Labelled fit = labelled(settings.fit);
     const Labelled held_out = labelled(settings.score);
     // Later classes are no part of the scores.
     const Classes scored_classes = classes;
-    const Labelled validate = labelled(settings.validate);
+    Labelled validate = labelled(settings.validate);
     const auto task_for = [&](const Labelled& part) {
       return FitTask(settings, classes, part, validate.images ? &validate : nullptr, experiment_.seed);
     };
@@ -63,10 +66,17 @@ class Judge {
 
     Judgement judgement;
     Evaluation& evaluation = judgement.evaluation;
+    install_lens(features_.lens, states_, compute_.real);
     Fitted fitted = fit_and_apply(task_for(fit), held_out);
     if (settings.folds > 0) {
-      evaluation.folds = assign_folds(groups, fit.truths, settings.folds);
+      evaluation.folds = assign_folds(*fit.images, settings.folds);
       for (int64_t fold = 0; fold < settings.folds; ++fold) {
+        if (!of_folds.empty()) {
+          const SetFeatures& own = of_folds[fold];
+          install_lens(own.lens, states_, compute_.real);
+          fit.features = own.sets.at(settings.fit).features;
+          validate.features = validate.images ? own.sets.at(settings.validate).features : Matrix();
+        }
         const Integers rows = fold_rows(evaluation.folds, fold, /*is_inside=*/true);
         const Labelled rest = fit.part(fold_rows(evaluation.folds, fold, /*is_inside=*/false));
         if (!rows.empty()) {
@@ -164,31 +174,40 @@ class Judge {
   }
 
   const Encoded& encode(const std::string& set) {
-    if (!encoded_.contains(set)) {
+    if (!features_.sets.contains(set)) {
       UnreadableImages& reader = experiment_.data.unreadable(set);
       Executor encoder(plan_, states_);
       Matrix features = extract_features(encoder, reader, compute_.threads);
-      encoded_[set] = {reader.readable_part(), std::move(features)};
+      features_.sets[set] = {reader.readable_part(), std::move(features)};
     }
-    return encoded_.at(set);
+    return features_.sets.at(set);
   }
 
   const Experiment& experiment_;
   const Compute& compute_;
   const Plan& plan_;
-  const StateStore& states_;
-  std::map<std::string, Encoded> encoded_;
+  StateStore& states_;
+  SetFeatures& features_;
 };
 
-std::vector<Judgement> judge_all(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
-                                 const Compute& compute, const Plan& plan, const StateStore& states) {
-  Judge judge(experiment, compute, plan, states);
-  std::vector<Judgement> judgements;
-  judgements.reserve(wanted.size());
-  for (const EvaluationSettings& settings : wanted) {
-    judgements.push_back(judge.judge(settings));
+/// Nothing without resamples.
+std::optional<Interval> interval_of_gain(const Judgement& after, const Judgement& before) {
+  Numbers gains = after.resampled;
+  if (gains.empty() || gains.size() != before.resampled.size()) {
+    return std::nullopt;
   }
-  return judgements;
+  std::ranges::transform(gains, before.resampled, gains.begin(), std::minus());
+  return central_interval(gains);
+}
+
+/// Only what an evaluation reads, so that lenses can come and go without touching the run's own states.
+void copy_evaluated_states(const Experiment& experiment, const StateStore& from, StateStore& to) {
+  for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
+    to.write(state.name, from.read(state.name));
+  }
+  for (const std::string& name : experiment.normalisation.states()) {
+    to.write(name, from.read(name));
+  }
 }
 
 }  // namespace
@@ -205,38 +224,52 @@ std::map<std::string, std::string> digests_of(const EvaluationSettings& evaluati
   return digests;
 }
 
-std::vector<Evaluation> evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
-                                 const Compute& compute, const StateStore& states) {
+Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
+                   const Compute& compute, const StateStore& states) {
+  FittedLenses lenses = experiment.lens ? fit_lenses(experiment, compute, states) : FittedLenses();
   if (wanted.empty()) {
-    return {};
+    return {.features = std::move(lenses.of_run)};
   }
-  const Plan plan = plan_features(experiment, compute);
-  std::vector<Judgement> trained = judge_all(experiment, wanted, compute, plan, states);
+  const Plan plain_plan = plan_plain_features(experiment, compute);
+  const Plan run_plan = experiment.lens ? plan_features(experiment, compute) : plain_plan;
+  StateStore weights(compute.backend);
+  copy_evaluated_states(experiment, states, weights);
+
+  std::vector<Judgement> trained;
+  std::vector<Judgement> plain;
+  for (const EvaluationSettings& settings : wanted) {
+    trained.push_back(Judge(experiment, compute, run_plan, weights, lenses.of_run)
+                          .judge(settings, lenses.of_folds[settings.name]));
+    plain.push_back(experiment.lens
+                        ? Judge(experiment, compute, plain_plan, weights, lenses.plain).judge(settings)
+                        : trained.back());
+  }
   // Without a method the weights are still the starting ones.
-  std::vector<Judgement> untrained = trained;
+  std::vector<Judgement> untrained = plain;
   if (experiment.model.has_method()) {
-    StateStore starting_states(compute.backend);
-    experiment.initialise(starting_states, compute.real);
-    for (const std::string& name : experiment.normalisation.states()) {
-      starting_states.write(name, states.read(name));
+    for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
+      weights.write(state.name, state.initial_value(experiment.seed, compute.real));
     }
-    untrained = judge_all(experiment, wanted, compute, plan, starting_states);
+    SetFeatures at_start;
+    std::ranges::transform(wanted, untrained.begin(), [&](const EvaluationSettings& settings) {
+      return Judge(experiment, compute, plain_plan, weights, at_start).judge(settings);
+    });
   }
 
-  std::vector<Evaluation> evaluations;
+  Evaluated evaluated{.features = std::move(lenses.of_run)};
   for (size_t index = 0; index < wanted.size(); ++index) {
     EvaluationResult& result = trained[index].evaluation.result;
     result.untrained = untrained[index].evaluation.result.trained;
+    result.gain_interval = interval_of_gain(plain[index], untrained[index]);
+    if (experiment.lens) {
+      result.plain = plain[index].evaluation.result.trained;
+      result.lens_gain_interval = interval_of_gain(trained[index], plain[index]);
+    }
     result.digests = digests_of(wanted[index], experiment.data);
     result.warnings = doubts_about(experiment, wanted[index]);
-    Numbers gains = trained[index].resampled;
-    if (!gains.empty() && gains.size() == untrained[index].resampled.size()) {
-      std::ranges::transform(gains, untrained[index].resampled, gains.begin(), std::minus());
-      result.gain_interval = central_interval(gains);
-    }
-    evaluations.push_back(std::move(trained[index].evaluation));
+    evaluated.evaluations.push_back(std::move(trained[index].evaluation));
   }
-  return evaluations;
+  return evaluated;
 }
 
 }  // namespace sidelight

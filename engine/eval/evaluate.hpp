@@ -2,6 +2,7 @@
 
 #include "eval/bootstrap.hpp"
 #include "eval/classifier_file.hpp"
+#include "eval/lens/fitted_lenses.hpp"
 #include "eval/targets.hpp"
 
 namespace sidelight {
@@ -22,6 +23,9 @@ struct Scores {
 /// By classifier: "linear", "knn" and perhaps "finetuned".
 using EncoderScores = std::map<std::string, Scores>;
 
+/// What a classifier was given. Only a run with a lens has `plain` scores.
+enum class Features { of_run, plain, untrained };
+
 struct EvaluationResult {
   std::string name;
   std::vector<std::string> classes;
@@ -34,17 +38,30 @@ struct EvaluationResult {
   std::map<std::string, std::string> digests;
   /// Why the scores may mislead.
   std::vector<std::string> warnings;
+  /// Through the lens, if there is one.
   EncoderScores trained;
-  /// The same encoder at its starting weights, to which a short run can lose.
+  /// The same encoder without the lens. Empty if there is none.
+  EncoderScores plain;
+  /// The same encoder at its starting weights, to which a short run can lose. It never has the lens.
   EncoderScores untrained;
-  /// Of the leading classifier's metric, trained less untrained, on the same resamples.
+  /// Of gain() and lens_gain(), from the same resamples on both sides.
   std::optional<Interval> gain_interval;
+  std::optional<Interval> lens_gain_interval;
+
+  bool has_lens() const { return !plain.empty(); }
+  const EncoderScores& scores_of(Features features) const {
+    const bool is_plain = features == Features::plain && has_lens();
+    return features == Features::untrained ? untrained : is_plain ? plain : trained;
+  }
 
   /// The classifier that is saved.
   const char* leading_classifier() const { return trained.contains("finetuned") ? "finetuned" : "linear"; }
   double leading_score(const EncoderScores& scores) const {
     return scores.at(leading_classifier()).metrics[metric];
   }
+  /// What training has added to the leading score, and what the lens adds to that.
+  double gain() const { return leading_score(scores_of(Features::plain)) - leading_score(untrained); }
+  double lens_gain() const { return leading_score(trained) - leading_score(scores_of(Features::plain)); }
 };
 
 struct Evaluation {
@@ -60,8 +77,14 @@ struct Evaluation {
 /// For EvaluationResult::digests, of the sets that are present.
 std::map<std::string, std::string> digests_of(const EvaluationSettings& evaluation, const DataSets& data);
 
+struct Evaluated {
+  std::vector<Evaluation> evaluations;
+  /// The run's lens, which is fitted along with them, and its features of the sets that they have used.
+  SetFeatures features;
+};
+
 /// Throws Interrupted at a stop signal.
-std::vector<Evaluation> evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
-                                 const Compute& compute, const StateStore& states);
+Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
+                   const Compute& compute, const StateStore& states);
 
 }  // namespace sidelight

@@ -6,6 +6,7 @@
 #include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
 #include "data/image_part.hpp"
+#include "eval/lens/lens.hpp"
 
 namespace sidelight {
 
@@ -40,14 +41,22 @@ Matrix unit_rows(Matrix matrix) {
 
 namespace {
 
-Plan plan_features_of(int64_t rows, const Experiment& experiment, const Compute& compute) {
+Integers sample_rows(int64_t size, int64_t count) {
+  Integers chosen = Random(0, "sample").permutation(size);
+  chosen.resize(std::min(count, size));
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+Plan plan_with_rows(int64_t rows, const Experiment& experiment, const Compute& compute,
+                    const TraceOutputs& trace) {
   View view = experiment.views[0];
   view.interpolation = "bilinear";
 
   Tracer tracer(compute.real);
   const Tensor images = trace_view(tracer, images_type(rows, experiment.data.shape()), 0, view,
                                    experiment.normalisation.is_clipped());
-  tracer.output("features", experiment.model.trace_features(tracer, images, Model::Mode::evaluation));
+  trace(tracer, images);
   for (const auto& [name, use] : tracer.graph().states) {
     if (use.is_written()) {
       throw InputError("the encoder changes its state {} in an evaluation; it may do so only in training",
@@ -59,9 +68,18 @@ Plan plan_features_of(int64_t rows, const Experiment& experiment, const Compute&
 
 }  // namespace
 
-Plan plan_features(const Experiment& experiment, const Compute& compute) {
+Tensor trace_run_features(Tracer& tracer, const Experiment& experiment, const Tensor& images,
+                          Model::Mode mode) {
+  if (!experiment.lens) {
+    return experiment.model.trace_features(tracer, images, mode);
+  }
+  return trace_lens(tracer, trace_levels(tracer, experiment.model, images, mode),
+                    experiment.lens->has_finder);
+}
+
+Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace) {
   for (int64_t rows = std::min<int64_t>(experiment.train.batch.rows(), 256);; rows /= 2) {
-    Plan plan = plan_features_of(rows, experiment, compute);
+    Plan plan = plan_with_rows(rows, experiment, compute, trace);
     // The optimiser's state may still be on the device.
     if (plan.memory().arena_bytes <= compute.memory_limit / 2 || rows < 4) {
       return plan;
@@ -69,53 +87,71 @@ Plan plan_features(const Experiment& experiment, const Compute& compute) {
   }
 }
 
-Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw) {
+Plan plan_features(const Experiment& experiment, const Compute& compute) {
+  return plan_on_whole_images(experiment, compute, [&](Tracer& tracer, const Tensor& images) {
+    tracer.output("features", trace_run_features(tracer, experiment, images, Model::Mode::evaluation));
+  });
+}
+
+Plan plan_plain_features(const Experiment& experiment, const Compute& compute) {
+  return plan_on_whole_images(experiment, compute, [&](Tracer& tracer, const Tensor& images) {
+    tracer.output("features", experiment.model.trace_features(tracer, images, Model::Mode::evaluation));
+  });
+}
+
+void encode_batches(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw,
+                    const std::function<void(int64_t first, const Integers& rows)>& use) {
   const ImageSet& images = reader.set();
   const Graph& graph = encoder.plan().graph();
   const Shape& batch_shape = graph.types[graph.outputs.at("features")].shape;
   const int64_t rows = batch_shape[0];
+  const int64_t width = batch_shape[1];
   const ImageShape shape = images.shape();
 
   HostTensor draws(draws_type(rows));
   std::ranges::fill(draws.as<AugmentDraw>(), whole_image(shape));
-
-  Matrix features{.columns = batch_shape[1]};
-  features.values.reserve(images.size() * features.columns);
   HostTensor batch(images_type(rows, shape));
-  std::vector<char> is_read(rows);
   for (int64_t first = 0; first < images.size(); first += rows) {
     throw_if_stop_requested();
     // The rest of the last batch keeps earlier images, whose features are dropped.
-    const int64_t count = std::min(rows, images.size() - first);
-    for_each_index(count, threads, [&](int64_t row) {
-      is_read[row] =
-          reader.try_read(first + row, batch.as<uint8_t>().subspan(row * shape.bytes(), shape.bytes())) ? 1
-                                                                                                        : 0;
+    Integers readable(std::min(rows, images.size() - first));
+    for_each_index(std::ssize(readable), threads, [&](int64_t row) {
+      const std::span pixels = batch.as<uint8_t>().subspan(row * shape.bytes(), shape.bytes());
+      readable[row] = reader.try_read(first + row, pixels) ? row : -1;
     });
-    for (int64_t row = 0; row < count && draw; ++row) {
+    for (int64_t row = 0; row < std::ssize(readable) && draw; ++row) {
       draws.as<AugmentDraw>()[row] = draw(first + row);
     }
+    std::erase(readable, -1);
     encoder.set_input(draws_input(0), draws);
     encoder.set_input(images_input(), batch);
     encoder.run();
-    const HostTensor output = encoder.output("features").converted_to(DType::f32);
-    for (int64_t row = 0; row < count; ++row) {
-      if (is_read[row] != 0) {
-        const auto values = output.as<float>().subspan(row * features.columns, features.columns);
-        features.values.insert(features.values.end(), values.begin(), values.end());
-        ++features.rows;
+    const HostTensor features = encoder.output("features").converted_to(DType::f32);
+    for (const int64_t row : readable) {
+      if (!std::ranges::all_of(features.as<float>().subspan(row * width, width),
+                               [](float value) { return std::isfinite(value); })) {
+        throw Diverged(
+            "the encoder's features for {} are not finite, so training has diverged; lower "
+            "optimiser.learning_rate",
+            images.name(first + row));
       }
     }
+    use(first, readable);
   }
+}
 
-  const auto fault =
-      std::ranges::find_if_not(features.values, [](float value) { return std::isfinite(value); });
-  if (fault != features.values.end()) {
-    throw Diverged(
-        "the encoder's features for {} are not finite, so training has diverged; lower "
-        "optimiser.learning_rate",
-        reader.readable_part()->name((fault - features.values.begin()) / features.columns));
-  }
+Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw) {
+  const Graph& graph = encoder.plan().graph();
+  Matrix features{.columns = graph.types[graph.outputs.at("features")].shape[1]};
+  features.values.reserve(reader.set().size() * features.columns);
+  encode_batches(encoder, reader, threads, draw, [&](int64_t /*first*/, const Integers& rows) {
+    const HostTensor output = encoder.output("features").converted_to(DType::f32);
+    for (const int64_t row : rows) {
+      const auto values = output.as<float>().subspan(row * features.columns, features.columns);
+      features.values.insert(features.values.end(), values.begin(), values.end());
+      ++features.rows;
+    }
+  });
   return features;
 }
 
@@ -129,11 +165,13 @@ Encoded Encoded::select(const Integers& rows) const {
   return {select_images(images, rows), features.select(rows)};
 }
 
+Encoded Encoded::sample(int64_t count) const {
+  return select(sample_rows(features.rows, count));
+}
+
 std::shared_ptr<const ImageSet> sample_images(UnreadableImages& reader, int64_t count, int threads) {
   const ImageSet& set = reader.set();
-  Integers chosen = Random(0, "sample").permutation(set.size());
-  chosen.resize(std::min(count, set.size()));
-  std::ranges::sort(chosen);
+  Integers chosen = sample_rows(set.size(), count);
   for_each_index(std::ssize(chosen), threads, [&](int64_t place) {
     std::vector<uint8_t> pixels(set.shape().bytes());
     if (!reader.try_read(chosen[place], pixels)) {

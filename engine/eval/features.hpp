@@ -28,11 +28,26 @@ struct Matrix {
 /// Scales each row to length 1.
 Matrix unit_rows(Matrix matrix);
 
-/// The frozen encoder on whole, unaugmented images at the size of the first view.
+/// What a run gives for normalised images: the encoder's features, through the lens if there is one.
+Tensor trace_run_features(Tracer& tracer, const Experiment& experiment, const Tensor& images,
+                          Model::Mode mode);
+
+/// Traces the outputs of a plan from normalised images.
+using TraceOutputs = std::function<void(Tracer& tracer, const Tensor& images)>;
+/// On whole, unaugmented images at the size of the first view, in batches that fit the memory.
+Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace);
+/// Such a plan of trace_run_features.
 Plan plan_features(const Experiment& experiment, const Compute& compute);
+/// The same without the lens.
+Plan plan_plain_features(const Experiment& experiment, const Compute& compute);
 
 /// How the image of that index is augmented. If empty, images stay whole.
 using DrawFor = std::function<AugmentDraw(int64_t index)>;
+
+/// Runs such a plan on each batch of a set. Then `use` gets the index of the batch's first image, and the
+/// rows of the batch that hold a readable one. Throws Diverged if their `features` are not finite.
+void encode_batches(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw,
+                    const std::function<void(int64_t first, const Integers& rows)>& use);
 
 /// The features of each image that is in `reader.readable_part()` afterwards, from an executor of
 /// plan_features.
@@ -48,6 +63,8 @@ struct Encoded {
   Matrix features;
 
   Encoded select(const Integers& rows) const;
+  /// Those that sample_images() would choose.
+  Encoded sample(int64_t count) const;
 };
 
 /// At most `count` of a set's readable images, always the same ones, in their order.

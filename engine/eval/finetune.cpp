@@ -59,7 +59,8 @@ FinetunedEncoder::FinetunedEncoder(const FitTask& task, const Experiment& experi
   for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
     states_.write(state.name, start.read(state.name));
   }
-  for (const std::string& name : experiment.normalisation.states()) {
+  // The normalisation and any lens, which stay as they are.
+  for (const auto& [name, use] : features.graph().states) {
     states_.write(name, start.read(name));
   }
   head_.write_states(states_, compute.real);
@@ -85,7 +86,7 @@ Plan FinetunedEncoder::plan_step(const OptimiserSettings& optimiser, int64_t row
   Tracer tracer(compute_.real);
   const Tensor images = trace_view(tracer, images_type(rows, experiment_.data.shape()), 0, view,
                                    experiment_.normalisation.is_clipped());
-  const Tensor features = experiment_.model.trace_features(tracer, images, Model::Mode::training);
+  const Tensor features = trace_run_features(tracer, experiment_, images, Model::Mode::training);
   const Tensor loss = task_.trace_loss(tracer, head_.trace_logits(tracer, features));
   tracer.output("loss", loss);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/random.hpp"
+#include "experiment/held_out_rows.hpp"
 
 namespace sidelight {
 
@@ -47,6 +48,10 @@ Integers assign_folds(const Integers& groups, const Truths& truths, int64_t fold
     }
   }
   return select_items(fold_of_group, groups);
+}
+
+Integers assign_folds(const ImageSet& images, int64_t folds) {
+  return assign_folds(number_groups(images), Classes::of_fit_set(images).number(images), folds);
 }
 
 Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside) {

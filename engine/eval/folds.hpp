@@ -7,6 +7,8 @@ namespace sidelight {
 /// For each image, its fold. A group stays whole, and each fold gets about the same share of each class.
 /// The folds are the same in every run. `groups` numbers each image's from 0 on.
 Integers assign_folds(const Integers& groups, const Truths& truths, int64_t folds);
+/// The same by a set's own groups and labels.
+Integers assign_folds(const ImageSet& images, int64_t folds);
 
 /// The images in that fold, or those outside it.
 Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside);

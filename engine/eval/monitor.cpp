@@ -23,7 +23,7 @@ double sample_knn(const EvaluationSettings& evaluation,
   const std::string& watched = evaluation.validate.empty() ? evaluation.score : evaluation.validate;
   Labelled queries;
   if (watched.empty()) {
-    const Integers folds = assign_folds(number_groups(*bank.images), bank.truths, evaluation.folds);
+    const Integers folds = assign_folds(*bank.images, evaluation.folds);
     queries = bank.part(fold_rows(folds, 0, /*is_inside=*/true));
     bank = bank.part(fold_rows(folds, 0, /*is_inside=*/false));
   } else {

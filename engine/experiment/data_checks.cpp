@@ -135,7 +135,8 @@ Warnings find_copies(const Experiment& experiment, const std::map<std::string, s
     }
     const auto scored = experiment.data.open(scored_name);
     const auto other = experiment.data.open(other_name);
-    auto copies = find_shared({*scored, hashes.at(scored_name)}, {*other, hashes.at(other_name)})[Tie::pixels];
+    auto copies =
+        find_shared({*scored, hashes.at(scored_name)}, {*other, hashes.at(other_name)})[Tie::pixels];
     std::erase_if(copies,
                   [&](const auto& copy) { return scored->origin(copy.first) == other->origin(copy.second); });
     if (!copies.empty()) {

@@ -93,8 +93,8 @@ void DataSets::read_main_format(const std::optional<Integers>& usual_size) {
   const std::optional<NaturalFormat> files = is_written_out("main") ? std::nullopt : look_at_files("main");
   is_size_assumed_ = !files && !usual_size && settings_.find("data.main.size") == nullptr;
   const ImageShape natural = files ? files->shape : assumed_shape;
-  const Integers size =
-      read_size(settings_, "data.main.size", usual_size ? ImageShape{(*usual_size)[0], (*usual_size)[1]} : natural);
+  const Integers size = read_size(settings_, "data.main.size",
+                                  usual_size ? ImageShape{(*usual_size)[0], (*usual_size)[1]} : natural);
   format_ = read_pixel_format(settings_, "data.main", files.value_or(NaturalFormat{assumed_shape}));
   format_.shape.height = size[0];
   format_.shape.width = size[1];

@@ -58,7 +58,8 @@ BatchLayout read_batch(Settings& settings, const DataSets& data) {
 TrainSettings read_train(Settings& settings, const DataSets& data) {
   settings.discard_older("train", "epochs", {"steps"});
   return {
-      .epochs = settings.get<int64_t>("train.epochs", continues_from_weights(settings) ? 10 : 100, sl::between(1, 1e7)),
+      .epochs = settings.get<int64_t>("train.epochs", continues_from_weights(settings) ? 10 : 100,
+                                      sl::between(1, 1e7)),
       .steps = settings.get<int64_t>("train.steps", 0, sl::between(0, 1e12)),
       .batch = read_batch(settings, data),
       .precision =
@@ -114,7 +115,8 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       normalisation(settings_, data.shape(), weights),
       pretrained(read_pretrained(settings_, model.views(), weights.normalisation(data.shape()).has_value())),
       views(read_views(settings_, model.views(), sources)),
-      optimiser(with_pretrained_groups(read_optimiser(settings_, model.states()), pretrained, model.states())),
+      optimiser(
+          with_pretrained_groups(read_optimiser(settings_, model.states()), pretrained, model.states())),
       evaluations(read_evaluations(settings_, data)),
       monitor(read_monitor(settings_, train.epochs)),
       lens(read_lens(settings_, data)) {

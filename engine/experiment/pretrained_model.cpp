@@ -98,7 +98,8 @@ ChannelStatistics preprocessor_statistics(const Description& preprocessor) {
   return statistics;
 }
 
-std::optional<ChannelStatistics> find_normalisation(const Description& model, const Description& preprocessor) {
+std::optional<ChannelStatistics> find_normalisation(const Description& model,
+                                                    const Description& preprocessor) {
   for (const std::string prefix : {"pretrained_cfg.", ""}) {
     if (model.values.contains(prefix + "mean") || model.values.contains(prefix + "std")) {
       return model.statistics(prefix + "mean", prefix + "std");
@@ -141,7 +142,8 @@ PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion&
     description = {*config, read_model_config(*config)};
   }
   // Only transformers has this file, and its config has no statistics. So the hub is not asked in vain.
-  const bool has_statistics = description.values.contains("mean") || description.values.contains("pretrained_cfg.mean");
+  const bool has_statistics =
+      description.values.contains("mean") || description.values.contains("pretrained_cfg.mean");
   if (const auto companion = has_statistics ? std::nullopt : find_companion("preprocessor_config.json")) {
     preprocessor = {*companion, read_model_config(*companion)};
   }

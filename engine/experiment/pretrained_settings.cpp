@@ -53,7 +53,8 @@ PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDec
   const Attributes share = sl::between(0, 1);
   return {.rate_factor = settings.get("pretrained.rate_factor", usual.rate_factor, sl::at_least(0)),
           .layer_decay = settings.get("pretrained.layer_decay", usual.layer_decay, share),
-          .frozen_layers = settings.get("pretrained.frozen_layers", usual.frozen_layers, {{"min", 0}, {"below", 1}}),
+          .frozen_layers =
+              settings.get("pretrained.frozen_layers", usual.frozen_layers, {{"min", 0}, {"below", 1}}),
           .heads_first = settings.get("pretrained.heads_first", usual.heads_first, share),
           .freezes_statistics = settings.get("pretrained.frozen_statistics", usual.freezes_statistics)};
 }

@@ -19,8 +19,8 @@ struct PretrainedSettings {
   bool freezes_statistics = false;
 };
 
-/// Reads nothing unless a method trains from `encoder.weights`. `are_images_familiar` says whether they are of
-/// the kind that the weights were trained on.
+/// Reads nothing unless a method trains from `encoder.weights`. `are_images_familiar` says whether they are
+/// of the kind that the weights were trained on.
 PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDeclaration>& views,
                                    bool are_images_familiar);
 

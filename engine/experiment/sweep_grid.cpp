@@ -178,4 +178,26 @@ SweepGrid read_sweep(Manifest manifest) {
   return grid;
 }
 
+void equalise_steps(SweepGrid& grid, const sl::Integers& steps) {
+  std::map<std::vector<std::string>, std::vector<size_t>> alike;
+  for (size_t cell = 0; cell < grid.cells.size(); ++cell) {
+    std::vector<std::string> values;
+    for (size_t axis = 0; axis < grid.keys.size(); ++axis) {
+      const std::string& key = grid.keys[axis];
+      if (key != variant_key && !key.starts_with("data.side.") && !key.starts_with("regularizer.")) {
+        values.push_back(grid.cells[cell].values[axis]);
+      }
+    }
+    alike[values].push_back(cell);
+  }
+  for (const auto& [values, cells] : alike) {
+    const int64_t most = steps[std::ranges::max(cells, {}, [&](size_t cell) { return steps[cell]; })];
+    for (const size_t cell : cells) {
+      if (steps[cell] < most) {
+        grid.cells[cell].manifest.defaults.insert_or_assign("train.steps", most);
+      }
+    }
+  }
+}
+
 }  // namespace sidelight

@@ -26,4 +26,8 @@ struct SweepGrid {
 /// A manifest that varies nothing but the seed gives the three variants.
 SweepGrid read_sweep(Manifest manifest);
 
+/// Side rows take the place of main ones, so an epoch with them has more steps. This gives cells that differ
+/// only in their side set and regularizers the most steps that any of them has. `steps` has each cell's own.
+void equalise_steps(SweepGrid& grid, const sl::Integers& steps);
+
 }  // namespace sidelight

@@ -18,7 +18,7 @@ Graph trace_model(int64_t batch, const Experiment& experiment, DType real, const
   const Tensor images = tracer.input(input_name, Shape{batch, view.height, view.width, channels});
   const NormalisationTensors normalisation(tracer, channels, "", experiment.normalisation.is_clipped());
   const Tensor normalised = normalisation.clip((images - normalisation.mean) / normalisation.deviation);
-  const Tensor features = experiment.model.trace_features(tracer, normalised, Model::Mode::evaluation);
+  const Tensor features = trace_run_features(tracer, experiment, normalised, Model::Mode::evaluation);
   tracer.output("features", features);
   if (classifier != nullptr) {
     classifier->need_width(features.size(1));

@@ -42,7 +42,7 @@ void prefer_encoder_optimiser(const PluginInstance& encoder, Settings& settings)
 
 void create_plugins(PluginHost& host) {
   Settings& settings = host.settings;
-  settings.required_text("encoder.plugin");
+  host.encoder_plugin();
   if (settings.find("method") == nullptr && settings.find("encoder.weights") != nullptr) {
     host.create_encoder("encoder", {});
     host.views = {ViewDeclaration("first")};
@@ -194,9 +194,13 @@ std::map<std::string, double> Model::scheduled_values(const sl::Progress& progre
   return values;
 }
 
-StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook, bool freezes_statistics) const {
+StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook,
+                            bool freezes_statistics) const {
   need_method();
-  ActiveTrace trace{.tracer = tracer, .is_training = true, .freezes_statistics = freezes_statistics, .hook = std::move(hook)};
+  ActiveTrace trace{.tracer = tracer,
+                    .is_training = true,
+                    .freezes_statistics = freezes_statistics,
+                    .hook = std::move(hook)};
   const TraceScope scope(*host_, trace);
   trace_method(*host_, views);
   tracer.set_path("the sum of the loss terms");

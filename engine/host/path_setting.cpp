@@ -18,12 +18,23 @@ std::string with_escapes_undone(std::string_view text) {
   return meant;
 }
 
+/// While the variable is unset the text stays, so the data count as absent and the error shows why.
+std::string with_data_folder(std::string text) {
+  constexpr std::string_view variable = "$SIDELIGHT_DATA/";
+  const char* folder = std::getenv("SIDELIGHT_DATA");
+  if (text.starts_with(variable) && folder != nullptr && *folder != '\0') {
+    return fs::absolute(folder) / text.substr(variable.size());
+  }
+  return text;
+}
+
 }  // namespace
 
 fs::path resolve_path(const Settings& settings, const std::string& key, std::string text) {
   if (text.empty() || text.find('\0') != std::string::npos) {
     settings.refuse(key, "is not a path");
   }
+  text = with_data_folder(std::move(text));
   const fs::path& folder = settings.find(key)->folder;
   std::error_code error;
   if (!fs::exists(folder / expand_home(text), error)) {

@@ -59,6 +59,38 @@ PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const 
   return instance;
 }
 
+std::string PluginHost::encoder_plugin() {
+  const std::string key = "encoder.plugin";
+  if (settings.find(key) != nullptr || weights_ == nullptr) {
+    return settings.required_text(key);
+  }
+  for (const PluginFile& file : registry_.files()) {
+    if (fitting_encoder_.empty() && file.kind == SL_ENCODER && takes_weights(file.name)) {
+      fitting_encoder_ = file.name;
+    }
+  }
+  if (fitting_encoder_.empty()) {
+    settings.refuse(key,
+                    "is required, since no encoder takes encoder.weights with these options; name one, "
+                    "and it will say what does not fit");
+  }
+  return settings.get(key, fitting_encoder_);
+}
+
+bool PluginHost::takes_weights(const std::string& encoder) const {
+  Manifest manifest = settings.manifest();
+  apply_overrides(manifest, {"encoder.plugin=" + encoder});
+  Settings trial_settings(std::move(manifest));
+  try {
+    PluginHost(trial_settings, registry_, facts_, weights_).create_encoder("encoder", {});
+    return true;
+  } catch (const sl::Error&) {
+    return false;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& traits) {
   need_creation("an encoder");
   Attributes facts{{"patch", 0}};
@@ -70,8 +102,7 @@ sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& t
     }
   }
   const size_t earlier_states = states.size();
-  PluginInstance& encoder =
-      create(SL_ENCODER, settings.required_text("encoder.plugin"), "encoder.plugin", "encoder", path, facts);
+  PluginInstance& encoder = create(SL_ENCODER, encoder_plugin(), "encoder.plugin", "encoder", path, facts);
   if (!encoder.facts.contains("width")) {
     throw sl::Error(encoder.plugin->describe() + " does not call Setup::set_width", SL_REFUSED);
   }

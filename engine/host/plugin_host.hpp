@@ -79,6 +79,8 @@ class PluginHost {
   /// Creates the plugin `name`, which the manifest gives at `key`, with its options in `table`.
   PluginInstance& create(int32_t kind, const std::string& name, const std::string& key,
                          const std::string& table, const std::string& path, const Attributes& facts = {});
+  /// The manifest's, or else the first that its weights fit.
+  std::string encoder_plugin();
   sl_scope create_encoder(const std::string& path, const Attributes& traits);
   sl_scope child(const sl_scope_data& parent, const std::string& name);
   int64_t declare_state(const sl_scope_data& scope, const std::string& name, const Attributes& traits);
@@ -127,6 +129,7 @@ class PluginHost {
   const std::deque<PluginInstance>& instances() const { return instances_; }
 
  private:
+  bool takes_weights(const std::string& encoder) const;
   sl_scope add_scope(PluginInstance& instance, const std::string& path);
   int64_t add_state(StateDeclaration state);
   const StateDeclaration& state_in_use(int64_t state) const;
@@ -137,6 +140,7 @@ class PluginHost {
   FactSource facts_;
   /// Null if the encoders start from random weights.
   const StoredWeights* weights_;
+  std::string fitting_encoder_;
   bool is_creating_ = true;
   std::set<std::string> state_names_;
   std::deque<sl_scope_data> scopes_;

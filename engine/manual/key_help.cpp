@@ -89,7 +89,7 @@ constexpr KeyHelp all_help[] = {
     {"data.main.percentiles", "The range that \"percentile\" clips to"},
     {"data.main.class_count", "The classes of a method that trains on labels. A run writes it", "counted"},
     {"data.side.ratio", "The side rows' share of each batch; 0 turns them off"},
-    {"encoder.plugin", "The encoder", "required"},
+    {"encoder.plugin", "The encoder", "the one that `weights` fit; required without them"},
     {"encoder.weights", "A safetensors file, a folder with one, or a model on the Hugging Face hub", "none"},
     {"encoder.revision", "The model's commit, or the file's SHA-256. A run writes it", "the newest"},
     {"method.plugin", "The method. Only `eval` on pretrained weights does without", "required"},
@@ -148,7 +148,8 @@ constexpr KeyHelp all_help[] = {
      "Gives the group an optimiser of its own. It then takes every key of [optimiser], and neither "
      "`rate_factor` nor `clip`",
      "none"},
-    {"pretrained.rate_factor", "Factor on the learning rate, for the last layers of an encoder with `weights`"},
+    {"pretrained.rate_factor",
+     "Factor on the learning rate, for the last layers of an encoder with `weights`"},
     {"pretrained.layer_decay", "What is left of that rate for its first layers"},
     {"pretrained.frozen_layers", "The share of its layers, from the first on, that never move",
      "0.5; 0 for measurements on the weights of pictures"},
@@ -158,7 +159,8 @@ constexpr KeyHelp all_help[] = {
     {"train.epochs", "Shuffled passes over the main set, less the images that do not fill a batch",
      "100; 10 from pretrained weights"},
     {"train.steps", "The run's length in steps, in place of `epochs`; 0 to follow those"},
-    {"train.batch_size", "Over all ranks, side rows included", "a 32nd of the main set, down to a power of two from 32 to 256"},
+    {"train.batch_size", "Over all ranks, side rows included",
+     "a 32nd of the main set, down to a power of two from 32 to 256"},
     {"train.precision", "\"auto\" is bf16 on a GPU, and else f32. f64 needs `--device reference`"},
     {"train.memory_limit",
      "The most that a step may take on each device, such as \"12 GiB\". Activations are recomputed to meet "

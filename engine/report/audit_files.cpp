@@ -22,8 +22,8 @@ Bitmap contact_sheet(const ImageSet& images) {
   const int64_t height = zoom * small.height;
   const int64_t width = zoom * small.width;
   const int64_t rows = (images.size() + sheet_columns - 1) / sheet_columns;
-  Bitmap sheet =
-      blank_bitmap({rows * (height + sheet_margin) + sheet_margin, sheet_columns * (width + sheet_margin) + sheet_margin, 3});
+  Bitmap sheet = blank_bitmap({rows * (height + sheet_margin) + sheet_margin,
+                               sheet_columns * (width + sheet_margin) + sheet_margin, 3});
   std::ranges::fill(sheet.pixels, 255);
   for (int64_t index = 0; index < images.size(); ++index) {
     const Bitmap picture = enlarged(pictures[index], height, width);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <span>
+
 #include "eval/monitor.hpp"
 #include "train/step_graph.hpp"
 
@@ -22,15 +24,34 @@ constexpr std::array signals{
 }  // namespace
 
 std::optional<std::string> find_collapse(const StepMetrics& metrics) {
-  if (!metrics.find(rankme_metric)) {
-    return std::nullopt;
-  }
   for (const Signal& signal : signals) {
     if (const std::optional<double> value = metrics.find(signal.metric); value && *value < signal.least) {
       return fmt::format(
           "collapse after epoch {}: {} ({} is {:.2g}). Unless it recovers, lower the learning rate or a "
           "regularizer's weight, or raise the weight of the terms that keep embeddings apart",
           metrics.epoch + 1, signal.meaning, signal.metric, *value);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> find_idle_term(const std::vector<StepMetrics>& steps) {
+  constexpr double least_share = 0.1;
+  const auto last_tenth = std::span(steps).last((steps.size() + 9) / 10);
+  for (const auto& [name, last_value] : steps.back().values) {
+    double values = 0;
+    double ceilings = 0;
+    for (const StepMetrics& step : last_tenth) {
+      values += step.find(name).value_or(0);
+      ceilings += step.find(name + ceiling_suffix).value_or(0);
+    }
+    if (ceilings > 0 && values < least_share * ceilings) {
+      return fmt::format(
+          "Its {} stayed near 0, at {:.0f}% of its ceiling over the last tenth of the run, so the side "
+          "images "
+          "have taught it little. Train for more steps, go back to the default optimiser and regularizer "
+          "options, or check that the two sets differ.",
+          name, 100 * values / ceilings);
     }
   }
   return std::nullopt;

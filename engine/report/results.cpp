@@ -126,18 +126,23 @@ EncoderScores classifiers_from(const Json& object, bool is_finetuned) {
 }
 
 Json to_json(const EvaluationResult& result) {
-  Json object{{"metric", result.metric},
-              {"images", result.images},
-              {"groups", result.groups},
-              {"multi_label", result.is_multi_label},
-              {"classes", result.classes},
-              {"warnings", result.warnings},
-              {"digests", result.digests},
-              {"gain", result.leading_score(result.trained) - result.leading_score(result.untrained)}};
+  Json object{{"metric", result.metric},   {"images", result.images},
+              {"groups", result.groups},   {"multi_label", result.is_multi_label},
+              {"classes", result.classes}, {"warnings", result.warnings},
+              {"digests", result.digests}, {"gain", result.gain()}};
   if (result.gain_interval) {
     object["gain_interval"] = *result.gain_interval;
   }
+  if (result.has_lens()) {
+    object["lens_gain"] = result.lens_gain();
+  }
+  if (result.lens_gain_interval) {
+    object["lens_gain_interval"] = *result.lens_gain_interval;
+  }
   add_classifiers(object, result.trained);
+  if (result.has_lens()) {
+    add_classifiers(object["plain"], result.plain);
+  }
   add_classifiers(object["untrained"], result.untrained);
   return object;
 }
@@ -156,6 +161,12 @@ EvaluationResult evaluation_from(const std::string& name, const Json& object) {
                           .untrained = classifiers_from(object.at("untrained"), is_finetuned)};
   if (object.contains("gain_interval")) {
     result.gain_interval = interval_from(object.at("gain_interval"));
+  }
+  if (object.contains("plain")) {
+    result.plain = classifiers_from(object.at("plain"), is_finetuned);
+  }
+  if (object.contains("lens_gain_interval")) {
+    result.lens_gain_interval = interval_from(object.at("lens_gain_interval"));
   }
   return result;
 }
@@ -189,14 +200,16 @@ void write_results(const fs::path& file, const Results& results) {
     evaluations[evaluation.name] = to_json(evaluation);
   }
   std::string text;
-  append_json({{"images_per_s", results.images_per_s}, {"eval", evaluations}}, "", text);
+  append_json({{"images_per_s", results.images_per_s}, {"steps", results.steps}, {"eval", evaluations}}, "",
+              text);
   write_file_atomically(file, text + "\n");
 }
 
 Results read_results(const fs::path& file) {
   try {
     const Json document = Json::parse(read_file(file));
-    Results results{.images_per_s = document.at("images_per_s").get<double>()};
+    Results results{.images_per_s = document.at("images_per_s").get<double>(),
+                    .steps = document.value("steps", int64_t{0})};
     for (const auto& [name, object] : document.at("eval").items()) {
       results.evaluations.push_back(evaluation_from(name, object));
     }

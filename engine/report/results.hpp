@@ -10,6 +10,8 @@ struct Results {
   std::vector<EvaluationResult> evaluations;
   /// Over all training steps, side rows included; an image counts once, with all of its views.
   double images_per_s = 0;
+  /// Of training. The first release did not record them.
+  int64_t steps = 0;
 
   /// Null if there is none.
   const EvaluationResult* find(const std::string& name) const;

@@ -1,5 +1,6 @@
 #include "report/sweep_tables.hpp"
 
+#include <cmath>
 #include <cstdlib>
 
 namespace sidelight {
@@ -16,11 +17,11 @@ CsvCell number_or_text(const std::string& value) {
 
 void add_metrics(CsvRow& row, const Subject& subject, const std::string& evaluation,
                  const std::string& classifier) {
-  for (const bool is_trained : {true, false}) {
+  for (const Features features : {Features::of_run, Features::untrained}) {
     for (const MetricField& field : metric_fields) {
-      const MeanAndDeviation spread(subject.scores(evaluation, classifier, field.name, is_trained));
+      const MeanAndDeviation spread(subject.scores(evaluation, classifier, field.name, features));
       row.emplace_back(spread.mean);
-      if (is_trained) {
+      if (features == Features::of_run) {
         row.emplace_back(spread.deviation);
       }
     }
@@ -38,6 +39,7 @@ std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subje
   for (const MetricField& field : metric_fields) {
     header.emplace_back(field.name + std::string("_untrained"));
   }
+  header.emplace_back("steps");
 
   std::vector<CsvRow> rows{header};
   for (size_t index = 0; index < subjects.size(); ++index) {
@@ -54,6 +56,7 @@ std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subje
         CsvRow& row = rows.emplace_back(start);
         row.insert(row.end(), {evaluation.name, classifier});
         add_metrics(row, subject, evaluation.name, classifier);
+        row.emplace_back(subject.steps() > 0 ? static_cast<double>(subject.steps()) : NAN);
       }
     }
     if (rows.size() == earlier_rows) {

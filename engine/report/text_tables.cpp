@@ -47,6 +47,10 @@ std::vector<std::string> classifiers_of(const EvaluationResult& evaluation) {
 
 TextTable score_table(const Results& results) {
   TextTable rows{{"evaluation", "metric", "classifier", "score", "95% interval", "untrained"}};
+  const bool has_lens = std::ranges::any_of(results.evaluations, &EvaluationResult::has_lens);
+  if (has_lens) {
+    rows[0].insert(rows[0].end() - 1, "without the lens");
+  }
   for (const EvaluationResult& evaluation : results.evaluations) {
     const std::string& metric = evaluation.metric;
     for (const std::string& classifier : classifiers_of(evaluation)) {
@@ -54,6 +58,11 @@ TextTable score_table(const Results& results) {
       rows.push_back({evaluation.name, metric_field(metric).title, classifier_title(classifier),
                       format_percent(scores.metrics[metric]), format_interval(scores, metric),
                       format_percent(evaluation.untrained.at(classifier).metrics[metric])});
+      if (has_lens) {
+        rows.back().insert(
+            rows.back().end() - 1,
+            format_percent(evaluation.scores_of(Features::plain).at(classifier).metrics[metric]));
+      }
     }
   }
   return rows;

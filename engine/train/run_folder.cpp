@@ -41,8 +41,9 @@ Manifest load_run_manifest(const fs::path& file) {
 }
 
 bool affects_results(const std::string& key) {
-  return key != "format" && key != "version" && !key.starts_with("train.checkpoint_") && key != "train.cache_mib" &&
-         key != "train.memory_limit" && !(key.starts_with("data.") && name_of(key) == "unreadable");
+  return key != "format" && key != "version" && !key.starts_with("train.checkpoint_") &&
+         key != "train.cache_mib" && key != "train.memory_limit" &&
+         !(key.starts_with("data.") && name_of(key) == "unreadable");
 }
 
 std::string describe_entry(const Manifest& manifest, const std::string& key) {
@@ -100,7 +101,8 @@ std::vector<std::string> list_training_changes(const Manifest& stored, const Exp
 
 /// The keys of a recipe, whose defaults may differ from one release to the next.
 bool is_of_recipe(const std::string& key) {
-  const std::set<std::string> tables{"method", "regularizer", "views", "optimiser", "pretrained", "train", "monitor"};
+  const std::set<std::string> tables{"method",     "regularizer", "views",  "optimiser",
+                                     "pretrained", "train",       "monitor"};
   return key == "version" || key == "data.main.size" ||
          (tables.contains(split(key, '.')[0]) && affects_results(key));
 }
@@ -110,7 +112,7 @@ std::vector<fs::path> files_of(const RunFolder& run) {
   return {run.metrics(),         run.checkpoint(),  run.previous_checkpoint(),
           run.next_checkpoint(), run.fingerprint(), run.encoder(),
           run.report(),          run.results(),     run.unreadable(),
-          run.evaluations(), run.lens()};
+          run.evaluations(),     run.lens()};
 }
 
 }  // namespace
@@ -131,7 +133,8 @@ Manifest RunFolder::continuing(Manifest given) const {
   const Manifest stored = load_run_manifest(manifest());
   keep_revision(given, stored);
   // Within one release a default is the same each time, so a key that has gone is a change to refuse.
-  if (stored.entries.contains("format") && describe_entry(stored, "version") != format_value(SIDELIGHT_VERSION)) {
+  if (stored.entries.contains("format") &&
+      describe_entry(stored, "version") != format_value(SIDELIGHT_VERSION)) {
     given.defaults.clear();
     for (const auto& [key, entry] : with_current_defaults(stored).entries) {
       if (entry.value && is_of_recipe(key)) {
@@ -189,6 +192,11 @@ std::set<std::string> RunFolder::changed_evaluations(const Experiment& experimen
     }
   }
   return names;
+}
+
+bool RunFolder::has_another_lens(const Experiment& experiment) const {
+  return std::ranges::any_of(changed_keys(load_run_manifest(manifest()), written_out(experiment)),
+                             [](const std::string& key) { return key.starts_with("lens."); });
 }
 
 void RunFolder::remove_leftovers() const {

@@ -51,6 +51,9 @@ struct RunFolder {
   /// The experiment's evaluations that the run lacks, or has with other settings or sets.
   std::set<std::string> changed_evaluations(const Experiment& experiment) const;
 
+  /// Whether the experiment adds, drops or changes [lens].
+  bool has_another_lens(const Experiment& experiment) const;
+
   /// Removes the files that a killed run was writing.
   void remove_leftovers() const;
   /// Writes the manifest with every default.

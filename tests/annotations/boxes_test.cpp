@@ -107,7 +107,8 @@ TEST_CASE("boxes that are no main sample still keep their area out of the side s
   CHECK(files.rows("main", polyps + "min_diagonal = 0").table.rows() == 3);
   CHECK(samples_in(files.rows("main", polyps + "min_area = 0.1")) == Lines{"c.jpg 0 0 40 40 polyp"});
   CHECK(samples_in(files.rows("main", polyps + "take = 'frames'")) == Lines{"a.jpg polyp", "c.jpg polyp"});
-  CHECK_THAT(warnings_of(files.rows("main", box_keys + "take = 'frames'")), says("several classes, left out: 1"));
+  CHECK_THAT(warnings_of(files.rows("main", box_keys + "take = 'frames'")),
+             says("several classes, left out: 1"));
   CHECK_THAT(refusal(files, "box_classes = ['polip']"), says("'polip'") && says("polyp"));
   CHECK_THAT(refusal(files, "min_diagonal = 1"), says("none of the 3 frames") && says("min_diagonal"));
 }
@@ -169,8 +170,10 @@ TEST_CASE("a stated size that is not the image's needs a decision") {
   write_voc(files, {{"a", voc_object("10 20 40 50")}});
   files.write_frame("frames/a.jpg", 50, 160);
   CHECK_THAT(refusal(files), says("a.jpg is 50 wide and 160 high") && says("stated_size"));
-  CHECK(samples_in(files.rows("main", box_keys + "stated_size = 'scale'")) == Lines{"a.jpg 40 5 60 15 polyp"});
-  CHECK(samples_in(files.rows("main", box_keys + "stated_size = 'ignore'")) == Lines{"a.jpg 20 10 30 30 polyp"});
+  CHECK(samples_in(files.rows("main", box_keys + "stated_size = 'scale'")) ==
+        Lines{"a.jpg 40 5 60 15 polyp"});
+  CHECK(samples_in(files.rows("main", box_keys + "stated_size = 'ignore'")) ==
+        Lines{"a.jpg 20 10 30 30 polyp"});
 
   files.write_frame("frames/a.jpg");
   files.write("frames/a.jpg", jpeg_with_exif(read_file(files / "frames/a.jpg"), exif_block(6, true)));

@@ -64,7 +64,8 @@ TEST_CASE("the border is cut off, and colours are kept") {
   for (size_t channel = 0; channel < pink.size(); ++channel) {
     CHECK(std::abs(frame.pixels[channel] - pink[channel]) <= 4);
   }
-  CHECK_THAT(video_refusal(files, "path = 'a.mkv'\nborder = [0, 0, 40, 40]"), says("`border` leaves nothing"));
+  CHECK_THAT(video_refusal(files, "path = 'a.mkv'\nborder = [0, 0, 40, 40]"),
+             says("`border` leaves nothing"));
 }
 
 TEST_CASE("videos are found by content and under any name") {
@@ -78,7 +79,8 @@ TEST_CASE("videos are found by content and under any name") {
         Lines{"-i 100%d", "a:b, 'é'", "sub/no extension"});
 
   files.write_frame("videos/1.jpg");
-  CHECK_THAT(video_refusal(files, "path = 'videos'"), says("both videos (3) and images (1)") && says("`fps`"));
+  CHECK_THAT(video_refusal(files, "path = 'videos'"),
+             says("both videos (3) and images (1)") && says("`fps`"));
   CHECK_THAT(warnings_of(files.rows("main", "path = 'videos'\nfps = 1")), says("images among the videos"));
   for (const char* name : {"videos/2.jpg", "videos/3.jpg", "videos/4.jpg", "stills/1.jpg"}) {
     files.write_frame(name);

@@ -131,7 +131,8 @@ TEST_CASE("options that do not suit each other or the images are refused by key"
   const auto refusal = [](const std::string& encoder, const std::string& size) {
     return error_of([&] { const Probe probe(manifest_of(encoder, "", size)); });
   };
-  CHECK_THAT(refusal(three_block_vit, "[8, 10]"), says("encoder.patch is 4, which does not divide a view of 8x10"));
+  CHECK_THAT(refusal(three_block_vit, "[8, 10]"),
+             says("encoder.patch is 4, which does not divide a view of 8x10"));
   CHECK_THAT(refusal("plugin = 'vit', width = 8", "8"),
              says("encoder.heads is 6, but must divide the width, 8"));
   CHECK_THAT(refusal(three_block_vit + ", drop_path = 1", "8"), says("encoder.drop_path"));

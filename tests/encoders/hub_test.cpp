@@ -76,7 +76,8 @@ TEST_CASE("a small file is followed within the hub and checked by its id in Git"
   FakeHub hub;
   // What `echo hello | git hash-object --stdin` prints.
   const std::map<std::string, std::string> tag{{"ETag", "W/\"ce013625030ba8dba906f756967f9e9ca394464a\""}};
-  hub.server.serve("/lab/net/resolve/" + first_commit + "/config.json", {.status = 307, .location = "/moved"});
+  hub.server.serve("/lab/net/resolve/" + first_commit + "/config.json",
+                   {.status = 307, .location = "/moved"});
   hub.server.serve("/moved", {.body = "hullo\n", .headers = tag});
   const HubModel model("lab/net", first_commit);
   CHECK_THAT(error_of<Error>([&] { model.file("config.json"); }), says("arrived damaged"));

@@ -149,6 +149,12 @@ std::optional<Cells> Sheet::find_path_part(const std::string& name) const {
   if (name == "stem") {
     return cells_of(name, [&paths](int64_t row) { return without_extension(file_name_of(paths[row])); });
   }
+  if (name == "extension") {
+    return cells_of(name, [&paths](int64_t row) {
+      const std::string_view file = file_name_of(paths[row]);
+      return file.substr(std::min(without_extension(file).size() + 1, file.size()));
+    });
+  }
   if (name.size() == 7 && name.starts_with("folder") && is_digit(name.back()) && name.back() != '0') {
     return cells_of(
         name, [&paths, level = name.back() - '0'](int64_t row) { return folder_at(paths[row], level); });
@@ -185,7 +191,7 @@ Cells Sheet::column(std::string_view name) const {
   }
   if (!is_from_table_) {
     files.push_back(rows_.root.string());
-    names.insert(names.end(), {"file", "stem", "folder1", "folder2"});
+    names.insert(names.end(), {"file", "stem", "extension", "folder1", "folder2"});
   }
   throw InputError("there is no column '{}' in {}; {}", name, join(files, " or "), suggest_name(name, names));
 }

@@ -179,7 +179,7 @@ std::string set_to_show(const Experiment& experiment) {
 }  // namespace
 
 std::vector<Plot> plot_encoder_views(const Experiment& experiment, const Compute& compute,
-                                     const StateStore& states) {
+                                     const StateStore& states, const std::map<std::string, Encoded>& known) {
   const DataSets& data = experiment.data;
   const auto is_present = [&](const char* set) {
     return data.has(set) && data.open_if_present(set) != nullptr;
@@ -195,7 +195,9 @@ std::vector<Plot> plot_encoder_views(const Experiment& experiment, const Compute
     return plots;
   }
   Executor encoder(plan_features(experiment, compute), states);
-  const Encoded shown = encode_sample(encoder, data.unreadable(set), mapped_images, compute.threads);
+  const Encoded shown = known.contains(set)
+                            ? known.at(set).sample(mapped_images)
+                            : encode_sample(encoder, data.unreadable(set), mapped_images, compute.threads);
   const Encoded side = is_present("side") ? encode_sample(encoder, data.unreadable("side"),
                                                           mapped_side_images, compute.threads)
                                           : Encoded();

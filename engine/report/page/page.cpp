@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/encoding.hpp"
-#include "report/collapse.hpp"
 #include "report/page/canvas.hpp"
 #include "report/page/curves.hpp"
 #include "report/page/markup.hpp"
@@ -144,15 +143,11 @@ std::vector<RunLog> read_logs(const std::vector<Subject>& subjects) {
   return logs;
 }
 
-void add_verdicts(Page& page, const std::vector<Subject>& subjects, const std::vector<RunLog>& logs) {
+void add_verdicts(Page& page, const std::vector<Subject>& subjects) {
   using enum Verdict::Tone;
+  std::ranges::for_each(judge_training(subjects), std::bind_front(&Page::verdict, &page));
   const std::vector<Verdict> verdicts = judge_scores(subjects);
   std::ranges::for_each(verdicts, std::bind_front(&Page::verdict, &page));
-  for (const RunLog& log : logs) {
-    if (const auto collapse = log.steps.empty() ? std::nullopt : find_collapse(log.steps.back())) {
-      page.verdict({bad, log.name + " has collapsed", "There is a " + *collapse + "."});
-    }
-  }
   bool are_all_finished = true;
   for (const Subject& subject : subjects) {
     if (subject.diverged > 0) {
@@ -229,7 +224,7 @@ void need_replaceable_report(const fs::path& file) {
 void write_report(const fs::path& file, const std::string& title, const std::vector<Subject>& subjects) {
   const std::vector<RunLog> logs = read_logs(subjects);
   Page page(title);
-  add_verdicts(page, subjects, logs);
+  add_verdicts(page, subjects);
   if (const std::vector<Plot> curves = plot_curves(logs); !curves.empty()) {
     page.heading(2, "Training");
     page.plots(curves);

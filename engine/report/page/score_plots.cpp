@@ -17,12 +17,12 @@ constexpr size_t most_roc_curves = 10;
 
 /// The whisker is a deviation over seeds, or else the bootstrap's interval.
 Bar bar_of(const Subject& subject, const EvaluationResult& evaluation, const std::string& classifier,
-           bool is_trained) {
-  const Numbers scores = subject.scores(evaluation.name, classifier, evaluation.metric, is_trained);
+           Features features) {
+  const Numbers scores = subject.scores(evaluation.name, classifier, evaluation.metric, features);
   const MeanAndDeviation spread(scores);
   Bar bar{subject.name, spread.mean, spread.mean - spread.deviation, spread.mean + spread.deviation};
   if (const EvaluationResult* own = subject.find(evaluation.name); own != nullptr && scores.size() == 1) {
-    const auto& intervals = (is_trained ? own->trained : own->untrained).at(classifier).intervals;
+    const auto& intervals = own->scores_of(features).at(classifier).intervals;
     if (intervals.contains(evaluation.metric)) {
       bar.low = intervals.at(evaluation.metric)[0];
       bar.high = intervals.at(evaluation.metric)[1];
@@ -69,12 +69,17 @@ Plot plot_scores(const std::vector<Subject>& subjects, const EvaluationResult& e
   const std::string classifier = shared_classifier(subjects, evaluation);
   std::vector<Bar> bars;
   for (const Subject& subject : subjects) {
-    bars.push_back(bar_of(subject, evaluation, classifier, /*is_trained=*/true));
+    bars.push_back(bar_of(subject, evaluation, classifier, Features::of_run));
     bars.back().colour = series_colour(bars.size() - 1);
   }
   const Subject& first = *std::ranges::find_if(
       subjects, [&](const Subject& subject) { return subject.find(evaluation.name) != nullptr; });
-  bars.push_back(bar_of(first, evaluation, classifier, /*is_trained=*/false));
+  if (subjects.size() == 1 && evaluation.has_lens()) {
+    bars.push_back(bar_of(first, evaluation, classifier, Features::plain));
+    bars.back().name = "without the lens";
+    bars.back().colour = muted_colour;
+  }
+  bars.push_back(bar_of(first, evaluation, classifier, Features::untrained));
   bars.back().name = "untrained";
   bars.back().colour = muted_colour;
   Plot plot = bar_chart(fmt::format("{}: {} {}", evaluation.name, classifier_title(classifier),
@@ -120,10 +125,14 @@ TextTable metric_table(const EvaluationResult& evaluation) {
   for (const MetricField& field : metric_fields) {
     rows[0].emplace_back(field.title);
   }
-  for (const bool is_trained : {true, false}) {
+  std::map<Features, std::string> titles{{Features::of_run, ""}, {Features::untrained, "untrained "}};
+  if (evaluation.has_lens()) {
+    titles.emplace(Features::plain, "without the lens, ");
+  }
+  for (const auto& [features, title] : titles) {
     for (const std::string& classifier : classifiers_of(evaluation)) {
-      const Scores& scores = (is_trained ? evaluation.trained : evaluation.untrained).at(classifier);
-      std::vector<std::string> row{(is_trained ? "" : "untrained ") + classifier_title(classifier)};
+      const Scores& scores = evaluation.scores_of(features).at(classifier);
+      std::vector<std::string> row{title + classifier_title(classifier)};
       for (const MetricField& field : metric_fields) {
         const std::string interval = format_interval(scores, field.name);
         row.push_back(format_percent(scores.metrics.*field.member) +

@@ -17,13 +17,17 @@ const EvaluationResult* Subject::find(const std::string& evaluation) const {
   return evaluations().empty() ? nullptr : runs[0].results->find(evaluation);
 }
 
+int64_t Subject::steps() const {
+  return runs.empty() || !runs[0].results ? 0 : runs[0].results->steps;
+}
+
 Numbers Subject::scores(const std::string& evaluation, const std::string& classifier,
-                        const std::string& metric, bool is_trained) const {
+                        const std::string& metric, Features features) const {
   Numbers values;
   for (const RunRecord& run : runs) {
     const EvaluationResult* result = run.results ? run.results->find(evaluation) : nullptr;
     if (result != nullptr && result->trained.contains(classifier)) {
-      values.push_back((is_trained ? result->trained : result->untrained).at(classifier).metrics[metric]);
+      values.push_back(result->scores_of(features).at(classifier).metrics[metric]);
     }
   }
   return values;
@@ -58,7 +62,7 @@ TextTable comparison_table(const std::vector<Subject>& subjects, const Evaluatio
     }
   }
   const std::string leading = shared_classifier(subjects, evaluation);
-  TextTable rows{{evaluation.name + ": " + metric_field(evaluation.metric).title, "runs"}};
+  TextTable rows{{evaluation.name + ": " + metric_field(evaluation.metric).title, "runs", "steps"}};
   for (const std::string& classifier : classifiers) {
     rows[0].push_back(classifier_title(classifier));
   }
@@ -66,11 +70,13 @@ TextTable comparison_table(const std::vector<Subject>& subjects, const Evaluatio
   for (const Subject& subject : subjects) {
     const std::string diverged =
         subject.diverged > 0 ? fmt::format(" (and {} diverged)", subject.diverged) : "";
-    std::vector<std::string> row{subject.name, std::to_string(subject.runs.size()) + diverged};
+    std::vector<std::string> row{subject.name, std::to_string(subject.runs.size()) + diverged,
+                                 subject.steps() > 0 ? std::to_string(subject.steps()) : "-"};
     for (const std::string& classifier : classifiers) {
       row.push_back(format_mean(subject.scores(evaluation.name, classifier, evaluation.metric)));
     }
-    row.push_back(format_mean(subject.scores(evaluation.name, leading, evaluation.metric, false)));
+    row.push_back(
+        format_mean(subject.scores(evaluation.name, leading, evaluation.metric, Features::untrained)));
     rows.push_back(row);
   }
   return rows;

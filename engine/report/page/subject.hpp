@@ -26,12 +26,14 @@ struct Subject {
 
   /// The first run's.
   std::span<const EvaluationResult> evaluations() const;
+  /// 0 if they are not known.
+  int64_t steps() const;
   /// Null if it has none of that name.
   const EvaluationResult* find(const std::string& evaluation) const;
 
   /// One for each run that has that evaluation and classifier.
   Numbers scores(const std::string& evaluation, const std::string& classifier, const std::string& metric,
-                 bool is_trained = true) const;
+                 Features features = Features::of_run) const;
 };
 
 /// The first of each name that any subject has.

@@ -6,6 +6,9 @@
 #include <cmath>
 #include <set>
 
+#include "eval/monitor.hpp"
+#include "report/collapse.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -31,21 +34,26 @@ bool has_few_groups(const EvaluationResult& evaluation) {
   return evaluation.groups > 0 && evaluation.groups < fewest_groups_to_judge;
 }
 
-Verdict judge_training(const EvaluationResult& evaluation, bool was_trained) {
-  const std::string measure = measure_in_words(evaluation, evaluation.leading_classifier());
-  const double trained = evaluation.leading_score(evaluation.trained);
-  const double untrained = evaluation.leading_score(evaluation.untrained);
-  if (!was_trained || std::isnan(trained)) {
-    return {unclear,
-            fmt::format("{}: {} is {}", evaluation.name, measure,
-                        std::isnan(trained) ? "undefined" : format_percent(trained)),
-            fmt::format("Scored{}{}.", scored_in_words(evaluation),
-                        was_trained ? "" : ", with the weights as they came")};
-  }
-  std::string detail = fmt::format("The {} is {}{}, against {} at the starting weights: {:+.1f} points",
-                                   measure, format_percent(trained), scored_in_words(evaluation),
-                                   format_percent(untrained), 100 * (trained - untrained));
-  const auto [low, high] = evaluation.gain_interval.value_or(Interval{NAN, NAN});
+/// A change to the features, and the words for its verdict.
+struct Change {
+  Features after;
+  Features before;
+  std::optional<Interval> interval;
+  const char* subject;
+  /// Each follows its score.
+  const char* with;
+  const char* without;
+  const char* harm;
+};
+
+Verdict judge_change(const EvaluationResult& evaluation, const Change& change) {
+  const double after = evaluation.leading_score(evaluation.scores_of(change.after));
+  const double before = evaluation.leading_score(evaluation.scores_of(change.before));
+  std::string detail = fmt::format("The {} is {}{}{}, against {} {}: {:+.1f} points",
+                                   measure_in_words(evaluation, evaluation.leading_classifier()),
+                                   format_percent(after), scored_in_words(evaluation), change.with,
+                                   format_percent(before), change.without, 100 * (after - before));
+  const auto [low, high] = change.interval.value_or(Interval{NAN, NAN});
   detail += std::isnan(low) ? ", with no interval to judge that by."
                             : fmt::format(" (95% interval {:+.1f} to {:+.1f}).", 100 * low, 100 * high);
   if (has_few_groups(evaluation)) {
@@ -54,13 +62,47 @@ Verdict judge_training(const EvaluationResult& evaluation, bool was_trained) {
         detail + fmt::format(" With under {} groups an interval is too narrow; score more, as `folds` does.",
                              fewest_groups_to_judge)};
   }
+  const std::string start = fmt::format("{}: {} ", evaluation.name, change.subject);
   if (low > 0) {
-    return {good, evaluation.name + ": training helped", detail};
+    return {good, start + "helped", detail};
   }
   if (high < 0) {
-    return {bad, evaluation.name + ": training made the encoder worse", detail};
+    return {bad, start + change.harm, detail};
   }
-  return {unclear, evaluation.name + ": training made no clear difference", detail};
+  return {unclear, start + "made no clear difference", detail};
+}
+
+/// Training and the lens are judged apart, so that neither gets the other's credit.
+std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trained) {
+  const double score = evaluation.leading_score(evaluation.trained);
+  if (std::isnan(score) || !(was_trained || evaluation.has_lens())) {
+    return {{unclear,
+             fmt::format("{}: {} is {}", evaluation.name,
+                         measure_in_words(evaluation, evaluation.leading_classifier()),
+                         std::isnan(score) ? "undefined" : format_percent(score)),
+             fmt::format("Scored{}{}.", scored_in_words(evaluation),
+                         was_trained ? "" : ", with the weights as they came")}};
+  }
+  std::vector<Verdict> verdicts;
+  if (was_trained) {
+    verdicts.push_back(judge_change(evaluation, {.after = Features::plain,
+                                                 .before = Features::untrained,
+                                                 .interval = evaluation.gain_interval,
+                                                 .subject = "training",
+                                                 .with = evaluation.has_lens() ? " without the lens" : "",
+                                                 .without = "at the starting weights",
+                                                 .harm = "made the encoder worse"}));
+  }
+  if (evaluation.has_lens()) {
+    verdicts.push_back(judge_change(evaluation, {.after = Features::of_run,
+                                                 .before = Features::plain,
+                                                 .interval = evaluation.lens_gain_interval,
+                                                 .subject = "the lens",
+                                                 .with = "",
+                                                 .without = "without the lens",
+                                                 .harm = "made the features worse"}));
+  }
+  return verdicts;
 }
 
 struct Entrant {
@@ -149,8 +191,9 @@ Verdict judge_comparison(const std::vector<Subject>& subjects, const EvaluationR
   const Entrant& first = entrants[0];
   const Entrant& second = entrants[1];
   const auto [is_clear, reason] = test_lead(first, second, evaluation, classifier);
-  const double untrained =
-      MeanAndDeviation(first.subject->scores(evaluation.name, classifier, evaluation.metric, false)).mean;
+  const double untrained = MeanAndDeviation(first.subject->scores(evaluation.name, classifier,
+                                                                  evaluation.metric, Features::untrained))
+                               .mean;
   const std::string detail =
       fmt::format("The {} of {} is {}, {:.1f} points ahead of {}. {} Its untrained encoder scores {}.",
                   measure_in_words(evaluation, classifier), first.subject->name, format_mean(first.scores),
@@ -163,16 +206,45 @@ Verdict judge_comparison(const std::vector<Subject>& subjects, const EvaluationR
           detail};
 }
 
+/// What has gone wrong in one run's training, by its log.
+std::vector<Verdict> judge_log(const std::string& name, const RunRecord& run) {
+  const std::vector<StepMetrics> steps = read_metrics(run.folder.metrics());
+  std::vector<Verdict> verdicts;
+  // Before the end, only a step that the monitor has looked at says enough.
+  if (steps.empty() || !(run.results || steps.back().find(rankme_metric))) {
+    return verdicts;
+  }
+  if (const std::optional<std::string> collapse = find_collapse(steps.back())) {
+    verdicts.push_back({bad, name + " has collapsed", "There is a " + *collapse + "."});
+  }
+  if (const std::optional<std::string> idle = run.results ? find_idle_term(steps) : std::nullopt) {
+    verdicts.push_back({bad, name + ": the regularizer has hardly acted", *idle});
+  }
+  return verdicts;
+}
+
 }  // namespace
+
+std::vector<Verdict> judge_training(const std::vector<Subject>& subjects) {
+  std::vector<Verdict> verdicts;
+  for (const Subject& subject : subjects) {
+    for (const RunRecord& run : subject.runs) {
+      const std::string which = subject.runs.size() > 1 ? ", " + run.folder.folder.filename().string() : "";
+      std::ranges::move(judge_log(subject.name + which, run), std::back_inserter(verdicts));
+    }
+  }
+  return verdicts;
+}
 
 std::vector<Verdict> judge_scores(const std::vector<Subject>& subjects) {
   const bool is_one_run = subjects.size() == 1 && subjects[0].runs.size() == 1;
   std::vector<Verdict> verdicts;
   for (const EvaluationResult* evaluation : all_evaluations(subjects)) {
-    const Verdict verdict = is_one_run
-                                ? judge_training(*evaluation, subjects[0].runs[0].results->images_per_s > 0)
-                                : judge_comparison(subjects, *evaluation);
-    verdicts.push_back(with_warnings(verdict, subjects, evaluation->name));
+    for (const Verdict& verdict : is_one_run
+                                      ? judge_run(*evaluation, subjects[0].runs[0].results->images_per_s > 0)
+                                      : std::vector{judge_comparison(subjects, *evaluation)}) {
+      verdicts.push_back(with_warnings(verdict, subjects, evaluation->name));
+    }
   }
   return verdicts;
 }

@@ -12,7 +12,10 @@ struct Verdict {
   std::string detail;
 };
 
-/// For one subject, whether training helped; for several, which is best. One for each evaluation.
+/// Of each run that has collapsed, or whose regularizer has had no effect.
+std::vector<Verdict> judge_training(const std::vector<Subject>& subjects);
+
+/// For each evaluation: of one subject, whether training and the lens helped; of several, which is best.
 std::vector<Verdict> judge_scores(const std::vector<Subject>& subjects);
 
 }  // namespace sidelight

@@ -1,5 +1,7 @@
 #include <sidelight/plugin.hpp>
 
+#include "../head_width.hpp"
+
 namespace {
 
 /// "Barlow Twins: Self-Supervised Learning via Redundancy Reduction": drive the cross-correlation of two
@@ -13,11 +15,11 @@ struct BarlowTwins : sl::Method {
   explicit BarlowTwins(sl::Setup& setup)
       : encoder(setup.encoder()),
         projector(setup.child("projector"), encoder.width(),
-                  setup.option("projector", {2048, 2048, 2048}, "Layer widths", sl::between(1, 65536))),
+                  setup.option("projector", sl::Integers(3, methods::head_width(setup)),
+                               "Layer widths; by default they follow the batch", sl::between(1, 65536))),
         scale(setup.option("scale", 0.1, "Factor on the whole loss", sl::above(0))),
         off_diagonal(setup.option("off_diagonal", 0.0051, "Weight of the redundancy term", sl::at_least(0))) {
     setup.suggest("views.second", {{"solarize", 0.2}});
-    setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.3}, {"weight_decay", 1e-4}});
   }
 
   void step(sl::Step& step) override {

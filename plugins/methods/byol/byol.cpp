@@ -1,5 +1,7 @@
 #include <sidelight/plugin.hpp>
 
+#include "../head_width.hpp"
+
 namespace {
 
 sl::Schedule declare_momentum(const sl::Setup& setup) {
@@ -12,7 +14,8 @@ sl::Schedule declare_momentum(const sl::Setup& setup) {
 
 /// The predictor ends at the embedding's width.
 sl::Integers predictor_widths(const sl::Setup& setup, int64_t embedding) {
-  return {setup.option("predictor", 4096, "Width of the predictor's hidden layer", sl::between(1, 65536)),
+  return {setup.option("predictor", 2 * methods::head_width(setup), "Width of the predictor's hidden layer",
+                       sl::between(1, 65536)),
           embedding};
 }
 
@@ -30,12 +33,12 @@ struct Byol : sl::Method {
 
   explicit Byol(sl::Setup& setup)
       : encoder(setup.encoder()),
-        widths(setup.option("projector", {4096, 256}, "Layer widths", sl::between(1, 65536))),
+        widths(setup.option("projector", sl::Integers{2 * methods::head_width(setup), 256},
+                            "Layer widths; by default they follow the batch", sl::between(1, 65536))),
         projector(setup.child("projector"), encoder.width(), widths),
         predictor(setup.child("predictor"), widths.back(), predictor_widths(setup, widths.back())),
         teacher(setup.teacher("teacher", declare_momentum(setup), encoder, projector)) {
     setup.suggest("views.second", {{"solarize", 0.2}});
-    setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 1.0}, {"weight_decay", 1e-5}});
   }
 
   void step(sl::Step& step) override {

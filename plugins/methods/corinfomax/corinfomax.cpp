@@ -1,5 +1,7 @@
 #include <sidelight/plugin.hpp>
 
+#include "../head_width.hpp"
+
 namespace {
 
 /// One view's running mean and covariance.
@@ -23,6 +25,11 @@ struct RunningCovariance {
   }
 };
 
+/// A covariance needs more rows than columns.
+sl::Integers usual_projector(const sl::Setup& setup) {
+  return methods::bottleneck_head(setup, std::clamp<int64_t>(setup.rows() / 2, 1, 64));
+}
+
 /// "Self-Supervised Learning with an Information Maximization Criterion": pull two views' embeddings
 /// together, while each fills as much volume as it can.
 struct CorInfoMax : sl::Method {
@@ -36,7 +43,8 @@ struct CorInfoMax : sl::Method {
 
   explicit CorInfoMax(sl::Setup& setup)
       : encoder(setup.encoder()),
-        widths(setup.option("projector", {2048, 2048, 64}, "Layer widths", sl::between(1, 65536))),
+        widths(setup.option("projector", usual_projector(setup),
+                            "Layer widths; by default they follow the batch", sl::between(1, 65536))),
         projector(setup.child("projector"), encoder.width(), widths,
                   sl::MlpStyle().without_norm().without_last_bias()),
         first(setup.child("first"), widths.back()),
@@ -47,7 +55,6 @@ struct CorInfoMax : sl::Method {
                                 sl::between(0, 0.999))) {
     setup.suggest("views.first", {{"blur", 1.0}});
     setup.suggest("views.second", {{"blur", 0.1}, {"solarize", 0.2}});
-    setup.suggest("optimiser", {{"name", "sgd"}, {"learning_rate", 0.5}, {"weight_decay", 1e-4}});
     // The volume pushes back harder as it shrinks. A term that always outpulls it makes the covariance
     // singular.
     setup.suggest("regularizer.side_information", {{"balance", 1.0}});

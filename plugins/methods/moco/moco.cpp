@@ -1,5 +1,7 @@
 #include <sidelight/plugin.hpp>
 
+#include "../head_width.hpp"
+
 namespace {
 
 sl::Schedule declare_momentum(const sl::Setup& setup) {
@@ -22,10 +24,13 @@ struct Moco : sl::Method {
 
   explicit Moco(sl::Setup& setup)
       : encoder(setup.encoder()),
-        widths(setup.option("projector", {2048, 128}, "Layer widths", sl::between(1, 65536))),
+        widths(setup.option("projector", sl::Integers{methods::head_width(setup), 128},
+                            "Layer widths; by default they follow the batch", sl::between(1, 65536))),
         projector(setup.child("projector"), encoder.width(), widths, sl::MlpStyle().without_norm()),
         teacher(setup.teacher("teacher", declare_momentum(setup), encoder, projector)),
-        queue_length(setup.option("queue", 4096, "Earlier keys kept as negatives", sl::between(1, 1 << 20))),
+        queue_length(setup.option("queue", std::min<int64_t>(8 * setup.rows(), 4096),
+                                  "Earlier keys kept as negatives; by default 8 batches",
+                                  sl::between(1, 1 << 20))),
         queue(setup.state("queue", {queue_length, widths.back()}, sl::init::normal(1))),
         temperature(setup.option("temperature", 0.2, "Divides the similarities", sl::at_least(1e-3))),
         key_groups(setup.option("key_groups", 4, "Random parts of the batch that keys are made in",
@@ -33,7 +38,6 @@ struct Moco : sl::Method {
     setup.suggest(
         "views",
         {{"crop_scale", {0.2, 1}}, {"jitter_strength", sl::Numbers{0.4, 0.4, 0.4, 0.1}}, {"blur", 0.5}});
-    setup.suggest("optimiser", {{"name", "sgd"}, {"learning_rate", 0.03}, {"weight_decay", 1e-4}});
   }
 
   /// With the query's batch statistics a key would give its batch away, and only the right key is of this

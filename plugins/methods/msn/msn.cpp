@@ -1,5 +1,7 @@
 #include <sidelight/plugin.hpp>
 
+#include "../head_width.hpp"
+
 namespace {
 
 sl::Schedule declare_momentum(const sl::Setup& setup) {
@@ -48,7 +50,8 @@ struct Msn : sl::Method {
 
   explicit Msn(sl::Setup& setup)
       : encoder(setup.encoder()),
-        widths(setup.option("projector", {2048, 2048, 256}, "Layer widths", sl::between(1, 65536))),
+        widths(setup.option("projector", methods::bottleneck_head(setup),
+                            "Layer widths; by default they follow the batch", sl::between(1, 65536))),
         projector(setup.child("projector"), encoder.width(), widths, sl::MlpStyle().transformer_head()),
         prototypes(setup.child("prototypes"), widths.back(),
                    setup.option("prototypes", 1024, "Their number", sl::between(2, 1 << 20))),

@@ -1,5 +1,7 @@
 #include <sidelight/plugin.hpp>
 
+#include "../head_width.hpp"
+
 namespace {
 
 /// Each row must pick its partner among all other rows of both views.
@@ -24,7 +26,8 @@ struct SimClr : sl::Method {
   explicit SimClr(sl::Setup& setup)
       : encoder(setup.encoder()),
         projector(setup.child("projector"), encoder.width(),
-                  setup.option("projector", {2048, 256}, "Layer widths", sl::between(1, 65536)),
+                  setup.option("projector", sl::Integers{methods::head_width(setup), 256},
+                               "Layer widths; by default they follow the batch", sl::between(1, 65536)),
                   setup.option("batch_norm", false, "Whether the projector has batch norm")
                       ? sl::MlpStyle()
                       : sl::MlpStyle().without_norm()),
@@ -32,7 +35,6 @@ struct SimClr : sl::Method {
         uses_both_views(setup.option("negatives", "both_views", "Where a row's negatives come from",
                                      sl::one_of({"both_views", "other_view"})) == "both_views") {
     setup.suggest("views", {{"jitter_strength", sl::Numbers{0.8, 0.8, 0.8, 0.2}}, {"blur", 0.5}});
-    setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.4}, {"weight_decay", 1e-4}});
   }
 
   void step(sl::Step& step) override {

@@ -10,8 +10,6 @@ struct Supervised : sl::Method {
   explicit Supervised(sl::Setup& setup)
       : encoder(setup.encoder()), classifier(setup.child("classifier"), encoder.width(), setup.classes()) {
     setup.view("first", {{"crop_scale", {0.5, 1}}, {"jitter", 0.0}, {"grayscale", 0.0}});
-    setup.suggest("optimiser",
-                  {{"name", "sgd"}, {"learning_rate", 0.1}, {"weight_decay", 5e-4}, {"start_factor", 0.0}});
     // The labels already say what matters, and the usual balance would drown them.
     setup.suggest("regularizer.side_information", {{"balance", 3.0}});
   }

@@ -1,5 +1,7 @@
 #include <sidelight/plugin.hpp>
 
+#include "../head_width.hpp"
+
 namespace {
 
 /// "VICReg: Variance-Invariance-Covariance Regularization for Self-Supervised Learning": pull two views'
@@ -16,7 +18,8 @@ struct VicReg : sl::Method {
   explicit VicReg(sl::Setup& setup)
       : encoder(setup.encoder()),
         projector(setup.child("projector"), encoder.width(),
-                  setup.option("projector", {2048, 2048, 2048}, "Layer widths", sl::between(1, 65536))),
+                  setup.option("projector", sl::Integers(3, methods::head_width(setup)),
+                               "Layer widths; by default they follow the batch", sl::between(1, 65536))),
         invariance(
             setup.option("invariance", 25.0, "Weight of the views' squared difference", sl::at_least(0))),
         variance(setup.option("variance", 25.0, "Weight of each view's variance term", sl::at_least(0))),
@@ -24,7 +27,6 @@ struct VicReg : sl::Method {
         is_unbiased(setup.option("unbiased", true, "Whether covariances divide by one less than the rows")),
         epsilon(setup.option("epsilon", 1e-4, "Added to each variance under its root", sl::above(0))) {
     setup.suggest("views", {{"crop_scale", {0.2, 1}}, {"solarize", 0.1}});
-    setup.suggest("optimiser", {{"name", "lars"}, {"learning_rate", 0.3}, {"weight_decay", 1e-4}});
   }
 
   void step(sl::Step& step) override {

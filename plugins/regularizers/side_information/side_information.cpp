@@ -70,17 +70,12 @@ sl::Tensor gradient_norm(const sl::Tensor& scalar, const sl::Tensors& inputs) {
   return sqrt(squares);
 }
 
-bool has_adam(const sl::Setup& setup) {
-  return setup.optimiser() == "adam" || setup.optimiser() == "adamw";
-}
-
 /// The gamma at which the divergence pulls on the embedding `balance` times as hard as the method's loss
 /// does.
 class Balance {
  public:
   Balance(const sl::Setup& setup, double balance)
-      : is_adam_(has_adam(setup)),
-        balance_(balance),
+      : balance_(balance),
         base_norm_(setup.state("base_norm", {}, sl::init::constant(0))),
         divergence_norm_(setup.state("divergence_norm", {}, sl::init::constant(0))) {}
 
@@ -98,22 +93,9 @@ class Balance {
     return balance_ * base_norm_ / (divergence_norm_ + 1e-12);
   }
 
-  /// The loss term, where that share of the full gamma applies. Adam ignores a gradient's size, but to SGD,
-  /// and to biases under LARS, a larger one is a larger learning rate. So for those, the two gradients
-  /// together are scaled back to the size of the method's own.
-  sl::Tensor term(const sl::Tensor& base_loss, const sl::Tensor& reward, const sl::Tensor& share) const {
-    if (is_adam_) {
-      return -reward;
-    }
-    const sl::Tensor damping = 1 / sqrt(1 + square(balance_ * share));
-    const sl::Tensor zero_that_damps = scale_gradient(base_loss, damping - 1) - stop_gradient(base_loss);
-    return zero_that_damps - scale_gradient(reward, damping);
-  }
-
  private:
   static constexpr double momentum = 0.95;
 
-  bool is_adam_;
   double balance_;
   sl::State base_norm_;
   sl::State divergence_norm_;
@@ -121,11 +103,9 @@ class Balance {
 
 /// The key is known beside a fixed gamma too, so that one manifest can be swept over both kinds.
 std::optional<Balance> declare_balance(const sl::Setup& setup, bool is_automatic) {
-  // At 100, the large steps of SGD and LARS can drive the softmax to one outcome, where it has no gradient.
-  const double balance = setup.option("balance", has_adam(setup) ? 100.0 : 10.0,
-                                      "With \"auto\": the divergence's gradient at the last step, in units "
-                                      "of the method's. Its default is 100 under Adam and AdamW",
-                                      sl::above(0));
+  const double balance = setup.option(
+      "balance", 100.0, "With \"auto\": the divergence's gradient at the last step, in units of the method's",
+      sl::above(0));
   return is_automatic ? std::optional(Balance(setup, balance)) : std::nullopt;
 }
 
@@ -145,7 +125,7 @@ struct SideInformation : sl::Regularizer {
             setup.option_or_auto("gamma", "Weight of the divergence at the last step", sl::at_least(0))),
         balance(declare_balance(setup, !last_gamma)),
         ramp(declare_ramp(setup, last_gamma ? "gamma" : "gamma_ramp", last_gamma.value_or(1))),
-        softmax_input(setup.option("softmax_input", "auto", "What the softmax is applied to",
+        softmax_input(setup.option("softmax_input", "standardised", "What the softmax is applied to",
                                    sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))),
         halves_side_anchors(setup.option("side_anchor_weight", "share", "The weight in the second cross term",
                                          sl::one_of({"share", "half"})) == "half") {}
@@ -162,6 +142,7 @@ struct SideInformation : sl::Regularizer {
       if (softmax_input == "l2") {
         view = unit(view);
       } else if (softmax_input == "standardised") {
+        // Most losses ignore the embedding's scale, so it can grow until one logit wins every row.
         view = standardise(view);
       }
       view = softmax(view);
@@ -172,7 +153,8 @@ struct SideInformation : sl::Regularizer {
   Divergence measure(const sl::Step& step) const {
     const sl::Tensors anchors = published_views(step, "anchor_probabilities");
     const sl::Tensors targets = published_views(step, "target_probabilities");
-    const bool is_crossed = softmax_input == "auto" && !anchors.empty() && !targets.empty();
+    const bool wants_probabilities = softmax_input == "auto" || step.published(embedding_name()).empty();
+    const bool is_crossed = wants_probabilities && !anchors.empty() && !targets.empty();
     const sl::Tensors views = is_crossed ? anchors : softmax_of_embeddings(step);
     if (step.side_rows() == 0) {
       return {full(views[0], {}, 0), 0};
@@ -204,7 +186,7 @@ struct SideInformation : sl::Regularizer {
     const sl::Tensor base = step.base_loss();
     const sl::Tensor gamma = ramp * balance->gamma(base, divergence, embedding);
     step.log("gamma", gamma);
-    return balance->term(base, gamma * divergence, ramp);
+    return -(gamma * divergence);
   }
 
   void step(sl::Step& step) override {

@@ -1,0 +1,29 @@
+// The side lens. It whitens an encoder's patches by those of side images, and pools them by how unlike the
+// side they are.
+#pragma once
+
+#include "eval/lens/levels.hpp"
+#include "runtime/state_store.hpp"
+
+namespace sidelight {
+
+/// The fitted numbers, by the names of their states. Empty for no lens.
+using Lens = NamedTensors;
+
+/// The states that whiten one part: the features, which are part 0, or a level.
+std::string whitening_mean_state(size_t part);
+std::string whitening_matrix_state(size_t part);
+
+/// The finder's two layers, for patches of that many numbers.
+std::vector<StateDeclaration> finder_parameters(int64_t patch_width);
+
+// These read the lens from the states.
+
+/// [batch, patches]: how strongly each patch says that its image is no side image.
+Tensor trace_finder(Tracer& tracer, const Levels& levels);
+/// [batch, width]: the whitened features and then each pooled level, each of length 1.
+Tensor trace_lens(Tracer& tracer, const Levels& levels, bool has_finder);
+
+void install_lens(const Lens& lens, StateStore& states, DType real);
+
+}  // namespace sidelight

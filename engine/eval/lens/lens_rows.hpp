@@ -1,0 +1,22 @@
+// Which lenses a run needs, and the images that each may see.
+#pragma once
+
+#include "experiment/experiment.hpp"
+
+namespace sidelight {
+
+struct LensRows {
+  /// Empty for the run's own lens, which sees no image that an evaluation holds out.
+  std::string evaluation;
+  /// All that the whitening is fitted on, sorted.
+  Integers side;
+  /// What the finder learns from, in random order. Empty without a finder.
+  Integers side_sample;
+  Integers main_sample;
+};
+
+/// The run's own lens, and then one for each fold of each evaluation, in their order. A sample has at most
+/// `sample_size` images. Refuses a manifest that leaves a lens too few.
+std::vector<LensRows> choose_lens_rows(const Experiment& experiment, int64_t sample_size, int threads);
+
+}  // namespace sidelight

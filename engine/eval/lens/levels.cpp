@@ -1,0 +1,80 @@
+#include "eval/lens/levels.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace sidelight {
+namespace {
+
+/// Resizes the axis before the channels bilinearly, without antialiasing, and swaps it with the one before.
+Tensor resize_and_swap(const Tensor& map, int64_t size) {
+  const int64_t old_size = map.size(2);
+  const double ratio = static_cast<double>(old_size) / static_cast<double>(size);
+  Numbers weights(size * old_size);
+  for (int64_t row = 0; row < size; ++row) {
+    const double centre = std::max((static_cast<double>(row) + 0.5) * ratio - 0.5, 0.0);
+    const auto below = static_cast<int64_t>(centre);
+    const double share_above = centre - static_cast<double>(below);
+    weights[row * old_size + below] += 1 - share_above;
+    weights[row * old_size + std::min(below + 1, old_size - 1)] += share_above;
+  }
+  return permute(linear(transpose(map), constant(map, {size, old_size}, weights)), {0, 3, 1, 2});
+}
+
+Tensor as_tokens(const Tensor& map, int64_t rows, int64_t columns) {
+  const bool fits = map.size(1) == rows && map.size(2) == columns;
+  const Tensor resized = fits ? map : resize_and_swap(resize_and_swap(map, columns), rows);
+  return reshape(resized, {map.size(0), rows * columns, map.size(3)});
+}
+
+Tensors finest_output(std::map<std::string, Tensors>& outputs) {
+  for (const char* name : {"levels", "tokens", "map"}) {
+    if (!outputs[name].empty()) {
+      return outputs[name];
+    }
+  }
+  throw InputError(
+      "the lens needs an encoder with the output 'levels', 'tokens' or 'map'; choose another encoder.plugin, "
+      "or "
+      "remove [lens]");
+}
+
+}  // namespace
+
+Levels trace_levels(Tracer& tracer, const Model& model, const Tensor& images, Model::Mode mode) {
+  std::map<std::string, Tensors> outputs = model.trace_encoder(tracer, images, mode);
+  const Tensors given = finest_output(outputs);
+  const Tensor& middle = given[given.size() / 2];
+  tracer.set_path("the lens");
+  tracer.set_in_layer(false);
+  Levels levels{.features = outputs.at("features")[0]};
+  Tensors tokens;
+  for (const Tensor& level : given) {
+    const bool are_maps = level.rank() == 4 && middle.rank() == 4;
+    const bool are_tokens = level.rank() == 3 && middle.rank() == 3 && level.size(1) == middle.size(1);
+    if (!(are_maps || are_tokens) || level.size(0) != images.size(0)) {
+      throw InputError(
+          "the encoder gives the lens {} beside {}; its levels must all be [batch, height, width, channels], "
+          "or "
+          "all [batch, patches, width] with the same patches",
+          format_shape(level.shape()), format_shape(middle.shape()));
+    }
+    tokens.push_back(are_maps ? as_tokens(level, middle.size(1), middle.size(2)) : level);
+    levels.widths.push_back(level.size(-1));
+  }
+  levels.patches = concat(tokens, 2);
+  return levels;
+}
+
+Tensors split_columns(const Tensor& x, const Integers& widths) {
+  Tensors runs;
+  int64_t first = 0;
+  for (const int64_t width : widths) {
+    runs.push_back(slice(x, -1, first, first + width));
+    first += width;
+  }
+  return runs;
+}
+
+}  // namespace sidelight
