@@ -25,7 +25,9 @@ def rows_of(root: Path, defect: str) -> list[list[str]]:
 
 
 def main(root: Path) -> None:
-    rows = [row for defect in ("Blowhole", "Break", "Crack", "Fray", "Uneven") for row in rows_of(root, defect)]
+    rows = [
+        row for defect in ("Blowhole", "Break", "Crack", "Fray", "Uneven") for row in rows_of(root, defect)
+    ]
     if not rows:
         sys.exit(f"{root} has no photographs; give the folder that holds MT_Blowhole and the others")
     with (root / "defects.csv").open("x", newline="") as file:

@@ -56,10 +56,14 @@ std::string describe_parameters(const Model& model) {
 void check_command(const ManifestArguments& manifest, const DeviceArguments& device) {
   const Session session(manifest.load(), device, WeightsUse::if_available);
   const Experiment& experiment = session.experiment;
-  check_training_data(experiment);
+  // Without a method the manifest is one for `eval`, whose step is a batch of features.
+  const bool trains = experiment.model.has_method() || (experiment.evaluations.empty() && !experiment.lens);
+  if (trains) {
+    check_training_data(experiment);
+  }
   print_warnings(check_data(experiment));
-  const Plan step = plan_step(experiment, session.compute).plan;
-  plan_features(experiment, session.compute);
+  const Plan features = plan_features(experiment, session.compute);
+  const Plan step = trains ? plan_step(experiment, session.compute).plan : features;
 
   std::vector<std::pair<std::string, std::string>> lines;
   for (const std::string& name : experiment.data.names()) {
@@ -77,9 +81,11 @@ void check_command(const ManifestArguments& manifest, const DeviceArguments& dev
       lines.emplace_back("component", component.name + ": " + describe_shape(component.shape));
     }
   }
-  lines.emplace_back("batch", fmt::format("{} main and {} side rows, {} views", batch.main_rows,
-                                          batch.side_rows, experiment.views.size()));
-  lines.emplace_back("steps", describe_steps(experiment));
+  if (trains) {
+    lines.emplace_back("batch", fmt::format("{} main and {} side rows, {} views", batch.main_rows,
+                                            batch.side_rows, experiment.views.size()));
+    lines.emplace_back("steps", describe_steps(experiment));
+  }
   if (const StoredWeights* weights = experiment.weights.stored()) {
     lines.emplace_back("weights", weights->file);
   } else if (const std::string& reason = experiment.weights.absence(); !reason.empty()) {
@@ -96,7 +102,7 @@ void check_command(const ManifestArguments& manifest, const DeviceArguments& dev
   for (const auto& [subject, description] : lines) {
     say("  {:<12} {}", subject, description);
   }
-  if (step.total_bytes() > session.compute.memory_limit) {
+  if (trains && step.total_bytes() > session.compute.memory_limit) {
     remark("warning: `train` would refuse to start here, because train.batch_size {}",
            explain_lack_of_memory(experiment, session.compute, step.total_bytes()));
   }

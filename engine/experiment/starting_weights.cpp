@@ -118,7 +118,7 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
 
 std::optional<ChannelStatistics> StartingWeights::normalisation(ImageShape shape) const {
   const int64_t channels = shape.channels;
-  if (!model_ || model_->is_for_measurements == shape.is_picture()) {
+  if (!model_ || !know(shape)) {
     return std::nullopt;
   }
   const ChannelStatistics imagenet{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};

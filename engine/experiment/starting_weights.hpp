@@ -20,6 +20,9 @@ class StartingWeights {
   /// What the weights expect of such images. Nothing without weights, or if one is for pictures and the other
   /// is not.
   std::optional<ChannelStatistics> normalisation(ImageShape shape) const;
+  /// Whether they were trained on that kind of image, pictures or measurements. Absent ones count as for
+  /// pictures.
+  bool know(ImageShape shape) const { return (model_ && model_->is_for_measurements) != shape.is_picture(); }
   /// The height and width that they were trained at, if they say.
   std::optional<Integers> input_size() const { return model_ ? model_->input_size : std::nullopt; }
   /// True if the weights do not say, and ImageNet's is used.

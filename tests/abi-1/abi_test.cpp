@@ -56,5 +56,11 @@ TEST_CASE("plugins built against the first release's headers train, and each op 
   CHECK_THAT(refuse(project.train("odd", "method.width=3")), says("method.width must be even"));
 }
 
+TEST_CASE("the lens refuses an encoder that gives nothing but features, before any training") {
+  const FirstProject project;
+  CHECK_THAT(refuse(project.train("run", "lens.finder=true")), says("'levels', 'tokens' or 'map'"));
+  CHECK_FALSE(fs::exists(project.path() / "run/metrics.jsonl"));
+}
+
 }  // namespace
 }  // namespace sidelight::testing

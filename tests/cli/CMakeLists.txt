@@ -9,3 +9,6 @@ sidelight_add_tests(cli
           resume_test.cpp train_test.cpp
   LIBRARIES sidelight_test_program sidelight_loopback_server sidelight_train)
 sidelight_add_tests(learning SOURCES learning_test.cpp LIBRARIES sidelight_test_program)
+sidelight_add_tests(learning SUFFIX _demo SOURCES demo_test.cpp LIBRARIES sidelight_test_program
+                    PROPERTIES FIXTURES_REQUIRED demo)
+target_compile_definitions(test_learning_demo PRIVATE SIDELIGHT_DEMO="${sidelight_demo}")

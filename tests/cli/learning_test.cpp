@@ -1,30 +1,10 @@
 // Whole runs, which take a minute or two each.
-#include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include "program.hpp"
-#include "support/errors.hpp"
 
 namespace sidelight::testing {
 namespace {
-
-double linear_accuracy(const nlohmann::json& scores) {
-  return scores.at("linear").at("accuracy").get<double>();
-}
-
-TEST_CASE("in the demo, side information beats the baseline and the untrained encoder") {
-  const ScratchFolder scratch;
-  const ScopedVariable no_data("SIDELIGHT_DATA", std::nullopt);
-  const std::string output = succeed({"demo", "--out", scratch / "demo"});
-  const nlohmann::json baseline = read_json(scratch / "demo/baseline/results.json")["eval"]["shapes"];
-  const nlohmann::json side = read_json(scratch / "demo/side/results.json")["eval"]["shapes"];
-  CHECK(linear_accuracy(side) > linear_accuracy(baseline) + 0.2);
-  CHECK(linear_accuracy(side) > linear_accuracy(side["untrained"]) + 0.2);
-  CHECK(baseline["untrained"] == side["untrained"]);
-  for (const nlohmann::json& scores : {baseline, side, side["untrained"]}) {
-    CHECK_THAT(output, says(fmt::format("{:.1f}%", 100 * linear_accuracy(scores))));
-  }
-}
 
 TEST_CASE("on digits over CIFAR-10, side information beats the baseline and the untrained encoder") {
   for (const char* folder : {"cifar-10-batches-bin", "cifar-100-binary", "mnist"}) {

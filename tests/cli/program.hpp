@@ -45,6 +45,10 @@ Words train_words(const TinyProject& project, const std::string& run, const Word
 
 nlohmann::json read_json(const fs::path& file);
 std::vector<nlohmann::json> read_json_lines(const fs::path& file);
+/// Of one encoder's scores in results.json.
+inline double linear_accuracy(const nlohmann::json& scores) {
+  return scores.at("linear").at("accuracy").get<double>();
+}
 /// The content of each file directly in a folder.
 std::map<std::string, std::string> files_in(const fs::path& folder);
 /// Checks that two finished runs have the same encoder, log and scores, bit for bit.

@@ -264,5 +264,25 @@ TEST_CASE("without the weights, check plans from the options and train refuses")
              says("without encoder.weights"));
 }
 
+TEST_CASE("images take the size that the weights were trained at, however their files say it") {
+  const Pretrained project;
+  const auto size_with = [&](const std::string& keys, const Words& overrides = {}) {
+    project.write("model/preprocessor_config.json", R"({"image_mean": 0.5, "image_std": 0.5)" + keys + "}");
+    const ImageShape shape = Experiment(project.with_weights(overrides)).data.shape();
+    return Integers{shape.height, shape.width};
+  };
+  CHECK(size_with("") == Integers{8, 8});
+  CHECK(size_with(R"(, "size": 12)") == Integers{12, 12});
+  CHECK(size_with(R"(, "size": {"height": 12, "width": 16})") == Integers{12, 16});
+  const std::string cropped = R"(, "size": {"shortest_edge": 20}, "crop_size": {"height": 16, "width": 16})";
+  CHECK(size_with(cropped) == Integers{16, 16});
+  CHECK(size_with(cropped + R"(, "do_center_crop": false)") == Integers{20, 20});
+  CHECK(size_with(cropped, {"data.main.size=4"}) == Integers{4, 4});
+  CHECK_THAT(error_of([&] { size_with(R"(, "size": 0)"); }), says("needs `size` to be from 1 to 8192"));
+  project.write("model/config.json",
+                R"({"num_attention_heads": 2, "pretrained_cfg": {"input_size": [3, 24, 28]}})");
+  CHECK(size_with("") == Integers{24, 28});
+}
+
 }  // namespace
 }  // namespace sidelight::testing

@@ -74,6 +74,29 @@ TEST_CASE("the first release's results make a report, and its classifiers predic
   }
 }
 
+TEST_CASE("a run of the first release resumes with that release's defaults, and no other run does") {
+  for (const std::string name : {"scratch", "weights"}) {
+    INFO(name);
+    const Fixture fixture;
+    fs::copy(SIDELIGHT_SOURCE "/tests/fixtures/defaults-1", fixture.path(), fs::copy_options::recursive);
+    const auto train = [&](const std::string& option) {
+      return Words{"train", fixture / (name + ".toml"), "--out", fixture / name, option};
+    };
+    CHECK_THAT(refuse(train("--set=optimiser.name=adamw")),
+               says(R"(optimiser.name was "lars" and is now "adamw")"));
+    CHECK_THAT(succeed(train("--stop-at=5")), says("keeps the defaults"));
+    succeed(train("--threads=1"));
+    succeed({"embed", fixture / name, fixture / "images/main", "--out", fixture / "features.npy"});
+    const Numbers expected = read_feature_numbers(fixture / (name + ".npy"));
+    CHECK(largest_difference(read_feature_numbers(fixture / "features.npy"), expected) <=
+          1e-3 * largest_magnitude(expected));
+
+    fs::remove_all(fixture / name);
+    succeed(train("--set=optimiser.name=lars"));
+    CHECK_THAT(refuse(train("--threads=1")), says(R"(optimiser.name was "lars" and is now "adamw")"));
+  }
+}
+
 TEST_CASE("a key that a run's manifest lacks, as one from an older release does, counts as its default") {
   const Fixture fixture;
   fixture.replace("run/manifest.toml", "seed = 0\n", "");

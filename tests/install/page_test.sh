@@ -15,6 +15,12 @@ awk '
 if grep -q cmake commands.sh; then
   need_system_compiler
 fi
+# The demo finds its runs finished, and only reports on them again.
+if [ -n "${FINISHED_DEMO:-}" ]; then
+  mkdir demo
+  ln -s "$FINISHED_DEMO/images" demo/images
+  cp -r "$FINISHED_DEMO/baseline" "$FINISHED_DEMO/side" demo
+fi
 bare bash -ex commands.sh
 for file in "${@:3}"; do
   [ -s "$file" ] || fail "the commands of $2 did not write $file"

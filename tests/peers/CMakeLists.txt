@@ -5,6 +5,7 @@ endfunction()
 
 sidelight_add_peer_test("metrics, folds and the probe are scikit-learn's" sklearn_peer.py)
 sidelight_add_peer_test("exports give embed's features in timm, torchvision and ONNX Runtime" export_peer.py)
+sidelight_add_peer_test("the lens gives its definition's features, in `embed` and in ONNX Runtime" lens_peer.py)
 sidelight_add_peer_test("TensorBoard reads the log of a resumed run" tensorboard_peer.py)
 sidelight_add_peer_test("reports open cleanly in a browser, and names stay text" browser_peer.py)
 sidelight_add_peer_test("the schema accepts every shipped manifest, and refuses mistakes" schema_peer.py)

@@ -58,8 +58,21 @@ TEST_CASE("a loss that only pulls views together gets a warning of collapse") {
   const std::string output = succeed({"train", project.manifest(), "--out", project / "run", "--set",
                                       "train.epochs=100", "--set", "optimiser.learning_rate=0.02", "--set",
                                       "method={plugin='vicreg', variance=0, covariance=0}"});
-  CHECK_THAT(output, says("warning: collapse after epoch"));
+  CHECK_THAT(output, says("warning: collapse after epoch") && says("run has collapsed"));
   CHECK_THAT(read_file(project / "run/report.html"), says("has collapsed"));
+}
+
+TEST_CASE("a run whose divergence stays near 0 says so in its verdict") {
+  const TinyProject project;
+  const auto train = [&](const std::string& run, const std::string& regularizer) {
+    return succeed({"train", project.manifest(), "--out", project / run, "--set", "train.epochs=30", "--set",
+                    "optimiser.learning_rate=0.01", "--set", "regularizer.side_information=" + regularizer});
+  };
+  // The softmax of a vector of length 1 is always nearly flat.
+  CHECK_THAT(train("idle", "{softmax_input='l2', gamma=0.001}"),
+             says("idle: the regularizer has hardly acted"));
+  CHECK_THAT(read_file(project / "idle/report.html"), says("divergence stayed near 0"));
+  CHECK_THAT(train("acting", "{}"), !says("hardly acted"));
 }
 
 }  // namespace

@@ -26,8 +26,27 @@ TEST_CASE("without a grid, a sweep trains the baseline, naive and side variants 
   check_same_run(project / "side", project / "sweep/side/seed-2");
   succeed({"train", project.manifest(), "--out", project / "naive"});
   check_same_run(project / "naive", project / "sweep/naive/seed-0");
-  succeed({"train", project.manifest(), "--out", project / "baseline", "--set", "data.side.ratio=0"});
+  succeed({"train", project.manifest(), "--out", project / "baseline", "--set", "data.side.ratio=0", "--set",
+           "train.steps=12"});
   check_same_run(project / "baseline", project / "sweep/baseline/seed-0");
+}
+
+TEST_CASE("every variant and side ratio of a sweep gets the same steps, and its tables say how many") {
+  const TinyProject project;
+  const std::string output =
+      succeed(sweep_words(project, {"sweep.seed=[0]", "sweep.variant=['baseline', 'side']",
+                                    "sweep.data.side.ratio=[0.25, 0.5]", "sweep.train.epochs=[1, 2]"}));
+  CHECK_THAT(output, says("runs   steps"));
+  // An epoch of 24 images, 4 to a batch, is the longest.
+  for (const size_t epochs : {1, 2}) {
+    for (const char* cell : {"epochs={},baseline", "ratio=0.25,epochs={},side", "ratio=0.5,epochs={},side"}) {
+      const fs::path run = project / "sweep" / fmt::format(fmt::runtime(cell), epochs) / "seed-0";
+      CHECK(read_json_lines(run / "metrics.jsonl").size() == 6 * epochs);
+    }
+  }
+  const std::vector<std::string> lines = split(read_file(project / "sweep/sweep.csv"), '\n');
+  CHECK(lines.at(0).ends_with(",steps"));
+  CHECK(lines.at(1).ends_with(",6"));
 }
 
 TEST_CASE(

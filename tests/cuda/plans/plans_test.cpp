@@ -90,7 +90,9 @@ TEST_CASE("cuDNN plans every convolution and attention of every shipped manifest
     recorder.manifest = manifest;
     const Experiment experiment(load_manifest(manifest, {}), WeightsUse::if_available);
     for (const DType activations : {DType::bf16, DType::f32}) {
-      plan_step(experiment, {recorder, DType::f32, 1, activations});
+      if (experiment.model.has_method()) {
+        plan_step(experiment, {recorder, DType::f32, 1, activations});
+      }
     }
     plan_features(experiment, {recorder, DType::f32, 1});
   }

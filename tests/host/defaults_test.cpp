@@ -1,0 +1,40 @@
+// What a manifest gets that names only its data and plugins.
+#include <fmt/format.h>
+#include <catch2/catch_test_macros.hpp>
+
+#include "experiment/experiment.hpp"
+#include "support/tiny_project.hpp"
+
+namespace sidelight::testing {
+namespace {
+
+TEST_CASE("the default batch follows the size of the main set") {
+  const TinyProject project;
+  for (const auto& [images, rows] : {std::pair{20, 20}, {300, 32}, {3000, 64}, {8191, 128}, {100'000, 256}}) {
+    std::string table = "path\n";
+    for (int row = 0; row < images; ++row) {
+      table += fmt::format("main/dark/{:02}.png\n", row % 12);
+    }
+    project.write("rows.csv", table);
+    const Experiment experiment(load_manifest(project.write("plain.toml", R"(
+      data.main.path = "rows.csv"
+      encoder.plugin = "resnet"
+      method.plugin = "vicreg"
+    )")));
+    CHECK(experiment.train.batch.rows() == rows);
+  }
+}
+
+TEST_CASE("a path may start at SIDELIGHT_DATA, and rows may be chosen by their files' extension") {
+  const TinyProject project;
+  fs::copy_file(project / "side/00.png", project / "side/00.jpg");
+  const Manifest manifest = load_manifest(
+      project.manifest(), {"data.side.path=$SIDELIGHT_DATA/side", "data.side.where=extension == png"});
+  const ScopedVariable folder("SIDELIGHT_DATA", project.path().string());
+  CHECK(Experiment(manifest).data.open("side")->size() == 12);
+  const ScopedVariable unset("SIDELIGHT_DATA", std::nullopt);
+  CHECK(Experiment(manifest).data.open_if_present("side") == nullptr);
+}
+
+}  // namespace
+}  // namespace sidelight::testing
