@@ -1,4 +1,4 @@
-"""Prints the build's translation units that hold or include a file which differs from a commit: BUILD COMMIT."""
+"""Prints the translation units that hold or include a file which differs from a commit: BUILD COMMIT."""
 
 import json
 import subprocess

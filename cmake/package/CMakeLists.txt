@@ -13,7 +13,7 @@ install(DIRECTORY ../../configs ../../docs ../../examples DESTINATION share/side
 install(DIRECTORY ../../plugins/encoders ../../plugins/methods ../../plugins/regularizers
         DESTINATION share/sidelight/plugins)
 install(DIRECTORY ../../bench/workloads DESTINATION share/sidelight/bench)
-install(FILES ../../README.md ../../LICENSE DESTINATION share/sidelight)
+install(FILES ../../README.md ../../CHANGELOG.md ../../LICENSE DESTINATION share/sidelight)
 install(CODE "
   set(BUILD [[${PROJECT_BINARY_DIR}]])
   set(ENVIRONMENT [[${CMAKE_PREFIX_PATH}]])

@@ -162,7 +162,7 @@ class Judge {
                                                                task.evaluation.knn, compute_)};
     }
     if (task.evaluation.finetune.epochs > 0) {
-      const FinetunedEncoder tuned(task, experiment_, compute_, plan_, states_);
+      const FinetunedEncoder tuned(task, experiment_, compute_, plan_, !features_.lens.empty(), states_);
       fitted.classifier.head = tuned.head();
       fitted.classifier.encoder = tuned.encoder_states();
       fitted.answers["finetuned"].selection = tuned.selection();

@@ -49,11 +49,12 @@ std::vector<StateDeclaration> encoder_declarations(const Model& model) {
 }
 
 FinetunedEncoder::FinetunedEncoder(const FitTask& task, const Experiment& experiment, const Compute& compute,
-                                   const Plan& features, const StateStore& start)
+                                   const Plan& features, bool has_lens, const StateStore& start)
     : task_(task),
       experiment_(experiment),
       compute_(compute),
       features_(features),
+      has_lens_(has_lens),
       states_(compute.backend),
       head_(LinearHead::blank(task.classes, task.fit.features.columns)) {
   for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
@@ -86,7 +87,8 @@ Plan FinetunedEncoder::plan_step(const OptimiserSettings& optimiser, int64_t row
   Tracer tracer(compute_.real);
   const Tensor images = trace_view(tracer, images_type(rows, experiment_.data.shape()), 0, view,
                                    experiment_.normalisation.is_clipped());
-  const Tensor features = trace_run_features(tracer, experiment_, images, Model::Mode::training);
+  const Tensor features = has_lens_ ? trace_run_features(tracer, experiment_, images, Model::Mode::training)
+                                    : experiment_.model.trace_features(tracer, images, Model::Mode::training);
   const Tensor loss = task_.trace_loss(tracer, head_.trace_logits(tracer, features));
   tracer.output("loss", loss);
 

@@ -8,9 +8,10 @@ namespace sidelight {
 /// A copy of an encoder, trained together with a new linear head on the fit set's images.
 class FinetunedEncoder {
  public:
-  /// Trains it. With a validation set, the best epoch is kept. `features` is of plan_features.
+  /// Trains it. With a validation set, the best epoch is kept. `features` is of plan_features, or
+  /// without `has_lens` of plan_plain_features.
   FinetunedEncoder(const FitTask& task, const Experiment& experiment, const Compute& compute,
-                   const Plan& features, const StateStore& start);
+                   const Plan& features, bool has_lens, const StateStore& start);
 
   ClassScores probabilities(const std::shared_ptr<const ImageSet>& images) const;
 
@@ -27,6 +28,7 @@ class FinetunedEncoder {
   const Experiment& experiment_;
   const Compute& compute_;
   const Plan& features_;
+  bool has_lens_;
   StateStore states_;
   LinearHead head_;
   Selection selection_;

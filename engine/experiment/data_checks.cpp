@@ -185,6 +185,15 @@ Warnings check_data(const Experiment& experiment) {
     warnings.emplace_back(
         "encoder.weights do not say how their images were normalised, so ImageNet's statistics are used");
   }
+  constexpr double most_likely_adam_rate = 0.02;
+  if (const OptimiserSettings& optimiser = experiment.optimiser;
+      optimiser.is_adam() && optimiser.rate.peak > most_likely_adam_rate &&
+      settings.find("optimiser.name") == nullptr) {
+    warnings.push_back(
+        fmt::format("optimiser.learning_rate is {}, which looks like a rate for SGD or LARS, but the "
+                    "default optimiser is a kind of Adam; say which is meant with optimiser.name",
+                    optimiser.rate.peak));
+  }
   if (const ManifestEntry* format = settings.find("format");
       format && overrides_training(experiment, format->layer)) {
     warnings.emplace_back(

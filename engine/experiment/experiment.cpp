@@ -58,7 +58,8 @@ BatchLayout read_batch(Settings& settings, const DataSets& data) {
 TrainSettings read_train(Settings& settings, const DataSets& data) {
   settings.discard_older("train", "epochs", {"steps"});
   return {
-      .epochs = settings.get<int64_t>("train.epochs", continues_from_weights(settings) ? 10 : 100,
+      .epochs = settings.get<int64_t>("train.epochs",
+                                      continues_from_weights(settings) ? usual_pretrained_epochs : 100,
                                       sl::between(1, 1e7)),
       .steps = settings.get<int64_t>("train.steps", 0, sl::between(0, 1e12)),
       .batch = read_batch(settings, data),
@@ -113,7 +114,7 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
             std::bind_front(&Experiment::view_shapes, this)),
       sources(source_shapes(settings_, data, components_)),
       normalisation(settings_, data.shape(), weights),
-      pretrained(read_pretrained(settings_, model.views(), weights.know(data.shape()))),
+      pretrained(read_pretrained(settings_, model.views(), train.epochs, weights.know(data.shape()))),
       views(read_views(settings_, model.views(), sources)),
       optimiser(
           with_pretrained_groups(read_optimiser(settings_, model.states()), pretrained, model.states())),
@@ -179,7 +180,10 @@ std::set<std::string> Experiment::partner_sets() const {
 bool Experiment::is_only_for_evaluation(const std::string& key) const {
   const std::vector<std::string> parts = split(key, '.');
   if (parts[0] == "data" && parts.size() > 1) {
-    return parts[1] != "main" && parts[1] != "side" && !partner_sets().contains(parts[1]);
+    // Without side rows only the lens reads that set. Its ratio is what decides that.
+    const bool trains_on_it =
+        parts[1] == "main" || (parts[1] == "side" && (train.batch.side_rows > 0 || parts.back() == "ratio"));
+    return !trains_on_it && !partner_sets().contains(parts[1]);
   }
   return parts[0] == "eval" || parts[0] == "lens" || parts[0] == "monitor" || parts[0] == "sweep";
 }

@@ -33,7 +33,7 @@ bool continues_from_weights(const Settings& settings) {
 }
 
 PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDeclaration>& views,
-                                   bool are_images_familiar) {
+                                   int64_t epochs, bool are_images_familiar) {
   PretrainedSettings usual;
   if (!continues_from_weights(settings)) {
     if (settings.find("pretrained") != nullptr) {
@@ -44,7 +44,8 @@ PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDec
   // A run whose own manifest lacks these keys was trained without them.
   if (!settings.is_from_run("encoder.weights")) {
     suggest_gentle_views(settings, views);
-    usual = {.rate_factor = 0.05,
+    // A longer run gets a lower rate, so that it takes the encoder no further from its start.
+    usual = {.rate_factor = 0.2 / std::max(static_cast<double>(epochs) / usual_pretrained_epochs, 1.0),
              .layer_decay = 0.25,
              .frozen_layers = are_images_familiar ? 0.5 : 0,
              .heads_first = 0.2,

@@ -6,6 +6,8 @@
 
 namespace sidelight {
 
+constexpr int64_t usual_pretrained_epochs = 10;
+
 /// The table [pretrained]. As they stand here, the values treat an encoder like any other module.
 struct PretrainedSettings {
   /// On the learning rate, for the encoder's last layers.
@@ -22,7 +24,7 @@ struct PretrainedSettings {
 /// Reads nothing unless a method trains from `encoder.weights`. `are_images_familiar` says whether they are
 /// of the kind that the weights were trained on.
 PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDeclaration>& views,
-                                   bool are_images_familiar);
+                                   int64_t epochs, bool are_images_familiar);
 
 /// Whether a method trains from `encoder.weights`.
 bool continues_from_weights(const Settings& settings);

@@ -86,8 +86,14 @@ std::set<std::string> changed_keys(const Manifest& stored, const Manifest& given
   return keys;
 }
 
-std::vector<std::string> list_training_changes(const Manifest& stored, const Experiment& experiment) {
-  const Manifest given = written_out(experiment);
+std::vector<std::string> list_training_changes(Manifest stored, const Experiment& experiment) {
+  Manifest given = written_out(experiment);
+  // To training, a side set without rows is as good as none.
+  for (Manifest* manifest : {&stored, &given}) {
+    if (!manifest->entries.contains("data.side.ratio")) {
+      apply_overrides(*manifest, {"data.side.ratio=0.0"});
+    }
+  }
   std::vector<std::string> changes;
   for (const std::string& key : changed_keys(stored, given)) {
     if (!experiment.is_only_for_evaluation(key) && !is_moved_data(stored, given, key) &&
@@ -195,8 +201,12 @@ std::set<std::string> RunFolder::changed_evaluations(const Experiment& experimen
 }
 
 bool RunFolder::has_another_lens(const Experiment& experiment) const {
-  return std::ranges::any_of(changed_keys(load_run_manifest(manifest()), written_out(experiment)),
-                             [](const std::string& key) { return key.starts_with("lens."); });
+  const Manifest stored = load_run_manifest(manifest());
+  const Manifest given = written_out(experiment);
+  return std::ranges::any_of(changed_keys(stored, given), [&](const std::string& key) {
+    const bool is_of_its_images = experiment.lens && key.starts_with("data.side.");
+    return key.starts_with("lens.") || (is_of_its_images && !is_moved_data(stored, given, key));
+  });
 }
 
 void RunFolder::remove_leftovers() const {

@@ -51,7 +51,7 @@ struct RunFolder {
   /// The experiment's evaluations that the run lacks, or has with other settings or sets.
   std::set<std::string> changed_evaluations(const Experiment& experiment) const;
 
-  /// Whether the experiment adds, drops or changes [lens].
+  /// Whether the experiment adds, drops or changes [lens] or its side set.
   bool has_another_lens(const Experiment& experiment) const;
 
   /// Removes the files that a killed run was writing.

@@ -50,13 +50,14 @@ TEST_CASE("loss_msn") {
     }
     const HostTensor prototypes = golden.tensor("in.prototypes");
     const Experiment experiment(with_side_rows(
-        golden, {"method.plugin=msn", assign_width("method.projector", prototypes.shape()[1]),
-                 assign_count("method.prototypes", prototypes.shape()[0]),
-                 assign_count("method.focal_views", std::ssize(anchors) - 1),
-                 "method.temperature=" + golden.text("tau"), "method.sharpening=" + golden.text("sharpen"),
-                 "method.sinkhorn=" + golden.text("sinkhorn_iterations"),
-                 "method.me_max=" + golden.text("memax_weight"),
-                 "regularizer.side_information.gamma=" + golden.text("gamma")}));
+        golden,
+        {"method.plugin=msn", assign_width("method.projector", prototypes.shape()[1]),
+         assign_count("method.prototypes", prototypes.shape()[0]),
+         assign_count("method.focal_views", std::ssize(anchors) - 1),
+         "method.temperature=" + golden.text("tau"), "method.sharpening=" + golden.text("sharpen"),
+         "method.sinkhorn=" + golden.text("sinkhorn_iterations"),
+         "method.me_max=" + golden.text("memax_weight"), "regularizer.side_information.softmax_input=auto",
+         "regularizer.side_information.gamma=" + golden.text("gamma")}));
     const StepTrace step =
         trace_replacing(golden, experiment,
                         {{"projector", {anchors[0], sl::concat({anchors.begin() + 1, anchors.end()}, 0)}},

@@ -144,6 +144,7 @@ Overrides trajectory_options(const GoldenCase& golden, double steps) {
        assign("optimiser.start_factor", golden.number("lr_start") / peak),
        assign("optimiser.end_factor", golden.number("lr_end") / peak),
        assign("optimiser.warmup", golden.number("lr_warmup") / steps),
+       "regularizer.side_information.softmax_input=raw",
        "regularizer.side_information.gamma=" + golden.text("gamma"),
        assign("regularizer.side_information.hold", golden.number("gamma_hold") / steps)});
   return overrides;

@@ -10,6 +10,7 @@ Manifest manifest_of(const GoldenCase& golden, const std::string& method, Overri
   std::ranges::copy(RowOrder(golden).overrides(), std::back_inserter(overrides));
   overrides.push_back("method.plugin=" + method);
   overrides.push_back(fmt::format("method.projector=[{}]", golden.tensor("in.z1").shape().back()));
+  overrides.insert(overrides.begin(), "regularizer.side_information.softmax_input=raw");
   overrides.push_back("regularizer.side_information.gamma=" +
                       (golden.has_setting("gamma") ? golden.text("gamma") : "0"));
   return golden_manifest(overrides);

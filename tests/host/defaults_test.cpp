@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
-#include "experiment/experiment.hpp"
+#include "experiment/data_checks.hpp"
 #include "support/tiny_project.hpp"
 
 namespace sidelight::testing {
@@ -23,6 +23,18 @@ TEST_CASE("the default batch follows the size of the main set") {
     )")));
     CHECK(experiment.train.batch.rows() == rows);
   }
+}
+
+TEST_CASE("a rate for SGD or LARS does not reach the default optimiser without a word") {
+  const TinyProject project;
+  const fs::path file = project.write("plain.toml", R"(
+    data.main.path = "main"
+    encoder.plugin = "resnet"
+    method.plugin = "barlow_twins"
+    optimiser.learning_rate = 0.3
+  )");
+  CHECK(check_data(Experiment(load_manifest(file))).at(0).ends_with("which is meant with optimiser.name"));
+  CHECK(check_data(Experiment(load_manifest(file, {"optimiser.name=lars"}))).empty());
 }
 
 TEST_CASE("a path may start at SIDELIGHT_DATA, and rows may be chosen by their files' extension") {

@@ -37,12 +37,14 @@ TEST_CASE("three keys make a manifest, and the rest suits the method and the ima
       "least.toml", "data.main.path = 'main'\nencoder.plugin = 'resnet'\nmethod.plugin = 'barlow_twins'");
   CHECK(resolved(file, {}, "data.main.size") == "[8, 8]");
   CHECK(resolved(file, {}, "train.batch_size") == "24");
-  CHECK(resolved(file, {}, "optimiser.name") == "\"lars\"");
-  CHECK(resolved(file, {}, "optimiser.learning_rate") == "0.3");
+  CHECK(resolved(file, {}, "optimiser.name") == "\"adamw\"");
+  CHECK(resolved(file, {}, "method.projector") == "[512, 512, 512]");
+  CHECK(resolved(file, {"train.batch_size=256"}, "method.projector") == "[2048, 2048, 2048]");
   CHECK(resolved(file, {}, "views.first.solarize") == "0.0");
   CHECK(resolved(file, {}, "views.second.solarize") == "0.2");
   // The method's rate is for its own optimiser.
-  CHECK(resolved(file, {"optimiser.name=adam"}, "optimiser.learning_rate") == "0.001");
+  CHECK(resolved(file, {"method.plugin=dino"}, "optimiser.weight_decay") == "0.04");
+  CHECK(resolved(file, {"method.plugin=dino", "optimiser.name=lars"}, "optimiser.learning_rate") == "0.3");
 }
 
 TEST_CASE("extends merges tables, and a path starts from the file that gives it") {

@@ -6,6 +6,7 @@
 #include "experiment/experiment.hpp"
 #include "small_manifest.hpp"
 #include "support/computation.hpp"
+#include "support/tiny_project.hpp"
 
 namespace sidelight::testing {
 namespace {
@@ -48,10 +49,13 @@ TEST_CASE("an encoder without batch norm replaces a method's SGD or LARS, unless
     const OptimiserSettings settings = Experiment(manifest_for(method, overrides)).optimiser;
     return std::pair(settings.kind, settings.rate.peak);
   };
-  CHECK(optimiser("corinfomax", {}) == std::pair(Kind::sgd, 0.5));
-  CHECK(optimiser("corinfomax", {"encoder.plugin=convnext"}) == std::pair(Kind::adamw, 1e-3));
-  CHECK(optimiser("byol", {"encoder.plugin=vit"}) == std::pair(Kind::adamw, 1e-3));
-  CHECK(optimiser("byol", {"encoder.plugin=vit", "optimiser.name=lars"}) == std::pair(Kind::lars, 1.0));
+  const TinyProject with_test_plugins;
+  const std::string recipe = "method.suggests_sgd=true";
+  CHECK(optimiser("probe", {recipe}) == std::pair(Kind::sgd, 0.5));
+  CHECK(optimiser("probe", {recipe, "encoder.plugin=convnext"}) == std::pair(Kind::adamw, 1e-3));
+  CHECK(optimiser("probe", {recipe, "encoder.plugin=vit"}) == std::pair(Kind::adamw, 1e-3));
+  CHECK(optimiser("probe", {recipe, "encoder.plugin=vit", "optimiser.name=sgd"}) ==
+        std::pair(Kind::sgd, 0.5));
   CHECK(optimiser("dino", {"encoder.plugin=vit"}) == std::pair(Kind::adamw, 5e-4));
 }
 

@@ -70,9 +70,9 @@ std::vector<std::pair<std::string, Recipe>> paper_recipes() {
           {"cifar-*/corinfomax*", corinfomax},
           {"cifar-attraction/*", corinfomax},
           {"cifar-naive-ratio/*", corinfomax},
-          {"cifar-vicreg/gamma-*", softmax_of("raw")},
-          {"cifar-byol/gamma-*", softmax_of("raw")},
-          {"cifar-corinfomax/gamma-*", softmax_of("raw")},
+          {"cifar-vicreg/gamma-*", softmax_of("auto")},
+          {"cifar-byol/gamma-*", softmax_of("auto")},
+          {"cifar-corinfomax/gamma-*", softmax_of("auto")},
           {"cifar-*/simclr*",
            optimiser("lars", "0.4", "0.0001") + cifar + Recipe{{"method.projector", "[2048, 256]"}}},
           {"cifar-*/dino*",
@@ -111,7 +111,7 @@ TEST_CASE("each family of the papers' manifests resolves to its paper's recipe")
   const fs::path configs = SIDELIGHT_SOURCE "/configs";
   for (const auto& [pattern, recipe] : paper_recipes()) {
     int manifests = 0;
-    for (const fs::path file : fs::recursive_directory_iterator(configs)) {
+    for (const fs::path& file : fs::recursive_directory_iterator(configs)) {
       if (file.extension() == ".toml" && matches_pattern(pattern, file.lexically_relative(configs))) {
         check_recipe(file, recipe);
         ++manifests;

@@ -100,7 +100,8 @@ TEST_CASE("a method names its own views, and suggests their defaults") {
 }
 
 TEST_CASE("corinfomax refuses a batch whose covariance would be singular") {
-  CHECK_THAT(failure_to_plan("corinfomax"), says("raise train.batch_size above 64"));
+  CHECK_THAT(failure_to_plan("corinfomax", {"method.projector=[64]"}),
+             says("raise train.batch_size above 64"));
 }
 
 TEST_CASE("a counter kept in C++ is caught by tracing twice") {

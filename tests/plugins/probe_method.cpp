@@ -24,6 +24,9 @@ struct ProbeMethod : sl::Method {
         fault(setup.option("fault", "none", "What to do wrong")) {
     setup.view("wide");
     setup.view("narrow", {{"crop_scale", sl::Numbers{0.1, 0.5}}});
+    if (setup.option("suggests_sgd", false, "Whether it has a recipe with SGD")) {
+      setup.suggest("optimiser", {{"name", "sgd"}, {"learning_rate", 0.5}});
+    }
     if (fault == "throws") {
       throw std::runtime_error("no luck");
     }

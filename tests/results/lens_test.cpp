@@ -16,8 +16,8 @@
 namespace sidelight::testing {
 namespace {
 
-/// Loud grey noise, on which a main image has a small red or blue spot. Each patient has two main images and
-/// one side image. The encoder has random weights, and its manifest has no method.
+/// Grey noise of any brightness, on which a main image has a small red or blue spot. Each patient has two
+/// main images and one side image. The encoder has random weights, and its manifest has no method.
 class Spots : public ScratchFolder {
  public:
   Spots() {
@@ -50,16 +50,16 @@ class Spots : public ScratchFolder {
   void write_spot(const std::string& name, int channel) const {
     constexpr ImageShape shape{32, 32, 3};
     Random random(0, name);
-    const int64_t level = 60 + random.below(80);
-    const int64_t top = random.below(29);
-    const int64_t left = random.below(29);
+    const int64_t level = 20 + random.below(170);
+    const int64_t top = random.below(28);
+    const int64_t left = random.below(28);
     std::vector<uint8_t> pixels;
     for (int64_t at = 0; at < shape.height * shape.width; ++at) {
       const int64_t down = at / shape.width - top;
       const int64_t across = at % shape.width - left;
-      pixels.insert(pixels.end(), 3, static_cast<uint8_t>(level - 60 + random.below(120)));
-      if (channel != 1 && down >= 0 && down < 3 && across >= 0 && across < 3) {
-        pixels[3 * at + channel] += 30;
+      pixels.insert(pixels.end(), 3, static_cast<uint8_t>(level - 10 + random.below(20)));
+      if (channel != 1 && down >= 0 && down < 5 && across >= 0 && across < 5) {
+        pixels[3 * at + channel] += 24;
       }
     }
     fs::create_directories((path() / name).parent_path());
@@ -188,6 +188,23 @@ TEST_CASE("a trained run gets its lens at the end, and `eval` changes it with ev
   CHECK(spots.features("start") != with_finder);
   CHECK(read_file(spots / "start/evaluations/spot/classifier.safetensors") != classifier);
   CHECK_THAT(refuse(train), says("other [lens] settings"));
+}
+
+TEST_CASE("`eval` gives a lens to a run that was trained without side images") {
+  const Spots spots;
+  const fs::path alone = spots.write("alone.toml", R"(
+    data.main = { path = "rows.csv", where = "kind == main" }
+    encoder.weights = "start/encoder.safetensors"
+    method = { plugin = "barlow_twins", projector = [8] }
+    train.epochs = 1
+  )");
+  succeed({"train", alone, "--out", spots / "run"});
+  Words words{"eval",  spots / "run", "--set", "data.side={like='main', where='kind == side'}",
+              "--set", "lens={}"};
+  CHECK_THAT(refuse(words), says("data.side.ratio was 0.0 and is now 0.125"));
+  words.emplace_back("--set=data.side.ratio=0");
+  succeed(words);
+  CHECK(spots.features("run").size() == size_t{80} * (32 + 8 + 16 + 32));
 }
 
 TEST_CASE("a lens that cannot be fitted or read is refused with the cause") {

@@ -52,7 +52,7 @@ TEST_CASE("a method that the usual balance would harm suggests its own") {
     return read_file(project / method / "manifest.toml");
   };
   CHECK_THAT(manifest_of("vicreg"), says("balance = 100.0\n"));
-  CHECK_THAT(manifest_of("corinfomax"), says("balance = 1.0\n"));
+  CHECK_THAT(manifest_of("corinfomax"), says("balance = 10.0\n"));
   CHECK_THAT(manifest_of("supervised"), says("balance = 3.0\n"));
 }
 
@@ -78,7 +78,7 @@ TEST_CASE("audit puts planted main images first, and its lines exclude them") {
   CHECK_THAT(refuse(excluding(project / "run/audit.csv")), says("every image"));
 }
 
-TEST_CASE("with SGD, gamma = auto turns the gradient without enlarging it") {
+TEST_CASE("with SGD too, gamma = auto gives the loss and gradient of the gamma that it logs") {
   const TinyProject project;
   const auto last_step = [&](const std::string& run, const std::string& gamma) {
     succeed(train_words(project, run,
@@ -90,8 +90,7 @@ TEST_CASE("with SGD, gamma = auto turns the gradient without enlarging it") {
   const nlohmann::json fixed = last_step("fixed", automatic["gamma"].dump());
   // At a rate of 0 both runs end on the same weights, batch and gamma.
   CHECK(std::abs(automatic["loss"].get<double>() / fixed["loss"].get<double>() - 1) < 1e-5);
-  CHECK(std::abs(fixed["gradient_norm"].get<double>() / automatic["gradient_norm"].get<double>() -
-                 std::hypot(1, 10)) < 0.01);
+  CHECK(std::abs(fixed["gradient_norm"].get<double>() / automatic["gradient_norm"].get<double>() - 1) < 1e-4);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ struct CorInfoMax : sl::Method {
     setup.suggest("views.second", {{"blur", 0.1}, {"solarize", 0.2}});
     // The volume pushes back harder as it shrinks. A term that always outpulls it makes the covariance
     // singular.
-    setup.suggest("regularizer.side_information", {{"balance", 1.0}});
+    setup.suggest("regularizer.side_information", {{"balance", 10.0}});
   }
 
   void step(sl::Step& step) override {

@@ -117,18 +117,21 @@ struct SideInformation : sl::Regularizer {
   std::optional<Balance> balance;
   /// Gamma itself, or with "auto" the share of it that applies.
   sl::Schedule ramp;
-  std::string softmax_input;
   bool halves_side_anchors;
+  std::string softmax_input;
 
   explicit SideInformation(sl::Setup& setup)
       : last_gamma(
             setup.option_or_auto("gamma", "Weight of the divergence at the last step", sl::at_least(0))),
         balance(declare_balance(setup, !last_gamma)),
         ramp(declare_ramp(setup, last_gamma ? "gamma" : "gamma_ramp", last_gamma.value_or(1))),
-        softmax_input(setup.option("softmax_input", "standardised", "What the softmax is applied to",
-                                   sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))),
         halves_side_anchors(setup.option("side_anchor_weight", "share", "The weight in the second cross term",
-                                         sl::one_of({"share", "half"})) == "half") {}
+                                         sl::one_of({"share", "half"})) == "half"),
+        // To weigh a cross term is to ask for that form.
+        softmax_input(setup.option("softmax_input", halves_side_anchors ? "auto" : "standardised",
+                                   "What the softmax is applied to. \"auto\" takes the method's own "
+                                   "probabilities, or else is \"raw\"",
+                                   sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))) {}
 
   const char* embedding_name() const { return softmax_input == "backbone" ? "features" : "embedding"; }
 

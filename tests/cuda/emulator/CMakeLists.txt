@@ -70,6 +70,10 @@ function(sidelight_add_mutant name file right wrong)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}")
   file(CONFIGURE OUTPUT "${folder}/cuda/${file}" CONTENT "@text@" @ONLY)
   # Given the changed file, the linker has no use for the original in the static library.
+  if(NOT file MATCHES "^kernels/")
+    set_source_files_properties("${backend}/${file}" TARGET_DIRECTORY sidelight_cuda_lowering
+                                PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
   if(file MATCHES "^kernels/")
     sidelight_add_emulated(${name} SOURCES kernels.cpp PARTS memory)
     target_include_directories(emulated_${name} BEFORE PRIVATE "${folder}")
