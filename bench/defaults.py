@@ -60,7 +60,9 @@ def train_paper(train: Trainer, softmax_input: str, settings: dict[str, object])
     manifest.write_text(f"""
         extends = "{ROOT}/configs/cifar-barlow-twins/gamma-1280.toml"
         encoder = {{ depth = 10, width = 16, stem = "small" }}
+        method.projector = [256, 256, 256]
         train.epochs = 30
+        optimiser.warmup = 0.333  # the paper's 10 epochs
 
         [data]
         main.path = "images/main"

@@ -114,7 +114,7 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
             std::bind_front(&Experiment::view_shapes, this)),
       sources(source_shapes(settings_, data, components_)),
       normalisation(settings_, data.shape(), weights),
-      pretrained(read_pretrained(settings_, model.views(), train.epochs, weights.know(data.shape()))),
+      pretrained(read_pretrained(settings_, model, train.epochs, weights.know(data.shape()))),
       views(read_views(settings_, model.views(), sources)),
       optimiser(
           with_pretrained_groups(read_optimiser(settings_, model.states()), pretrained, model.states())),

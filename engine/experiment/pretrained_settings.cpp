@@ -1,9 +1,11 @@
 #include "experiment/pretrained_settings.hpp"
 
+#include <fmt/format.h>
 #include <sidelight/limits.hpp>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace sidelight {
 namespace {
@@ -25,6 +27,35 @@ void suggest_gentle_views(Settings& settings, const std::vector<ViewDeclaration>
   }
 }
 
+/// The median root mean square of the encoder's weight matrices, from a few of them. Nothing if they are
+/// absent.
+std::optional<double> typical_weight(const std::vector<StateDeclaration>& states) {
+  std::vector<const StateDeclaration*> matrices;
+  for (const StateDeclaration& state : states) {
+    if (state.is_trained && state.pretrained && state.shape.size() > 1) {
+      matrices.push_back(&state);
+    }
+  }
+  const size_t count = std::min<size_t>(matrices.size(), 15);
+  Numbers sizes;
+  for (size_t place = 0; place < count; ++place) {
+    const Numbers weights = matrices[place * matrices.size() / count]->pretrained();
+    const double squares = std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
+    sizes.push_back(std::sqrt(squares / static_cast<double>(weights.size())));
+  }
+  std::ranges::sort(sizes);
+  return sizes.empty() ? std::nullopt : std::optional(sizes[count / 2]);
+}
+
+/// Adam moves a weight by about its rate, and published weights differ tenfold in size. In proportion to
+/// that, a step changes any of them by the same share. A longer run gets less, so that it strays no further.
+double usual_rate_factor(const std::vector<StateDeclaration>& states, int64_t epochs) {
+  const double lengthening = std::max(static_cast<double>(epochs) / usual_pretrained_epochs, 1.0);
+  const double factor = std::min(typical_weight(states).value_or(0.05), 1.0) / lengthening;
+  // The run's manifest records it, and two digits say enough.
+  return std::stod(fmt::format("{:.2g}", factor));
+}
+
 }  // namespace
 
 bool continues_from_weights(const Settings& settings) {
@@ -32,8 +63,8 @@ bool continues_from_weights(const Settings& settings) {
   return weights != nullptr && weights->value != sl::Value("") && settings.find("method") != nullptr;
 }
 
-PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDeclaration>& views,
-                                   int64_t epochs, bool are_images_familiar) {
+PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64_t epochs,
+                                   bool are_images_familiar) {
   PretrainedSettings usual;
   if (!continues_from_weights(settings)) {
     if (settings.find("pretrained") != nullptr) {
@@ -43,9 +74,8 @@ PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDec
   }
   // A run whose own manifest lacks these keys was trained without them.
   if (!settings.is_from_run("encoder.weights")) {
-    suggest_gentle_views(settings, views);
-    // A longer run gets a lower rate, so that it takes the encoder no further from its start.
-    usual = {.rate_factor = 0.2 / std::max(static_cast<double>(epochs) / usual_pretrained_epochs, 1.0),
+    suggest_gentle_views(settings, model.views());
+    usual = {.rate_factor = usual_rate_factor(model.states(), epochs),
              .layer_decay = 0.25,
              .frozen_layers = are_images_familiar ? 0.5 : 0,
              .heads_first = 0.2,

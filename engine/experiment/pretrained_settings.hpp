@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/optimiser_settings.hpp"
-#include "host/view_declaration.hpp"
+#include "host/model.hpp"
 
 namespace sidelight {
 
@@ -23,8 +23,8 @@ struct PretrainedSettings {
 
 /// Reads nothing unless a method trains from `encoder.weights`. `are_images_familiar` says whether they are
 /// of the kind that the weights were trained on.
-PretrainedSettings read_pretrained(Settings& settings, const std::vector<ViewDeclaration>& views,
-                                   int64_t epochs, bool are_images_familiar);
+PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64_t epochs,
+                                   bool are_images_familiar);
 
 /// Whether a method trains from `encoder.weights`.
 bool continues_from_weights(const Settings& settings);

@@ -150,7 +150,7 @@ constexpr KeyHelp all_help[] = {
      "none"},
     {"pretrained.rate_factor",
      "Factor on the learning rate, for the last layers of an encoder with `weights`",
-     "0.2; in a run of over 10 epochs, 2 / epochs"},
+     "the typical size of a weight, times 10 / epochs in a run of over 10"},
     {"pretrained.layer_decay", "What is left of that rate for its first layers"},
     {"pretrained.frozen_layers", "The share of its layers, from the first on, that never move",
      "0.5; 0 for measurements on the weights of pictures"},

@@ -264,6 +264,20 @@ TEST_CASE("without the weights, check plans from the options and train refuses")
              says("without encoder.weights"));
 }
 
+TEST_CASE("the encoder's default rate follows the size of its weights, and falls in a long run") {
+  Pretrained project;
+  const auto factor_for = [&](double weight, const std::string& epochs) {
+    for (auto& [name, tensor] : project.tensors) {
+      std::ranges::fill(tensor.as<float>(), weight);
+    }
+    project.save();
+    return Experiment(project.with_weights({"train.epochs=" + epochs})).pretrained.rate_factor;
+  };
+  CHECK(factor_for(0.2, "10") == 0.2);
+  CHECK(factor_for(-0.016, "3") == 0.016);
+  CHECK(factor_for(0.2, "40") == 0.05);
+}
+
 TEST_CASE("images take the size that the weights were trained at, however their files say it") {
   const Pretrained project;
   const auto size_with = [&](const std::string& keys, const Words& overrides = {}) {

@@ -27,6 +27,8 @@ struct VicReg : sl::Method {
         is_unbiased(setup.option("unbiased", true, "Whether covariances divide by one less than the rows")),
         epsilon(setup.option("epsilon", 1e-4, "Added to each variance under its root", sl::above(0))) {
     setup.suggest("views", {{"crop_scale", {0.2, 1}}, {"solarize", 0.1}});
+    // The loss already holds each column's scale in check, and side information gains more from the raw ones.
+    setup.suggest("regularizer.side_information", {{"softmax_input", "raw"}});
   }
 
   void step(sl::Step& step) override {
