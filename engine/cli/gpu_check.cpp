@@ -13,7 +13,7 @@ namespace sidelight {
 namespace {
 
 /// A card newer than the build compiles the kernels in its first process.
-constexpr unsigned most_seconds = 600;
+constexpr unsigned most_seconds_a_check = 600;
 /// Each takes a few hundred MiB of a GPU.
 constexpr int most_processes = 4;
 
@@ -28,7 +28,7 @@ Device ask_about(const std::string& name) {
     const std::unique_ptr<Backend> backend = load_backend(name, {});
     return (backend->computes_in(DType::bf16) ? "y" : "n") + backend->hardware();
   };
-  const std::string answer = ChildProcess(describe, most_seconds).result();
+  const std::string answer = ChildProcess(describe, most_seconds_a_check).result();
   return {answer.substr(1), answer[0] == 'y'};
 }
 
@@ -89,7 +89,7 @@ void gpu_check_command(const std::string& filter, const DeviceArguments& device)
   size_t failures = 0;
   for (const Check& check : checks) {
     for (; next != checks.end() && std::ssize(running) < std::min(device.threads, most_processes); ++next) {
-      running.emplace_back([&] { return run_here(*next, device); }, most_seconds);
+      running.emplace_back([&] { return run_here(*next, device); }, most_seconds_a_check);
     }
     failures += print_row(check.name, width, running.front()) ? 0 : 1;
     running.pop_front();

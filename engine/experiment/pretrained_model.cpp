@@ -45,7 +45,7 @@ struct Description {
     if (sides.empty()) {
       return std::nullopt;
     }
-    if (std::ranges::any_of(sides, [](double side) { return !(side >= 1 && side <= 8192); })) {
+    if (std::ranges::any_of(sides, [](double side) { return side < 1 || side > 8192; })) {
       throw InputError("{} needs `{}` to be from 1 to 8192 pixels", file.string(), key);
     }
     return Integers{std::llround(sides[std::max<size_t>(sides.size(), 2) - 2]), std::llround(sides.back())};

@@ -3,7 +3,7 @@
 namespace sidelight {
 
 const OpTable& op_table() {
-  static const OpTable table = [] {
+  static const OpTable all_ops = [] {
     OpTable ops;
     define_elementwise_ops(ops);
     define_layout_ops(ops);
@@ -16,7 +16,7 @@ const OpTable& op_table() {
     define_update_ops(ops);
     return ops;
   }();
-  return table;
+  return all_ops;
 }
 
 int64_t checked_axis(const OpCall& call) {

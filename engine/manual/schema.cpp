@@ -129,8 +129,8 @@ std::string write_schema(const std::vector<KeyEntry>& keys, const std::vector<Pl
   share_keys(root, "data.NAME", "data.side");
   share_keys(root, "views.NAME", "views");
   share_keys(root, "optimiser", "optimiser.groups.NAME");
-  for (const char* open : {"encoder", "method", "sweep"}) {
-    table_at(root, open)["additionalProperties"] = true;
+  for (const char* table : {"encoder", "method", "sweep"}) {
+    table_at(root, table)["additionalProperties"] = true;
   }
   table_at(root, "sweep")["description"] =
       "For `sweep`: a list of values to try for any key, for `seed` and for `variant`";

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <span>
+#include <algorithm>
 
 #include "eval/monitor.hpp"
 #include "train/step_graph.hpp"
@@ -14,18 +14,27 @@ struct Signal {
   const char* metric;
   double least;
   const char* meaning;
+  /// It must stay low for this long.
+  size_t steps = 1;
 };
 
 constexpr std::array signals{
     Signal{feature_spread_metric, 0.01, "the encoder gives nearly the same features for every image"},
     Signal{rankme_metric, 1.1, "the encoder's features vary along only one direction"},
-    Signal{embedding_spread_metric, 0.05, "the method's embedding is nearly the same for every image"}};
+    // With side information, the main rows of a healthy run all point one way in a batch now and then.
+    Signal{embedding_spread_metric, 0.05, "the method's embedding is nearly the same for every image",
+           collapse_window}};
 
 }  // namespace
 
-std::optional<std::string> find_collapse(const StepMetrics& metrics) {
+std::optional<std::string> find_collapse(std::span<const StepMetrics> steps) {
+  const StepMetrics& metrics = steps.back();
   for (const Signal& signal : signals) {
-    if (const std::optional<double> value = metrics.find(signal.metric); value && *value < signal.least) {
+    std::optional<double> value = metrics.find(signal.metric);
+    for (const StepMetrics& step : steps.last(std::min(steps.size(), signal.steps))) {
+      value = std::max(value, step.find(signal.metric));
+    }
+    if (value && *value < signal.least) {
       return fmt::format(
           "collapse after epoch {}: {} ({} is {:.2g}). Unless it recovers, lower the learning rate or a "
           "regularizer's weight, or raise the weight of the terms that keep embeddings apart",

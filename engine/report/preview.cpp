@@ -13,7 +13,7 @@ namespace {
 
 constexpr int64_t most_rows_of_a_set = 6;
 constexpr int64_t cell_side = 128;
-constexpr int64_t margin = 4;
+constexpr int64_t preview_margin = 4;
 
 using Colour = std::array<uint8_t, 3>;
 constexpr Colour main_ground{255, 255, 255};
@@ -71,10 +71,12 @@ HostTensor augment(const ImageSet& images, const View& view, const std::vector<A
 class Sheet {
  public:
   Sheet(int64_t main_rows, int64_t rows, int64_t columns) {
-    bitmap.shape = {rows * (cell_side + margin) + margin, columns * (cell_side + margin) + margin, 3};
+    bitmap.shape = {rows * (cell_side + preview_margin) + preview_margin,
+                    columns * (cell_side + preview_margin) + preview_margin, 3};
     for (int64_t pixel = 0; pixel < bitmap.shape.height * bitmap.shape.width; ++pixel) {
       const bool is_main =
-          rows == main_rows || pixel / bitmap.shape.width < main_rows * (cell_side + margin) + margin / 2;
+          rows == main_rows ||
+          pixel / bitmap.shape.width < main_rows * (cell_side + preview_margin) + preview_margin / 2;
       const Colour& ground = is_main ? main_ground : side_ground;
       bitmap.pixels.insert(bitmap.pixels.end(), ground.begin(), ground.end());
     }
@@ -93,8 +95,8 @@ class Sheet {
         const int64_t y = at / width;
         const int64_t x = at % width;
         const int64_t source = (image * shape[1] + y * shape[1] / height) * shape[2] + x * shape[2] / width;
-        set_pixel((first_row + image) * (cell_side + margin) + margin + y,
-                  column * (cell_side + margin) + margin + x,
+        set_pixel((first_row + image) * (cell_side + preview_margin) + preview_margin + y,
+                  column * (cell_side + preview_margin) + preview_margin + x,
                   batch.as<float>().subspan(source * shape[3], shape[3]));
       }
     }

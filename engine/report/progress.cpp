@@ -49,6 +49,10 @@ void ProgressDisplay::update(const StepMetrics& metrics, const RunPosition& posi
   if (is_first || since_shown_.seconds() >= (bar_ ? 0.2 : 10)) {
     show();
   }
+  if (recent_.size() == collapse_window) {
+    recent_.erase(recent_.begin());
+  }
+  recent_.push_back(metrics);
   if (metrics.find(rankme_metric)) {
     show_monitor(metrics, position.step == position.total_steps);
   }
@@ -56,7 +60,7 @@ void ProgressDisplay::update(const StepMetrics& metrics, const RunPosition& posi
 
 void ProgressDisplay::show_monitor(const StepMetrics& metrics, bool is_last) {
   const char* clear_bar = bar_ ? "\r\033[K" : "";
-  const std::optional<std::string> collapse = find_collapse(metrics);
+  const std::optional<std::string> collapse = find_collapse(recent_);
   if (collapse && (!is_collapsed_ || is_last)) {
     std::cerr << clear_bar << "warning: " << *collapse << '\n';
   } else if (!collapse && is_collapsed_) {

@@ -33,6 +33,7 @@ class ProgressDisplay {
   std::string status_;
   double share_done_ = 0;
   bool is_shown_ = true;
+  std::vector<StepMetrics> recent_;
   bool is_collapsed_ = false;
   Stopwatch since_monitor_shown_;
 };

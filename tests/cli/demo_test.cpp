@@ -18,6 +18,7 @@ TEST_CASE("in the demo and by default, side information beats the baseline and t
   const nlohmann::json side = read_json(demo / "side/results.json")["eval"]["shapes"];
   CHECK(linear_accuracy(side) > linear_accuracy(baseline) + 0.2);
   CHECK(linear_accuracy(side) > linear_accuracy(side["untrained"]) + 0.2);
+  CHECK(read_json(demo / "baseline/results.json")["steps"] == read_json(demo / "side/results.json")["steps"]);
   CHECK(baseline["untrained"] == side["untrained"]);
   for (const nlohmann::json& scores : {baseline, side, side["untrained"]}) {
     CHECK_THAT(output, says(fmt::format("{:.1f}%", 100 * linear_accuracy(scores))));

@@ -5,6 +5,7 @@
 #include "eval/spectrum.hpp"
 #include "eval/tsne.hpp"
 #include "program.hpp"
+#include "report/collapse.hpp"
 #include "support/errors.hpp"
 
 namespace sidelight::testing {
@@ -60,6 +61,13 @@ TEST_CASE("a loss that only pulls views together gets a warning of collapse") {
                                       "method={plugin='vicreg', variance=0, covariance=0}"});
   CHECK_THAT(output, says("warning: collapse after epoch") && says("run has collapsed"));
   CHECK_THAT(read_file(project / "run/report.html"), says("has collapsed"));
+}
+
+TEST_CASE("one batch whose embeddings agree is no collapse, but twenty on end are") {
+  std::vector<StepMetrics> steps(30, {.values = {{"monitor.embedding_spread", 0.01}}});
+  CHECK(find_collapse(steps));
+  steps[10].values[0].second = 0.3;
+  CHECK_FALSE(find_collapse(steps));
 }
 
 TEST_CASE("a run whose divergence stays near 0 says so in its verdict") {

@@ -214,7 +214,7 @@ std::vector<Verdict> judge_log(const std::string& name, const RunRecord& run) {
   if (steps.empty() || !(run.results || steps.back().find(rankme_metric))) {
     return verdicts;
   }
-  if (const std::optional<std::string> collapse = find_collapse(steps.back())) {
+  if (const std::optional<std::string> collapse = find_collapse(steps)) {
     verdicts.push_back({bad, name + " has collapsed", "There is a " + *collapse + "."});
   }
   if (const std::optional<std::string> idle = run.results ? find_idle_term(steps) : std::nullopt) {
