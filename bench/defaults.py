@@ -83,7 +83,7 @@ def train_paper(train: Trainer, softmax_input: str, settings: dict[str, object])
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("methods", "readme", "paper"))
-    parser.add_argument("--methods", nargs="+", default=[*TARGETS, "mae", "supervised"])
+    parser.add_argument("--methods", nargs="+", default=[*TARGETS, "supervised"])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=ROOT / "runs" / "defaults")
     parser.add_argument("--program", type=Path, default=PROGRAM)

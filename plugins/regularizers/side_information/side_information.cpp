@@ -145,7 +145,7 @@ struct SideInformation : sl::Regularizer {
       if (softmax_input == "l2") {
         view = unit(view);
       } else if (softmax_input == "standardised") {
-        // Most losses ignore the embedding's scale, so it can grow until one logit wins every row.
+        // Most losses ignore the embedding's scale, so it can grow until the softmax has no gradient.
         view = standardise(view);
       }
       view = softmax(view);
