@@ -14,7 +14,7 @@ struct Signal {
   const char* metric;
   double least;
   const char* meaning;
-  /// It must stay low for this long.
+  /// Its median over this many steps counts.
   size_t steps = 1;
 };
 
@@ -25,15 +25,25 @@ constexpr std::array signals{
     Signal{embedding_spread_metric, 0.05, "the method's embedding is nearly the same for every image",
            collapse_window}};
 
+/// Nothing if no step has the metric.
+std::optional<double> median_of(std::span<const StepMetrics> steps, const char* metric) {
+  std::vector<double> values;
+  for (const StepMetrics& step : steps) {
+    if (const std::optional<double> value = step.find(metric)) {
+      values.push_back(*value);
+    }
+  }
+  std::ranges::sort(values);
+  return values.empty() ? std::nullopt : std::optional(values[values.size() / 2]);
+}
+
 }  // namespace
 
 std::optional<std::string> find_collapse(std::span<const StepMetrics> steps) {
   const StepMetrics& metrics = steps.back();
   for (const Signal& signal : signals) {
-    std::optional<double> value = metrics.find(signal.metric);
-    for (const StepMetrics& step : steps.last(std::min(steps.size(), signal.steps))) {
-      value = std::max(value, step.find(signal.metric));
-    }
+    const std::optional<double> value =
+        median_of(steps.last(std::min(steps.size(), signal.steps)), signal.metric);
     if (value && *value < signal.least) {
       return fmt::format(
           "collapse after epoch {}: {} ({} is {:.2g}). Unless it recovers, lower the learning rate or a "

@@ -63,11 +63,13 @@ TEST_CASE("a loss that only pulls views together gets a warning of collapse") {
   CHECK_THAT(read_file(project / "run/report.html"), says("has collapsed"));
 }
 
-TEST_CASE("one batch whose embeddings agree is no collapse, but twenty on end are") {
-  std::vector<StepMetrics> steps(30, {.values = {{"monitor.embedding_spread", 0.01}}});
-  CHECK(find_collapse(steps));
-  steps[10].values[0].second = 0.3;
+TEST_CASE("one batch whose embeddings agree is no collapse, but most of the last twenty are") {
+  std::vector<StepMetrics> steps(30, {.values = {{"monitor.embedding_spread", 0.3}}});
+  const StepMetrics agreeing{.values = {{"monitor.embedding_spread", 0.01}}};
+  steps.push_back(agreeing);
   CHECK_FALSE(find_collapse(steps));
+  steps.insert(steps.end(), 10, agreeing);
+  CHECK(find_collapse(steps));
 }
 
 TEST_CASE("a run whose divergence stays near 0 says so in its verdict") {
