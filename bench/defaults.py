@@ -18,7 +18,11 @@ TARGETS = {"barlow_twins": 75} | dict.fromkeys(
     ("vicreg", "simclr", "byol", "corinfomax", "moco", "dino", "msn"), 55
 )
 SMALL_RESNET = 'encoder = { plugin = "resnet", depth = 10, width = 16 }\n'
-TINY_VIT = 'encoder = { plugin = "vit", width = 64, depth = 4, heads = 2 }\n'
+TINY_VIT = 'encoder = { plugin = "vit", width = 32, depth = 2, heads = 2 }\n'
+# The default heads of these would take many times as long as the encoder.
+SMALL_HEADS = {"mae": ", decoder_width = 32, decoder_heads = 2, decoder_depth = 1"} | dict.fromkeys(
+    ("paired", "trident", "sigma_je", "splicer"), ", projector = [384, 384, 384]"
+)
 
 
 def accuracies(evaluations: Evaluations) -> tuple[float, float]:
@@ -29,7 +33,8 @@ def accuracies(evaluations: Evaluations) -> tuple[float, float]:
 
 def compare_method(train: Trainer, method: str, settings: dict[str, object]) -> bool:
     common = (
-        f'method.plugin = "{method}"\n{TINY_VIT if method == "mae" else SMALL_RESNET}'
+        f'method = {{ plugin = "{method}"{SMALL_HEADS.get(method, "")} }}\n'
+        f"{TINY_VIT if method == 'mae' else SMALL_RESNET}"
         'data = { main.path = "images/main", side.path = "images/side", test.path = "images/test" }\n'
         'train.epochs = 30\neval.shapes.score = "test"\n'
     )
@@ -83,7 +88,7 @@ def train_paper(train: Trainer, softmax_input: str, settings: dict[str, object])
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("methods", "readme", "paper"))
-    parser.add_argument("--methods", nargs="+", default=[*TARGETS, "supervised"])
+    parser.add_argument("--methods", nargs="+", default=[*TARGETS, "supervised", "sepclr", *SMALL_HEADS])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=ROOT / "runs" / "defaults")
     parser.add_argument("--program", type=Path, default=PROGRAM)

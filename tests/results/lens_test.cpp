@@ -61,7 +61,7 @@ class Spots : public ScratchFolder {
         pixels.push_back(static_cast<uint8_t>(level + random.below(6)));
       }
       if (channel != 1 && down >= 0 && down < 5 && across >= 0 && across < 5) {
-        pixels[3 * at + channel] += 100;
+        pixels[3 * at + channel] += 80;
       }
     }
     fs::create_directories((path() / name).parent_path());

@@ -57,7 +57,7 @@ TEST_CASE("monitoring logs its signals at the ends of epochs, and changes no wei
 TEST_CASE("a loss that only pulls views together gets a warning of collapse") {
   const TinyProject project;
   const std::string output = succeed({"train", project.manifest(), "--out", project / "run", "--set",
-                                      "train.epochs=100", "--set", "optimiser.learning_rate=0.02", "--set",
+                                      "train.epochs=200", "--set", "optimiser.learning_rate=0.05", "--set",
                                       "method={plugin='vicreg', variance=0, covariance=0}"});
   CHECK_THAT(output, says("warning: collapse after epoch") && says("run has collapsed"));
   CHECK_THAT(read_file(project / "run/report.html"), says("has collapsed"));
