@@ -9,8 +9,8 @@ set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 set(CMAKE_CUDA_ARCHITECTURES OFF)
 enable_language(CUDA)
-if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
-  message(FATAL_ERROR "The cuda backend needs CUDA 13, but ${CMAKE_CUDA_COMPILER} is ${CMAKE_CUDA_COMPILER_VERSION}")
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "The cuda backend needs CUDA 12 or 13, but ${CMAKE_CUDA_COMPILER} is ${CMAKE_CUDA_COMPILER_VERSION}")
 endif()
 
 # Only beside nvcc's own headers: with two toolkits on a machine, FindCUDAToolkit mixes their libraries.
@@ -32,8 +32,12 @@ add_library(sidelight_nvidia_headers INTERFACE)
 target_include_directories(sidelight_nvidia_headers SYSTEM INTERFACE
   ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} ${CUDNN_INCLUDE_DIR} ${NCCL_INCLUDE_DIR})
 
-# The kernels use nothing newer than Ampere, so one PTX serves for every card's machine code, and the driver
-# compiles it for any later card. A register spill fails the build.
+# The kernels use nothing newer than Ampere, so one PTX serves for the machine code of every card from it on, and
+# the driver compiles it for any later card. A register spill fails the build.
+set(cards sm_80,sm_90)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+  string(APPEND cards ,sm_100,sm_120)
+endif()
 set(sidelight_nvcc_options
-  "--generate-code=arch=compute_80,code=[sm_80,sm_90,sm_100,sm_120,compute_80]"
+  "--generate-code=arch=compute_75,code=sm_75" "--generate-code=arch=compute_80,code=[${cards},compute_80]"
   --expt-relaxed-constexpr --Werror=all-warnings -Xptxas=--warn-on-spills,--warning-as-error)

@@ -2,6 +2,7 @@
 
 #include "cuda/lowering/lowering.hpp"
 #include "cuda/nvidia/device.hpp"
+#include "runtime/switches.hpp"
 
 namespace sidelight::cuda {
 namespace {
@@ -14,7 +15,7 @@ class Program {
       : stream_(stream), launches_(std::move(launches)) {}
 
   void operator()() {
-    if (!has_run_ || launches_.empty()) {
+    if (!has_run_ || launches_.empty() || !uses_graph_) {
       enqueue();
       has_run_ = true;
       return;
@@ -34,6 +35,7 @@ class Program {
 
   const Stream& stream_;
   std::vector<Launch> launches_;
+  bool uses_graph_ = !is_disabled("graphs");
   bool has_run_ = false;
   std::function<void()> graph_;
 };
@@ -45,9 +47,11 @@ class CudaBackend : public Backend {
 
   std::string name() const override { return "cuda"; }
   std::string hardware() const override {
-    return fmt::format("{}, {}, {}", device_, Cudnn::version(), Blas::version());
+    return fmt::format("{}, {}, {}", device_.description, Cudnn::version(), Blas::version());
   }
-  bool computes_in(DType dtype) const override { return dtype == DType::f32 || dtype == DType::bf16; }
+  bool computes_in(DType dtype) const override {
+    return dtype == DType::f32 || (dtype == DType::bf16 && device_.has_bf16);
+  }
   bool is_gpu() const override { return true; }
   const Ranks& ranks() const override { return gpu_.ranks; }
   bool has_kernel(const std::string& op) const override { return lowering_table().contains(op); }
@@ -57,6 +61,9 @@ class CudaBackend : public Backend {
     return takes != nullptr && takes(call);
   }
   Kernel prepare(const OpCall& call) override { return lowering_of(call).prepare(gpu_, call); }
+  void avoid(const std::string& op, const std::string& route) override {
+    gpu_.avoided_routes[op].insert(route);
+  }
 
   size_t memory_bytes() const override { return memory_bytes_; }
   DeviceMemory allocate(size_t bytes) override { return allocate_on_gpu(bytes); }
@@ -85,7 +92,7 @@ class CudaBackend : public Backend {
   }
 
   // In this order: the libraries need the device, and take some of its memory.
-  std::string device_;
+  Device device_;
   Gpu gpu_;
   size_t memory_bytes_ = usable_memory_bytes();
 };

@@ -20,7 +20,7 @@ void audit_command(const RunFolder& run, const DeviceArguments& device) {
   }
   session.load_model(run);
   // The lens has been told that every side image is clean, and would hide those that are not.
-  const Plan plan = plan_plain_features(session.experiment, session.compute);
+  Plan plan = plan_plain_features(session.experiment, session.compute);
   check_plan_once(plan);
   Executor encoder(plan, session.states);
   const int threads = session.compute.threads;

@@ -27,7 +27,7 @@ struct Parsed {
   std::string bench_file = "runs/bench.json";
   BenchmarkOptions bench;
   std::string checked_device = "cuda";
-  std::string check_filter;
+  GpuCheckOptions checks;
   std::vector<std::string> runs;
   std::string classifier;
   std::string plugin_kind;
@@ -326,13 +326,24 @@ void add_gpu_check(CLI::App& app, Parsed& parsed) {
   CLI::App& command =
       add_command(app, "gpu-check", "Compare every op and method on a backend with the reference backend",
                   "gpu-check \"op small\"");
-  command.add_option("FILTER", parsed.check_filter, "Only the checks whose names hold this text");
+  command.add_option("FILTER", parsed.checks.filter, "Only the checks whose names hold this text");
   command.add_option("--device", parsed.checked_device, "The backend")
       ->check(CLI::IsMember({"cpu", "cuda", "reference"}))
       ->capture_default_str();
   add_threads_option(command, parsed);
-  command.callback(
-      [&] { gpu_check_command(parsed.check_filter, {parsed.checked_device, parsed.device.threads}); });
+  command.add_flag("--small", parsed.checks.only_small, "Leave out the checks at real sizes");
+  command.add_option("--set", parsed.checks.overrides, "Change a key for the checks at real sizes")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--json", parsed.checks.json_file, "A file for the results, written as they come")
+      ->type_name("FILE");
+  const CLI::Range within_a_day(1, 24 * 3600);
+  command.add_option("--check-seconds", parsed.checks.limits.check_seconds, "Stop a check after so long")
+      ->check(within_a_day)
+      ->capture_default_str();
+  command.add_option("--total-seconds", parsed.checks.limits.total_seconds, "Start no check after so long")
+      ->check(within_a_day);
+  command.callback([&] { gpu_check_command(parsed.checks, {parsed.checked_device, parsed.device.threads}); });
 }
 
 void refuse_unknown_command(CLI::App& app, const std::string& word) {

@@ -5,6 +5,7 @@
 #include "report/results.hpp"
 #include "train/trainer.hpp"
 #include "verify/benchmark.hpp"
+#include "verify/check_runner.hpp"
 
 namespace sidelight {
 
@@ -70,7 +71,17 @@ void schema_command(bool as_markdown);
 /// The manifest's file may be empty.
 void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
                    BenchmarkOptions options);
-/// Runs the checks whose names hold `filter`.
-void gpu_check_command(const std::string& filter, const DeviceArguments& device);
+
+struct GpuCheckOptions {
+  /// Only the checks whose names hold it run.
+  std::string filter;
+  bool only_small = false;
+  /// For the manifests of the checks at real sizes.
+  Overrides overrides;
+  CheckLimits limits;
+  /// May be empty.
+  std::string json_file;
+};
+void gpu_check_command(const GpuCheckOptions& options, const DeviceArguments& device);
 
 }  // namespace sidelight

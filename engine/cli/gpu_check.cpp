@@ -1,103 +1,133 @@
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
-#include <cmath>
-#include <deque>
-#include <sstream>
+#include <limits>
 
 #include "base/console.hpp"
 #include "cli/commands.hpp"
 #include "runtime/load_backend.hpp"
-#include "verify/checks.hpp"
+#include "runtime/switches.hpp"
 #include "verify/child_process.hpp"
 
 namespace sidelight {
 namespace {
 
-/// A card newer than the build compiles the kernels in its first process.
-constexpr unsigned most_seconds_a_check = 600;
-/// Each takes a few hundred MiB of a GPU.
-constexpr int most_processes = 4;
+using CheckStatus = CheckResult::Status;
 
-struct Device {
+struct CheckedDevice {
   std::string hardware;
   bool has_bf16;
+  bool is_gpu;
 };
 
 /// In a process of its own, since one that has opened a GPU cannot fork.
-Device ask_about(const std::string& name) {
+CheckedDevice ask_about(const std::string& name, unsigned most_seconds) {
   const auto describe = [&] {
     const std::unique_ptr<Backend> backend = load_backend(name, {});
-    return (backend->computes_in(DType::bf16) ? "y" : "n") + backend->hardware();
+    return fmt::format("{:d}{:d}{}", backend->computes_in(DType::bf16), backend->is_gpu(),
+                       backend->hardware());
   };
-  const std::string answer = ChildProcess(describe, most_seconds_a_check).result();
-  return {answer.substr(1), answer[0] == 'y'};
+  const std::string answer = ChildProcess(describe, most_seconds).result();
+  return {answer.substr(2), answer[0] == '1', answer[1] == '1'};
 }
 
-std::string run_here(const Check& check, const DeviceArguments& device) {
-  const std::unique_ptr<Backend> backend =
-      load_backend(device.device, {.threads = std::min(device.threads, most_processes)});
-  const Finding finding = check.run(*backend);
-  backend->finish();
-  return fmt::format("{} {} {}", finding.error, finding.bound, finding.place);
-}
-
-/// Returns whether it passed.
-bool print_row(const std::string& name, size_t width, ChildProcess& process) {
-  try {
-    std::istringstream answer(process.result());
-    std::string error;
-    Finding finding;
-    std::getline(answer >> error >> finding.bound >> std::ws, finding.place);
-    finding.error = std::strtod(error.c_str(), nullptr);
-    say("{:<{}}   {:>7.1e}   {:>7.1e}   {}", name, width, finding.error, finding.bound,
-        finding.passes() ? "ok" : "FAIL: " + finding.place);
-    return finding.passes();
-  } catch (const Error& fault) {
-    say("{:<{}}   {:>7}   {:>7}   FAIL: {}", name, width, "-", "-", fault.what());
-    return false;
-  }
-}
-
-std::vector<Check> choose_checks(const std::string& filter, const Device& device) {
+std::vector<Check> choose_checks(const GpuCheckOptions& options, const CheckedDevice& device, int threads) {
   std::vector<Check> checks = op_checks();
   std::ranges::copy(step_checks(), std::back_inserter(checks));
+  // The cpu backend is what those are compared with.
+  if (device.is_gpu && !options.only_small) {
+    std::ranges::copy(real_size_checks(options.overrides, threads), std::back_inserter(checks));
+  } else if (!options.overrides.empty()) {
+    throw InputError("--set changes the checks at real sizes, which run only on a GPU and without --small");
+  }
   std::erase_if(checks, [&](const Check& check) {
-    return check.name.find(filter) == std::string::npos ||
-           (check.precision == DType::bf16 && !device.has_bf16);
+    return check.name.find(options.filter) == std::string::npos ||
+           (check.precision == DType::bf16 && !device.has_bf16) ||
+           (!check.disabled.empty() && !device.is_gpu);
   });
   if (checks.empty()) {
     throw InputError(
         "no check of this backend has '{}' in its name; names are like 'op small relu, f32', "
         "'update adam, f32' and 'step NAME, bf16'",
-        filter);
+        options.filter);
   }
   return checks;
 }
 
+void print_check_row(const std::string& name, const CheckResult& result) {
+  const bool is_ok = result.status == CheckStatus::ok;
+  const std::string figures =
+      result.finding ? fmt::format("{:>7.1e}  {:>7.1e}", result.finding->error, result.finding->bound) : "";
+  say("{:<4}  {:<16}  {}{}", is_ok ? "ok" : "FAIL", figures, name, is_ok ? "" : ": " + result.message);
+  if (!is_ok && !result.routes.empty()) {
+    say("{:<24}It ran {}", "", result.routes);
+  }
+}
+
+nlohmann::ordered_json check_as_json(const std::string& name, const CheckResult& result) {
+  constexpr std::array statuses{"not run", "ok", "failed"};
+  nlohmann::ordered_json row{{"name", name},
+                             {"status", statuses.at(static_cast<size_t>(result.status))},
+                             {"error", nullptr},
+                             {"bound", nullptr},
+                             {"seconds", result.seconds},
+                             {"path", result.routes},
+                             {"message", result.message}};
+  if (result.finding) {
+    row["error"] = std::min(result.finding->error, std::numeric_limits<double>::max());
+    row["bound"] = result.finding->bound;
+    row["place"] = result.finding->place;
+  }
+  return row;
+}
+
 }  // namespace
 
-void gpu_check_command(const std::string& filter, const DeviceArguments& device) {
-  const Device found = ask_about(device.device);
-  const std::vector<Check> checks = choose_checks(filter, found);
-  say("Comparing {} ({}) with reference{}", device.device, found.hardware,
-      found.has_bf16 ? "" : "; it has no bf16");
-  const auto length = [](const Check& check) { return check.name.size(); };
-  const size_t width = length(*std::ranges::max_element(checks, {}, length));
-  say("{:<{}}   {:>7}   {:>7}", "check", width, "error", "bound");
+void gpu_check_command(const GpuCheckOptions& options, const DeviceArguments& device) {
+  const bool writes_file = !options.json_file.empty();
+  if (writes_file) {
+    need_output_file(options.json_file, {".json"});
+    create_folder(fs::absolute(options.json_file).parent_path());
+  }
+  const std::vector<std::string> disabled = disabled_switches();
+  const CheckedDevice found = ask_about(device.device, 5 * options.limits.check_seconds);
+  const std::vector<Check> checks = choose_checks(options, found, device.threads);
 
-  std::deque<ChildProcess> running;
-  auto next = checks.begin();
-  size_t failures = 0;
+  nlohmann::ordered_json record{{"format", 1},
+                                {"device", device.device},
+                                {"hardware", found.hardware},
+                                {"disabled", disabled},
+                                {"planned", checks.size()}};
   for (const Check& check : checks) {
-    for (; next != checks.end() && std::ssize(running) < std::min(device.threads, most_processes); ++next) {
-      running.emplace_back([&] { return run_here(*next, device); }, most_seconds_a_check);
+    record["checks"].push_back(check_as_json(check.name, {}));
+  }
+  const auto save = [&] {
+    if (writes_file) {
+      write_file_atomically(options.json_file,
+                            record.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
     }
-    failures += print_row(check.name, width, running.front()) ? 0 : 1;
-    running.pop_front();
-  }
+  };
+  save();
+
+  say("Running {} checks of {} ({}){}", checks.size(), device.device, found.hardware,
+      found.has_bf16 ? "" : "; it has no bf16");
+  say("{:<4}  {:>7}  {:>7}  {}", "", "error", "bound", "check");
+  size_t ended = 0;
+  size_t failures = 0;
+  run_checks(checks, device.device, device.threads, options.limits,
+             [&](size_t index, const CheckResult& result) {
+               ++ended;
+               failures += result.status == CheckStatus::failed ? 1 : 0;
+               print_check_row(checks[index].name, result);
+               record["checks"][index] = check_as_json(checks[index].name, result);
+               save();
+             });
+  const std::string unfinished =
+      ended < checks.size() ? fmt::format(", and {} did not start in time", checks.size() - ended) : "";
   if (failures > 0) {
-    throw Error("{} of {} checks failed", failures, checks.size());
+    throw Error("{} of {} checks failed{}", failures, checks.size(), unfinished);
   }
-  say("All {} checks passed.", checks.size());
+  say("{}{} checks passed{}.", unfinished.empty() ? "All " : "", ended, unfinished);
 }
 
 }  // namespace sidelight

@@ -135,7 +135,7 @@ NewImages::NewImages(const ImageArguments& given, const DeviceArguments& device)
 
 Encoded NewImages::encode() const {
   UnreadableImages& reader = session.experiment.data.unreadable(set_);
-  const Plan plan = plan_features(session.experiment, session.compute);
+  Plan plan = plan_features(session.experiment, session.compute);
   check_plan_once(plan);
   Executor encoder(plan, session.states);
   Matrix features = extract_features(encoder, reader, session.compute.threads);

@@ -9,16 +9,23 @@
 #include "eval/lens/lens_file.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/load_backend.hpp"
+#include "runtime/switches.hpp"
 #include "train/run_checkpoints.hpp"
 
 namespace sidelight {
 
 std::unique_ptr<Backend> open_device(const DeviceArguments& device) {
+  const std::vector<std::string> disabled = disabled_switches();
   ChosenBackend chosen = choose_backend(device.device, {.threads = device.threads, .ranks = &joined_ranks()});
   // The demo opens a device for each of its runs.
   static bool has_explained = false;
-  if (!chosen.reason.empty() && joined_ranks().is_first() && !std::exchange(has_explained, true)) {
-    remark("Using {} ({}): {}", chosen.backend->name(), chosen.backend->hardware(), chosen.reason);
+  if (joined_ranks().is_first() && !std::exchange(has_explained, true)) {
+    if (!chosen.reason.empty()) {
+      remark("Using {} ({}): {}", chosen.backend->name(), chosen.backend->hardware(), chosen.reason);
+    }
+    if (!disabled.empty()) {
+      remark("{} turns off {}", switches_variable, join(disabled));
+    }
   }
   return std::move(chosen.backend);
 }

@@ -141,6 +141,10 @@ std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const 
         options.stop_at ? ", without --stop-at," : "");
     return std::nullopt;
   }
+  if (session.compute.backend.is_gpu()) {
+    // The step's check may have barred an engine that the features had passed with.
+    check_plan_once(plan_features(session.experiment, session.compute));
+  }
   try {
     const Scoring scoring(session, position, session.experiment.evaluations);
     save_scoring(session, run, scoring);

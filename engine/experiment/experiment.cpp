@@ -189,7 +189,8 @@ bool Experiment::is_only_for_evaluation(const std::string& key) const {
 }
 
 Compute Experiment::compute_on(Backend& backend, int threads) const {
-  const bool is_bf16 = train.precision == "bf16" || (train.precision == "auto" && backend.is_gpu());
+  const bool is_bf16 = train.precision == "bf16" ||
+                       (train.precision == "auto" && backend.is_gpu() && backend.computes_in(DType::bf16));
   const auto memory = static_cast<int64_t>(memory_for_a_step(backend, train.memory_limit));
   const Compute compute{.backend = backend,
                         .real = train.precision == "f64" ? DType::f64 : DType::f32,

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "graph/types.hpp"
 #include "runtime/ranks.hpp"
 
@@ -37,15 +38,40 @@ struct Arguments {
   }
 };
 
+/// How a kernel computes, where a backend has more than one way.
+struct Route {
+  enum class Kind {
+    /// The only way for this call.
+    only,
+    /// A library's engine, which Backend::avoid() can replace.
+    library,
+    /// The backend's own kernel, because the library is switched off or too old.
+    chosen,
+    /// The backend's own kernel, because the library has failed.
+    fallback
+  };
+
+  Kind kind = Kind::only;
+  /// Such as "cuDNN eng4_k2=1". Empty for an op that no library computes.
+  std::string name;
+};
+
 /// An op prepared for fixed shapes. Equal calls share one kernel. Running it allocates no tensor memory.
 struct Kernel {
   std::function<void(const Arguments&)> run;
   size_t workspace_bytes = 0;
+  Route route;
 };
 
 struct Launch {
   const Kernel* kernel;
   Arguments arguments;
+};
+
+/// What allocate() throws on a GPU. It says nothing against any kernel.
+class OutOfDeviceMemory : public Error {
+ public:
+  using Error::Error;
 };
 
 using DeviceMemory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
@@ -69,6 +95,8 @@ class Backend {
   virtual bool has_kernel(const std::string& op) const = 0;
   /// Chooses the algorithm from the call alone, never from timings, so that results repeat.
   virtual Kernel prepare(const OpCall& call) = 0;
+  /// From now on prepare() takes another route for that op, whatever its shapes.
+  virtual void avoid(const std::string& /*op*/, const std::string& /*route*/) {}
 
   /// The most that all allocations together can take.
   virtual size_t memory_bytes() const = 0;

@@ -46,9 +46,9 @@ std::unique_ptr<Backend> open_backend(const std::string& name, const BackendOpti
 
 std::unique_ptr<Backend> load_backend(const std::string& name, const BackendOptions& options) {
   if (name == "cuda") {
-    return open_backend(
-        name, options, "`SIDELIGHT_CUDA=on ./run build` builds it",
-        "put the folders of CUDA 13's cuDNN 9.19 or later, cuBLAS, NVRTC and NCCL on LD_LIBRARY_PATH");
+    return open_backend(name, options, "`SIDELIGHT_CUDA=on ./run build` builds it",
+                        "put the folders of cuDNN 9, cuBLAS and NVRTC, for the CUDA that it was built with, "
+                        "on LD_LIBRARY_PATH");
   }
   return open_backend(name, options, "choose another --device", "build it again");
 }

@@ -9,6 +9,7 @@
 #include "runtime/repetition.hpp"
 #include "runtime/rewrite.hpp"
 #include "runtime/shared_weights.hpp"
+#include "runtime/switches.hpp"
 #include "runtime/unread_rows.hpp"
 
 namespace sidelight {
@@ -28,6 +29,15 @@ class KernelCache {
       return found->kernel;
     }
     return entries.emplace_back(call, std::make_shared<const Kernel>(backend_.prepare(call))).kernel;
+  }
+
+  std::vector<std::shared_ptr<const Kernel>> kernels_for(const Graph& graph) {
+    std::vector<std::shared_ptr<const Kernel>> kernels;
+    kernels.reserve(graph.nodes.size());
+    for (const Node& node : graph.nodes) {
+      kernels.push_back(kernel_for(node.call));
+    }
+    return kernels;
   }
 
   size_t workspace_bytes(const OpCall& call) {
@@ -50,14 +60,18 @@ struct PlacedGraph {
   MemoryPlan memory;
 };
 
-PlacedGraph place(Graph graph, KernelCache& kernels, bool reuse_memory) {
-  copy_results_out_of_states(graph);
+MemoryPlan memory_for(const Graph& graph, KernelCache& kernels, bool reuse_memory) {
   std::vector<size_t> workspace_bytes;
   workspace_bytes.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) {
     workspace_bytes.push_back(kernels.workspace_bytes(node.call));
   }
-  MemoryPlan memory = plan_memory(graph, workspace_bytes, reuse_memory);
+  return plan_memory(graph, workspace_bytes, reuse_memory);
+}
+
+PlacedGraph place(Graph graph, KernelCache& kernels, bool reuse_memory) {
+  copy_results_out_of_states(graph);
+  MemoryPlan memory = memory_for(graph, kernels, reuse_memory);
   return {std::move(graph), std::move(memory)};
 }
 
@@ -111,21 +125,24 @@ PlacedGraph place_sparingly(Graph graph, const Backend& backend, KernelCache& ke
 
 void rewrite(Graph& graph, const Backend& backend, const PlanOptions& options) {
   prune(graph);
-  if (options.fuse) {
+  if (options.fuse && !is_disabled("unread_rows")) {
     skip_unread_rows(graph);
+  }
+  if (options.fuse) {
     fuse(graph, backend);
   }
   if (options.activations == DType::bf16) {
     use_bf16(graph, backend);
   }
-  if (options.fuse) {
+  if (options.fuse && !is_disabled("shared_convolutions")) {
     merge_shared_convolutions(graph, backend);
   }
 }
 
 }  // namespace
 
-Plan::Plan(Graph graph, Backend& backend, PlanOptions options) : backend_(&backend) {
+Plan::Plan(Graph graph, Backend& backend, PlanOptions options)
+    : backend_(&backend), reuses_memory_(options.reuse_memory) {
   rewrite(graph, backend, options);
   KernelCache kernels(backend);
   PlacedGraph placed = options.reuse_memory
@@ -133,9 +150,13 @@ Plan::Plan(Graph graph, Backend& backend, PlanOptions options) : backend_(&backe
                            : place(std::move(graph), kernels, /*reuse_memory=*/false);
   graph_ = std::move(placed.graph);
   memory_ = std::move(placed.memory);
-  for (const Node& node : graph_.nodes) {
-    kernels_.push_back(kernels.kernel_for(node.call));
-  }
+  kernels_ = kernels.kernels_for(graph_);
+}
+
+void Plan::prepare_again() {
+  KernelCache kernels(*backend_);
+  memory_ = memory_for(graph_, kernels, reuses_memory_);
+  kernels_ = kernels.kernels_for(graph_);
 }
 
 size_t Plan::state_bytes() const {

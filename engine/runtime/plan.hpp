@@ -22,6 +22,9 @@ class Plan {
  public:
   Plan(Graph graph, Backend& backend, PlanOptions options = {});
 
+  /// Takes the kernels that the backend gives now, and makes room for their workspaces.
+  void prepare_again();
+
   Backend& backend() const { return *backend_; }
   const Graph& graph() const { return graph_; }
   const MemoryPlan& memory() const { return memory_; }
@@ -34,6 +37,7 @@ class Plan {
 
  private:
   Backend* backend_;
+  bool reuses_memory_;
   Graph graph_;
   std::vector<std::shared_ptr<const Kernel>> kernels_;
   MemoryPlan memory_;

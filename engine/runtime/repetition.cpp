@@ -1,12 +1,13 @@
 #include "runtime/repetition.hpp"
 
 #include "runtime/graph_editor.hpp"
+#include "runtime/switches.hpp"
 
 namespace sidelight {
 
 void mask_gradients_from_x(Graph& graph, const Backend& backend) {
   const std::string from_x = "batch_norm_relu_grad_from_x";
-  if (!backend.has_kernel(from_x)) {
+  if (!backend.has_kernel(from_x) || is_disabled("mask_from_x")) {
     return;
   }
   constexpr size_t y = 5;
@@ -27,7 +28,8 @@ void mask_gradients_from_x(Graph& graph, const Backend& backend) {
 Node remaker_of_first_output(Node node, const Backend& backend) {
   const bool has_relu = node.call.op == "batch_norm_relu";
   const std::string apply = has_relu ? "batch_norm_apply_relu" : "batch_norm_apply";
-  if ((has_relu || node.call.op == "batch_norm") && backend.has_kernel(apply)) {
+  if ((has_relu || node.call.op == "batch_norm") && backend.has_kernel(apply) &&
+      !is_disabled("batch_norm_apply")) {
     node.call.op = apply;
     node.inputs.insert(node.inputs.begin() + 3, node.outputs.begin() + 1, node.outputs.end());
     node.call.inputs.insert(node.call.inputs.begin() + 3, node.call.outputs.begin() + 1,

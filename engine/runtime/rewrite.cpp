@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "runtime/graph_editor.hpp"
+#include "runtime/switches.hpp"
 
 namespace sidelight {
 namespace {
@@ -174,10 +175,11 @@ struct Pattern {
   const char* last_op;
   const char* fused_op;
   void (*rewrite)(GraphEditor&, const Node& last);
+  const char* switch_name = fused_op;
 };
 
 constexpr std::array patterns{
-    Pattern{"matmul", "matmul", fuse_transposes},
+    Pattern{"matmul", "matmul", fuse_transposes, "transposes"},
     Pattern{"add", "scale_shift", fuse_scale_shift},
     Pattern{"relu", "scale_shift_relu",
             [](GraphEditor& editor, const Node& relu) { fuse_into_relu(editor, relu, "scale_shift"); }},
@@ -212,7 +214,7 @@ void prune(Graph& graph) {
 void fuse(Graph& graph, const Backend& backend) {
   GraphEditor editor(graph);
   for (const Pattern& pattern : patterns) {
-    if (!backend.has_kernel(pattern.fused_op)) {
+    if (!backend.has_kernel(pattern.fused_op) || is_disabled(pattern.switch_name)) {
       continue;
     }
     for (const Node& node : graph.nodes) {

@@ -29,7 +29,7 @@ class Trainer {
   Trainer(const Experiment& experiment, const Compute& compute, RunFolder run, StateStore& states);
 
   const RunPosition& position() const { return position_; }
-  const Plan& plan() const { return step_.plan; }
+  Plan& plan() { return step_.plan; }
 
   /// Returns at the end of the run, at `stop_at` or at a stop signal, with the checkpoint and the encoder
   /// saved. Throws Diverged, with the last good checkpoint in place, if a value is not finite.

@@ -14,8 +14,6 @@
 namespace sidelight {
 namespace {
 
-/// A sum of a million terms that repeat rounds the same way again and again. A fault gives far more.
-constexpr double long_sum_bound = 1e-3;
 /// Smaller pieces are not worth a transfer of their own.
 constexpr int64_t least_transfer = 1 << 16;
 
@@ -117,11 +115,11 @@ double error_in_samples(Backend& backend, const std::byte* device, DType dtype, 
   return error;
 }
 
+}  // namespace
+
 std::string place_of(const Node& node) {
   return describe_call(node.call) + (node.path.empty() ? "" : " in " + node.path);
 }
-
-}  // namespace
 
 std::vector<size_t> distinct_nodes(const Plan& plan) {
   const std::vector<Node>& nodes = plan.graph().nodes;
@@ -161,6 +159,10 @@ Finding check_node(const Plan& plan, size_t node) {
   launches.push_back({plan.kernel(node), arguments});
   const std::function<void()> program = backend.record(launches);
   program();
+  // Training replays it from a graph, which a library's engine may not survive. None works in place.
+  if (plan.kernel(node)->route.kind == Route::Kind::library) {
+    program();
+  }
 
   const std::vector<HostTensor> expected = expected_periods(miniature, inputs);
   backend.finish();

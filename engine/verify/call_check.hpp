@@ -6,6 +6,9 @@
 
 namespace sidelight {
 
+/// Its call and its module.
+std::string place_of(const Node& node);
+
 /// The first node of each distinct call that has a kernel.
 std::vector<size_t> distinct_nodes(const Plan& plan);
 

@@ -10,6 +10,8 @@ namespace sidelight {
 /// Rounding to bf16 moves a number by up to 2^-8 of itself. A kernel may round a few times: an operand, what
 /// it holds between two products, and its result.
 constexpr double bf16_bound = 1.0 / 64;
+/// A sum of a million terms that repeat rounds the same way again and again. A fault gives far more.
+constexpr double long_sum_bound = 1e-3;
 
 struct Finding {
   double error = 0;

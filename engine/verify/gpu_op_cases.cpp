@@ -80,29 +80,42 @@ Tensor with_negative_scores(const Tensor& qkv, int64_t heads) {
   return qkv * constant(qkv, {3 * width}, kept) + constant(qkv, {3 * width}, added);
 }
 
+OpCase attention_case(int64_t images, int64_t tokens, int64_t heads, int64_t head, bool is_negative = false) {
+  return of(fmt::format("attention, {} x {} tokens, {} heads of {}{}", images, tokens, heads, head,
+                        is_negative ? ", negative" : ""),
+            {{images, tokens, 3 * heads * head}},
+            [=](In x) { return attention(is_negative ? with_negative_scores(x[0], heads) : x[0], heads); });
+}
+
+OpCase fused(OpCase op_case) {
+  op_case.has_fused_attention = true;
+  return op_case;
+}
+
 Cases attention_cases() {
-  struct Sizes {
-    int64_t images, tokens, heads, head;
-    bool is_negative = false;
-  };
-  Cases cases;
-  for (const Sizes sizes : std::vector<Sizes>{{2, 37, 3, 8},
-                                              {2, 37, 3, 12},
-                                              {3, 64, 2, 16},
-                                              {2, 192, 1, 32},
-                                              {1, 197, 2, 64},
-                                              {2, 37, 3, 24, true},
-                                              {2, 64, 2, 64, true},
-                                              {1, 192, 2, 16, true},
-                                              {1, 197, 2, 8, true}}) {
-    cases.push_back(of(fmt::format("attention, {} tokens, heads of {}{}", sizes.tokens, sizes.head,
-                                   sizes.is_negative ? ", negative" : ""),
-                       {{sizes.images, sizes.tokens, 3 * sizes.heads * sizes.head}}, [=](In x) {
-                         return attention(sizes.is_negative ? with_negative_scores(x[0], sizes.heads) : x[0],
-                                          sizes.heads);
-                       }));
-  }
-  return cases;
+  constexpr bool negative = true;
+  return {fused(attention_case(4, 197, 2, 64)),
+          fused(attention_case(4, 257, 1, 64)),
+          fused(attention_case(4, 197, 1, 64, negative)),
+          fused(attention_case(4, 257, 1, 64, negative)),
+          fused(attention_case(4, 37, 3, 8)),
+          fused(attention_case(2, 50, 2, 128)),
+          attention_case(2, 37, 3, 8),
+          attention_case(4, 37, 3, 12),
+          attention_case(3, 64, 2, 16),
+          attention_case(2, 192, 1, 32),
+          attention_case(1, 197, 2, 64),
+          attention_case(2, 37, 3, 24, negative),
+          attention_case(2, 64, 2, 64, negative),
+          attention_case(1, 192, 2, 16, negative)};
+}
+
+/// Just past 65,535, the most blocks along a grid's second or third axis, and past as many tiles of 32 rows.
+Cases limit_cases() {
+  constexpr int64_t many = 65540;
+  return {product({many}, 2, 3, 1, false, false), product({}, 32 * many, 1, 1, false, true),
+          convolution("more images than a grid has rows", {many, 1, 2, 2}, {3, 2, 1, 1}, 1, 0),
+          fused(attention_case(many, 2, 1, 8))};
 }
 
 Cases row_cases() {
@@ -250,7 +263,7 @@ Cases nan_cases() {
       with_nan("softmax", [](X x) { return sl::concat({softmax(x), log_softmax(x)}, 0); }),
       with_nan("batch_norm", [](X x) { return relu(standardise(x)); }),
       with_nan("frozen norms", [](X x) { return relu(x * full(x, {24}, 2) + full(x, {24}, 1)); }),
-      with_nan("attention", [](X x) { return sum(attention(reshape(x, {2, 30, 24}), 1), 2); }),
+      fused(with_nan("attention", [](X x) { return sum(attention(reshape(x, {2, 30, 24}), 1), 2); })),
       of("NaN from log_determinant", {{9, 9}},
          [](In x) { return stop_gradient(log_determinant(0.1 * x[0] - identity(x[0], 9))); }),
   };
@@ -260,8 +273,8 @@ Cases nan_cases() {
 
 std::vector<OpCase> gpu_op_cases() {
   Cases cases;
-  for (const Cases& more : {convolution_cases(), matrix_cases(), attention_cases(), row_cases(),
-                            layer_cases(16), layer_cases(10), augment_cases(), nan_cases()}) {
+  for (const Cases& more : {convolution_cases(), matrix_cases(), attention_cases(), limit_cases(),
+                            row_cases(), layer_cases(16), layer_cases(10), augment_cases(), nan_cases()}) {
     cases.insert(cases.end(), more.begin(), more.end());
   }
   return cases;

@@ -21,6 +21,8 @@ struct OpCase {
   std::vector<Shape> shapes;
   /// From inputs of those shapes, which hold normal numbers.
   std::function<Tensor(const Tensors&, CaseInputs&)> trace;
+  /// Whether a GPU must give its attention to the library's fused kernel in bf16.
+  bool has_fused_attention = false;
 };
 
 /// Small enough for finite differences.

@@ -75,15 +75,32 @@ void add_cases(std::vector<Check>& checks, const char* group, const std::vector<
     const bool has_products = uses("conv2d") || uses("matmul") || uses("attention");
     const bool has_kinks = uses("relu") && (has_products || uses("batch_norm"));
     const std::string name = fmt::format("op {} {}", group, op_case.name);
-    checks.push_back({name + ", f32", DType::f32, [=](Backend& backend) {
+    checks.push_back({name + ", f32", DType::f32,
+                      [=](Backend& backend) {
                         const auto compare = std::bind_front(compare_in_f32, op_case, std::ref(backend));
                         return has_kinks ? allow_for_kinks(compare) : compare(0);
-                      }});
+                      },
+                      AttentionRoute::unfused});
     // A plan brings in bf16 only around products.
     if (has_products) {
-      checks.push_back({name + ", bf16", DType::bf16, [=](Backend& backend) {
+      checks.push_back({name + ", bf16", DType::bf16,
+                        [=](Backend& backend) {
                           return check_bf16_launches(*CaseRun(op_case, 0, backend, DType::bf16).executor);
-                        }});
+                        },
+                        op_case.has_fused_attention ? AttentionRoute::fused : AttentionRoute::unfused});
+    }
+  }
+}
+
+/// The kernels that take over where cuDNN fails must be right too.
+void add_fallbacks(std::vector<Check>& checks) {
+  const std::string prefix = "op gpu ";
+  for (Check check : std::vector(checks)) {
+    const bool is_fused = check.attention == AttentionRoute::fused;
+    if (check.name.starts_with(prefix) && (is_fused || check.name.starts_with(prefix + "conv2d"))) {
+      check.name.replace(0, prefix.size(), "op fallback ");
+      check.disabled = is_fused ? "fused_attention" : "cudnn_convolutions";
+      checks.push_back(std::move(check));
     }
   }
 }
@@ -197,6 +214,7 @@ std::vector<Check> op_checks() {
   add_cases(checks, "small", small_op_cases());
   add_cases(checks, "large", large_op_cases());
   add_cases(checks, "gpu", gpu_op_cases());
+  add_fallbacks(checks);
   add_updates(checks);
   return checks;
 }

@@ -27,7 +27,7 @@ foreach(suite golden augment)
 endforeach()
 
 sidelight_add_tests(cuda
-  SOURCES devices_test.cpp emulated_program.cpp gpu_check_test.cpp ranks_test.cpp runs_test.cpp
+  SOURCES devices_test.cpp emulated_program.cpp fallback_test.cpp gpu_check_test.cpp ranks_test.cpp runs_test.cpp
   LIBRARIES sidelight_test_ranks)
 add_dependencies(test_cuda emulated sidelight_mock_driver)
 target_compile_definitions(test_cuda PRIVATE SIDELIGHT_BUILD="${PROJECT_BINARY_DIR}" SIDELIGHT_ASAN="${asan}"

@@ -22,12 +22,30 @@ TEST_CASE("auto takes a usable GPU, and says so") {
       says("Using cuda (Emulated H100") && says("it has a usable GPU") && says("planned on cuda in bf16"));
 }
 
+TEST_CASE("a T4 trains in float32, and bf16 is refused on it") {
+  const EmulatedProgram program;
+  const TinyProject project;
+  const ScopedVariable gpu("EMULATED_GPU", "T4");
+  CHECK_THAT(program.on_gpu(train_words(project, "run")), says("on cuda") && says("in f32"));
+  CHECK_THAT(program.on_gpu(train_words(project, "other", {"--set=train.precision=bf16"}), 2),
+             says("does not have on Emulated T4"));
+  CHECK_THAT(program.on_gpu({"gpu-check", "conv2d, strided", "--small"}),
+             says("it has no bf16") && !says(", bf16"));
+}
+
+TEST_CASE("the real backend does not link NCCL") {
+  void* backend = dlopen((fs::path(SIDELIGHT_BUILD) / "lib/sidelight/backends/cuda.so").c_str(), RTLD_NOW);
+  REQUIRE(backend != nullptr);
+  CHECK(dlsym(backend, "cudnnCreate") != nullptr);
+  CHECK(dlsym(backend, "ncclAllReduce") == nullptr);
+}
+
 TEST_CASE("without a usable GPU, auto takes the cpu and cuda is refused, and both say what is missing") {
   const auto [state, reason] =
       GENERATE(table<std::string, std::string>({{"no driver", "no NVIDIA driver"},
-                                                {"old driver", "supports CUDA 12.4"},
+                                                {"old driver", "but this build is for CUDA"},
                                                 {"no device", "shows no GPU"},
-                                                {"old card", "compute capability 7.5"}}));
+                                                {"old card", "compute capability 6.0"}}));
   const EmulatedProgram program;
   const TinyProject project;
   const ScopedVariable driver = with_mock_driver();

@@ -39,4 +39,12 @@ std::string EmulatedProgram::on_gpus(int ranks, Words arguments) const {
   return outcome.output;
 }
 
+std::vector<double> losses_of(const fs::path& run) {
+  std::vector<double> losses;
+  for (const nlohmann::json& step : read_json_lines(run / "metrics.jsonl")) {
+    losses.push_back(step.at("loss"));
+  }
+  return losses;
+}
+
 }  // namespace sidelight::testing

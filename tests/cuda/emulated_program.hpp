@@ -26,4 +26,7 @@ class EmulatedProgram {
   ScopedVariable own_cache_{"SIDELIGHT_CACHE", std::nullopt};
 };
 
+/// Of each step.
+std::vector<double> losses_of(const fs::path& run);
+
 }  // namespace sidelight::testing

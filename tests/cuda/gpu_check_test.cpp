@@ -1,5 +1,6 @@
 // `sidelight gpu-check` on the emulator, and on backends that each have one mistake.
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 
 #include "emulated_program.hpp"
 #include "support/errors.hpp"
@@ -8,13 +9,13 @@ namespace sidelight::testing {
 namespace {
 
 void check_all_pass(const std::string& variant) {
-  CHECK_THAT(EmulatedProgram(variant).on_gpu({"gpu-check"}),
+  CHECK_THAT(EmulatedProgram(variant).on_gpu({"gpu-check", "--small", "--check-seconds=600"}),
              says("step simclr, bf16") && says("checks passed"));
 }
 
 /// Of the checks with `filter` in their names, which the backend without the mistake passes.
 std::string failures_of(const std::string& mutant, const std::string& filter) {
-  return EmulatedProgram(mutant).on_gpu({"gpu-check", filter}, 1);
+  return EmulatedProgram(mutant).on_gpu({"gpu-check", filter, "--small"}, 1);
 }
 
 TEST_CASE("gpu-check passes on the emulator") {
@@ -52,12 +53,84 @@ TEST_CASE("a run catches a download that is read without waiting") {
              says("diverged at step 0"));
 }
 
-TEST_CASE("a first run stops at a wrong kernel, before it trains") {
+TEST_CASE("a first run stops at a wrong kernel that has no fallback, before it trains") {
   const TinyProject project;
-  // On square maps, swapping the strides of all three tensors changes nothing.
-  const Words words = train_words(project, "run", {"--set=data.main.size=[8, 6]"});
-  CHECK_THAT(EmulatedProgram("swapped_stride").on_gpu(words, 1), says("computes wrongly") && says("conv2d"));
+  CHECK_THAT(EmulatedProgram("missing_barrier").on_gpu(train_words(project, "run"), 1),
+             says("computes wrongly"));
   CHECK(read_json_lines(project / "run/metrics.jsonl").empty());
+}
+
+/// The rows of its JSON file.
+nlohmann::json checks_of(Words words, int status) {
+  const ScratchFolder scratch;
+  words.insert(words.begin(), {"gpu-check", "--json", scratch / "checks.json"});
+  EmulatedProgram().on_gpu(words, status);
+  return read_json(scratch / "checks.json").at("checks");
+}
+
+bool has_text(const nlohmann::json& row, const char* field, const std::string& text) {
+  return row.at(field).get<std::string>().find(text) != std::string::npos;
+}
+
+TEST_CASE("attention at a ViT's sizes reaches cuDNN, forward and backward") {
+  const nlohmann::json rows = checks_of({"op gpu attention, 4 x", "--small"}, 0);
+  CHECK(std::ranges::count_if(rows, [](const nlohmann::json& row) {
+          return has_text(row, "name", "heads of 64") && has_text(row, "path", "attention by cuDNN") &&
+                 has_text(row, "path", "attention_grad by cuDNN");
+        }) >= 4);
+}
+
+TEST_CASE("a cuDNN whose attention is unsound gets none") {
+  const ScopedVariable version("EMULATED_CUDNN", "91002");
+  const nlohmann::json rows =
+      checks_of({"op gpu attention, 4 x 37 tokens, 3 heads of 8, bf16", "--small"}, 0);
+  CHECK(has_text(rows.at(0), "path", "attention_grad by own kernel, for an old cuDNN"));
+}
+
+TEST_CASE("gpu-check names each planted fault, and finishes the rest") {
+  const auto [faults, words] =
+      GENERATE(table<std::string, std::string>({{"wrong", "is wrong"},
+                                                {"failing", "a planted failure"},
+                                                {"unbuildable+unbuildable", "took the wrong path"},
+                                                {"hang", "stopped after 4 seconds"},
+                                                {"sticky", "illegal memory access"}}));
+  const ScopedVariable planted("EMULATED_FAULTS", "wgrad:" + faults);
+  // One process, so that the checks after a fault would meet what it left behind.
+  const nlohmann::json rows =
+      checks_of({"conv2d, strided", "--small", "--check-seconds=4", "--threads=1"}, 1);
+  REQUIRE(rows.size() >= 4);
+  for (const nlohmann::json& row : rows) {
+    INFO(row.dump());
+    const bool meets_fault = !has_text(row, "name", "op fallback");
+    CHECK(row.at("status") == (meets_fault ? "failed" : "ok"));
+    CHECK(has_text(row, "message", words) == meets_fault);
+  }
+}
+
+TEST_CASE("checks that hang give way to the others, and what has not started is marked") {
+  const ScopedVariable planted("EMULATED_FAULTS", "fprop:hang");
+  const nlohmann::json rows =
+      checks_of({"1x1", "--small", "--check-seconds=3", "--total-seconds=5", "--threads=1"}, 1);
+  CHECK(rows.front().at("status") == "failed");
+  CHECK(rows.back().at("status") == "ok");
+  CHECK(std::ranges::any_of(rows, [](const nlohmann::json& row) { return row.at("status") == "not run"; }));
+}
+
+TEST_CASE("the checks at real sizes pass, shrunk, and catch a wrong engine and a frozen scalar") {
+  const auto shrunk = [](const std::string& filter) {
+    return Words{"gpu-check",
+                 filter,
+                 "--check-seconds=600",
+                 "--set=train.batch_size=4",
+                 "--set=data.main.size=32",
+                 "--set=method.projector=[64, 16]"};
+  };
+  CHECK_THAT(EmulatedProgram().on_gpu(shrunk(", vit")),
+             says("real attention_grad, vit") && says("real replay, vit, bf16") && says("checks passed"));
+  CHECK_THAT(EmulatedProgram("frozen_scalar").on_gpu(shrunk("replay, vit, f32"), 1), says("FAIL"));
+  const ScopedVariable planted("EMULATED_FAULTS", "dgrad:wrong");
+  CHECK_THAT(EmulatedProgram().on_gpu(shrunk("grad_input, convnext"), 1),
+             says("conv2d_grad_input by cuDNN eng0"));
 }
 
 }  // namespace

@@ -86,6 +86,15 @@ TEST_CASE("more ranks than GPUs are refused, and `auto` does not then take the C
   CHECK_THAT(outcome.output, says("start one rank for each GPU"));
 }
 
+TEST_CASE("ranks that each see only their own GPU are told what to give Slurm") {
+  const TinyProject project;
+  const ScopedVariable fenced("EMULATED_GPUS_ARE_FENCED", "yes");
+  const Outcome outcome =
+      EmulatedProgram().run_on_ranks(2, 1, train_words(project, "run", {"--device", "cuda"}));
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.output, says("`--gpus-per-node=2` in place of `--gpus-per-task=1`"));
+}
+
 TEST_CASE("with `auto`, ranks take the GPUs, or the CPUs if none of them sees one") {
   const EmulatedProgram program;
   const TinyProject project;

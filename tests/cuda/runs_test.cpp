@@ -40,14 +40,6 @@ void make_measurements(const TinyProject& project) {
                                                 "axes = \"HWC\"\npath = "));
 }
 
-Numbers losses_of(const fs::path& run) {
-  Numbers losses;
-  for (const nlohmann::json& step : read_json_lines(run / "metrics.jsonl")) {
-    losses.push_back(step.at("loss"));
-  }
-  return losses;
-}
-
 TEST_CASE("a run pauses and resumes to the same bits, whether its images are resident or stream") {
   const EmulatedProgram program;
   const TinyProject project;

@@ -7,9 +7,11 @@
 #include <cstring>
 
 #include "base/shared_library.hpp"
+#include "eval/features.hpp"
 #include "faulty_backend.hpp"
 #include "program.hpp"
 #include "runtime/call_cost.hpp"
+#include "runtime/switches.hpp"
 #include "support/errors.hpp"
 #include "verify/benchmark.hpp"
 #include "verify/call_check.hpp"
@@ -111,6 +113,29 @@ TEST_CASE("gpu-check leaves out no op and no plugin") {
   }
 }
 
+TEST_CASE("each fusion's switch takes it out of the plans") {
+  const auto calls_without = [](const std::string& name) {
+    const ScopedVariable off(switches_variable, name);
+    std::vector<OpCall> calls;
+    for (const char* method : {"byol", "dino", "mae"}) {
+      const Experiment experiment(load_manifest(tiny_manifest(method)));
+      const StepPlan step = plan_step(experiment, {backend_named("cpu"), DType::f32, 1});
+      std::ranges::transform(step.plan.graph().nodes, std::back_inserter(calls), &Node::call);
+    }
+    const Experiment frozen(load_manifest(tiny_manifest("byol")));
+    std::ranges::transform(plan_features(frozen, {backend_named("cpu"), DType::f32, 1}).graph().nodes,
+                           std::back_inserter(calls), &Node::call);
+    return calls;
+  };
+  const std::vector<OpCall> usual = calls_without("");
+  for (const std::string& name : fusion_switches()) {
+    INFO(name);
+    const std::vector<OpCall> calls = calls_without(name);
+    CHECK((calls != usual));
+    CHECK(std::ranges::count(calls, name, &OpCall::op) == 0);
+  }
+}
+
 TEST_CASE("gpu-check passes on cpu") {
   CHECK_THAT(succeed({"gpu-check", "--device", "cpu"}), says("step mae, f32") && says("checks passed"));
 }
@@ -194,7 +219,7 @@ TEST_CASE("the first run on a GPU stops at a wrong call, and names it") {
   const FaultyBackend::Fault write_nothing = [](const OpCall&, const Arguments&, const Kernel&) {};
   for (const FaultyBackend::Fault& fault : {FaultyBackend::Fault(drop_last_row), write_nothing}) {
     FaultyBackend backend("conv2d", fault);
-    const Plan plan = large_convolution(backend);
+    Plan plan = large_convolution(backend);
     check_plan_once(plan);
     CHECK(backend.programs == 0);
     backend.poses_as_gpu = true;
@@ -208,7 +233,7 @@ TEST_CASE("a call that has passed is remembered for that GPU, if the cache can b
   const ScopedVariable cache("SIDELIGHT_CACHE", (scratch / "cache").string());
   FaultyBackend backend;
   backend.poses_as_gpu = true;
-  const Plan plan = large_convolution(backend);
+  Plan plan = large_convolution(backend);
   const auto programs_to_check = [&] {
     check_plan_once(plan);
     return std::exchange(backend.programs, 0);

@@ -4,6 +4,7 @@
 #include "cuda/kernels/augment.hpp"
 #include "cuda/kernels/batch_norm.hpp"
 #include "cuda/kernels/cholesky.hpp"
+#include "cuda/kernels/convolution.hpp"
 #include "cuda/kernels/filters.hpp"
 #include "cuda/kernels/indexing.hpp"
 #include "cuda/kernels/layer_norm.hpp"
@@ -35,6 +36,9 @@
   X(BlurAcross) \
   X(BlurDownAndFinish) \
   X(Cholesky) \
+  X(ConvolutionInputGradient) \
+  X(ConvolutionWeightShares) \
+  X(Convolve) \
   X(FinishColumns<ExportSums>) \
   X(FinishColumns<FinishGradientMoments>) \
   X(FinishColumns<FinishMoments>) \

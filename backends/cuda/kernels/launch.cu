@@ -7,7 +7,8 @@ namespace sidelight::cuda {
 
 // The arguments stay in constant memory even where the body indexes an array among them.
 template <typename Body>
-__global__ void __launch_bounds__(block_threads<Body>()) run_body(const __grid_constant__ Body body) {
+__global__ void __launch_bounds__(block_threads<Body>(), TakesManyRegisters<Body> ? 1 : 0)
+    run_body(const __grid_constant__ Body body) {
   const Thread thread{static_cast<int>(threadIdx.x), static_cast<int>(blockIdx.x),
                       static_cast<int>(blockIdx.y), static_cast<int>(gridDim.x)};
   if constexpr (SharesMemory<Body>) {

@@ -38,6 +38,10 @@ constexpr int block_threads() {
 template <typename Body>
 concept SharesMemory = requires { typename Body::Shared; };
 
+/// The compiler would otherwise rather spill a few registers than run fewer blocks at once.
+template <typename Body>
+concept TakesManyRegisters = Body::takes_many_registers;
+
 /// CUDA's gridDim.x and gridDim.y.
 struct Grid {
   int64_t columns = 1;

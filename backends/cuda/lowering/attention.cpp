@@ -1,6 +1,8 @@
 #include "cuda/lowering/attention.hpp"
 
 #include "cuda/lowering/library_calls.hpp"
+#include "cuda/lowering/through_cudnn.hpp"
+#include "runtime/switches.hpp"
 
 namespace sidelight::cuda {
 namespace {
@@ -18,14 +20,11 @@ bool suits_cudnn(const OpCall& call) {
   // follows.
   const bool keeps_workspace_aligned = shape.batch * shape.heads * shape.tokens % 4 == 0;
   return has_bf16_tensors(call) && keeps_workspace_aligned && shape.head_size % 8 == 0 &&
-         shape.head_size <= 128 && shape.tokens > 1 && !is_faulty_length;
+         shape.head_size <= 128 && shape.heads <= most_grid_rows && shape.tokens > 1 && !is_faulty_length;
 }
 
-Kernel attention(Gpu& gpu, const OpCall& call) {
-  if (!has_bf16_tensors(call)) {
-    return unfused_attention(gpu, call);
-  }
-  const CudnnPlan plan = gpu.cudnn.plan(attention_for(call));
+Kernel fused_attention(Gpu& gpu, const OpCall& call, const Engines& barred) {
+  const CudnnPlan plan = gpu.cudnn.plan(attention_for(call), barred);
   const int64_t width = AttentionShape(call).width();
   const auto forward = [plan, width](const Arguments& arguments) {
     const auto* qkv = arguments.input<BFloat16>(0);
@@ -50,8 +49,21 @@ Kernel attention(Gpu& gpu, const OpCall& call) {
               {Role::value_gradient, gradients + 2 * width}},
              arguments.workspace);
   };
-  return call.op == "attention" ? Kernel{forward, plan.workspace_bytes}
-                                : Kernel{backward, plan.workspace_bytes};
+  const Route route{.name = plan.engine};
+  return call.op == "attention" ? Kernel{forward, plan.workspace_bytes, route}
+                                : Kernel{backward, plan.workspace_bytes, route};
+}
+
+Kernel attention(Gpu& gpu, const OpCall& call) {
+  if (!has_bf16_tensors(call)) {
+    return with_route(unfused_attention(gpu, call), Route::Kind::only, "own kernel");
+  }
+  if (is_disabled("fused_attention") || !Cudnn::has_sound_attention()) {
+    return with_route(
+        unfused_attention(gpu, call), Route::Kind::chosen,
+        Cudnn::has_sound_attention() ? "own kernel, by a switch" : "own kernel, for an old cuDNN");
+  }
+  return cudnn_or_own(gpu, call, fused_attention, unfused_attention);
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ struct AttentionShape {
   }
 };
 
-/// In f32, from matrix products and a softmax, with the tokens x tokens matrices in the workspace.
+/// Computed in f32, from matrix products and a softmax, with the tokens x tokens matrices in the workspace.
 Kernel unfused_attention(Gpu& gpu, const OpCall& call);
 
 }  // namespace sidelight::cuda

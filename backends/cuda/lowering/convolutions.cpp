@@ -1,8 +1,13 @@
+#include <algorithm>
 #include <optional>
 
+#include "cuda/kernels/convolution.hpp"
 #include "cuda/kernels/filters.hpp"
+#include "cuda/lowering/geometry.hpp"
 #include "cuda/lowering/library_calls.hpp"
 #include "cuda/lowering/mapping.hpp"
+#include "cuda/lowering/through_cudnn.hpp"
+#include "runtime/switches.hpp"
 
 namespace sidelight::cuda {
 namespace {
@@ -97,11 +102,11 @@ class PaddedInput {
 
 class ConvolutionKernel {
  public:
-  ConvolutionKernel(Gpu& gpu, const ConvolutionTypes& types, const Convolution& convolution,
+  ConvolutionKernel(Gpu& gpu, const ConvolutionTypes& types, const Convolution& convolution, CudnnPlan plan,
                     Workspace& workspace)
       : stream_(gpu.stream),
         pass_(types.pass),
-        plan_(gpu.cudnn.plan(convolution)),
+        plan_(std::move(plan)),
         for_cudnn_(workspace.add_bytes(plan_.workspace_bytes)),
         weight_(types.weight, convolution, workspace) {
     TensorType padded = types.x;
@@ -144,10 +149,62 @@ class ConvolutionKernel {
   std::optional<PaddedInput> x_;
 };
 
-Kernel convolve(Gpu& gpu, const OpCall& call) {
+Kernel cudnn_convolution(Gpu& gpu, const OpCall& call, const Engines& barred) {
+  const Convolution convolution = convolution_for(call);
+  const CudnnPlan& plan = gpu.cudnn.plan(convolution, barred);
   Workspace workspace;
-  const ConvolutionKernel kernel(gpu, types_of(call), convolution_for(call), workspace);
-  return {kernel, workspace.bytes()};
+  const ConvolutionKernel kernel(gpu, types_of(call), convolution, plan, workspace);
+  return {kernel, workspace.bytes(), {.name = plan.engine}};
+}
+
+Kernel own_weight_gradient(Gpu& gpu, const OpCall& call, const ConvolutionShape& shape) {
+  constexpr int64_t enough_threads = 1 << 20;
+  const int64_t elements = call.outputs[0].elements();
+  const int64_t shares = std::clamp<int64_t>(enough_threads / elements, 1, shape.y.images * shape.y.height);
+  Workspace workspace;
+  const Workspace::Part sums = workspace.add_floats(shares * elements);
+  const ColumnSums add_shares({1, shares, elements}, 1, workspace);
+  const auto run = [=, &gpu](const Arguments& arguments) {
+    const Operands tensors{call, arguments};
+    gpu.stream.launch_threads(ConvolutionWeightShares{shape, tensors.input(0), tensors.input(1), elements,
+                                                      shares, sums.in(arguments)},
+                              shares * elements);
+    add_shares(gpu.stream, arguments, Elements<1>{tensors.scratch(sums)}, StoreSums{tensors.output(0)});
+  };
+  return {run, workspace.bytes()};
+}
+
+Kernel own_convolution(Gpu& gpu, const OpCall& call) {
+  const ConvolutionTypes types = types_of(call);
+  const Shape& weight = types.weight.shape;
+  const ConvolutionShape shape{.x = as_feature_maps(types.x),
+                               .y = as_feature_maps(types.y),
+                               .rows = static_cast<int>(weight[2]),
+                               .columns = static_cast<int>(weight[3]),
+                               .stride = static_cast<int>(call.integer("stride")),
+                               .padding = static_cast<int>(call.integer("padding")),
+                               .group_inputs = static_cast<int>(weight[1]),
+                               .group_outputs = static_cast<int>(weight[0] / call.integer("groups"))};
+  if (types.pass == Pass::weight_gradient) {
+    return own_weight_gradient(gpu, call, shape);
+  }
+  return {[=, &gpu](const Arguments& arguments) {
+    const Operands tensors{call, arguments};
+    if (types.pass == Pass::forward) {
+      gpu.stream.launch_threads(Convolve{shape, tensors.input(0), arguments.input(1), tensors.output(0)},
+                                shape.y.elements());
+    } else {
+      gpu.stream.launch_threads(
+          ConvolutionInputGradient{shape, tensors.input(0), arguments.input(1), tensors.output(0)},
+          shape.x.elements());
+    }
+  }};
+}
+
+Kernel convolve(Gpu& gpu, const OpCall& call) {
+  return is_disabled("cudnn_convolutions")
+             ? with_route(own_convolution(gpu, call), Route::Kind::chosen, "own kernel, by a switch")
+             : cudnn_or_own(gpu, call, cudnn_convolution, own_convolution);
 }
 
 bool has_maps_of_one_type(const OpCall& call) {

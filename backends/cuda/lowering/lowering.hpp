@@ -20,6 +20,10 @@ struct Gpu {
   Blas blas{stream.handle()};
   Cudnn cudnn{stream.handle()};
   Nccl nccl{ranks, stream.handle()};
+  /// By op.
+  std::map<std::string, std::set<std::string>> avoided_routes;
+  /// The ops of which the user has been told that they run without cuDNN.
+  std::set<std::string> ops_without_cudnn;
 };
 
 inline bool always(const OpCall& /*call*/) {

@@ -16,7 +16,7 @@ Kernel matmul(Gpu& gpu, const OpCall& call) {
   const auto run = [plan](const Arguments& arguments) {
     plan.run(arguments.inputs[1], arguments.inputs[0], arguments.outputs[0], arguments.workspace);
   };
-  return {run, plan.workspace_bytes};
+  return {run, plan.workspace_bytes, {.name = "cuBLASLt"}};
 }
 
 bool has_bf16_operands(const OpCall& call) {

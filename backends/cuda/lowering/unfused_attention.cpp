@@ -14,6 +14,7 @@ class UnfusedAttention {
   UnfusedAttention(Gpu& gpu, const OpCall& call, Workspace& workspace)
       : stream_(gpu.stream),
         shape_(call),
+        call_(call),
         heads_{DType::f32, {shape_.batch, shape_.heads, shape_.tokens, shape_.head_size}},
         scores_{DType::f32, {shape_.batch, shape_.heads, shape_.tokens, shape_.tokens}},
         rows_(divide_rows(scores_)),
@@ -34,14 +35,14 @@ class UnfusedAttention {
   }
 
   void forward(const Arguments& arguments) const {
-    find_probabilities(arguments, arguments.inputs[0], {arguments.outputs[1]});
+    find_probabilities(arguments, 0, {arguments.outputs[1]});
     multiply(arguments, mix_, probabilities_, qkv_[values], result_);
     put_back(arguments, 1, 0);
   }
 
   void backward(const Arguments& arguments) const {
-    find_probabilities(arguments, arguments.inputs[1], {});
-    take_out(arguments, arguments.inputs[0], 1, 0, context_gradient_);
+    find_probabilities(arguments, 1, {});
+    take_out(arguments, 0, 1, 0, context_gradient_);
     multiply(arguments, mix_transposed_, probabilities_, context_gradient_, result_);
     put_back(arguments, 3, values);
 
@@ -61,19 +62,20 @@ class UnfusedAttention {
   static constexpr int64_t keys = 1;
   static constexpr int64_t values = 2;
 
-  View packed(int64_t parts, int64_t part) const {
-    return {DType::f32, shape_.by_head(parts).strides, part * shape_.width()};
+  View packed(const TensorType& type, int64_t parts, int64_t part) const {
+    return {type.dtype, shape_.by_head(parts).strides, part * shape_.width()};
   }
 
-  void take_out(const Arguments& arguments, const void* tensor, int64_t parts, int64_t part,
+  void take_out(const Arguments& arguments, size_t input, int64_t parts, int64_t part,
                 Workspace::Part to) const {
-    Mapping::copy(heads_.shape, dense_view(heads_), packed(parts, part))(stream_, to.in(arguments), tensor);
+    Mapping::copy(heads_.shape, dense_view(heads_), packed(call_.inputs[input], parts, part))(
+        stream_, to.in(arguments), arguments.inputs[input]);
   }
 
   /// From `result_` into the call's first output.
   void put_back(const Arguments& arguments, int64_t parts, int64_t part) const {
-    Mapping::copy(heads_.shape, packed(parts, part), dense_view(heads_))(stream_, arguments.outputs[0],
-                                                                         result_.in(arguments));
+    Mapping::copy(heads_.shape, packed(call_.outputs[0], parts, part), dense_view(heads_))(
+        stream_, arguments.outputs[0], result_.in(arguments));
   }
 
   void multiply(const Arguments& arguments, const BlasPlan& plan, Workspace::Part a, Workspace::Part b,
@@ -81,9 +83,9 @@ class UnfusedAttention {
     plan.run(b.in(arguments), a.in(arguments), product.in(arguments), for_blas_.in(arguments));
   }
 
-  void find_probabilities(const Arguments& arguments, const void* qkv, Floats log_sums) const {
+  void find_probabilities(const Arguments& arguments, size_t qkv_input, Floats log_sums) const {
     for (const int64_t part : {queries, keys, values}) {
-      take_out(arguments, qkv, 3, part, qkv_[part]);
+      take_out(arguments, qkv_input, 3, part, qkv_[part]);
     }
     multiply(arguments, compare_, qkv_[queries], qkv_[keys], probabilities_);
     const Floats scores{probabilities_.in(arguments)};
@@ -93,6 +95,7 @@ class UnfusedAttention {
 
   const Stream& stream_;
   AttentionShape shape_;
+  OpCall call_;
   TensorType heads_;
   TensorType scores_;
   Rows rows_;

@@ -3,9 +3,11 @@
 #include <cublasLt.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/error.hpp"
+#include "cuda/nvidia/limits.hpp"
 #include "runtime/backend.hpp"
 
 namespace sidelight::cuda {
@@ -26,6 +28,9 @@ auto owned(Handle handle, cublasStatus_t (*destroy)(Handle)) {
 }
 
 auto describe_matrix(const BlasMatrix& matrix, int64_t batch) {
+  if (matrix.rows > largest_index || matrix.columns > largest_index) {
+    throw Error("cuBLAS takes no matrix of {} x {}", matrix.rows, matrix.columns);
+  }
   cublasLtMatrixLayout_t layout = nullptr;
   check(cublasLtMatrixLayoutCreate(&layout, matrix.dtype == DType::bf16 ? CUDA_R_16BF : CUDA_R_32F,
                                    matrix.rows, matrix.columns, /*ld=*/matrix.rows),
@@ -56,10 +61,13 @@ auto describe_operation(const BlasProduct& product) {
   return result;
 }
 
+size_t bytes_of(const BlasMatrix& matrix) {
+  return matrix.rows * matrix.columns * size_of(matrix.dtype);
+}
+
 /// What the start of every matrix in the stack is a multiple of.
 uint32_t alignment_of(const BlasMatrix& matrix, int64_t batch) {
-  const size_t stride_bytes = matrix.rows * matrix.columns * size_of(matrix.dtype);
-  return batch > 1 ? std::gcd(stride_bytes, tensor_alignment) : tensor_alignment;
+  return batch > 1 ? std::gcd(bytes_of(matrix), tensor_alignment) : tensor_alignment;
 }
 
 auto describe_preference(const BlasProduct& product) {
@@ -94,6 +102,28 @@ std::string Blas::version() {
 }
 
 BlasPlan Blas::plan(const BlasProduct& product) const {
+  if (product.batch <= most_grid_rows) {
+    return plan_one_call(product);
+  }
+  // Each part then starts as aligned as the whole.
+  constexpr auto part = static_cast<int64_t>(most_grid_rows / tensor_alignment * tensor_alignment);
+  const auto plan_for = [&](int64_t batch) {
+    return plan_one_call({batch, product.a, product.b, product.d});
+  };
+  const BlasPlan whole_part = plan_for(part);
+  const BlasPlan last_part = plan_for((product.batch - 1) % part + 1);
+  const auto run = [=](const void* a, const void* b, void* d, void* workspace) {
+    for (int64_t first = 0; first < product.batch; first += part) {
+      const BlasPlan& next = first + part < product.batch ? whole_part : last_part;
+      next.run(static_cast<const std::byte*>(a) + first * bytes_of(product.a),
+               static_cast<const std::byte*>(b) + first * bytes_of(product.b),
+               static_cast<std::byte*>(d) + first * bytes_of(product.d), workspace);
+    }
+  };
+  return {run, std::max(whole_part.workspace_bytes, last_part.workspace_bytes)};
+}
+
+BlasPlan Blas::plan_one_call(const BlasProduct& product) const {
   const auto operation = describe_operation(product);
   const auto a_layout = describe_matrix(product.a, product.batch);
   const auto b_layout = describe_matrix(product.b, product.batch);

@@ -39,9 +39,12 @@ class Blas {
   explicit Blas(cudaStream_t stream);
 
   static std::string version();
+  /// A long stack takes several calls.
   BlasPlan plan(const BlasProduct& product) const;
 
  private:
+  BlasPlan plan_one_call(const BlasProduct& product) const;
+
   std::shared_ptr<cublasLtContext> handle_;
   cudaStream_t stream_;
 };

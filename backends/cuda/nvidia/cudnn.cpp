@@ -15,7 +15,8 @@ namespace fe = cudnn_frontend;
 using FrontendTensor = std::shared_ptr<fe::graph::Tensor_attributes>;
 
 /// The oldest that plans have been built with. Up to 9.15, a captured attention gradient reads freed memory.
-constexpr size_t oldest_version = 91900;
+constexpr size_t oldest_version = 91000;
+constexpr size_t oldest_for_attention = 91900;
 
 /// What an engine must be like.
 struct Demands {
@@ -98,6 +99,16 @@ void describe(fe::graph::Graph& graph, const Attention& attention) {
   mark_output(of_values, Role::value_gradient, attention.qkv);
 }
 
+/// The frontend leaves out each engine whose name holds one of these.
+std::vector<std::string> without_settings(const Engines& engines) {
+  std::vector<std::string> stems;
+  for (const std::string& engine : engines) {
+    const size_t end = engine.find('_');
+    stems.push_back(end == std::string::npos ? engine : engine.substr(0, end + 1));
+  }
+  return stems;
+}
+
 /// From the best to the least that will do. The heuristics sometimes rank a plain engine first.
 std::vector<Demands> demands_for(const Convolution& convolution) {
   using Note = fe::NumericalNote_t;
@@ -120,7 +131,7 @@ class Cudnn::Planner {
  public:
   explicit Planner(cudaStream_t stream) {
     if (cudnnGetVersion() < oldest_version) {
-      throw InputError("the library is {}, but 9.19 or later is needed; put a newer one on LD_LIBRARY_PATH",
+      throw InputError("the library is {}, but 9.10 or later is needed; put a newer one on LD_LIBRARY_PATH",
                        version());
     }
     cudnnHandle_t handle = nullptr;
@@ -139,12 +150,12 @@ class Cudnn::Planner {
 
   template <typename Problem>
   CudnnPlan plan(const Problem& problem, DType dtype, const std::vector<Demands>& attempts,
-                 const std::string& title) const {
+                 const Engines& barred, const std::string& title) const {
     std::string reason;
     for (const Demands& demands : attempts) {
       const std::shared_ptr<fe::graph::Graph> graph = new_graph(dtype);
       describe(*graph, problem);
-      auto status = build(*graph, demands);
+      auto status = build(*graph, demands, barred);
       if (status.is_good()) {
         return runnable(graph, demands, title);
       }
@@ -165,7 +176,7 @@ class Cudnn::Planner {
     return graph;
   }
 
-  fe::error_t build(fe::graph::Graph& graph, const Demands& demands) const {
+  fe::error_t build(fe::graph::Graph& graph, const Demands& demands, const Engines& barred) const {
     auto status = graph.validate();
     if (status.is_good()) {
       status = described_ ? graph.build_operation_graph() : graph.build_operation_graph(handle_.get());
@@ -178,6 +189,7 @@ class Cudnn::Planner {
         graph.select_numeric_notes({fe::NumericalNote_t::TENSOR_CORE});
       }
       graph.deselect_numeric_notes(demands.unwanted).deselect_workspace_greater_than(demands.most_workspace);
+      graph.deselect_engines(without_settings(barred));
       status = graph.check_support();
     }
     return status.is_good() ? graph.build_plans() : status;
@@ -189,6 +201,10 @@ class Cudnn::Planner {
     if (auto status = graph->get_workspace_size(workspace_bytes); status.is_bad()) {
       throw Error("cuDNN cannot tell the workspace of {}: {}", title, status.get_message());
     }
+    std::string engine;
+    if (auto status = graph->get_plan_name(engine); status.is_bad()) {
+      throw Error("cuDNN cannot name the engine of {}: {}", title, status.get_message());
+    }
     const auto run = [graph, title, handle = handle_](const std::map<Role, const void*>& tensors,
                                                       void* workspace) {
       std::unordered_map<int64_t, void*> by_uid;
@@ -199,7 +215,7 @@ class Cudnn::Planner {
         throw Error("cuDNN failed to run {}: {}", title, status.get_message());
       }
     };
-    return {run, static_cast<size_t>(workspace_bytes), demands.needs_tensor_cores};
+    return {run, static_cast<size_t>(workspace_bytes), demands.needs_tensor_cores, engine};
   }
 
   std::shared_ptr<cudnnContext> handle_;
@@ -217,30 +233,36 @@ std::string Cudnn::version() {
   return fmt::format("cuDNN {}.{}.{}", version / 10000, version / 100 % 100, version % 100);
 }
 
-const CudnnPlan& Cudnn::plan(const Convolution& convolution) {
-  if (!convolutions_.contains(convolution)) {
+bool Cudnn::has_sound_attention() {
+  return cudnnGetVersion() >= oldest_for_attention;
+}
+
+const CudnnPlan& Cudnn::plan(const Convolution& convolution, const Engines& barred) {
+  const std::pair key(convolution, barred);
+  if (!convolutions_.contains(key)) {
     constexpr std::array passes{"convolution", "input gradient of a convolution",
                                 "weight gradient of a convolution"};
     const std::string title =
         fmt::format("the {} {} of {} with {}", name_of(convolution.dtype),
                     passes.at(static_cast<size_t>(convolution.pass)), format_shape(convolution.x.sizes),
                     format_shape(convolution.weight.sizes));
-    convolutions_.emplace(convolution,
-                          planner_->plan(convolution, convolution.dtype, demands_for(convolution), title));
+    convolutions_.emplace(
+        key, planner_->plan(convolution, convolution.dtype, demands_for(convolution), barred, title));
   }
-  return convolutions_.at(convolution);
+  return convolutions_.at(key);
 }
 
-const CudnnPlan& Cudnn::plan(const Attention& attention) {
-  if (!attentions_.contains(attention)) {
+const CudnnPlan& Cudnn::plan(const Attention& attention, const Engines& barred) {
+  const std::pair key(attention, barred);
+  if (!attentions_.contains(key)) {
     const std::string title =
         fmt::format("{} on {}", attention.is_backward ? "the gradient of attention" : "attention",
                     format_shape(attention.qkv.sizes));
     // Determinism is asked for in the graph itself.
-    attentions_.emplace(attention,
-                        planner_->plan(attention, DType::bf16, {{.most_workspace = INT64_MAX}}, title));
+    attentions_.emplace(
+        key, planner_->plan(attention, DType::bf16, {{.most_workspace = INT64_MAX}}, barred, title));
   }
-  return attentions_.at(attention);
+  return attentions_.at(key);
 }
 
 }  // namespace sidelight::cuda

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "graph/types.hpp"
 
@@ -68,7 +69,12 @@ struct CudnnPlan {
   size_t workspace_bytes;
   /// Whether its engine was chosen for using tensor cores.
   bool is_on_tensor_cores;
+  /// With its settings, such as "eng4_k2=1".
+  std::string engine;
 };
+
+/// As CudnnPlan names them.
+using Engines = std::set<std::string>;
 
 /// It asks for deterministic plans, and those in f32 never use TF32. Each is built once.
 class Cudnn {
@@ -79,16 +85,19 @@ class Cudnn {
   Cudnn(const std::string& device_properties, int architecture);
 
   static std::string version();
-  /// Both throw Error with cuDNN's reason if it has no engine.
-  const CudnnPlan& plan(const Convolution& convolution);
-  const CudnnPlan& plan(const Attention& attention);
+  /// Whether this version's fused attention can be trusted.
+  static bool has_sound_attention();
+  /// Both give the best plan that builds, with any settings of the barred engines left out. They throw Error
+  /// with cuDNN's reason if there is none.
+  const CudnnPlan& plan(const Convolution& convolution, const Engines& barred = {});
+  const CudnnPlan& plan(const Attention& attention, const Engines& barred = {});
 
  private:
   class Planner;
 
   std::shared_ptr<Planner> planner_;
-  std::map<Convolution, CudnnPlan> convolutions_;
-  std::map<Attention, CudnnPlan> attentions_;
+  std::map<std::pair<Convolution, Engines>, CudnnPlan> convolutions_;
+  std::map<std::pair<Attention, Engines>, CudnnPlan> attentions_;
 };
 
 }  // namespace sidelight::cuda

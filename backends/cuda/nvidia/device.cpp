@@ -10,7 +10,10 @@
 namespace sidelight::cuda {
 namespace {
 
-constexpr int oldest_architecture = 8;
+/// Turing, and Ampere.
+constexpr int oldest_architecture = 75;
+constexpr int oldest_with_bf16 = 80;
+constexpr int cuda_major = CUDART_VERSION / 1000;
 
 std::string format_version(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
@@ -21,8 +24,10 @@ std::string explain_absence(cudaError_t status, int driver) {
     return "no NVIDIA driver is installed";
   }
   if (status == cudaErrorInsufficientDriver) {
-    return fmt::format("the NVIDIA driver supports CUDA {}, but CUDA 13 needs driver 580 or later",
-                       format_version(driver));
+    return fmt::format("the NVIDIA driver supports CUDA {}, but this build is for CUDA {}; {}",
+                       format_version(driver), cuda_major,
+                       driver / 1000 == 12 ? "`SIDELIGHT_CUDA=12 ./run build` builds one for that driver"
+                                           : "install driver 525 or later");
   }
   if (status == cudaErrorNoDevice || status == cudaSuccess) {
     return "the NVIDIA driver shows no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES";
@@ -32,7 +37,7 @@ std::string explain_absence(cudaError_t status, int driver) {
 
 }  // namespace
 
-std::string open_gpu(const Ranks& ranks) {
+Device open_gpu(const Ranks& ranks) {
   // It stays 0 without a driver.
   int driver = 0;
   static_cast<void>(cudaDriverGetVersion(&driver));
@@ -49,16 +54,18 @@ std::string open_gpu(const Ranks& ranks) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
   const std::string name = properties.name;
-  if (properties.major < oldest_architecture) {
+  const int architecture = 10 * properties.major + properties.minor;
+  if (architecture < oldest_architecture) {
     throw InputError(
-        "there is no usable GPU: {} has compute capability {}.{}, but 8.0 (Ampere) or later is needed", name,
+        "there is no usable GPU: {} has compute capability {}.{}, but 7.5 (Turing) or later is needed", name,
         properties.major, properties.minor);
   }
   if (const cudaError_t status = cudaSetDevice(device); status != cudaSuccess) {
     throw InputError("there is no usable GPU: {} cannot be opened: {}", name, cudaGetErrorString(status));
   }
-  return fmt::format("{}, driver for CUDA {}, CUDA {}", name, format_version(driver),
-                     format_version(CUDART_VERSION));
+  return {fmt::format("{}, driver for CUDA {}, CUDA {}", name, format_version(driver),
+                      format_version(CUDART_VERSION)),
+          architecture >= oldest_with_bf16};
 }
 
 size_t usable_memory_bytes() {
@@ -73,7 +80,7 @@ DeviceMemory allocate_on_gpu(size_t bytes) {
   void* memory = nullptr;
   const cudaError_t status = cudaMalloc(&memory, std::max<size_t>(bytes, 1));
   if (status == cudaErrorMemoryAllocation) {
-    throw Error(
+    throw OutOfDeviceMemory(
         "the GPU is out of memory: {} could not be allocated; lower train.batch_size, or see in "
         "`nvidia-smi` whether another program uses it",
         format_bytes(bytes));

@@ -10,7 +10,7 @@ struct ncclComm;
 
 namespace sidelight::cuda {
 
-/// Sums over the ranks' GPUs, on the stream. With one rank it does not start NCCL. If a link fails, it
+/// Sums over the ranks' GPUs, on the stream. With one rank it does not load NCCL. If a link fails, it
 /// ends the process.
 class Nccl {
  public:

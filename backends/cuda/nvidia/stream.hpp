@@ -6,6 +6,7 @@
 
 #include "cuda/kernels/fault.hpp"
 #include "cuda/kernels/launch.hpp"
+#include "cuda/nvidia/limits.hpp"
 #include "cuda/nvidia/status.hpp"
 
 namespace sidelight::cuda {
@@ -24,6 +25,10 @@ class Stream {
 
   template <typename Body>
   void launch(const Body& body, Grid grid) const {
+    if (grid.columns > largest_index || grid.rows > most_grid_rows) {
+      throw Error("a kernel needs {} x {} blocks, which no GPU has; lower train.batch_size", grid.columns,
+                  grid.rows);
+    }
     check(cuda::launch(body, grid, stream_), "start a kernel");
   }
   /// With at least that many threads.

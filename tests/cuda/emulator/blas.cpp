@@ -79,6 +79,7 @@ std::array<int64_t, 3> check_problem(const Product& product, const Layout& a, co
             layout->leading);
     require(layout->batch == d.batch && d.batch > 0, "the matrices differ in their batch counts");
   }
+  require(d.batch <= 65535, "a batch of {} products is longer than a grid", d.batch);
   const bool is_f32 = a.type == CUDA_R_32F && d.type == CUDA_R_32F;
   const bool is_bf16 = a.type == CUDA_R_16BF && (d.type == CUDA_R_16BF || d.type == CUDA_R_32F);
   require(a.type == b.type && c.type == d.type && (is_f32 || is_bf16),

@@ -1,8 +1,13 @@
-// The functions of cuDNN that the backend calls, and the stand-in for its frontend.
+// The functions of cuDNN that the backend calls, and the stand-in for its frontend. Each operation has two
+// engines. EMULATED_FAULTS plants faults in them: "fprop:wrong,sdpa:hang+sticky" has one in the first engine
+// of fprop, and one in each of sdpa's.
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
 #include "attention.hpp"
+#include "base/text.hpp"
 #include "convolution.hpp"
 #include "cudnn_frontend.h"
 #include "fault.hpp"
@@ -31,7 +36,8 @@ cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t streamId) {
 }
 
 size_t cudnnGetVersion() {
-  return CUDNN_VERSION;
+  const char* version = std::getenv("EMULATED_CUDNN");
+  return version != nullptr ? std::stoul(version) : std::max(CUDNN_VERSION, 91900);
 }
 
 const char* cudnnGetErrorString(cudnnStatus_t status) {
@@ -41,8 +47,16 @@ const char* cudnnGetErrorString(cudnnStatus_t status) {
 namespace cudnn_frontend::graph {
 namespace {
 
-/// What every emulated engine asks for, and spoils.
-constexpr int64_t workspace_bytes = 1000;
+constexpr int engines = 2;
+
+/// What an engine asks for, and spoils. They differ, so that a plan which changes engines must make room.
+int64_t workspace_of(int engine) {
+  return 1000 + int64_t{30000} * engine;
+}
+
+std::string name_of_engine(int engine) {
+  return fmt::format("eng{}_k2=1", engine);
+}
 
 Strided as_strided(const Tensor& tensor, const void* data = nullptr) {
   Strided result{data, tensor->data_type == DataType_t::BFLOAT16 ? Element::bf16 : Element::f32};
@@ -64,6 +78,19 @@ void check_addresses(const std::vector<Strided>& tensors, size_t inputs, Bytes w
                                : tensor.data != tensors[earlier].data,
               "an output of cuDNN overlaps another tensor");
     }
+  }
+}
+
+void commit_fault(const std::string& fault, const Strided& output) {
+  if (fault == "wrong") {
+    std::vector<float> values = output.read();
+    std::ranges::reverse(values);
+    output.write(values);
+  } else if (fault == "sticky") {
+    sticky_error() = cudaErrorIllegalAddress;
+  }
+  while (fault == "hang") {
+    pause();
   }
 }
 
@@ -117,6 +144,19 @@ void Graph::advance(Stage from) {
   stage_ = static_cast<Stage>(static_cast<int>(from) + 1);
 }
 
+std::string Graph::fault_of(int engine) const {
+  constexpr std::array names{"", "fprop", "dgrad", "wgrad", "sdpa", "sdpa_backward"};
+  const char* planted = std::getenv("EMULATED_FAULTS");
+  for (const std::string& entry : sidelight::split(planted != nullptr ? planted : "", ',')) {
+    const std::vector<std::string> parts = sidelight::split(entry, ':');
+    const std::vector<std::string> faults = sidelight::split(parts.at(1), '+');
+    if (parts[0] == names.at(static_cast<size_t>(operation_)) && engine < std::ssize(faults)) {
+      return faults[engine];
+    }
+  }
+  return "";
+}
+
 bool Graph::allows(NumericalNote_t note) const {
   return std::ranges::count(deselected_, note) == 0;
 }
@@ -129,6 +169,9 @@ std::string Graph::obstacle_to_tensors() const {
         std::ranges::min(tensor->stride) < 1 || !as_strided(tensor).is_injective()) {
       return "a tensor needs four positive sizes, and strides that keep its elements apart";
     }
+    // The real library takes some such tensors, and then fails or computes wrongly.
+    require(tensor->dim[0] <= 65535 && as_strided(tensor).count() <= INT32_MAX,
+            "a tensor is too large for cuDNN");
     if (tensor->data_type == DataType_t::NOT_SET || !uids.insert(tensor->uid).second) {
       return "a tensor has no type, or shares its uid";
     }
@@ -222,19 +265,35 @@ Graph& Graph::deselect_workspace_greater_than(int64_t bytes) {
   return *this;
 }
 
+Graph& Graph::deselect_engines(const std::vector<std::string>& names) {
+  barred_ = names;
+  return *this;
+}
+
 error_t Graph::check_support() {
   advance(Stage::listed);
-  return {workspace_bytes <= largest_workspace_ ? "" : "each engine needs more workspace"};
+  return {workspace_of(0) <= largest_workspace_ ? "" : "each engine needs more workspace"};
 }
 
 error_t Graph::build_plans() {
   require_no_capture("building a plan");
   advance(Stage::supported);
-  return {};
+  const auto bars_it = [&](const std::string& part) {
+    return name_of_engine(engine_).find(part) != std::string::npos;
+  };
+  while (engine_ < engines && (fault_of(engine_) == "unbuildable" || std::ranges::any_of(barred_, bars_it))) {
+    ++engine_;
+  }
+  return {engine_ < engines ? "" : "no valid execution plans built"};
+}
+
+error_t Graph::get_plan_name(std::string& name) const {
+  name = name_of_engine(engine_);
+  return {stage_ == Stage::built ? "" : "no plan is built"};
 }
 
 error_t Graph::get_workspace_size(int64_t& bytes) const {
-  bytes = workspace_bytes;
+  bytes = workspace_of(engine_);
   return {stage_ == Stage::built ? "" : "no plan is built"};
 }
 
@@ -274,16 +333,23 @@ error_t Graph::execute(cudnnHandle_t handle, std::unordered_map<int64_t, void*>&
             "the tensor with the uid {} lacks its declared alignment", tensor->uid);
     tensors.push_back(as_strided(tensor, addresses[tensor->uid]));
   }
-  const Bytes scratch = bytes_at(workspace, workspace_bytes);
+  const Bytes scratch = bytes_at(workspace, workspace_of(engine_));
   check_addresses(tensors, inputs_, scratch);
 
   Stream& stream = stream_of(handle->stream);
+  const std::string fault = fault_of(engine_);
+  if (fault == "failing" || (fault == "uncapturable" && stream.is_capturing())) {
+    return {"a planted failure"};
+  }
   stream.enqueue([scratch] { spoil(scratch); });
   if (is_attention()) {
     stream.launch(std::bind_front(operation_ == Operation::sdpa ? &Attention::forward : &Attention::backward,
                                   as_attention(tensors)));
   } else {
     stream.launch(std::bind_front(&Convolution::run, as_convolution(tensors)));
+  }
+  if (!fault.empty()) {
+    stream.enqueue(std::bind_front(commit_fault, fault, tensors.back()));
   }
   return {};
 }

@@ -112,8 +112,10 @@ class Graph {
   Graph& select_numeric_notes(const std::vector<NumericalNote_t>& notes);
   Graph& deselect_numeric_notes(const std::vector<NumericalNote_t>& notes);
   Graph& deselect_workspace_greater_than(int64_t bytes);
+  Graph& deselect_engines(const std::vector<std::string>& names);
   error_t check_support();
   error_t build_plans();
+  error_t get_plan_name(std::string& name) const;
   error_t get_workspace_size(int64_t& bytes) const;
   error_t execute(cudnnHandle_t handle, std::unordered_map<int64_t, void*>& addresses, void* workspace) const;
 
@@ -126,6 +128,8 @@ class Graph {
   bool is_attention() const {
     return operation_ == Operation::sdpa || operation_ == Operation::sdpa_backward;
   }
+  /// What EMULATED_FAULTS plants in that engine for this operation, or nothing.
+  std::string fault_of(int engine) const;
   bool allows(NumericalNote_t note) const;
   std::string obstacle_to_tensors() const;
   std::string obstacle_to_convolution() const;
@@ -145,6 +149,8 @@ class Graph {
   SDPA_attributes attention_;
   std::vector<NumericalNote_t> deselected_;
   int64_t largest_workspace_ = INT64_MAX;
+  std::vector<std::string> barred_;
+  int engine_ = 0;
 };
 
 #undef SIDELIGHT_PROPERTY

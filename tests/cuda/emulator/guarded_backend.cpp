@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "memory.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/forwarding_backend.hpp"
 #include "stream.hpp"
 
 /// The backend's own entry point, which the build renames.
@@ -67,44 +67,21 @@ struct Footprint {
   }
 };
 
-class GuardedBackend final : public Backend {
+class GuardedBackend final : public ForwardingBackend {
  public:
-  explicit GuardedBackend(const BackendOptions& options) : inner_(sidelight_unguarded_backend(options)) {}
+  explicit GuardedBackend(const BackendOptions& options)
+      : ForwardingBackend(std::unique_ptr<Backend>(sidelight_unguarded_backend(options))) {}
 
   Kernel prepare(const OpCall& call) override {
-    const Kernel kernel = inner_->prepare(call);
+    const Kernel kernel = ForwardingBackend::prepare(call);
     const auto run = [call, kernel](const Arguments& arguments) {
       const Footprint footprint(call, kernel.workspace_bytes, arguments);
       current_stream().enqueue([footprint] { footprint.enter(); });
       kernel.run(arguments);
       current_stream().enqueue([footprint] { footprint.leave(); });
     };
-    return {run, kernel.workspace_bytes};
+    return {run, kernel.workspace_bytes, kernel.route};
   }
-
-  std::string name() const override { return inner_->name(); }
-  std::string hardware() const override { return inner_->hardware(); }
-  bool computes_in(DType dtype) const override { return inner_->computes_in(dtype); }
-  bool takes_bf16(const OpCall& call) const override { return inner_->takes_bf16(call); }
-  bool is_gpu() const override { return inner_->is_gpu(); }
-  const Ranks& ranks() const override { return inner_->ranks(); }
-  bool has_kernel(const std::string& op) const override { return inner_->has_kernel(op); }
-  size_t memory_bytes() const override { return inner_->memory_bytes(); }
-  DeviceMemory allocate(size_t bytes) override { return inner_->allocate(bytes); }
-  void upload(void* device, const void* host, size_t bytes) override { inner_->upload(device, host, bytes); }
-  void download(void* host, const void* device, size_t bytes) override {
-    inner_->download(host, device, bytes);
-  }
-  std::function<void()> download_later(void* host, const void* device, size_t bytes) override {
-    return inner_->download_later(host, device, bytes);
-  }
-  void finish() override { inner_->finish(); }
-  std::function<void()> record(std::vector<Launch> launches) override {
-    return inner_->record(std::move(launches));
-  }
-
- private:
-  std::unique_ptr<Backend> inner_;
 };
 
 }  // namespace

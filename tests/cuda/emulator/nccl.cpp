@@ -12,6 +12,7 @@
 #include <memory>
 #include <thread>
 
+#include "cuda/nvidia/nccl_library.hpp"
 #include "fault.hpp"
 #include "memory.hpp"
 #include "stream.hpp"
@@ -109,6 +110,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 ncclResult_t ncclCommInitRank(ncclComm_t* communicator, int ranks, ncclUniqueId id, int rank) {
   require_no_capture("ncclCommInitRank");
   require(rank >= 0 && rank < ranks && ranks <= most_ranks, "there is no rank {} of {}", rank, ranks);
+  require(std::getenv("NCCL_ALGO") != nullptr, "sums repeat only if NCCL's algorithm is pinned");
   const int file = shm_open(&id.internal[1], O_RDWR, 0);
   require(file >= 0, "rank {} has no id from ncclGetUniqueId", rank);
   void* memory = mmap(nullptr, sizeof(Meeting), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
@@ -121,7 +123,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t* communicator, int ranks, ncclUniqueId 
   require(std::ranges::count(joined->all(), ranks, &Slot::ranks) == ranks,
           "the ranks differ on their number");
   if (std::ranges::count(joined->all(), joined->own().device, &Slot::device) > 1) {
-    return ncclInvalidUsage;
+    return std::getenv("EMULATED_GPUS_ARE_FENCED") != nullptr ? ncclUnhandledCudaError : ncclInvalidUsage;
   }
   *communicator = joined.release();
   return ncclSuccess;
@@ -174,3 +176,9 @@ ncclResult_t ncclAllReduce(const void* own, void* total, size_t count, ncclDataT
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+const sidelight::cuda::NcclLibrary& sidelight::cuda::nccl_library() {
+#define SIDELIGHT_NCCL_ADDRESS(name) ::name,
+  static const NcclLibrary library{SIDELIGHT_NCCL_FUNCTIONS(SIDELIGHT_NCCL_ADDRESS)};
+  return library;
+}

@@ -1,5 +1,5 @@
 // The functions of the CUDA runtime that the backend calls. EMULATED_GPU may be "no driver", "old driver",
-// "no device" or "old card"; otherwise there are EMULATED_GPUS H100s, or one.
+// "no device", "old card" or "T4"; otherwise there are EMULATED_GPUS H100s, or one.
 #include <cuda_runtime_api.h>
 
 #include <cstring>
@@ -52,6 +52,12 @@ cudaError_t status_of_device(int device) {
   return exists || device_status() != cudaSuccess ? device_status() : cudaErrorInvalidDevice;
 }
 
+struct Card {
+  std::string_view name;
+  int major;
+  int minor;
+};
+
 int current_device = 0;
 
 }  // namespace
@@ -63,11 +69,16 @@ const char* cudaGetErrorName(cudaError_t error) {
 }
 
 const char* cudaGetErrorString(cudaError_t error) {
+  if (error == cudaErrorIllegalAddress) {
+    return "an illegal memory access was encountered";
+  }
   return error == cudaSuccess ? "no error" : "an error of the emulated GPU";
 }
 
 cudaError_t cudaDriverGetVersion(int* version) {
-  *version = gpu_is("no driver") ? 0 : gpu_is("old driver") ? 12040 : CUDART_VERSION;
+  *version = gpu_is("no driver")    ? 0
+             : gpu_is("old driver") ? CUDART_VERSION / 1000 * 1000 - 960
+                                    : CUDART_VERSION;
   return cudaSuccess;
 }
 
@@ -90,13 +101,13 @@ cudaError_t cudaSetDevice(int device) {
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (status_of_device(device) == cudaSuccess) {
-    const bool is_old = gpu_is("old card");
+    const Card card = gpu_is("old card") ? Card{"Emulated P100", 6, 0}
+                      : gpu_is("T4")     ? Card{"Emulated T4", 7, 5}
+                                         : Card{"Emulated H100", 9, 0};
     *properties = {};
-    std::string_view(is_old ? "Emulated T4" : "Emulated H100")
-        .copy(properties->name, sizeof(properties->name));
-    properties->major = is_old ? 7 : 9;
-    properties->minor = is_old ? 5 : 0;
-    properties->multiProcessorCount = is_old ? 40 : 132;
+    card.name.copy(properties->name, sizeof(properties->name));
+    properties->major = card.major;
+    properties->minor = card.minor;
     properties->totalGlobalMem = total_device_bytes();
   }
   return status_of_device(device);
@@ -111,7 +122,7 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 cudaError_t cudaMalloc(void** address, size_t bytes) {
   require_no_capture("cudaMalloc");
   *address = bytes == 0 ? nullptr : allocate_device(bytes);
-  return bytes == 0 || *address != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
+  return bytes == 0 || *address != nullptr ? sticky_error() : cudaErrorMemoryAllocation;
 }
 
 cudaError_t cudaFree(void* address) {
@@ -161,13 +172,13 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   require_no_capture("cudaStreamSynchronize");
   stream_of(stream).finish();
-  return cudaSuccess;
+  return sticky_error();
 }
 
 cudaError_t cudaDeviceSynchronize() {
   require_no_capture("cudaDeviceSynchronize");
   finish_all_streams();
-  return cudaSuccess;
+  return sticky_error();
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t count, cudaMemcpyKind kind,
@@ -222,7 +233,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   if (exists(event->stream)) {
     event->stream->run_until(event->position);
   }
-  return cudaSuccess;
+  return sticky_error();
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {

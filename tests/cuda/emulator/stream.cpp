@@ -94,6 +94,11 @@ int& live_graphs() {
   return count;
 }
 
+cudaError_t& sticky_error() {
+  static cudaError_t error = cudaSuccess;
+  return error;
+}
+
 void require_no_capture(const char* function) {
   require(std::ranges::none_of(streams(), &Stream::is_capturing), "{} is not allowed during a capture",
           function);

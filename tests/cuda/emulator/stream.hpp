@@ -50,6 +50,8 @@ Stream& current_stream();
 void finish_all_streams();
 /// Instantiated, and not yet destroyed.
 int& live_graphs();
+/// Once a kernel has set it, every wait and allocation returns it until the process ends.
+cudaError_t& sticky_error();
 /// For the functions that allocate, wait or query.
 void require_no_capture(const char* function);
 
