@@ -1,5 +1,5 @@
 # Installs the program in BUILD, its modules, and each library that they need, so that the tree runs from anywhere.
-# The C library and NVIDIA's libraries are left to the host.
+# The C library and NVIDIA's libraries are left to the host. LEFT_OUT_MODULES may name modules to do without.
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.25...4.4)
 get_filename_component(tree "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
@@ -9,10 +9,15 @@ foreach(folder backends export plugins)
   file(GLOB found RELATIVE "${BUILD}" "${BUILD}/lib/sidelight/${folder}/*.so")
   list(APPEND modules ${found})
 endforeach()
+list(REMOVE_ITEM modules ${LEFT_OUT_MODULES})
+# bench/speed.py runs the second, which a build without tests lacks.
+file(GLOB programs RELATIVE "${BUILD}" "${BUILD}/bin/sidelight" "${BUILD}/bin/knn_bench")
+list(TRANSFORM programs PREPEND "${BUILD}/" OUTPUT_VARIABLE built_programs)
 list(TRANSFORM modules PREPEND "${BUILD}/" OUTPUT_VARIABLE built_modules)
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${BUILD}/bin/sidelight" MODULES ${built_modules}
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${built_programs} MODULES ${built_modules}
   RESOLVED_DEPENDENCIES_VAR libraries CONFLICTING_DEPENDENCIES_PREFIX twice
-  PRE_EXCLUDE_REGEXES "^lib(cudnn|cublas|nvrtc|nccl|cuda)" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so" "^ld-linux")
+  PRE_EXCLUDE_REGEXES "^lib(cudnn|cublas|nvrtc|nccl|cuda)" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so" "^ld-linux"
+                      ${REPLACED})
 # A toolkit from conda has its own copy of the C++ library.
 foreach(name IN LISTS twice_FILENAMES)
   list(APPEND libraries "${ENVIRONMENT}/lib/${name}")
@@ -34,8 +39,15 @@ foreach(library IN LISTS libraries)
   cmake_path(GET library FILENAME name)
   install_stripped("${library}" "lib/sidelight/libraries/${name}")
 endforeach()
-install_stripped("${BUILD}/bin/sidelight" bin/sidelight)
-file(RPATH_SET FILE "${tree}/bin/sidelight" NEW_RPATH "$ORIGIN/../lib/sidelight/libraries")
+install_stripped("${STAND_IN}" lib/sidelight/libraries/libstand_in.so)
+foreach(name IN LISTS REPLACED)
+  file(CREATE_LINK libstand_in.so "${tree}/lib/sidelight/libraries/${name}" SYMBOLIC)
+  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_PREFIX}/lib/sidelight/libraries/${name}")
+endforeach()
+foreach(program IN LISTS programs)
+  install_stripped("${BUILD}/${program}" "${program}")
+  file(RPATH_SET FILE "${tree}/${program}" NEW_RPATH "$ORIGIN/../lib/sidelight/libraries")
+endforeach()
 foreach(module IN LISTS modules)
   install_stripped("${BUILD}/${module}" "${module}")
   file(RPATH_SET FILE "${tree}/${module}" NEW_RPATH "$ORIGIN/../libraries")

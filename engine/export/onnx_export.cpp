@@ -60,6 +60,12 @@ void need_one_file(const OnnxModel& model) {
 
 void write_onnx(const fs::path& file, const Experiment& experiment, const Compute& compute,
                 StateStore& states, const Classifier* classifier) {
+  const fs::path module = library_folder() / "export" / "onnx.so";
+  if (!fs::exists(module)) {
+    throw InputError(
+        "this copy of Sidelight has no ONNX export, which the slim archive leaves out; export as "
+        "safetensors, or use the full archive, sidelight.tar.xz");
+  }
   if (classifier != nullptr) {
     classifier->head.write_states(states, compute.real);
   }
@@ -78,8 +84,7 @@ void write_onnx(const fs::path& file, const Experiment& experiment, const Comput
   model.metadata = describe(experiment, classifier);
   need_one_file(model);
 
-  auto* const serialise = reinterpret_cast<OnnxEntryPoint*>(
-      load_function(library_folder() / "export" / "onnx.so", "sidelight_onnx"));
+  auto* const serialise = reinterpret_cast<OnnxEntryPoint*>(load_function(module, "sidelight_onnx"));
   std::string bytes;
   if (!serialise(model, bytes)) {
     throw Error("ONNX's checker refuses the model: {}", bytes);
