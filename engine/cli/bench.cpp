@@ -36,7 +36,8 @@ Benchmark without_manifest(const std::vector<std::string>& overrides, const Devi
   settings.refuse_unknown_keys();
 
   const std::unique_ptr<Backend> backend = open_device(device);
-  const DType precision = name != "auto" ? precisions.at(name) : backend->is_gpu() ? DType::bf16 : DType::f32;
+  const DType usual = backend->is_gpu() && backend->computes_in(DType::bf16) ? DType::bf16 : DType::f32;
+  const DType precision = name == "auto" ? usual : precisions.at(name);
   if (!backend->computes_in(precision)) {
     settings.refuse("train.precision",
                     fmt::format("is {}, which the {} backend does not have on {}; use \"auto\" or \"f32\"",
