@@ -1,6 +1,7 @@
 """Starts Sidelight runs for the scripts in this folder."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -8,8 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from nvidia_libraries import library_path
+
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = ROOT / "build" / "bin" / "sidelight"
+# An archive or an installed tree has this folder in share/sidelight.
+IS_INSTALLED = ROOT.parts[-2:] == ("share", "sidelight") and not (ROOT / "run").exists()
+PROGRAM = (ROOT.parent.parent if IS_INSTALLED else ROOT / "build") / "bin" / "sidelight"
 SMALL_RECIPE = ROOT / "configs" / "cifar-small"
 WORKLOADS = ROOT / "bench" / "workloads"
 
@@ -17,6 +22,12 @@ KNN_WIDTH = 512
 KNN_CLASSES = 10
 
 Evaluations = dict[str, Any]
+
+
+def find_nvidia_libraries() -> None:
+    """As the archive's launcher does. A program in a checkout knows where its own are."""
+    if IS_INSTALLED and (folders := library_path()):
+        os.environ["LD_LIBRARY_PATH"] = folders
 
 
 def memory_mib(process: int | str, field: str) -> float:

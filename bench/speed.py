@@ -6,19 +6,21 @@ Run it with a Python that has torchvision, with $SIDELIGHT_DATA set and nothing 
 
 import argparse
 import json
+import math
 import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from array import array
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from sidelight_runs import PROGRAM, ROOT, WORKLOADS, set_options
+from commands import Commands, Settings, last_match
+from gpu_memory import GpuMemoryRise, used_mib
+from sidelight_runs import PROGRAM, ROOT, WORKLOADS, find_nvidia_libraries
 
 BENCH = ROOT / "bench"
 # After the first round, a PyTorch mode below this share of the best one's rate is not timed again.
@@ -65,66 +67,51 @@ COLUMNS = (
 @dataclass
 class Measurement:
     images_per_s: float
+    # On the device that computes. NaN if a GPU's driver does not tell.
     peak_mib: float
 
 
-def run(command: list[str]) -> tuple[str, float]:
-    """What the command printed, and its peak memory in MiB."""
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    output = "".join(process.stdout or ())
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{output}")
-    return output, usage.ru_maxrss / 1024
+def commands_of(args: argparse.Namespace) -> Commands:
+    return Commands(args.program, args.device, args.threads, echoes=args.verbose)
 
 
-def last_numbers(pattern: str, text: str) -> list[int]:
-    matches = list(re.finditer(pattern, text))
-    if not matches:
-        sys.exit(f"found no '{pattern}' in:\n{text}")
-    return [int(group) for group in matches[-1].groups()]
+def settings_of(precision: str, args: argparse.Namespace) -> Settings:
+    return {"train.precision": precision, **({"train.batch_size": args.batch} if args.batch else {})}
 
 
 class Training:
     """Sidelight's side of a training row."""
 
     def __init__(self, row: Row, manifest: Path, precision: str, args: argparse.Namespace) -> None:
-        self.row, self.manifest, self.args = row, manifest, args
-        self.settings: dict[str, object] = {"train.precision": precision}
-        if args.batch:
-            self.settings["train.batch_size"] = args.batch
-        self.summary, _ = run(self.command("check"))
-        (self.parameters,) = last_numbers(r"parameters +(\d+)", self.summary)
-        self.batch = sum(last_numbers(r"(\d+) main and (\d+) side rows", self.summary))
-        self.steps = args.steps or (100 if args.device == "cuda" else 1)
-        self.torch_options = ["--batch", str(self.batch)]
-        self.torch_options += ["--steps", str(row.loading[1] if row.loading else self.steps)]
-
-    def command(self, name: str) -> list[str]:
-        device = ["--device", self.args.device, "--threads", str(self.args.threads)]
-        return [str(self.args.program), name, str(self.manifest), *device, *set_options(self.settings)]
-
-    def epochs_and_their_steps(self) -> list[int]:
-        return last_numbers(r"\((\d+) epochs of (\d+)\)", self.summary)
+        self.row, self.manifest, self.commands = row, manifest, commands_of(args)
+        self.settings = settings_of(precision, args)
+        self.summary = self.commands.check(manifest, self.settings)
+        self.parameters, self.batch = self.summary.parameters, self.summary.batch
+        self.steps = torch_steps = args.steps
+        if row.loading:
+            self.steps = args.loading_steps or row.loading[0] * self.summary.epochs_and_their_steps()[1]
+            torch_steps = args.loading_steps or row.loading[1]
+        self.torch_options = ["--batch", str(self.batch), "--steps", str(torch_steps)]
 
     def measure(self) -> Measurement:
-        with tempfile.TemporaryDirectory() as scratch:
-            if self.row.loading:
-                steps = self.row.loading[0] * self.epochs_and_their_steps()[1]
-                output, peak_mib = run([*self.command("train"), "--out", scratch, "--stop-at", str(steps)])
-                return Measurement(last_numbers(r"(\d+) images/s", output)[0], peak_mib)
-            figures = Path(scratch) / "bench.json"
-            _, peak_mib = run(
-                [*self.command("bench"), "--only-steps", "--steps", str(self.steps), "--out", str(figures)]
-            )
-            # The mean, as PyTorch's figure is.
-            seconds = json.loads(figures.read_text())["step_seconds"]
-            return Measurement(self.batch * len(seconds) / sum(seconds), peak_mib)
+        if self.row.loading:
+            with tempfile.TemporaryDirectory() as scratch:
+                options = ("--out", scratch, "--stop-at", self.steps)
+                output, peak_mib = self.commands.run(
+                    self.commands.words("train", self.manifest, self.settings, *options)
+                )
+            return Measurement(float(last_match(r"(\d+) images/s", output)[0]), peak_mib)
+        figures, peak_mib = self.commands.bench(
+            self.manifest, self.settings, "--only-steps", "--steps", self.steps
+        )
+        # The mean, as PyTorch's figure is.
+        seconds = figures["step_seconds"]
+        return Measurement(self.batch * len(seconds) / sum(seconds), peak_mib)
 
     def remark(self, images_per_s: float) -> str:
-        if not self.row.loading or self.args.device != "cuda":
+        if not self.row.loading or not self.commands.is_gpu:
             return ""
-        epochs, steps = self.epochs_and_their_steps()
+        epochs, steps = self.summary.epochs_and_their_steps()
         return f"; {epochs} epochs would take {epochs * steps * self.batch / images_per_s / 60:.1f} min"
 
 
@@ -134,14 +121,14 @@ class Knn:
     parameters = 0
 
     def __init__(self, folder: Path, args: argparse.Namespace) -> None:
-        self.folder = folder
+        self.folder, self.commands = folder, commands_of(args)
         self.command = [str(args.program.with_name("knn_bench")), str(folder), args.device, str(args.threads)]
         self.torch_options = ["--folder", str(folder)]
         # In a process of its own, because a child's peak memory starts at its parent's.
-        run([sys.executable, str(BENCH / "knn_features.py"), str(folder)])
+        self.commands.run([sys.executable, str(BENCH / "knn_features.py"), str(folder)])
 
     def measure(self) -> Measurement:
-        output, peak_mib = run(self.command)
+        output, peak_mib = self.commands.run(self.command)
         return Measurement(float(output), peak_mib)
 
     def remark(self, images_per_s: float) -> str:
@@ -154,17 +141,36 @@ class Knn:
         return f"; {differing} labels differ" if differing else ""
 
 
-class TorchWorker:
-    """A warm torch_worker.py."""
+def sidelight_side(name: str, precision: str, folder: Path, args: argparse.Namespace) -> Training | Knn:
+    """The kNN row keeps its features and predictions in the folder."""
+    row = ROWS[name]
+    return Training(row, row.manifest, precision, args) if row.manifest else Knn(folder, args)
 
-    def __init__(self, options: list[str], has_loader: bool) -> None:
-        command = [sys.executable, str(BENCH / "torch_worker.py"), *options]
+
+class TorchWorker:
+    """A warm torch_worker.py, which does the same work as `ours`."""
+
+    def __init__(
+        self, name: str, precision: str, mode: str, ours: Training | Knn, args: argparse.Namespace
+    ) -> None:
+        command = [sys.executable, str(BENCH / "torch_worker.py"), name, "--precision", precision]
+        command += ["--mode", mode, "--device", args.device, "--threads", str(args.threads)]
         # Spinning threads would take the cores from the loader's workers.
-        environment = {**os.environ, "KMP_BLOCKTIME": "0"} if has_loader else None
+        environment = {**os.environ, "KMP_BLOCKTIME": "0"} if ROWS[name].loading else None
+        self.is_gpu = args.device == "cuda"
+        before_mib = used_mib()
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+            command + ours.torch_options,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=environment,
         )
-        self.parameters = self.answer()["parameters"]
+        parameters = self.answer()["parameters"]
+        self.held_on_gpu_mib = used_mib() - before_mib
+        if parameters != ours.parameters:
+            self.close()
+            sys.exit(f"PyTorch trains {parameters} parameters, but Sidelight {ours.parameters}")
 
     def answer(self) -> dict[str, float]:
         assert self.process.stdout
@@ -177,8 +183,13 @@ class TorchWorker:
         return figures
 
     def measure(self) -> Measurement:
-        print(file=self.process.stdin, flush=True)
-        return Measurement(**self.answer())
+        with GpuMemoryRise() if self.is_gpu else nullcontext() as on_gpu:
+            print(file=self.process.stdin, flush=True)
+            found = Measurement(**self.answer())
+        if on_gpu:
+            self.held_on_gpu_mib += on_gpu.mib
+            found.peak_mib = self.held_on_gpu_mib
+        return found
 
     def close(self) -> None:
         if self.process.returncode is None:
@@ -213,27 +224,18 @@ def compare(name: str, precision: str, args: argparse.Namespace) -> list[str]:
     row = ROWS[name]
     print(f"{time.strftime('%X')} {row.title}, {precision}", file=sys.stderr)
     with ExitStack() as stack:
-        ours: Training | Knn
-        if row.manifest:
-            ours = Training(row, row.manifest, precision, args)
-        else:
-            ours = Knn(Path(stack.enter_context(tempfile.TemporaryDirectory())), args)
-        options = [name, "--precision", precision, "--device", args.device, "--threads", str(args.threads)]
-        workers = {}
-        for mode in args.modes or MODES[args.device]:
-            worker = TorchWorker(
-                [*options, "--mode", mode, *ours.torch_options], has_loader=bool(row.loading)
-            )
-            workers[mode] = stack.enter_context(closing(worker))
-            if worker.parameters != ours.parameters:
-                sys.exit(f"PyTorch trains {worker.parameters} parameters, but Sidelight {ours.parameters}")
+        ours = sidelight_side(name, precision, Path(stack.enter_context(tempfile.TemporaryDirectory())), args)
+        workers = {
+            mode: stack.enter_context(closing(TorchWorker(name, precision, mode, ours, args)))
+            for mode in args.modes or MODES[args.device]
+        }
         results = take_turns(ours, workers, args.rounds)
         rates = {side: median(found.images_per_s for found in runs) for side, runs in results.items()}
         title = (
             row.title + ours.remark(rates["sidelight"]) + (f" (at batch {args.batch})" if args.batch else "")
         )
 
-    peaks = {side: max(found.peak_mib for found in runs) for side, runs in results.items()}
+    peaks = {side: max(found.peak_mib for found in runs) or math.nan for side, runs in results.items()}
     faster = max((mode for mode in workers if len(results[mode]) == args.rounds), key=rates.__getitem__)
     leaner = min(workers, key=peaks.__getitem__)
     ratios = [
@@ -253,9 +255,9 @@ def compare(name: str, precision: str, args: argparse.Namespace) -> list[str]:
     ]
 
 
-def default_precisions(device: str) -> list[str]:
-    if device == "cuda":
-        return ["bf16"]
+def default_precisions(args: argparse.Namespace) -> list[str]:
+    if args.device == "cuda":
+        return [commands_of(args).check(WORKLOADS / "small.toml", {}).precision]
     flags = Path("/proc/cpuinfo").read_text().split()
     return ["f32", "bf16"] if {"avx512_bf16", "amx_bf16"} & set(flags) else ["f32"]
 
@@ -266,7 +268,7 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS)
     parser.add_argument("--precisions", nargs="+", choices=("f32", "bf16"))
@@ -275,16 +277,20 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=positive, help="default: 2, or with a GPU all cores")
     parser.add_argument("--rounds", type=positive, default=3)
     parser.add_argument("--steps", type=positive, help="in a round without loading; default: 1, on a GPU 100")
+    parser.add_argument("--loading-steps", type=positive, help="in a round with loading; default: each row's")
     parser.add_argument("--batch", type=positive, help="in place of each manifest's, for a quick trial")
     parser.add_argument("--program", type=Path, default=PROGRAM)
-    parser.add_argument("--out", type=Path, default=ROOT / "runs" / "speed.md", help="each row is appended")
-    args = parser.parse_args()
+    parser.add_argument("--out", type=Path, default=Path("runs/speed.md"), help="each row is appended")
+    parser.add_argument("--verbose", action="store_true", help="show what Sidelight prints")
+    args = parser.parse_args(words)
+    args.steps = args.steps or (100 if args.device == "cuda" else 1)
     args.threads = args.threads or (len(os.sched_getaffinity(0)) if args.device == "cuda" else 2)
     return args
 
 
 def main() -> None:
-    args = parse_arguments()
+    args = parse_arguments(sys.argv[1:])
+    find_nvidia_libraries()
     args.out.parent.mkdir(parents=True, exist_ok=True)
 
     def report(text: str) -> None:
@@ -293,7 +299,7 @@ def main() -> None:
             print(text, file=file)
 
     report("\n| " + " | ".join(COLUMNS) + " |\n" + "|---" * len(COLUMNS) + "|")
-    for precision in args.precisions or default_precisions(args.device):
+    for precision in args.precisions or default_precisions(args):
         for name in args.rows or DEFAULT_ROWS[args.device]:
             # Evaluation is always in float32.
             if name != "knn" or precision == "f32":

@@ -2,7 +2,8 @@
 """PyTorch's side of one row of speed.py.
 
 Warms up and prints a JSON line with the number of trained parameters. Then, for each line on standard input,
-times the work and prints a JSON line with images a second and peak memory. It is idle in between.
+times the work and prints a JSON line with images a second and the host's peak memory.
+It is idle in between.
 """
 
 import argparse
@@ -136,8 +137,9 @@ def main() -> None:
     torch.backends.cudnn.allow_tf32 = args.precision != "f32"
 
     work = Knn(args) if args.row == "knn" else Training(args)
-    # Forgets the peak so far, which may be the compiler's.
-    Path("/proc/self/clear_refs").write_text("5")
+    if args.device == "cpu":
+        # Forgets the peak so far, which may be the compiler's.
+        Path("/proc/self/clear_refs").write_text("5")
     print(json.dumps({"parameters": work.parameters}), flush=True)
     for _ in sys.stdin:
         began = time.perf_counter()
