@@ -21,7 +21,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/archive_front.cmake")
 if(QUICK)
   set(compression --threads=0 --lzma2=preset=0)
 else()
-  message(STATUS "Compressing ${archive}, which takes a few minutes")
+  message(STATUS "Compressing ${archive}, which takes about a minute")
   # Threads would cut the stream into blocks, which share nothing.
   set(compression --threads=1 --lzma2=preset=9e,pb=0)
 endif()

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # unpack_slim.sh TREE CMAKE BUILD
-# As unpack.sh. Full compression takes minutes, so it is `./run bundle` that checks the size.
+# As unpack.sh. Full compression takes a minute, so it is `./run bundle` that checks the size.
 # shellcheck source=tests/install/outside.sh
 source "$(dirname "${BASH_SOURCE[0]}")/outside.sh"
 cmake=$2 build=$3
