@@ -19,7 +19,7 @@ def run(stage: Stage) -> None:
     def check() -> None:
         stage.commands.run(stage.commands.words("gpu-check", None, {}, *options))
 
-    stage.run("gpu-check", stage.seconds, check, progress=file)
+    stage.run("gpu-check", stage.seconds_left(), check, progress=file)
     if not (found := stage.parts[-1].get("result")):
         return
     counts = Counter(check["status"] for check in found["checks"])

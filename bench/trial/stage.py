@@ -64,7 +64,11 @@ class Stage:
                     self.save()
 
         try:
-            part |= run_isolated(work, min(seconds, self.seconds_left()), log, copy_progress)
+            allowed = min(seconds, self.seconds_left())
+            part |= run_isolated(work, allowed, log, copy_progress)
+            # Cut off by the stage's end, well before its own limit, it need not have hung.
+            if part["status"] == "timed out" and allowed < seconds - 1:
+                part["status"] = "cut short"
         except KeyboardInterrupt:
             part["status"] = "interrupted"
             raise
@@ -87,6 +91,6 @@ class Stage:
         elif statuses & {"failed", "timed out"}:
             self.record["status"] = "failed"
         else:
-            self.record["status"] = "incomplete" if "not run" in statuses else "ok"
+            self.record["status"] = "incomplete" if statuses & {"not run", "cut short"} else "ok"
         self.save()
         print(f"{self.file}: {self.record['status']}, {self.record['seconds']} s of {self.seconds}")
