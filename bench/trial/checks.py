@@ -5,14 +5,14 @@ from collections import Counter
 
 from trial.stage import Stage
 
-# Of the stage's time, for one check.
-CHECK_SHARE = 0.2
+# Of the stage's time, for one check. gpu-check gives one at real size five times as long.
+CHECK_SHARE = 0.1
 
 
 def run(stage: Stage) -> None:
     file = stage.scratch / "gpu-check.json"
     check_seconds = math.ceil(CHECK_SHARE * stage.seconds)
-    # A check that starts at the last moment must still end within the stage.
+    # A small check that starts at the last moment must still end within the stage.
     total_seconds = max(1, math.floor(stage.seconds_left()) - check_seconds - 2)
     options = ("--json", file, "--check-seconds", check_seconds, "--total-seconds", total_seconds)
 
