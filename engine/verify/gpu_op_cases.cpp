@@ -87,11 +87,6 @@ OpCase attention_case(int64_t images, int64_t tokens, int64_t heads, int64_t hea
             [=](In x) { return attention(is_negative ? with_negative_scores(x[0], heads) : x[0], heads); });
 }
 
-OpCase fused(OpCase op_case) {
-  op_case.has_fused_attention = true;
-  return op_case;
-}
-
 Cases attention_cases() {
   constexpr bool negative = true;
   return {fused(attention_case(4, 197, 2, 64)),

@@ -176,10 +176,10 @@ std::vector<OpCase> large_op_cases() {
       of("layer_norm, narrow", {{7, 701, 6}, {6}, {6}}, row_normalized),
       of("layer_norm, wide and off centre", {{203, 391}, {391}, {391}},
          [](In x) { return row_normalized({x[0] + 20, x[1], x[2]}); }),
-      of("attention, few tokens", {{5, 17, 192}}, [](In x) { return attention(x[0], 4); }),
+      fused(of("attention, few tokens", {{5, 17, 192}}, [](In x) { return attention(x[0], 4); })),
       of("attention, several blocks of keys", {{1, 197, 384}}, [](In x) { return attention(x[0], 2); }),
       of("attention, heads wider than a panel", {{1, 70, 510}}, [](In x) { return attention(x[0], 2); }),
-      of("attention, sharp", {{2, 130, 24}}, [](In x) { return attention(3 * x[0], 1); }),
+      fused(of("attention, sharp", {{2, 130, 24}}, [](In x) { return attention(3 * x[0], 1); })),
       of("a residual block", {{9, 16, 16, 16}, {16}, {16}, {16, 16, 3, 3}},
          [](In x) {
            return relu(normalized({conv2d(x[0], x[3], 1, 1), 0.1 * x[1], 0.1 * x[2] + 5}) + x[0]);

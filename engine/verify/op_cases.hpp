@@ -25,6 +25,11 @@ struct OpCase {
   bool has_fused_attention = false;
 };
 
+inline OpCase fused(OpCase op_case) {
+  op_case.has_fused_attention = true;
+  return op_case;
+}
+
 /// Small enough for finite differences.
 std::vector<OpCase> small_op_cases();
 /// Large enough that the cpu backend divides them among threads.

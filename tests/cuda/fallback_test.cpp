@@ -2,6 +2,8 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <regex>
+
 #include "emulated_program.hpp"
 #include "runtime/switches.hpp"
 #include "support/computation.hpp"
@@ -55,16 +57,17 @@ TEST_CASE("a mistake in what cuDNN is told ends in the backend's own kernels") {
 TEST_CASE("faulty attention falls back in bf16, to the run that has it switched off") {
   const EmulatedProgram program;
   const TinyProject project;
-  const Words settings{"--set=encoder={ plugin = 'vit', width = 16, depth = 1, heads = 2, patch = 4 }"};
+  project.write("tiny.toml",
+                std::regex_replace(read_file(project.manifest()), std::regex(R"("resnet"[^]*"cifar")"),
+                                   "'vit'\nwidth = 16\ndepth = 1\nheads = 2\npatch = 4"));
   {
     const ScopedVariable off(switches_variable, "fused_attention");
-    program.on_gpu(train_words(project, "unfused", settings));
+    program.on_gpu(train_words(project, "unfused"));
   }
   const ScopedVariable planted("EMULATED_FAULTS", "sdpa:wrong+failing,sdpa_backward:sticky+wrong");
-  CHECK_THAT(program.on_gpu(train_words(project, "run", settings)),
-             says("own, slower kernel runs attention_grad"));
+  CHECK_THAT(program.on_gpu(train_words(project, "run")), says("own, slower kernel runs attention_grad"));
   check_same_run(project / "run", project / "unfused");
-  check_matches_reference(project, "run", settings, 0.1);
+  check_matches_reference(project, "run", {}, 0.1);
 }
 
 TEST_CASE("ranks that lose a GPU stop, and the same command then trains") {

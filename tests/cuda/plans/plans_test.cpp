@@ -146,9 +146,7 @@ TEST_CASE(
     "gpu-check has each convolution of its real networks, and cuDNN fuses the attention that it expects") {
   std::string names;
   for (const Check& check : real_size_checks({}, 1)) {
-    names += check.name +
-             "
-             ";
+    names += check.name + "\n";
   }
   CallRecorder recorder;
   for (const fs::path& manifest : manifests_to_check("checks/real")) {
