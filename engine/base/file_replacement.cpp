@@ -1,6 +1,7 @@
 #include "base/file_replacement.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,6 +14,13 @@ namespace sidelight {
 
 fs::path partial_path(const fs::path& destination) {
   return destination.parent_path() / ("." + destination.filename().string() + ".partial");
+}
+
+bool is_open_as(const fs::path& file, int descriptor) {
+  struct stat named{};
+  struct stat opened{};
+  return ::stat(file.c_str(), &named) == 0 && ::fstat(descriptor, &opened) == 0 &&
+         named.st_ino == opened.st_ino;
 }
 
 void rename_durably(const fs::path& from, const fs::path& to) {

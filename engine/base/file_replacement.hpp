@@ -8,6 +8,9 @@ namespace sidelight {
 /// Where an AtomicFile is until it is committed, and so what a killed process leaves behind.
 fs::path partial_path(const fs::path& destination);
 
+/// Whether the name still leads to the open file, which the last holder of its lock may have moved.
+bool is_open_as(const fs::path& file, int descriptor);
+
 /// Returns once the new name is on the disk.
 void rename_durably(const fs::path& from, const fs::path& to);
 

@@ -40,8 +40,6 @@ void catch_stop_signals() {
     sigaction(SIGHUP, &action, nullptr);
   }
   std::signal(SIGPIPE, SIG_IGN);
-  // A limit on the size of files then fails the write, as a full disk does.
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 bool is_stop_requested() {

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 sidelight_add_layer(cli
-  command_line.cpp new_images.cpp paths.cpp run_results.cpp session.cpp
+  command_line.cpp new_images.cpp outputs.cpp paths.cpp run_results.cpp session.cpp
   audit.cpp bench.cpp check.cpp data_get.cpp data_inspect.cpp data_pack.cpp data_preview.cpp demo.cpp embed.cpp
   eval.cpp eval_weights.cpp export.cpp gpu_check.cpp plugin_check.cpp plugin_list.cpp plugin_new.cpp predict.cpp
   report.cpp schema.cpp sweep.cpp train.cpp)

@@ -10,7 +10,7 @@
 
 namespace sidelight {
 
-void audit_command(const RunFolder& run, const DeviceArguments& device) {
+void audit_command(const RunFolder& run, bool is_forced, const DeviceArguments& device) {
   constexpr int64_t most_main_images = 20'000;
   Session session(run.read_manifest(), device, WeightsUse::none);
   const DataSets& data = session.experiment.data;
@@ -18,6 +18,10 @@ void audit_command(const RunFolder& run, const DeviceArguments& device) {
     throw InputError("{} has no side set to audit; train a run with a [data.side] table",
                      run.folder.string());
   }
+  // The table vouches for the picture, which a set passes over even in its own folder.
+  const OutputKind kind{"audit", {}, [&](const fs::path& /*either*/) { return is_audit_table(run.audit()); }};
+  claim_output({run.audit(), is_forced}, kind, session.experiment);
+  claim_output({run.audit_sheet(), is_forced}, kind);
   session.load_model(run);
   // The lens has been told that every side image is clean, and would hide those that are not.
   Plan plan = plan_plain_features(session.experiment, session.compute);

@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "report/csv_table.hpp"
 #include "report/text_tables.hpp"
 #include "verify/benchmark.hpp"
 #include "verify/calls.hpp"
@@ -15,9 +16,16 @@ namespace {
 constexpr double giga = 1e9;
 constexpr double least_share_shown = 0.002;
 
-Benchmark with_manifest(const ManifestArguments& manifest, const DeviceArguments& device,
-                        BenchmarkOptions options) {
+OutputKind benchmark_kind() {
+  return {"bench", {".json"}, [](const fs::path& file) {
+            return file_starts_with(file, "{\n \"format_version\": 1,\n \"manifest\": ");
+          }};
+}
+
+Benchmark with_manifest(const ManifestArguments& manifest, const Destination& out,
+                        const DeviceArguments& device, BenchmarkOptions options) {
   const Session session(manifest.load(), device, WeightsUse::if_available);
+  claim_output(out, benchmark_kind(), session.experiment);
   if (session.experiment.data.is_size_assumed()) {
     remark("warning: the images' size is assumed, because they are absent; set data.main.size");
   }
@@ -109,12 +117,13 @@ void print_summary(const Benchmark& benchmark) {
 
 }  // namespace
 
-void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
+void bench_command(const ManifestArguments& manifest, const Destination& out, const DeviceArguments& device,
                    BenchmarkOptions options) {
-  need_output_file(out, {".json"});
-  create_folder(fs::absolute(out).parent_path());
+  if (manifest.file.empty()) {
+    claim_output(out, benchmark_kind());
+  }
   const Benchmark benchmark = manifest.file.empty() ? without_manifest(manifest.overrides, device, options)
-                                                    : with_manifest(manifest, device, options);
+                                                    : with_manifest(manifest, out, device, options);
   print_summary(benchmark);
   if (!options.only_steps) {
     print_breakdown(benchmark);
@@ -122,8 +131,8 @@ void bench_command(const ManifestArguments& manifest, const fs::path& out, const
   if (!benchmark.is_loss_finite) {
     remark("warning: the loss was not finite on these images, which can change the timings");
   }
-  write_benchmark(out, benchmark);
-  say("Wrote {}", out.string());
+  write_benchmark(out.path, benchmark);
+  say("Wrote {}", out.path.string());
 }
 
 }  // namespace sidelight

@@ -33,8 +33,10 @@ struct Parsed {
   std::string plugin_kind;
   std::string plugin;
   bool as_markdown = false;
+  bool is_forced = false;
 
   ManifestArguments manifest() const { return {manifest_file, overrides}; }
+  Destination destination() const { return {out, is_forced}; }
   ImageArguments new_images() const { return {{run}, images, overrides}; }
 };
 
@@ -50,6 +52,11 @@ CLI::App& add_command(CLI::App& parent, const char* name, const char* summary, c
 void add_out(CLI::App& command, std::string& out, const char* form, const char* help,
              bool is_required = true) {
   command.add_option("--out", out, help)->type_name(form)->required(is_required)->check(refuse_empty);
+}
+
+void add_force(CLI::App& command, Parsed& parsed) {
+  command.add_flag("--force", parsed.is_forced,
+                   "Replace a file that this command did not write, unless it is an input");
 }
 
 void add_threads_option(CLI::App& command, Parsed& parsed) {
@@ -141,7 +148,8 @@ void add_sweep(CLI::App& app, Parsed& parsed) {
   add_manifest_options(command, parsed);
   add_out(command, parsed.out, "DIR", "For the runs, the table and the report");
   add_device_options(command, parsed);
-  command.callback([&] { sweep_command(parsed.manifest(), parsed.out, parsed.device); });
+  add_force(command, parsed);
+  command.callback([&] { sweep_command(parsed.manifest(), parsed.out, parsed.is_forced, parsed.device); });
 }
 
 void add_report(CLI::App& app, Parsed& parsed) {
@@ -152,7 +160,8 @@ void add_report(CLI::App& app, Parsed& parsed) {
   add_out(command, parsed.out, "F.html", "The page (default: RUN/report.html, or comparison.html)",
           /*is_required=*/false);
   add_device_options(command, parsed);
-  command.callback([&] { report_command(parsed.runs, parsed.out, parsed.device); });
+  add_force(command, parsed);
+  command.callback([&] { report_command(parsed.runs, parsed.destination(), parsed.device); });
 }
 
 void add_audit(CLI::App& app, Parsed& parsed) {
@@ -160,7 +169,8 @@ void add_audit(CLI::App& app, Parsed& parsed) {
                                   "audit runs/polyps");
   command.add_option("RUN", parsed.run, "A run folder")->required();
   add_device_options(command, parsed);
-  command.callback([&] { audit_command({parsed.run}, parsed.device); });
+  add_force(command, parsed);
+  command.callback([&] { audit_command({parsed.run}, parsed.is_forced, parsed.device); });
 }
 
 void add_image_options(CLI::App& command, Parsed& parsed) {
@@ -182,7 +192,8 @@ void add_embed(CLI::App& app, Parsed& parsed) {
                                   "embed runs/polyps new_images --out features.npy");
   add_image_options(command, parsed);
   add_out(command, parsed.out, "F.npy", "The array; names go to F.csv");
-  command.callback([&] { embed_command(parsed.new_images(), parsed.out, parsed.device); });
+  add_force(command, parsed);
+  command.callback([&] { embed_command(parsed.new_images(), parsed.destination(), parsed.device); });
 }
 
 void add_predict(CLI::App& app, Parsed& parsed) {
@@ -191,9 +202,11 @@ void add_predict(CLI::App& app, Parsed& parsed) {
                   "predict runs/polyps new_images --out predictions.csv");
   add_image_options(command, parsed);
   add_out(command, parsed.out, "F.csv", "The table");
-  add_classifier_option(command, parsed, "The evaluation whose classifier to use (default: the first)");
+  add_classifier_option(command, parsed,
+                        "The evaluation whose classifier to use (default: the first that the run had)");
+  add_force(command, parsed);
   command.callback(
-      [&] { predict_command(parsed.new_images(), parsed.classifier, parsed.out, parsed.device); });
+      [&] { predict_command(parsed.new_images(), parsed.classifier, parsed.destination(), parsed.device); });
 }
 
 void add_export(CLI::App& app, Parsed& parsed) {
@@ -203,7 +216,8 @@ void add_export(CLI::App& app, Parsed& parsed) {
   add_out(command, parsed.out, "F.onnx|F.safetensors", "The file");
   add_classifier_option(command, parsed,
                         "Include this evaluation's classifier; in safetensors, its fine-tuned encoder");
-  command.callback([&] { export_command({parsed.run}, parsed.classifier, parsed.out); });
+  add_force(command, parsed);
+  command.callback([&] { export_command({parsed.run}, parsed.classifier, parsed.destination()); });
 }
 
 void add_plugin_list(CLI::App& group, Parsed& parsed) {
@@ -272,7 +286,8 @@ void add_data_preview(CLI::App& group, Parsed& parsed) {
   add_manifest_options(command, parsed);
   command.add_option("--out", parsed.out, "The picture")->type_name("F.png")->required();
   add_device_options(command, parsed);
-  command.callback([&] { data_preview_command(parsed.manifest(), parsed.out, parsed.device); });
+  add_force(command, parsed);
+  command.callback([&] { data_preview_command(parsed.manifest(), parsed.destination(), parsed.device); });
 }
 
 void add_data_pack(CLI::App& group, Parsed& parsed) {
@@ -282,7 +297,9 @@ void add_data_pack(CLI::App& group, Parsed& parsed) {
   command.add_option("--out", parsed.out, "For a manifest a folder, and for one set a file")
       ->required()
       ->check(refuse_empty);
-  command.callback([&] { data_pack_command(parsed.manifest(), parsed.out, parsed.device.threads); });
+  add_force(command, parsed);
+  command.callback(
+      [&] { data_pack_command(parsed.manifest(), parsed.destination(), parsed.device.threads); });
 }
 
 void add_data(CLI::App& app, Parsed& parsed) {
@@ -319,7 +336,10 @@ void add_bench(CLI::App& app, Parsed& parsed) {
       ->capture_default_str();
   command.add_flag("--only-steps", parsed.bench.only_steps, "Time whole steps, and no ops");
   add_device_options(command, parsed);
-  command.callback([&] { bench_command(parsed.manifest(), parsed.bench_file, parsed.device, parsed.bench); });
+  add_force(command, parsed);
+  command.callback([&] {
+    bench_command(parsed.manifest(), {parsed.bench_file, parsed.is_forced}, parsed.device, parsed.bench);
+  });
 }
 
 void add_gpu_check(CLI::App& app, Parsed& parsed) {
@@ -343,7 +363,10 @@ void add_gpu_check(CLI::App& app, Parsed& parsed) {
       ->capture_default_str();
   command.add_option("--total-seconds", parsed.checks.limits.total_seconds, "Start no check after so long")
       ->check(within_a_day);
-  command.callback([&] { gpu_check_command(parsed.checks, {parsed.checked_device, parsed.device.threads}); });
+  add_force(command, parsed);
+  command.callback([&] {
+    gpu_check_command(parsed.checks, parsed.is_forced, {parsed.checked_device, parsed.device.threads});
+  });
 }
 
 void refuse_unknown_command(CLI::App& app, const std::string& word) {

@@ -1,6 +1,7 @@
 // One function a command. Each throws on failure, and main turns that into the exit status.
 #pragma once
 
+#include "cli/outputs.hpp"
 #include "cli/session.hpp"
 #include "report/results.hpp"
 #include "train/trainer.hpp"
@@ -34,7 +35,8 @@ void train_command(const ManifestArguments& manifest, const RunFolder& run, cons
                    const TrainOptions& options);
 void check_command(const ManifestArguments& manifest, const DeviceArguments& device);
 void demo_command(const fs::path& out, const DeviceArguments& device);
-void sweep_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device);
+void sweep_command(const ManifestArguments& manifest, const fs::path& out, bool is_forced,
+                   const DeviceArguments& device);
 
 /// Scores a run with a manifest that may add to its own, and saves that. For an unfinished run it only prints
 /// the scores, and returns nothing.
@@ -45,21 +47,22 @@ void eval_run_command(const RunFolder& run, const ManifestArguments& more, const
 /// Of the manifest's pretrained weights. `out` may be empty.
 void eval_weights_command(const ManifestArguments& manifest, const fs::path& out,
                           const DeviceArguments& device);
-/// `out` may be empty.
-void report_command(const std::vector<std::string>& runs, const fs::path& out, const DeviceArguments& device);
-void audit_command(const RunFolder& run, const DeviceArguments& device);
+/// The path may be empty.
+void report_command(const std::vector<std::string>& runs, const Destination& out,
+                    const DeviceArguments& device);
+void audit_command(const RunFolder& run, bool is_forced, const DeviceArguments& device);
 
-void embed_command(const ImageArguments& given, const fs::path& out, const DeviceArguments& device);
-/// `classifier` names an evaluation. Here it may be empty for the first, and in an export for none.
-void predict_command(const ImageArguments& given, const std::string& classifier, const fs::path& out,
+void embed_command(const ImageArguments& given, const Destination& out, const DeviceArguments& device);
+/// `classifier` names an evaluation. Here it may be empty for the run's default, and in an export for none.
+void predict_command(const ImageArguments& given, const std::string& classifier, const Destination& out,
                      const DeviceArguments& device);
-void export_command(const RunFolder& run, const std::string& classifier, const fs::path& out);
+void export_command(const RunFolder& run, const std::string& classifier, const Destination& out);
 
 void data_get_command(const std::string& name, const std::string& mirror);
 /// These two take a manifest, or the path of one set.
 void data_inspect_command(const ManifestArguments& given, int threads);
-void data_pack_command(const ManifestArguments& given, const fs::path& out, int threads);
-void data_preview_command(const ManifestArguments& manifest, const fs::path& out,
+void data_pack_command(const ManifestArguments& given, const Destination& out, int threads);
+void data_preview_command(const ManifestArguments& manifest, const Destination& out,
                           const DeviceArguments& device);
 
 /// `name` may be empty for all.
@@ -69,7 +72,7 @@ void plugin_check_command(const fs::path& file, const Overrides& overrides, cons
 void schema_command(bool as_markdown);
 
 /// The manifest's file may be empty.
-void bench_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device,
+void bench_command(const ManifestArguments& manifest, const Destination& out, const DeviceArguments& device,
                    BenchmarkOptions options);
 
 struct GpuCheckOptions {
@@ -82,6 +85,6 @@ struct GpuCheckOptions {
   /// May be empty.
   std::string json_file;
 };
-void gpu_check_command(const GpuCheckOptions& options, const DeviceArguments& device);
+void gpu_check_command(const GpuCheckOptions& options, bool is_forced, const DeviceArguments& device);
 
 }  // namespace sidelight

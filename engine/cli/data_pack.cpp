@@ -13,10 +13,8 @@ namespace {
 constexpr std::string_view packed_manifest_start =
     "# Written by `sidelight data pack`: the same run, on packs.\n";
 
-void need_replaceable(const fs::path& file, bool is_ours) {
-  if (fs::exists(file) && !is_ours) {
-    throw InputError("{} exists and was not written by `data pack`; choose another --out", file.string());
-  }
+bool is_packed_manifest(const fs::path& file) {
+  return read_file(file).starts_with(packed_manifest_start);
 }
 
 ChannelNames packed_names(const DataSets& data) {
@@ -26,13 +24,9 @@ ChannelNames packed_names(const DataSets& data) {
 
 void pack_set(const DataSets& data, const std::string& name, const fs::path& file, int threads) {
   const DataSource& source = data.source(name);
-  if (fs::exists(file) && fs::exists(source.path) && fs::equivalent(file, source.path)) {
-    throw InputError("{} is the pack that is being read; choose another --out", file.string());
-  }
   UnreadableImages& images = data.unreadable(name);
   remark("Packing {} images at {} ({})", images.set().size(), describe_shape(data.shape()),
          format_bytes(images.set().size() * data.shape().bytes()));
-  create_folder(fs::absolute(file).parent_path());
   const int64_t count = write_pack(file, images, packed_names(data), source.rows()->table, threads);
   for (const auto& [index, reason] : images.reasons()) {
     remark("warning: left out: {}", reason);
@@ -70,7 +64,8 @@ KeyValues keys_on_packs(const Experiment& experiment, const std::set<std::string
   return values;
 }
 
-void pack_manifest(Manifest manifest, const fs::path& folder, int threads) {
+void pack_manifest(Manifest manifest, const Destination& out, int threads) {
+  const fs::path& folder = out.path;
   const Experiment experiment(std::move(manifest), WeightsUse::if_available);
   std::set<std::string> packed = experiment.used_sets();
   std::erase_if(packed,
@@ -80,9 +75,9 @@ void pack_manifest(Manifest manifest, const fs::path& folder, int threads) {
                                  "has only named sets, which need no decoding; there is nothing to pack");
   }
   const fs::path file = folder / "manifest.toml";
-  need_replaceable(file, fs::is_regular_file(file) && read_file(file).starts_with(packed_manifest_start));
+  claim_output({file, out.is_forced}, {"data pack", {}, is_packed_manifest}, experiment);
   for (const std::string& name : packed) {
-    need_replaceable(folder / (name + ".pack"), is_pack(folder / (name + ".pack")));
+    claim_output({folder / (name + ".pack"), out.is_forced}, {"data pack", {}, is_pack}, experiment);
     experiment.data.open(name);
     print_warnings(experiment.data.check(name));
   }
@@ -94,18 +89,18 @@ void pack_manifest(Manifest manifest, const fs::path& folder, int threads) {
   say("To train on them: sidelight train {} --out RUN", file.string());
 }
 
-void pack_path(Manifest manifest, const fs::path& file, int threads) {
+void pack_path(Manifest manifest, const Destination& out, int threads) {
   Settings settings(std::move(manifest));
   const DataSets data(settings);
   settings.refuse_unknown_keys();
-  need_replaceable(file, is_pack(file));
+  claim_output(out, {"data pack", {}, is_pack}, settings, data);
   print_warnings(data.check("main"));
-  pack_set(data, "main", file, threads);
+  pack_set(data, "main", out.path, threads);
 }
 
 }  // namespace
 
-void data_pack_command(const ManifestArguments& given, const fs::path& out, int threads) {
+void data_pack_command(const ManifestArguments& given, const Destination& out, int threads) {
   Manifest manifest = manifest_at(given.file, given.overrides);
   // So that an interrupted pack, which may be large, is removed.
   catch_stop_signals();

@@ -54,7 +54,7 @@ void demo_command(const fs::path& out, const DeviceArguments& device) {
                     table_row("baseline", outcomes[0].trained),
                     table_row("side information", outcomes[1].trained)}));
   say("\nThe images, manifests and runs are in {}", out.string());
-  report_command({out / "side", out / "baseline"}, out / "report.html", device);
+  report_command({out / "side", out / "baseline"}, {out / "report.html"}, device);
 }
 
 }  // namespace sidelight

@@ -4,29 +4,17 @@
 #include "report/embedding_files.hpp"
 
 namespace sidelight {
-namespace {
 
-/// The user names only the .npy file, so a table of their own beside it must not be lost.
-void check_replaceable(const fs::path& table, const fs::path& array) {
-  if (fs::exists(table) && !(is_image_table(table) && fs::exists(array))) {
-    throw InputError("{} exists and was not written by `embed`, which needs that name; choose another --out",
-                     table.string());
-  }
-}
-
-}  // namespace
-
-void embed_command(const ImageArguments& given, const fs::path& out, const DeviceArguments& device) {
-  need_output_file(out, {".npy"});
-  const fs::path table = fs::path(out).replace_extension(".csv");
-  check_replaceable(table, out);
+void embed_command(const ImageArguments& given, const Destination& out, const DeviceArguments& device) {
   const NewImages source(given, device);
-  create_folder(fs::absolute(out).parent_path());
-  const auto [images, features] = source.encode();
-  write_npy(out, features);
-  write_image_table(table, *images);
-  say("Wrote {} rows of {} features to {}, and their names to {}", features.rows, features.columns,
-      out.string(), table.string());
+  const fs::path table = fs::path(out.path).replace_extension(".csv");
+  const auto are_ours = [&](const fs::path& /*either*/) { return is_embedding(out.path, table); };
+  claim_output(out, {"embed", {".npy"}, are_ours}, source.session.experiment);
+  claim_output({table, out.is_forced}, {"embed", {}, are_ours}, source.session.experiment);
+  const Encoded encoded = source.encode();
+  write_embedding(out.path, table, encoded);
+  say("Wrote {} rows of {} features to {}, and their names to {}", encoded.features.rows,
+      encoded.features.columns, out.path.string(), table.string());
 }
 
 }  // namespace sidelight

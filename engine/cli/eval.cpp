@@ -26,7 +26,7 @@ std::vector<EvaluationSettings> choose_evaluations(const Experiment& experiment,
 
 std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
                                  bool has_additions) {
-  Session session(std::move(manifest), device);
+  Session session(std::move(manifest), device, WeightsUse::required, /*has_begun=*/true);
   const Experiment& experiment = session.experiment;
   if (has_additions) {
     run.need_same_training(experiment, "`eval` can change only the evaluations, their sets and the lens");
@@ -52,10 +52,7 @@ std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const 
   if (!has_results) {
     write_encoder(run.encoder(), experiment, session.states, position.step);
   }
-  if (has_additions) {
-    run.write_manifest(experiment);
-  }
-  save_scoring(session, run, scoring);
+  save_scoring(session, run, scoring, /*has_new_manifest=*/has_additions);
   return scoring.results;
 }
 

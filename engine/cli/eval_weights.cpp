@@ -84,10 +84,13 @@ void eval_weights_command(const ManifestArguments& manifest, const fs::path& out
     say("Nothing was saved; --out keeps the classifiers, the predictions and a report.");
     return;
   }
-  run.write_manifest(experiment);
+  const bool has_results = fs::exists(run.results());
+  if (!has_results) {
+    run.write_manifest(experiment);
+  }
   RunCheckpoints(run).save(session.states, {});
   write_encoder(run.encoder(), experiment, session.states, 0);
-  save_scoring(session, run, scoring);
+  save_scoring(session, run, scoring, /*has_new_manifest=*/has_results);
   say("{} serves as a run for `predict`, `embed` and `export`; its report is {}", out.string(),
       run.report().string());
 }

@@ -1,48 +1,41 @@
+#include <algorithm>
+
 #include "base/console.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_results.hpp"
 #include "export/onnx_export.hpp"
+#include "report/csv_table.hpp"
 
 namespace sidelight {
 namespace {
 
-/// Of this run or of any other.
-void refuse_files_of_runs(const RunFolder& run, const fs::path& out) {
-  const fs::path wanted = fs::weakly_canonical(out);
-  const RunFolder above{wanted.parent_path()};
-  const RunFolder far_above{above.folder.parent_path().parent_path()};
-  std::vector<fs::path> kept;
-  if (fs::exists(above.manifest())) {
-    kept = {above.checkpoint(), above.previous_checkpoint(), above.next_checkpoint(), above.encoder(),
-            above.lens()};
+bool is_export(const fs::path& file) {
+  if (file.extension() == ".onnx") {
+    // The first two fields: the version of the format, and the producer.
+    return file_starts_with(file, "\x08\x08\x12\x09Sidelight");
   }
-  if (fs::exists(far_above.manifest())) {
-    kept.push_back(far_above.classifier(above.folder.filename()));
-  }
-  if (std::ranges::count(kept, wanted) > 0) {
-    throw InputError("--out {} is one of a run's own files; choose another", out.string());
-  }
-  const fs::path weights = Settings(run.read_manifest()).get<std::string>("encoder.weights", "");
-  if (fs::exists(weights) &&
-      (fs::canonical(weights) == wanted || (fs::canonical(weights) == above.folder && fs::exists(wanted)))) {
-    throw InputError("--out {} holds the weights that the run started from; choose another", out.string());
+  try {
+    const SafetensorsReader reader(file);
+    return std::ranges::all_of(std::array{"format_version", "step", "size", "mean", "std"},
+                               [&](const char* key) { return reader.metadata().contains(key); });
+  } catch (const InputError&) {
+    return false;
   }
 }
 
 }  // namespace
 
-void export_command(const RunFolder& run, const std::string& classifier, const fs::path& out) {
-  need_output_file(out, {".onnx", ".safetensors"});
-  refuse_files_of_runs(run, out);
+void export_command(const RunFolder& run, const std::string& classifier, const Destination& destination) {
+  const fs::path& out = destination.path;
   // Next to nothing is computed, and this backend has every precision on every machine.
   Session session(run.read_manifest(), {.device = "reference"}, WeightsUse::none);
+  claim_output(destination, {"export", {".onnx", ".safetensors"}, is_export}, session.experiment);
   const RunPosition position = session.load_model(run);
   std::optional<Classifier> saved;
   if (!classifier.empty()) {
     saved = load_classifier(run, classifier);
     saved->install_encoder(session.states, session.compute.real);
   }
-  create_folder(fs::absolute(out).parent_path());
 
   if (out.extension() == ".onnx") {
     session.load_lens(run);

@@ -5,6 +5,7 @@
 
 #include "base/console.hpp"
 #include "cli/commands.hpp"
+#include "report/csv_table.hpp"
 #include "runtime/load_backend.hpp"
 #include "runtime/switches.hpp"
 #include "verify/child_process.hpp"
@@ -81,13 +82,16 @@ nlohmann::ordered_json check_as_json(const std::string& name, const CheckResult&
   return row;
 }
 
+bool is_record_of_checks(const fs::path& file) {
+  return file_starts_with(file, "{\n \"format\": 1,\n \"device\": ");
+}
+
 }  // namespace
 
-void gpu_check_command(const GpuCheckOptions& options, const DeviceArguments& device) {
+void gpu_check_command(const GpuCheckOptions& options, bool is_forced, const DeviceArguments& device) {
   const bool writes_file = !options.json_file.empty();
   if (writes_file) {
-    need_output_file(options.json_file, {".json"});
-    create_folder(fs::absolute(options.json_file).parent_path());
+    claim_output({options.json_file, is_forced}, {"gpu-check", {".json"}, is_record_of_checks});
   }
   const std::vector<std::string> disabled = disabled_switches();
   const CheckedDevice found = ask_about(device.device, 5 * options.limits.check_seconds);

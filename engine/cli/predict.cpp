@@ -7,16 +7,12 @@
 
 namespace sidelight {
 
-void predict_command(const ImageArguments& given, const std::string& classifier, const fs::path& out,
+void predict_command(const ImageArguments& given, const std::string& classifier, const Destination& out,
                      const DeviceArguments& device) {
-  need_output_file(out, {".csv"});
-  if (fs::exists(out) && !is_prediction_file(out)) {
-    throw InputError("{} exists and was not written by `predict`; choose another --out", out.string());
-  }
   const Classifier saved = load_classifier(given.run, classifier);
   NewImages input(given, device);
+  claim_output(out, {"predict", {".csv"}, is_prediction_file}, input.session.experiment);
   saved.install_encoder(input.session.states, input.session.compute.real);
-  create_folder(fs::absolute(out).parent_path());
   const auto [images, features] = input.encode();
   saved.need_width(features.columns);
   if (saved.is_for_crops && !shows_crops(input.source())) {
@@ -26,9 +22,9 @@ void predict_command(const ImageArguments& given, const std::string& classifier,
         "--set data.images.boxes=PATH");
   }
   const Classes classes{saved.classes, std::ssize(saved.classes), saved.head.is_multi_label};
-  write_predictions(out, *images, classes, saved.head.probabilities(features, input.session.compute));
+  write_predictions(out.path, *images, classes, saved.head.probabilities(features, input.session.compute));
   say("Wrote the probabilities of {} classes for {} images to {}", classes.known, images->size(),
-      out.string());
+      out.path.string());
 }
 
 }  // namespace sidelight

@@ -7,7 +7,7 @@
 
 namespace sidelight {
 
-void report_command(const std::vector<std::string>& runs, const fs::path& out,
+void report_command(const std::vector<std::string>& runs, const Destination& out,
                     const DeviceArguments& device) {
   std::vector<Subject> subjects;
   std::vector<std::string> names;
@@ -20,11 +20,8 @@ void report_command(const std::vector<std::string>& runs, const fs::path& out,
     names.push_back(subjects.back().name);
   }
   const fs::path usual = runs.size() == 1 ? subjects[0].runs[0].folder.report() : "comparison.html";
-  const fs::path& file = out.empty() ? usual : out;
-  need_output_file(file, {".html"});
-  if (!out.empty() || runs.size() > 1) {
-    need_replaceable_report(file);
-  }
+  const fs::path& file = out.path.empty() ? usual : out.path;
+  claim_output({file, out.is_forced}, {"report", {".html"}, is_report});
 
   for (size_t index = 0; index < subjects.size(); ++index) {
     if (std::ranges::count(names, subjects[index].name) > 1) {
@@ -34,7 +31,6 @@ void report_command(const std::vector<std::string>& runs, const fs::path& out,
       add_pictures(subjects[index], device);
     }
   }
-  create_folder(fs::absolute(file).parent_path());
   write_report(file, runs.size() == 1 ? names[0] : fmt::format("Comparison of {} runs", runs.size()),
                subjects);
   print_verdicts(subjects);

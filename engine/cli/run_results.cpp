@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/console.hpp"
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "eval/lens/lens_file.hpp"
 #include "report/page/encoder_views.hpp"
@@ -18,7 +19,6 @@ void save_evaluation(const RunFolder& run, const Evaluation& evaluation) {
   create_folder(run.classifier(result.name).parent_path());
   write_classifier(run.classifier(result.name), evaluation.classifier);
   const Classes classes{result.classes, std::ssize(evaluation.classifier.classes), result.is_multi_label};
-  fs::remove(run.predictions(result.name, "finetuned"));
   for (const auto& [classifier, probabilities] : evaluation.probabilities) {
     write_predictions(run.predictions(result.name, classifier), *evaluation.scored_images, classes,
                       probabilities, evaluation.folds);
@@ -37,6 +37,46 @@ void replace_lens(const RunFolder& run, const Scoring& scoring) {
     fs::remove(run.lens());
   } else {
     write_lens(run.lens(), scoring.features.lens);
+  }
+}
+
+/// The one that the run has recorded. The first release recorded none, and took the first by name.
+std::string default_evaluation(const RunFolder& run, const std::vector<std::string>& names) {
+  if (fs::exists(run.default_evaluation())) {
+    std::string recorded(trim(read_file(run.default_evaluation())));
+    if (std::ranges::count(names, recorded) > 0) {
+      return recorded;
+    }
+  }
+  const auto saved =
+      std::ranges::find_if(names, [&](const std::string& name) { return fs::exists(run.classifier(name)); });
+  return saved != names.end() ? *saved : names[0];
+}
+
+/// Before any classifier is added, so that none takes the place of the one in use.
+void record_default_evaluation(const RunFolder& run) {
+  if (const std::vector<std::string> names = Settings(run.read_manifest()).tables_in("eval");
+      !names.empty()) {
+    create_folder(run.evaluations());
+    write_file_atomically(run.default_evaluation(), default_evaluation(run, names) + "\n");
+  }
+}
+
+/// So that whichever write fails, each score that is left is of the manifest and the predictions beside it.
+void withdraw_earlier_scores(const RunFolder& run, const Scoring& scoring) {
+  Results kept = scoring.results;
+  for (const Evaluation& evaluation : scoring.evaluations) {
+    std::erase_if(kept.evaluations,
+                  [&](const EvaluationResult& result) { return result.name == evaluation.result.name; });
+  }
+  if (fs::exists(run.results())) {
+    write_results(run.results(), kept);
+  }
+  remove_report(run.report());
+  for (const Evaluation& evaluation : scoring.evaluations) {
+    for (const char* classifier : RunFolder::classifier_kinds) {
+      fs::remove(run.predictions(evaluation.result.name, classifier));
+    }
   }
 }
 
@@ -75,10 +115,15 @@ Scoring::Scoring(const Session& session, const RunPosition& position,
   }
 }
 
-void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring) {
+void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring, bool has_new_manifest) {
   std::vector<Subject> subjects{{.name = run_name(run.folder), .runs = {{run, scoring.results}}}};
   install_lens(scoring.features.lens, session.states, session.compute.real);
   add_pictures(subjects[0], session, scoring.features.sets);
+  withdraw_earlier_scores(run, scoring);
+  if (has_new_manifest) {
+    run.write_manifest(session.experiment);
+  }
+  record_default_evaluation(run);
   run.list_unreadable(session.experiment.data);
   replace_lens(run, scoring);
   for (const Evaluation& evaluation : scoring.evaluations) {
@@ -124,7 +169,7 @@ Classifier load_classifier(const RunFolder& run, const std::string& evaluation) 
     throw InputError("{0} has no evaluation, and so no classifier; `sidelight eval {0} --with FILE` adds one",
                      run.folder.string());
   }
-  const std::string& name = evaluation.empty() ? names[0] : evaluation;
+  const std::string name = evaluation.empty() ? default_evaluation(run, names) : evaluation;
   if (std::ranges::count(names, name) == 0) {
     throw InputError("--classifier {} names no evaluation of {}; {}", name, run.folder.string(),
                      suggest_name(name, names));

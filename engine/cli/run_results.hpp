@@ -20,11 +20,13 @@ std::set<std::string> outdated_evaluations(const RunFolder& run, const Experimen
 /// Adds the evaluations and sets that a run has been given since, so that their results stay.
 Manifest keeping_other_evaluations(Manifest manifest, const Manifest& stored);
 
-/// Writes the lens, the classifiers, the predictions, the report and, last, the results.
-void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring);
+/// Removes the scores that it replaces. Then writes any new manifest, the lens, the classifiers, the
+/// predictions, the report and, last, the results.
+void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring,
+                  bool has_new_manifest = false);
 
-/// The classifier that an evaluation has saved; without a name, the first's. Throws InputError, with the
-/// names that there are, if the run has none.
+/// The classifier that an evaluation has saved; without a name, that of the first that the run had. Throws
+/// InputError, with the names that there are, if the run has none.
 Classifier load_classifier(const RunFolder& run, const std::string& evaluation);
 
 /// Draws the images and what the loaded encoder makes of them, or notes why it cannot.

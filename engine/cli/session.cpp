@@ -1,6 +1,5 @@
 #include "cli/session.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/console.hpp"
@@ -30,11 +29,16 @@ std::unique_ptr<Backend> open_device(const DeviceArguments& device) {
   return std::move(chosen.backend);
 }
 
-Session::Session(Manifest manifest, const DeviceArguments& device, WeightsUse weights_use)
+Session::Session(Manifest manifest, const DeviceArguments& device, WeightsUse weights_use, bool has_begun)
     : experiment(std::move(manifest), weights_use),
       backend_(open_device(device)),
-      compute(experiment.compute_on(*backend_, device.threads)),
-      states(*backend_) {}
+      compute(experiment.compute_on(*backend_, device.threads, has_begun || weights_use == WeightsUse::none)),
+      states(*backend_) {
+  if (experiment.train.precision == "bf16" && compute.activations != DType::bf16 &&
+      joined_ranks().is_first()) {
+    remark("Computing in f32, since {} has no bf16; only the rounding differs", backend_->hardware());
+  }
+}
 
 RunPosition Session::load_model(const RunFolder& run) {
   const Checkpoint checkpoint = RunCheckpoints(run).open();
@@ -64,12 +68,6 @@ void Session::load_lens(const RunFolder& run) {
 void print_warnings(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) {
     remark("warning: {}", warning);
-  }
-}
-
-void need_output_file(const fs::path& out, const std::vector<std::string>& endings) {
-  if (std::ranges::count(endings, out.extension().string()) == 0 || fs::is_directory(out)) {
-    throw InputError("--out {} must name a file that ends in {}", out.string(), join(endings, " or "));
   }
 }
 

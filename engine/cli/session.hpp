@@ -17,7 +17,9 @@ std::unique_ptr<Backend> open_device(const DeviceArguments& device);
 /// What every command works with: an experiment on a backend, with its states.
 class Session {
  public:
-  Session(Manifest manifest, const DeviceArguments& device, WeightsUse weights_use = WeightsUse::required);
+  /// `has_begun` says that the manifest is that of a run which exists, and may come from another device.
+  Session(Manifest manifest, const DeviceArguments& device, WeightsUse weights_use = WeightsUse::required,
+          bool has_begun = false);
 
   const Experiment experiment;
 
@@ -35,7 +37,5 @@ class Session {
 };
 
 void print_warnings(const std::vector<std::string>& warnings);
-/// Refuses an --out that is a folder, or has none of those endings, such as ".csv".
-void need_output_file(const fs::path& out, const std::vector<std::string>& endings);
 
 }  // namespace sidelight

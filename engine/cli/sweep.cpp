@@ -82,27 +82,29 @@ std::optional<std::vector<Subject>> train_cells(const SweepGrid& grid, const fs:
   return subjects;
 }
 
-void need_own_files(const fs::path& table, const fs::path& report) {
+void need_own_files(const fs::path& table, const fs::path& report, bool is_forced) {
   if (fs::exists(RunFolder{table.parent_path()}.manifest())) {
     throw InputError("{} holds a run, and a sweep needs a folder of its own; choose another --out",
                      table.parent_path().string());
   }
-  if (fs::exists(table) && read_file(table).find(",runs,diverged,evaluation,") == std::string::npos) {
-    throw InputError("{} exists and was not written by `sweep`; choose another --out", table.string());
-  }
-  need_replaceable_report(report);
+  const auto is_summary = [](const fs::path& file) {
+    return read_file(file).find(",runs,diverged,evaluation,") != std::string::npos;
+  };
+  claim_output({table, is_forced}, {"sweep", {}, is_summary});
+  claim_output({report, is_forced}, {"sweep", {}, is_report});
 }
 
 }  // namespace
 
-void sweep_command(const ManifestArguments& manifest, const fs::path& out, const DeviceArguments& device) {
+void sweep_command(const ManifestArguments& manifest, const fs::path& out, bool is_forced,
+                   const DeviceArguments& device) {
   SweepGrid grid = read_sweep(manifest.load());
   Integers steps(grid.cells.size());
   std::ranges::transform(grid.cells, steps.begin(), check_cell);
   equalise_steps(grid, steps);
   const fs::path table = out / "sweep.csv";
   const fs::path report = out / "report.html";
-  need_own_files(table, report);
+  need_own_files(table, report, is_forced);
   const RunLock lock(out);
   std::optional<std::vector<Subject>> subjects = train_cells(grid, out, device);
   if (!subjects) {

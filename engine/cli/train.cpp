@@ -17,6 +17,7 @@
 #include "train/across_ranks.hpp"
 #include "train/listing_fingerprint.hpp"
 #include "train/run_lock.hpp"
+#include "train/step_memory.hpp"
 #include "verify/first_run.hpp"
 
 namespace sidelight {
@@ -25,6 +26,7 @@ namespace {
 /// Fails now on whatever would otherwise fail only in the evaluation, after all of the training. Returns the
 /// plan of the features that the monitor watches.
 Plan check_ahead(const Session& session) {
+  need_room_for_weights(session.experiment, session.compute);
   check_training_data(session.experiment);
   print_warnings(check_data(session.experiment));
   Plan features = plan_plain_features(session.experiment, session.compute);
@@ -109,9 +111,10 @@ int threads_of_each_rank(int threads, const Ranks& ranks) {
 
 std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
                                  const TrainOptions& options) {
-  Session session(run.continuing(std::move(manifest)), device);
-  session.experiment.model.need_method();
   const Ranks& ranks = joined_ranks();
+  Session session(run.continuing(std::move(manifest)), device, WeightsUse::required,
+                  /*has_begun=*/ranks.any(ranks.is_first() && holds_run(run.folder)));
+  session.experiment.model.need_method();
   need_same_on_all_ranks(ranks, "another --out or --stop-at",
                          fmt::format("{} {}", run.folder.string(), options.stop_at.value_or(-1)));
   if (!ranks.is_first()) {

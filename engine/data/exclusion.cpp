@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
+#include "base/csv_cell.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/printable.hpp"
 #include "base/text.hpp"
 #include "data/tables/csv.hpp"
+#include "data/tables/csv_records.hpp"
 #include "data/tables/path_rows.hpp"
 
 namespace sidelight {
@@ -25,19 +29,36 @@ bool starts_with_header(std::string first_line) {
 
 std::vector<std::string> read_names(const fs::path& file) {
   require_present(file, "`exclude` is a file of names, or a list of them such as [\"a.png\"]");
-  std::string text = without_byte_order_mark(read_file(file), file.string());
-  std::ranges::replace(text, '\r', '\n');
-  std::vector<std::string> names = split(text, '\n');
+  const std::string text = without_byte_order_mark(read_file(file), file.string());
+  std::string lines = text;
+  std::ranges::replace(lines, '\r', '\n');
+  std::vector<std::string> names = split(lines, '\n');
   if (names.empty() || !starts_with_header(names[0])) {
     return names;
   }
-  const CsvTable table(file, {name_columns.begin(), name_columns.end()});
-  const CsvColumn column = table.column(table.find(name_columns[0]) ? name_columns[0] : name_columns[1]);
-  names.resize(table.rows());
-  for (int64_t row = 0; row < table.rows(); ++row) {
-    names[row] = column[row];
+  // Not as a CsvTable, which would convert the text: files' names are bytes, in any mix of encodings.
+  CsvRecords records = find_header(text, {name_columns.begin(), name_columns.end()}, file.string());
+  const std::vector<std::string> header = records.cells();
+  std::optional<size_t> column;
+  for (const char* name : name_columns) {
+    column = column ? column : find_column(header, name, file.string());
+  }
+  names.clear();
+  while (records.next()) {
+    if (!column || *column >= records.cells().size()) {
+      throw InputError("{}:{}: this row has no `image` or `name`", file.string(), records.line());
+    }
+    if (records.cells() != header) {
+      names.push_back(records.cells()[*column]);
+    }
   }
   return names;
+}
+
+/// The same for a name before and after a spreadsheet has saved it in its own encoding.
+std::string as_utf8(const std::string& name) {
+  const bool is_ascii = std::ranges::all_of(name, [](unsigned char letter) { return letter < 128; });
+  return is_ascii || to_utf8(name, "UTF-8") ? name : to_utf8(name, "WINDOWS-1252").value_or(name);
 }
 
 }  // namespace
@@ -52,17 +73,27 @@ std::vector<int64_t> Exclusion::keep(int64_t count,
   std::set<std::string, std::less<>> unmatched = excluded;
   std::vector<int64_t> kept;
   for (int64_t index = 0; index < count; ++index) {
-    const std::string name = name_of(index);
-    std::string listed(trim(name));
-    // Our own tables put an apostrophe before a name that a spreadsheet would run.
-    if (!excluded.contains(listed) && name.find_first_of("=+-@") == 0) {
-      listed.insert(0, "'");
-    }
-    if (excluded.contains(listed)) {
-      unmatched.erase(listed);
-    } else {
+    const std::string name(trim(name_of(index)));
+    unmatched.erase(name);
+    if (!excluded.contains(name)) {
       kept.push_back(index);
     }
+  }
+  // What names no image exactly may be copied from one of our tables, or from the terminal.
+  std::multimap<std::string, std::string> by_spelling;
+  for (const std::string& listed : unmatched) {
+    by_spelling.emplace(as_utf8(listed.substr(has_guard(listed) ? 1 : 0)), listed);
+  }
+  const auto is_listed_as = [&](const std::string& spelling) {
+    const auto [first, last] = by_spelling.equal_range(spelling);
+    std::for_each(first, last, [&](const auto& entry) { unmatched.erase(entry.second); });
+    return first != last;
+  };
+  if (!by_spelling.empty()) {
+    std::erase_if(kept, [&](int64_t index) {
+      const std::string name(trim(name_of(index)));
+      return is_listed_as(as_utf8(name)) || is_listed_as(printable(name));
+    });
   }
   const std::string list = file.empty() ? "`exclude`" : file.string();
   if (!unmatched.empty()) {

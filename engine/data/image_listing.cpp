@@ -6,6 +6,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/run_marks.hpp"
 #include "data/image_file.hpp"
 
 namespace sidelight {
@@ -65,7 +66,7 @@ class FolderWalk {
     // An entry knows its type from the directory, so a plain file costs no system call.
     for (const fs::directory_entry& entry : fs::directory_iterator(root_ / inside)) {
       const fs::path name = entry.path().filename();
-      if (is_hidden_or_junk(name.native())) {
+      if (is_hidden_or_junk(name.native()) || is_of_a_run(entry)) {
         continue;
       }
       if (entry.is_symlink()) {

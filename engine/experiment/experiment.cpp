@@ -188,9 +188,10 @@ bool Experiment::is_only_for_evaluation(const std::string& key) const {
   return parts[0] == "eval" || parts[0] == "lens" || parts[0] == "monitor" || parts[0] == "sweep";
 }
 
-Compute Experiment::compute_on(Backend& backend, int threads) const {
-  const bool is_bf16 = train.precision == "bf16" ||
-                       (train.precision == "auto" && backend.is_gpu() && backend.computes_in(DType::bf16));
+Compute Experiment::compute_on(Backend& backend, int threads, bool has_begun) const {
+  const bool wants_bf16 = train.precision == "bf16" || (train.precision == "auto" && backend.is_gpu());
+  const bool needs_bf16 = train.precision == "bf16" && !has_begun;
+  const bool is_bf16 = needs_bf16 || (wants_bf16 && backend.computes_in(DType::bf16));
   const auto memory = static_cast<int64_t>(memory_for_a_step(backend, train.memory_limit));
   const Compute compute{.backend = backend,
                         .real = train.precision == "f64" ? DType::f64 : DType::f32,
@@ -198,9 +199,9 @@ Compute Experiment::compute_on(Backend& backend, int threads) const {
                         .activations = is_bf16 ? DType::bf16 : DType::f32,
                         .memory_limit = static_cast<size_t>(backend.ranks().least(memory))};
   if (!backend.computes_in(compute.real) || !backend.computes_in(compute.activations)) {
-    settings_.refuse("train.precision",
-                     fmt::format("is {}, which the {} backend does not have on {}; use \"auto\" or \"f32\"",
-                                 train.precision, backend.name(), backend.hardware()));
+    settings_.refuse("train.precision", fmt::format("is {}, which the {} backend does not have on {}; use {}",
+                                                    train.precision, backend.name(), backend.hardware(),
+                                                    has_begun ? "--device reference" : R"("auto" or "f32")"));
   }
   return compute;
 }

@@ -77,8 +77,9 @@ class Experiment {
 
   /// Whether a key or table has no bearing on the weights that training gives, because it only scores them.
   bool is_only_for_evaluation(const std::string& key) const;
-  /// With the float types that `train.precision` asks for. Refuses those that the backend lacks.
-  Compute compute_on(Backend& backend, int threads) const;
+  /// With the float types that `train.precision` asks for. Refuses those that the backend lacks,
+  /// unless the run has begun elsewhere: its weights are float32, so it can do without bf16.
+  Compute compute_on(Backend& backend, int threads, bool has_begun = false) const;
   /// Gives the model's states their starting values.
   void initialise(StateStore& states, DType real) const;
 

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t most_manifest_bytes = size_t{1} << 20;
 constexpr size_t most_extended_files = 32;
 constexpr size_t most_key_bytes = 200;
+constexpr int most_key_parts = 32;
 
 std::optional<sl::Value> to_list(const toml::array& array) {
   if (array.is_homogeneous<std::string>()) {
@@ -95,10 +96,47 @@ void read_value(const toml::node& node, ManifestEntry& entry) {
   }
 }
 
+/// The place after the TOML string that starts at `start`.
+size_t end_of_string(std::string_view text, size_t start) {
+  const char quote = text[start];
+  const bool is_multi_line = text.substr(start).starts_with(std::string(3, quote));
+  const std::string mark(is_multi_line ? 3 : 1, quote);
+  size_t at = start + mark.size();
+  while (at < text.size() && !text.substr(at).starts_with(mark)) {
+    at += quote == '"' && text[at] == '\\' ? 2 : 1;
+  }
+  // A multi-line string may end in quotation marks of its own.
+  return std::min(is_multi_line ? text.find_first_not_of(quote, at) : at + 1, text.size());
+}
+
+/// Where a dotted key has too many parts. toml++ limits the depth of brackets, but not this, and would
+/// overflow the stack.
+std::optional<size_t> find_deep_key(std::string_view text) {
+  int parts = 1;
+  for (size_t at = 0; at < text.size();) {
+    const char letter = text[at];
+    if (letter == '"' || letter == '\'') {
+      at = end_of_string(text, at);
+    } else if (letter == '#') {
+      at = text.find('\n', at);
+    } else if (letter == '.' && ++parts > most_key_parts) {
+      return at;
+    } else {
+      parts = letter == '=' || letter == ',' || letter == '\n' ? 1 : parts;
+      ++at;
+    }
+  }
+  return std::nullopt;
+}
+
 toml::table parse_toml(std::string_view bytes, const std::string& name) {
   const std::string text = without_byte_order_mark(std::string(bytes), name);
   if (text.find('\0') != std::string::npos || !to_utf8(text, "UTF-8")) {
     throw InputError("{} is neither UTF-8 text nor UTF-16 with a byte-order mark; save it as UTF-8", name);
+  }
+  if (const std::optional<size_t> place = find_deep_key(text)) {
+    throw InputError("{}:{}: a key may have at most {} parts between dots", name,
+                     1 + std::ranges::count(std::string_view(text).substr(0, *place), '\n'), most_key_parts);
   }
   try {
     return toml::parse(text);
@@ -165,7 +203,9 @@ class ManifestReader {
     // A shell removes quotes, so whatever is not one TOML value is a string.
     toml::table table{{"value", text}};
     try {
-      if (toml::table parsed = toml::parse("value = " + text); parsed.size() == 1) {
+      if (find_deep_key(text)) {
+        source.typed_text = text;
+      } else if (toml::table parsed = toml::parse("value = " + text); parsed.size() == 1) {
         table = std::move(parsed);
       }
     } catch (const toml::parse_error&) {

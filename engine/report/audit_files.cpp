@@ -11,6 +11,7 @@
 namespace sidelight {
 namespace {
 
+constexpr std::string_view audit_header = "image,score\n";
 constexpr int64_t sheet_columns = 10;
 constexpr int64_t sheet_cell_side = 128;
 constexpr int64_t sheet_margin = 4;
@@ -44,7 +45,7 @@ Integers write_audit(const RunFolder& run, const std::shared_ptr<const ImageSet>
   Integers order(scores.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](int64_t index) { return scores[index]; });
-  std::string table = csv_line({"image", "score"});
+  std::string table(audit_header);
   for (const int64_t index : order) {
     table += csv_line({side->name(index), scores[index]});
   }
@@ -54,6 +55,10 @@ Integers write_audit(const RunFolder& run, const std::shared_ptr<const ImageSet>
   const Bitmap sheet = contact_sheet(*select_images(side, {order.begin(), order.begin() + shown}));
   write_file_atomically(run.audit_sheet(), encode_png(sheet.shape, sheet.pixels));
   return order;
+}
+
+bool is_audit_table(const fs::path& file) {
+  return file_starts_with(file, audit_header);
 }
 
 }  // namespace sidelight

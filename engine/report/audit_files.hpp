@@ -9,4 +9,6 @@ namespace sidelight {
 Integers write_audit(const RunFolder& run, const std::shared_ptr<const ImageSet>& side,
                      const Numbers& scores);
 
+bool is_audit_table(const fs::path& file);
+
 }  // namespace sidelight

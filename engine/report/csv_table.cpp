@@ -42,10 +42,14 @@ std::string csv_text(const std::vector<CsvRow>& rows) {
   return text;
 }
 
+std::string file_start(const fs::path& file, size_t most_bytes) {
+  std::string found(most_bytes, '\0');
+  found.resize(std::ifstream(file, std::ios::binary).read(found.data(), std::ssize(found)).gcount());
+  return found;
+}
+
 bool file_starts_with(const fs::path& file, std::string_view start) {
-  std::string found(start.size(), '\0');
-  std::ifstream(file, std::ios::binary).read(found.data(), std::ssize(found));
-  return found == start;
+  return file_start(file, start.size()) == start;
 }
 
 }  // namespace sidelight

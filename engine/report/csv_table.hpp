@@ -17,7 +17,8 @@ std::string csv_line(const CsvRow& row);
 
 std::string csv_text(const std::vector<CsvRow>& rows);
 
-/// Whether the file starts with that text. False if it cannot be read.
+/// Empty if it cannot be read.
+std::string file_start(const fs::path& file, size_t most_bytes);
 bool file_starts_with(const fs::path& file, std::string_view start);
 
 }  // namespace sidelight

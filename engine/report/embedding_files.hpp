@@ -4,12 +4,12 @@
 
 namespace sidelight {
 
-/// A float32 array in NumPy's format.
-void write_npy(const fs::path& file, const Matrix& matrix);
+/// A float32 array in NumPy's format, and a table of its rows with the columns `id`, `name` and `label`.
+/// Whatever fails, neither is left beside the other of an earlier pair.
+void write_embedding(const fs::path& array, const fs::path& table, const Encoded& encoded);
 
-/// The columns `id`, `name` and `label`.
-void write_image_table(const fs::path& file, const ImageSet& images);
-/// Whether the file starts as those of write_image_table do.
-bool is_image_table(const fs::path& file);
+/// Whether the files are such a pair. NumPy's format has no room for a mark, so only the table can vouch for
+/// the array.
+bool is_embedding(const fs::path& array, const fs::path& table);
 
 }  // namespace sidelight

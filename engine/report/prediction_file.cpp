@@ -17,13 +17,11 @@ std::string joined(const std::vector<std::string>& labels) {
   return join(labels, {&label_separator, 1});
 }
 
-/// The table's reader trims cells, and a spreadsheet's guard may stand before the first name.
+/// The table's reader trims cells.
 int64_t find_class(const Classes& classes, std::string_view written, const fs::path& file) {
-  for (const size_t guard : {size_t{0}, size_t{written.starts_with('\'') ? 1U : 0U}}) {
-    const auto found = std::ranges::find(classes.names, trim(written.substr(guard)), trim);
-    if (found != classes.names.end()) {
-      return found - classes.names.begin();
-    }
+  const auto found = std::ranges::find(classes.names, trim(written), trim);
+  if (found != classes.names.end()) {
+    return found - classes.names.begin();
   }
   throw InputError("{} has the label '{}', which results.json lacks", file.string(), written);
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/png.hpp"
+#include "report/csv_table.hpp"
 #include "report/thumbnails.hpp"
 #include "runtime/executor.hpp"
 
@@ -114,6 +116,11 @@ class Sheet {
   }
 };
 
+/// After PNG's signature and header.
+constexpr size_t preview_mark_place = 33;
+/// A text chunk: its length, type, keyword, text and CRC.
+constexpr std::string_view preview_mark("\0\0\0\x1ftEXtSoftware\0Sidelight data preview\x6a\x4d\x0d\x6c", 43);
+
 }  // namespace
 
 Preview draw_preview(const Experiment& experiment, const Compute& compute) {
@@ -158,6 +165,14 @@ Preview draw_preview(const Experiment& experiment, const Compute& compute) {
   }
   preview.sheet = std::move(sheet.bitmap);
   return preview;
+}
+
+void write_preview(const fs::path& file, const Bitmap& sheet) {
+  write_file_atomically(file, encode_png(sheet.shape, sheet.pixels).insert(preview_mark_place, preview_mark));
+}
+
+bool is_preview_file(const fs::path& file) {
+  return file_start(file, preview_mark_place + preview_mark.size()).ends_with(preview_mark);
 }
 
 }  // namespace sidelight

@@ -18,4 +18,8 @@ struct Preview {
 /// channels, each scaled to the 1st to 99th percentile of the images shown.
 Preview draw_preview(const Experiment& experiment, const Compute& compute);
 
+/// A PNG file with a mark that tells it from any other.
+void write_preview(const fs::path& file, const Bitmap& sheet);
+bool is_preview_file(const fs::path& file);
+
 }  // namespace sidelight

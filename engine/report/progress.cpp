@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <iostream>
 
+#include "base/printable.hpp"
 #include "base/text.hpp"
 #include "eval/monitor.hpp"
 #include "report/collapse.hpp"
@@ -62,7 +63,7 @@ void ProgressDisplay::show_monitor(const StepMetrics& metrics, bool is_last) {
   const char* clear_bar = bar_ ? "\r\033[K" : "";
   const std::optional<std::string> collapse = find_collapse(recent_);
   if (collapse && (!is_collapsed_ || is_last)) {
-    std::cerr << clear_bar << "warning: " << *collapse << '\n';
+    std::cerr << clear_bar << "warning: " << printable(*collapse) << '\n';
   } else if (!collapse && is_collapsed_) {
     std::cerr << clear_bar << "The collapse has passed.\n";
   }
@@ -81,7 +82,7 @@ void ProgressDisplay::show_monitor(const StepMetrics& metrics, bool is_last) {
       line += fmt::format("  {} at {:.0f}% of its ceiling", name, 100 * value / ceiling);
     }
   }
-  std::cerr << clear_bar << line << '\n';
+  std::cerr << clear_bar << printable(line) << '\n';
 }
 
 void ProgressDisplay::show() {

@@ -5,14 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/printable.hpp"
 #include "base/text.hpp"
 
 namespace sidelight {
 namespace {
 
-/// In characters, of UTF-8.
+/// In characters, as it is printed.
 size_t width_of(const std::string& text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
+  return std::ranges::count_if(printable(text), [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
 }
 
 }  // namespace

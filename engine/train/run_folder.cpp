@@ -9,6 +9,7 @@
 #include "base/csv_cell.hpp"
 #include "base/file_replacement.hpp"
 #include "base/text.hpp"
+#include "data/image_listing.hpp"
 #include "host/option_check.hpp"
 
 namespace sidelight {
@@ -121,6 +122,18 @@ std::vector<fs::path> files_of(const RunFolder& run) {
           run.evaluations(),     run.lens()};
 }
 
+/// A set passes over the runs in its folder.
+void need_no_images_of_sets(const fs::path& folder, const DataSets& data) {
+  for (const std::string& name : data.names()) {
+    const fs::path& set = data.source(name).path;
+    if (!set.empty() && fs::is_directory(folder) && lies_below(fs::canonical(folder), set) &&
+        !list_images(folder).empty()) {
+      throw InputError("{} holds images of data.{}, which a run there would hide; choose another --out",
+                       folder.string(), name);
+    }
+  }
+}
+
 }  // namespace
 
 bool RunFolder::has_started() const {
@@ -130,6 +143,16 @@ bool RunFolder::has_started() const {
 
 bool RunFolder::is_writable() const {
   return ::access(folder.c_str(), W_OK) == 0;
+}
+
+bool RunFolder::needs(const fs::path& file) const {
+  const std::string evaluation = file.parent_path().filename();
+  std::vector<fs::path> kept = files_of(*this);
+  kept.insert(kept.end(), {manifest(), default_evaluation(), classifier(evaluation)});
+  for (const char* kind : classifier_kinds) {
+    kept.push_back(predictions(evaluation, kind));
+  }
+  return file != report() && std::ranges::count(kept, file) > 0;
 }
 
 Manifest RunFolder::continuing(Manifest given) const {
@@ -160,6 +183,7 @@ void RunFolder::check_belongs_to(const Experiment& experiment) const {
             file.string());
       }
     }
+    need_no_images_of_sets(folder, experiment.data);
     return;
   }
   need_same_training(experiment, "Undo the change to resume it, or choose another --out");

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+
+#include "base/run_marks.hpp"
 #include "experiment/experiment.hpp"
 
 namespace sidelight {
@@ -8,41 +11,46 @@ namespace sidelight {
 struct RunFolder {
   fs::path folder;
 
-  fs::path manifest() const { return folder / "manifest.toml"; }
+  fs::path manifest() const { return folder / run_manifest_name; }
   fs::path metrics() const { return folder / "metrics.jsonl"; }
-  fs::path checkpoint() const { return folder / "checkpoint.safetensors"; }
+  fs::path checkpoint() const { return folder / run_checkpoint_name; }
   fs::path previous_checkpoint() const { return folder / "checkpoint.previous.safetensors"; }
   /// Exists only while a checkpoint is being saved.
   fs::path next_checkpoint() const { return folder / "checkpoint.next.safetensors"; }
-  fs::path fingerprint() const { return folder / "data.fingerprint"; }
+  fs::path fingerprint() const { return folder / run_fingerprint_name; }
   fs::path encoder() const { return folder / "encoder.safetensors"; }
   fs::path lens() const { return folder / "lens.safetensors"; }
   fs::path report() const { return folder / "report.html"; }
   fs::path unreadable() const { return folder / "unreadable.csv"; }
   fs::path events() const { return folder / "tensorboard"; }
   fs::path evaluations() const { return folder / "evaluations"; }
+  /// Names the evaluation whose classifier `predict` uses by default.
+  fs::path default_evaluation() const { return evaluations() / "default.txt"; }
   fs::path classifier(const std::string& evaluation) const {
     return evaluations() / evaluation / "classifier.safetensors";
   }
-  /// `classifier` is "linear", "knn" or "finetuned".
+  static constexpr std::array classifier_kinds{"linear", "knn", "finetuned"};
+  /// `classifier` is one of those.
   fs::path predictions(const std::string& evaluation, const std::string& classifier) const {
     return evaluations() / evaluation / ("predictions-" + classifier + ".csv");
   }
   fs::path audit() const { return folder / "audit.csv"; }
-  fs::path audit_sheet() const { return folder / "audit.png"; }
+  fs::path audit_sheet() const { return folder / audit_sheet_name; }
   /// Written last, so it marks a finished run.
   fs::path results() const { return folder / "results.json"; }
 
   /// Whether there is a checkpoint, or anything that comes only after one.
   bool has_started() const;
   bool is_writable() const;
+  /// Whether training or an evaluation keeps a file at that path, now or later. The report does not count.
+  bool needs(const fs::path& file) const;
 
   /// The manifest as it applies to the run in this folder, if there is one: with that run's revision of the
   /// weights, and with the defaults that it recorded if another release began it.
   Manifest continuing(Manifest given) const;
 
-  /// Refuses a folder that holds a run that was trained in another way, naming the keys, or files that a run
-  /// would overwrite but could not resume from.
+  /// Refuses a folder that holds a run that was trained in another way, naming the keys, files that a run
+  /// would overwrite but could not resume from, or images that a run there would hide from their set.
   void check_belongs_to(const Experiment& experiment) const;
 
   /// The first half of that. `advice` ends the error.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,16 +12,6 @@
 #include "base/file_replacement.hpp"
 
 namespace sidelight {
-namespace {
-
-bool is_open_as(const fs::path& file, int descriptor) {
-  struct stat named{};
-  struct stat opened{};
-  return ::stat(file.c_str(), &named) == 0 && ::fstat(descriptor, &opened) == 0 &&
-         named.st_ino == opened.st_ino;
-}
-
-}  // namespace
 
 RunLock::RunLock(const fs::path& folder)
     : created_folder_(fs::exists(folder) ? fs::path() : folder), file_(folder / ".sidelight.lock") {

@@ -69,6 +69,20 @@ const char* limit_in_words(const Experiment& experiment, const Compute& compute)
 
 }  // namespace
 
+void need_room_for_weights(const Experiment& experiment, const Compute& compute) {
+  size_t bytes = 0;
+  for (const StateDeclaration& state : experiment.model.states()) {
+    bytes += TensorType{compute.real, state.shape}.bytes();
+  }
+  if (bytes > compute.memory_limit) {
+    experiment.settings().refuse(
+        "encoder", fmt::format("and the method need {} of memory for their weights alone, but {} only {}; no "
+                               "batch fits, so make the networks smaller",
+                               format_bytes(bytes), limit_in_words(experiment, compute),
+                               format_bytes(compute.memory_limit)));
+  }
+}
+
 std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute, size_t bytes) {
   const int64_t largest = largest_batch(experiment, compute);
   return fmt::format(
@@ -81,6 +95,7 @@ std::string explain_lack_of_memory(const Experiment& experiment, const Compute& 
 }
 
 StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& compute) {
+  need_room_for_weights(experiment, compute);
   const std::string key = "train.batch_size";
   const int64_t rows = experiment.train.batch.rows();
   std::optional<StepPlan> step;

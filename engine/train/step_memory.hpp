@@ -5,6 +5,9 @@
 
 namespace sidelight {
 
+/// Refuses networks whose weights alone do not fit. It plans nothing, so it takes no time.
+void need_room_for_weights(const Experiment& experiment, const Compute& compute);
+
 /// For a step that needs `bytes`, more than there are. Continues "train.batch_size ...", and names the
 /// largest batch that fits, which it finds by planning a few.
 std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute, size_t bytes);

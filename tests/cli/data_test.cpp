@@ -271,7 +271,7 @@ TEST_CASE("data pack leaves out unreadable images, and overwrites only its own f
   CHECK_THAT(refuse({"data", "pack", project / "side", "--out", project.manifest()}),
              says("was not written by `data pack`"));
   CHECK_THAT(refuse({"data", "pack", project / "main.pack", "--out", project / "main.pack"}),
-             says("is being read"));
+             says("is an input"));
   project.write("mine/manifest.toml", "seed = 1");
   CHECK_THAT(refuse({"data", "pack", project.manifest(), "--out", project / "mine"}),
              says("was not written by"));

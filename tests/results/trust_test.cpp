@@ -91,8 +91,7 @@ TEST_CASE("export and report leave starting weights, other runs and a user's tab
   const fs::path start = project / "start.safetensors";
   succeed({"export", project / "first", "--out", start});
   succeed(train_words(project, "second", {"--set=encoder.weights=" + start.string()}));
-  CHECK_THAT(refuse({"export", project / "second", "--out", start}),
-             says("weights that the run started from"));
+  CHECK_THAT(refuse({"export", project / "second", "--out", start}), says("is an input (encoder.weights)"));
   CHECK_THAT(refuse({"export", project / "second", "--out", project / "first/checkpoint.safetensors"}),
              says("a run's own files"));
 

@@ -5,6 +5,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/run_marks.hpp"
 
 namespace sidelight {
 namespace {
@@ -70,7 +71,7 @@ bool walk(const fs::path& folder, const std::string& prefix, std::vector<fs::pat
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename().string();
     if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || name == "$RECYCLE.BIN" ||
-        name == "lost+found") {
+        name == "lost+found" || is_of_a_run(entry)) {
       continue;
     }
     std::error_code error;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
+#include <unordered_map>
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
@@ -91,26 +93,62 @@ Comparison parse_comparison(std::string_view text) {
                    text);
 }
 
+/// A double does not tell longer ids apart.
+std::optional<double> listed_number(std::string_view value) {
+  return value.size() <= 15 ? parse_number(value) : std::nullopt;
+}
+
+void warn_of_absent_values(Sheet& sheet, const std::string& column,
+                           const std::vector<std::string_view>& values) {
+  constexpr size_t most_named = 10;
+  for (const std::string_view value : std::span(values).first(std::min(values.size(), most_named))) {
+    sheet.warn(fmt::format("no row has '{}' in the column '{}'", value, column));
+  }
+  if (values.size() > most_named) {
+    sheet.warn(fmt::format("nor has any row one of {} more values that are listed for the column '{}'",
+                           values.size() - most_named, column));
+  }
+}
+
 /// Numbers are equal by value, so that 4 is 004 and 4.0.
 std::vector<bool> rows_among(Sheet& sheet, const Comparison& comparison) {
-  const Cells cells = sheet.column(comparison.column);
-  std::vector<bool> result(sheet.size());
+  // Whether any row has it.
+  std::unordered_map<std::string_view, bool> texts;
+  std::unordered_map<double, bool> numbers;
   for (const std::string& value : comparison.values) {
-    // A double does not tell longer ids apart.
-    const std::optional<double> number = value.size() <= 15 ? parse_number(value) : std::nullopt;
-    bool occurs = value.empty();
-    for (int64_t row = 0; row < sheet.size(); ++row) {
-      const std::string_view cell = cells[row];
-      if (cell == value ||
-          (number && (parse_number(cell, '.') || parse_number(cell, ',')) && cells.number(row) == *number)) {
-        result[row] = true;
-        occurs = true;
-      }
-    }
-    if (!occurs) {
-      sheet.warn(fmt::format("no row has '{}' in the column '{}'", value, comparison.column));
+    texts[value] = value.empty();
+    if (const std::optional<double> number = listed_number(value)) {
+      numbers[*number] = false;
     }
   }
+  const auto tick = [](auto& listed, const auto& value) {
+    const auto found = listed.find(value);
+    if (found != listed.end()) {
+      found->second = true;
+    }
+    return found != listed.end();
+  };
+
+  const Cells cells = sheet.column(comparison.column);
+  std::vector<bool> result(sheet.size());
+  for (int64_t row = 0; row < sheet.size(); ++row) {
+    const std::string_view cell = cells[row];
+    if (tick(texts, cell)) {
+      result[row] = true;
+      tick(numbers, listed_number(cell).value_or(NAN));
+    } else if (!numbers.empty() && (parse_number(cell, '.') || parse_number(cell, ','))) {
+      result[row] = tick(numbers, cells.number(row));
+    }
+  }
+
+  std::vector<std::string_view> absent;
+  for (const std::string& value : comparison.values) {
+    if (const std::optional<double> number = listed_number(value);
+        !texts[value] && !(number && numbers[*number])) {
+      absent.push_back(value);
+    }
+  }
+  warn_of_absent_values(sheet, comparison.column, absent);
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/csv_cell.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "data/tables/csv.hpp"
@@ -110,6 +111,9 @@ void CsvRecords::read_cell(std::string& cell) {
     read_quoted(cell);
   } else {
     cell = trim(read_plain());
+  }
+  if (has_guard(cell)) {
+    cell = std::string(trim(std::string_view(cell).substr(1)));
   }
 }
 

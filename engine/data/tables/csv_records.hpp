@@ -16,7 +16,7 @@ class CsvRecords {
 
   /// False at the end. Throws InputError with the file and line.
   bool next();
-  /// Without quotes and surrounding space.
+  /// Without quotes, surrounding space, and the apostrophe that guards a formula.
   const std::vector<std::string>& cells() const { return cells_; }
   /// Where the record starts, from 1.
   int64_t line() const { return line_; }

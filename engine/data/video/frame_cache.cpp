@@ -100,11 +100,24 @@ void remove_quietly(const fs::path& folder) {
   fs::remove_all(folder, ignored);
 }
 
+/// Frames may show patients, whatever the umask. False if the folder is absent or another user's, or its file
+/// system has no permissions.
+bool make_private(const fs::path& folder) {
+  constexpr fs::perms of_others = fs::perms::group_all | fs::perms::others_all;
+  std::error_code error;
+  fs::permissions(folder, of_others, fs::perm_options::remove, error);
+  return (fs::status(folder, error).permissions() & of_others) == fs::perms::none;
+}
+
 /// Fills a folder inside `workshop`, and then gives it its name in one step.
 void fill(const fs::path& folder, const fs::path& workshop, const fs::path& video,
           const FrameChoice& choice) {
   const fs::path partial = workshop / fmt::format("{:08x}", std::random_device()());
   create_folder(partial);
+  if (!make_private(partial)) {
+    remark("warning: {} cannot be closed to other users; set SIDELIGHT_CACHE to a folder that can be",
+           folder.string());
+  }
   try {
     write_times(partial, extract_frames(video, choice, partial));
     if (!read_times(folder)) {
@@ -131,6 +144,8 @@ fs::path frame_cache_root() {
 CachedFrames cached_frames(const fs::path& video, const FrameChoice& choice) {
   const std::string name = folder_name(video, choice);
   const fs::path folder = frame_cache_root() / name;
+  // The first release left its frames open to all.
+  make_private(frame_cache_root());
   if (const std::optional<FrameTimes> times = read_times(folder)) {
     return {name, *times};
   }
@@ -141,6 +156,7 @@ CachedFrames cached_frames(const fs::path& video, const FrameChoice& choice) {
   } catch (const InputError& error) {
     throw InputError("{}; set SIDELIGHT_CACHE to a folder that can hold the frames of videos", error.what());
   }
+  make_private(frame_cache_root());
   const ExtractionLock lock(workshop.string() + ".lock");
   if (lock.acquire(video)) {
     remove_quietly(workshop);  // What a killed run left.

@@ -49,6 +49,20 @@ pre { background: #f4f6f8; padding: 1rem; overflow-x: auto; font-size: .85rem }
 </style>
 )";
 
+fs::path plots_folder(const fs::path& page) {
+  return page.parent_path() / (page.stem().string() + "-plots");
+}
+
+void remove_earlier_plots(const fs::path& folder) {
+  for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
+    if (file.extension() == ".svg" && file_starts_with(file, Canvas::svg_start)) {
+      // The table first, since only the picture shows whose the two are.
+      fs::remove(fs::path(file).replace_extension(".csv"));
+      fs::remove(file);
+    }
+  }
+}
+
 class Page {
  public:
   explicit Page(const std::string& title)
@@ -82,7 +96,7 @@ class Page {
   }
 
   void write(const fs::path& file) {
-    const fs::path folder = file.parent_path() / (file.stem().string() + "-plots");
+    const fs::path folder = plots_folder(file);
     aside("Each plot is also in " + folder.filename().string() + ", as SVG and with its data as CSV.");
     create_folder(folder);
     remove_earlier_plots(folder);
@@ -103,16 +117,6 @@ class Page {
   }
 
  private:
-  static void remove_earlier_plots(const fs::path& folder) {
-    for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
-      if (file.extension() == ".svg" && file_starts_with(file, Canvas::svg_start)) {
-        // The table first, since only the picture shows whose the two are.
-        fs::remove(fs::path(file).replace_extension(".csv"));
-        fs::remove(file);
-      }
-    }
-  }
-
   std::string free_name(const std::string& wanted) const {
     std::string plain = lower_case(wanted.substr(0, 100));
     std::ranges::replace_if(plain, [](char letter) { return !is_plain_name({&letter, 1}); }, '-');
@@ -215,9 +219,16 @@ void add_manifests(Page& page, const std::vector<Subject>& subjects) {
 
 }  // namespace
 
-void need_replaceable_report(const fs::path& file) {
-  if (fs::exists(file) && !file_starts_with(file, page_start)) {
-    throw InputError("{} exists and is not a report; choose another --out", file.string());
+bool is_report(const fs::path& file) {
+  return file_starts_with(file, page_start);
+}
+
+void remove_report(const fs::path& file) {
+  if (is_report(file)) {
+    fs::remove(file);
+  }
+  if (fs::is_directory(plots_folder(file))) {
+    remove_earlier_plots(plots_folder(file));
   }
 }
 

@@ -7,8 +7,9 @@ namespace sidelight {
 /// A page shows the curves and matrices of this many subjects, and the scores of all.
 constexpr size_t most_detailed_subjects = 10;
 
-/// Refuses a file that exists and is not a report.
-void need_replaceable_report(const fs::path& file);
+bool is_report(const fs::path& file);
+/// With its plots. Files that are not ours stay.
+void remove_report(const fs::path& file);
 
 /// Writes one self-contained page, and each of its plots as SVG and CSV into the folder NAME-plots beside it.
 void write_report(const fs::path& file, const std::string& title, const std::vector<Subject>& subjects);
