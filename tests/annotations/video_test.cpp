@@ -46,6 +46,16 @@ TEST_CASE("frames come at the chosen rate, with their exact times") {
   CHECK(files.rows("main", "path = 'a.mp4'\nfps = 60").table.rows() == 40);
 }
 
+TEST_CASE("only their owner can reach cached frames, also those that an earlier release left open") {
+  const Collection files;
+  files.write_video("a.mp4", 1);
+  for (int time = 0; time < 2; ++time) {
+    const fs::path cache = files.rows("main", "path = 'a.mp4'").root;
+    CHECK((fs::status(cache).permissions() & fs::perms::all) == fs::perms::owner_all);
+    fs::permissions(cache, fs::perms::all);
+  }
+}
+
 TEST_CASE("times hold with a variable frame rate and a late start") {
   const Collection files;
   for (const std::string name : {"a.mp4", "a.mkv", "a.ts"}) {

@@ -9,3 +9,6 @@ sidelight_add_tests(faults
   LIBRARIES sidelight_test_ranks sidelight_train)
 target_compile_definitions(test_faults PRIVATE SIDELIGHT_FAULTY_DISK="$<TARGET_FILE:faulty_disk>")
 add_dependencies(test_faults faulty_disk)
+
+sidelight_add_tests(faults SUFFIX _outputs SOURCES limits_test.cpp names_test.cpp outputs_test.cpp
+                    LIBRARIES sidelight_test_program sidelight_train)
