@@ -8,6 +8,7 @@
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
+#include <fstream>
 
 #include "base/console.hpp"
 #include "base/text.hpp"
@@ -26,8 +27,8 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-bool is_offline() {
-  std::string value = variable("HF_HUB_OFFLINE");
+bool is_on(const char* name) {
+  std::string value = variable(name);
   std::ranges::transform(value, value.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
@@ -43,8 +44,17 @@ std::string endpoint() {
   return url.erase(url.find_last_not_of('/') + 1);
 }
 
+/// From where Hugging Face's own client looks for it. Only requests to endpoint() carry it.
 std::string token() {
+  if (is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) {
+    return "";
+  }
   std::string text = variable("HF_TOKEN");
+  text = text.empty() ? variable("HUGGING_FACE_HUB_TOKEN") : text;
+  if (text.empty()) {
+    // On a cluster the file may be another user's, and a public model needs no token.
+    std::getline(std::ifstream(hub_token_file()), text, '\0');
+  }
   std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
   return text;
 }
@@ -77,7 +87,7 @@ std::string header(const HttpHead& head, std::initializer_list<const char*> name
 
 /// Follows redirects within the hub. One that leaves it, for a file store, already describes the file.
 HttpHead ask(std::string url) {
-  if (is_offline()) {
+  if (is_on("HF_HUB_OFFLINE")) {
     throw MissingWeights("HF_HUB_OFFLINE forbids a download");
   }
   const std::string origin = url.substr(0, url.find('/', url.find("//") + 2));
@@ -104,8 +114,8 @@ HttpHead ask(std::string url) {
 
 [[noreturn]] void report_refusal(const std::string& model, const std::string& revision, long status) {
   throw InputError(
-      "{} does not offer the model {} at the revision {} (status {}); check the name, and set HF_TOKEN if "
-      "the model is private or gated",
+      "{} does not offer the model {} at the revision {} (status {}); check the name, and if the model is "
+      "private or gated, log in with `hf auth login` or set HF_TOKEN",
       endpoint(), model, revision, status);
 }
 
@@ -192,7 +202,14 @@ std::string HubModel::look_up(const std::string& reference) const {
   }
   // The hub names the commit even if that has no such file.
   const std::string commit = header(head, {"x-repo-commit"});
-  if (!is_commit(commit)) {
+  if (!is_commit(commit) || (head.status >= 400 && head.status != 404)) {
+    // As in Hugging Face's client, only its word that there is no such revision outweighs the cache.
+    const std::optional<std::string> cached = cache_.commit_of(reference);
+    if (cached && header(head, {"x-error-code"}) != "RevisionNotFound") {
+      remark("warning: {} does not say which commit {} of {} is now (status {}), so the cached {} is used",
+             endpoint(), reference, name_, head.status, *cached);
+      return *cached;
+    }
     if (head.status >= 400) {
       report_refusal(name_, reference, head.status);
     }

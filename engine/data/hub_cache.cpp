@@ -5,23 +5,37 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <vector>
 
 #include "base/error.hpp"
 
 namespace sidelight {
 namespace {
 
-fs::path cache_root() {
-  for (const auto& [variable, inside] : {std::pair{"HF_HUB_CACHE", ""},
-                                         {"HUGGINGFACE_HUB_CACHE", ""},
-                                         {"HF_HOME", "hub"},
-                                         {"XDG_CACHE_HOME", "huggingface/hub"},
-                                         {"HOME", ".cache/huggingface/hub"}}) {
-    if (const char* folder = std::getenv(variable); folder != nullptr && *folder != '\0') {
-      return expand_home(folder) / inside;
+/// `inside` Hugging Face's home folder, unless one of the variables names another place. Empty if there is no
+/// home.
+fs::path place_in_home(std::initializer_list<const char*> variables, const fs::path& inside) {
+  std::vector<std::pair<const char*, fs::path>> places;
+  for (const char* variable : variables) {
+    places.emplace_back(variable, "");
+  }
+  places.insert(places.end(), {{"HF_HOME", inside},
+                               {"XDG_CACHE_HOME", "huggingface" / inside},
+                               {"HOME", ".cache/huggingface" / inside}});
+  for (const auto& [variable, rest] : places) {
+    if (const char* place = std::getenv(variable); place != nullptr && *place != '\0') {
+      return rest.empty() ? expand_home(place) : expand_home(place) / rest;
     }
   }
-  throw InputError("there is no home folder to keep downloaded models in; set HF_HOME");
+  return {};
+}
+
+fs::path cache_root() {
+  fs::path root = place_in_home({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, "hub");
+  if (root.empty()) {
+    throw InputError("there is no home folder to keep downloaded models in; set HF_HOME");
+  }
+  return root;
 }
 
 /// Waits for any other process that writes the same file, Python included.
@@ -46,6 +60,10 @@ class WriteLock {
 
 bool is_commit(std::string_view revision) {
   return revision.size() == 40 && revision.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+fs::path hub_token_file() {
+  return place_in_home({"HF_TOKEN_PATH"}, "token");
 }
 
 HubCache::HubCache(const std::string& model) {

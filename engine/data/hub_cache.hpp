@@ -10,6 +10,9 @@ namespace sidelight {
 
 bool is_commit(std::string_view revision);
 
+/// Where `hf auth login` leaves the token. Empty if there is no home folder.
+fs::path hub_token_file();
+
 class HubCache {
  public:
   /// `model` is "owner/name". The place follows $HF_HUB_CACHE, $HF_HOME and $XDG_CACHE_HOME.

@@ -23,6 +23,9 @@ class FakeHub {
   ScopedVariable old_cache_{"HUGGINGFACE_HUB_CACHE", std::nullopt};
   ScopedVariable offline_{"HF_HUB_OFFLINE", std::nullopt};
   ScopedVariable token_{"HF_TOKEN", std::nullopt};
+  ScopedVariable old_token_{"HUGGING_FACE_HUB_TOKEN", std::nullopt};
+  ScopedVariable token_file_{"HF_TOKEN_PATH", std::nullopt};
+  ScopedVariable no_token_{"HF_HUB_DISABLE_IMPLICIT_TOKEN", std::nullopt};
 };
 
 std::string sha256_of(std::string_view content);

@@ -72,6 +72,41 @@ TEST_CASE("the token goes to the hub, and not to where it redirects") {
   CHECK_THAT(hub.store.transcript(), says("GET ") && !says("Authorization") && !says("made-up-token"));
 }
 
+TEST_CASE("the token is found where Hugging Face's client finds it") {
+  const auto transcript_with = [](const char* variable, const std::string& value) {
+    FakeHub hub;
+    hub.publish(first_commit, {{model_file, "weights"}});
+    hub.home.write("token", "made-up-usual\r\n");
+    hub.home.write("other", "made-up-other");
+    const ScopedVariable home("HOME", hub.home.path().string());
+    const ScopedVariable changed(variable, value);
+    CHECK(content_at("main") == "weights");
+    CHECK_THAT(hub.store.transcript(), says("GET ") && !says("made-up"));
+    return hub.server.transcript();
+  };
+  CHECK_THAT(transcript_with("HF_TOKEN", ""), says("Bearer made-up-usual\r\n"));
+  CHECK_THAT(transcript_with("HF_TOKEN", "made-up-variable"), says("Bearer made-up-variable\r\n"));
+  CHECK_THAT(transcript_with("HF_TOKEN_PATH", "~/other"), says("Bearer made-up-other\r\n"));
+  CHECK_THAT(transcript_with("HF_TOKEN_PATH", "~/absent"), !says("Authorization"));
+  CHECK_THAT(transcript_with("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"), !says("Authorization"));
+}
+
+TEST_CASE("a cached branch serves whatever the hub answers, unless it says that the branch is gone") {
+  FakeHub hub;
+  hub.publish(first_commit, {{model_file, "weights"}});
+  REQUIRE(content_at("main") == "weights");
+  const std::string path = "/lab/net/resolve/main/config.json";
+  // 200 without a commit is what a proxy's own page gives.
+  for (const int status : {200, 400, 401, 403, 404, 429, 500}) {
+    hub.server.serve(path, {.status = status});
+    CHECK(content_at("main") == "weights");
+  }
+  hub.server.serve(path, {.status = 403, .headers = {{"X-Repo-Commit", second}}});
+  CHECK(content_at("main") == "weights");
+  hub.server.serve(path, {.status = 404, .headers = {{"X-Error-Code", "RevisionNotFound"}}});
+  CHECK_THAT(error_of([] { content_at("main"); }), says("at the revision main"));
+}
+
 TEST_CASE("a small file is followed within the hub and checked by its id in Git") {
   FakeHub hub;
   // What `echo hello | git hash-object --stdin` prints.
