@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/run_results.hpp"
 #include "export/onnx_export.hpp"
+#include "export/portable_encoder.hpp"
 #include "report/csv_table.hpp"
 
 namespace sidelight {
@@ -53,7 +54,8 @@ void export_command(const RunFolder& run, const std::string& classifier, const D
         "drop --classifier, or export to .onnx",
         classifier, run.classifier(classifier).string());
   }
-  write_encoder(out, session.experiment, session.states, position.step);
+  write_encoder(out, session.experiment, session.states, position.step,
+                portable_changes(session.experiment, session.compute, session.states));
   say("Wrote the {}encoder to {}. Its metadata give the size, mean and std of its input.",
       saved ? "fine-tuned " : "", out.string());
   if (session.experiment.lens) {

@@ -32,13 +32,13 @@ int64_t find_channel(const std::string& wanted, const ChannelNames& names) {
   return std::ranges::find(names, folded(wanted), folded) - names.begin();
 }
 
+}  // namespace
+
 bool stand_for_indices(const ChannelNames& names) {
   return !names.empty() && std::ranges::all_of(names, [](const std::string& name) {
     return name.size() > 1 && name[0] == '#' && name.find_first_not_of("0123456789", 1) == std::string::npos;
   });
 }
-
-}  // namespace
 
 ChannelNames make_distinct(ChannelNames names) {
   std::set<std::string> taken;

@@ -26,6 +26,8 @@ ChannelNames make_distinct(ChannelNames names);
 /// "#7" for the index 7. A pack calls channels so that were picked by index, so that they are not picked
 /// again.
 ChannelNames names_for_indices(const Integers& indices);
+/// Whether the names are of that kind.
+bool stand_for_indices(const ChannelNames& names);
 
 /// Where each wanted name is among `names`. Failing an exact match, case and punctuation are ignored, so that
 /// "Ki-67" finds "Ki67". Throws InputError with a sentence that starts after the name of a file or a set.

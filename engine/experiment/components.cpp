@@ -111,12 +111,15 @@ class ComponentReader {
     const std::string side_key = partner_key(table, kind, "side");
     const std::string main_set = read_set_name(main_key);
     if (main_set.empty()) {
-      refuse_without(kind, side_key);
+      mark_idle_without(kind, side_key);
       return {};
     }
     check_can_pair(main_key, "main", main_set);
     // Read even without side rows, so that a run can turn them off with data.side.ratio alone.
     const std::string side_set = read_set_name(side_key);
+    if (!data_.has("side")) {
+      settings_.mark_idle(side_key, "", "without [data.side]");
+    }
     if (data_.side_ratio() == 0) {
       return {{"main", main_set}};
     }
@@ -129,17 +132,9 @@ class ComponentReader {
     return {{"main", main_set}, {"side", side_set}};
   }
 
-  /// For a key that needs `needed` beside it, which is absent or empty. A later layer may have emptied it.
-  void refuse_without(const std::string& needed, const std::string& key) {
-    const ManifestEntry* entry = settings_.find(key);
-    if (entry == nullptr) {
-      return;
-    }
-    const ManifestEntry* emptied = settings_.find(key_in(table_of(key), needed));
-    if (emptied == nullptr || emptied->layer <= entry->layer) {
-      settings_.refuse(key, fmt::format("has no effect without `{0}`; add `{0}` or remove it", needed));
-    }
-    settings_.discard(key);
+  /// For a key that needs `needed` beside it, which is absent or empty.
+  void mark_idle_without(const std::string& needed, const std::string& key) {
+    settings_.mark_idle(key, key_in(table_of(key), needed), fmt::format("without `{}`", needed));
   }
 
   const PixelFormat& read_set_format(const std::string& set, int64_t picture_channels) {
@@ -172,8 +167,8 @@ class ComponentReader {
     const std::string threshold_key = component.table + ".mask_above";
     component.mask_sets = read_partner_sets(component.table, "mask");
     if (component.mask_sets.empty()) {
-      refuse_without("mask", invert_key);
-      refuse_without("mask", threshold_key);
+      mark_idle_without("mask", invert_key);
+      mark_idle_without("mask", threshold_key);
       return;
     }
     component.invert = settings_.get(invert_key, false);

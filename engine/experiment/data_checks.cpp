@@ -185,6 +185,9 @@ Warnings check_data(const Experiment& experiment) {
     warnings.emplace_back(
         "encoder.weights do not say how their images were normalised, so ImageNet's statistics are used");
   }
+  if (!experiment.weights.channel_note().empty()) {
+    warnings.push_back(experiment.weights.channel_note());
+  }
   constexpr double most_likely_adam_rate = 0.02;
   if (const OptimiserSettings& optimiser = experiment.optimiser;
       optimiser.is_adam() && optimiser.rate.peak > most_likely_adam_rate &&

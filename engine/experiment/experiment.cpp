@@ -110,8 +110,8 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       weights(settings_, weights_use),
       data(settings_, weights.input_size()),
       train(read_train(settings_, data)),
-      model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this), weights.stored(),
-            std::bind_front(&Experiment::view_shapes, this)),
+      model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this),
+            weights.fit_to(settings_, data.channel_names()), std::bind_front(&Experiment::view_shapes, this)),
       sources(source_shapes(settings_, data, components_)),
       normalisation(settings_, data.shape(), weights),
       pretrained(read_pretrained(settings_, model, train.epochs, weights.know(data.shape()))),
@@ -127,6 +127,10 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
 std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
   if (name == "classes") {
     return class_count_ = read_class_count(settings_, data);
+  }
+  if (name == "main_images") {
+    const auto main = data.open_if_present("main");
+    return main ? main->size() : 0;
   }
   if (name == "optimiser_name") {
     return optimiser_name(settings_);

@@ -48,7 +48,7 @@ class Experiment {
   ~Experiment() = default;
 
   const uint64_t seed;
-  const StartingWeights weights;
+  StartingWeights weights;
   const DataSets data;
   const TrainSettings train;
   const Model model;

@@ -33,25 +33,40 @@ NormalisationSettings::NormalisationSettings(Settings& settings, ImageShape shap
   }
   const std::map<std::string, Kind> kinds{
       {"standard", Kind::standard}, {"percentile", Kind::percentile}, {"none", Kind::none}};
-  kind = kinds.at(settings.get<std::string>("data.main.normalise", "standard",
+  const bool brings_clipping = brought && !brought->low.empty();
+  kind = kinds.at(settings.get<std::string>("data.main.normalise",
+                                            brings_clipping && !is_given ? "percentile" : "standard",
                                             sl::one_of({"standard", "percentile", "none"})));
 
   if (kind == Kind::standard) {
     settings.declare("data.main.mean");
     settings.declare("data.main.std");
-    given = is_given ? read_given(settings, shape.channels) : brought;
+    if (is_given) {
+      given = read_given(settings, shape.channels);
+    } else if (brought) {
+      given = {brought->mean, brought->deviation};
+    }
   } else if (is_given) {
     settings.refuse("data.main.normalise",
                     "must be \"standard\" for `mean` and `std` to apply; change it, or remove them");
   }
-  if (kind == Kind::percentile) {
-    const std::string key = "data.main.percentiles";
+  const std::string key = "data.main.percentiles";
+  settings.declare(key);
+  // A run's manifest has the key only if the run measured its clipping.
+  const bool measures = settings.find(key) != nullptr || settings.manifest().defaults.contains(key) ||
+                        !(brings_clipping || (settings.is_from_run("data.main.normalise") &&
+                                              settings.is_from_run("encoder.weights")));
+  if (kind != Kind::percentile) {
+    settings.mark_idle(key, "data.main.normalise", "unless `normalise` is \"percentile\"");
+  } else if (measures) {
     const auto range =
         settings.get(key, Numbers{percentiles[0], percentiles[1]}, {{"min", 0}, {"max", 100}, {"length", 2}});
     if (range[0] >= range[1]) {
       settings.refuse(key, "must be [low, high], with the lower number first");
     }
     percentiles = {range[0], range[1]};
+  } else if (brings_clipping) {
+    given = brought;
   }
 }
 
@@ -69,6 +84,10 @@ ChannelStatistics NormalisationSettings::statistics_for(const ImageSet& images, 
     const int64_t source = component == nullptr ? channel : component->channels[channel];
     picked.mean.push_back(given->mean[source]);
     picked.deviation.push_back(given->deviation[source]);
+    if (is_clipped()) {
+      picked.low.push_back(given->low[source]);
+      picked.high.push_back(given->high[source]);
+    }
   }
   return picked;
 }

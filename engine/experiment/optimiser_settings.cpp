@@ -5,6 +5,8 @@
 
 #include <sidelight/limits.hpp>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 
 namespace sidelight {
@@ -30,8 +32,13 @@ RateSchedule read_rate(Settings& settings, const std::string& table, double defa
   rate.peak = settings.get(table + ".learning_rate", default_peak, sl::at_least(0));
   rate.warmup = settings.get(table + ".warmup", 0.05, sl::between(0, 1));
   rate.start = rate.peak * settings.get(table + ".start_factor", 0.01, sl::between(0, 1));
+  if (rate.warmup == 0) {
+    settings.mark_idle(table + ".start_factor", table + ".warmup", "without a warm-up");
+  }
   rate.is_constant = read_is_constant(settings, table, false);
-  if (!rate.is_constant) {
+  if (rate.is_constant) {
+    settings.mark_idle(table + ".end_factor", table + ".schedule", "on a constant rate");
+  } else {
     rate.end = rate.peak * settings.get(table + ".end_factor", 0.0, sl::between(0, 1));
   }
   return rate;
@@ -66,6 +73,11 @@ OptimiserSettings read_rule(Settings& settings, const std::string& table) {
     optimiser.trust = settings.get(table + ".trust", optimiser.trust, sl::above(0));
     optimiser.clip_trust = settings.get(table + ".clip_trust", optimiser.clip_trust);
   }
+  for (const char* own : {"betas", "epsilon", "momentum", "trust", "clip_trust"}) {
+    if (const std::string key = key_in(table, own); !settings.declarations().contains(key)) {
+      settings.mark_idle(key, table + ".name", "on " + name);
+    }
+  }
   return optimiser;
 }
 
@@ -79,10 +91,16 @@ void read_group_rule(Settings& settings, const std::string& table, const Optimis
     group.weight_decay = settings.get(table + ".weight_decay", optimiser.weight_decay, sl::at_least(0));
     group.is_rate_constant = read_is_constant(settings, table, optimiser.rate.is_constant);
     group.is_clipped = settings.get(table + ".clip", true);
+    if (group.is_clipped && optimiser.clip_norm == 0) {
+      settings.mark_idle(table + ".clip", "optimiser.clip_norm", "while no gradient is clipped");
+    }
     return;
   }
   if (!is_suggested) {
     settings.drop_suggestions(table);
+  }
+  for (const char* name : {"rate_factor", "clip"}) {
+    settings.mark_idle(key_in(table, name), table + ".name", "on a group with an optimiser of its own");
   }
   group.own = std::make_shared<OptimiserSettings>(read_rule(settings, table));
   group.weight_decay = group.own->weight_decay;
@@ -155,6 +173,13 @@ std::string optimiser_name(Settings settings) {
 OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDeclaration>& states) {
   OptimiserSettings optimiser = read_rule(settings, "optimiser");
   optimiser.groups = read_groups(settings, states, optimiser);
+  const auto decays = [](const ParameterGroup& group) {
+    return group.own == nullptr && group.weight_decay > 0;
+  };
+  if (optimiser.exclude_1d && optimiser.kind != Kind::lars && optimiser.weight_decay == 0 &&
+      std::ranges::none_of(optimiser.groups, decays)) {
+    settings.mark_idle("optimiser.exclude_1d", "optimiser.weight_decay", "while no weight decays");
+  }
   return optimiser;
 }
 

@@ -66,8 +66,9 @@ struct Description {
 /// The entries that write_encoder leaves, each a TOML value.
 Description describe_own_file(const SafetensorsReader& reader) {
   Description description{reader.file()};
+  const std::set<std::string> of_input{"mean", "std", "low", "high", "size", "channels"};
   for (const auto& [key, text] : reader.metadata()) {
-    if (key == "mean" || key == "std" || key == "size" || table_of(key) == "encoder") {
+    if (of_input.contains(key) || table_of(key) == "encoder") {
       const std::string place = fmt::format("the metadata '{}' of {}", key, reader.file().string());
       if (const auto value = parse_manifest("value = " + text, place).entries.at("value").value) {
         description.values.emplace(key, *value);
@@ -121,6 +122,27 @@ std::optional<Integers> find_input_size(const Description& model, const Descript
   return size;
 }
 
+/// What only a run's own file says of its channels: where it clipped them, and their names.
+void add_channels(const Description& own, PretrainedModel& model) {
+  const size_t channels = model.normalisation ? model.normalisation->mean.size() : 0;
+  if (model.normalisation && (own.values.contains("low") || own.values.contains("high"))) {
+    const Numbers low = own.numbers("low");
+    const Numbers high = own.numbers("high");
+    const auto is_range = [](double from, double to) { return from <= to && std::isfinite(to - from); };
+    if (low.size() != channels || !std::ranges::equal(low, high, is_range)) {
+      throw InputError("{} needs `low` and `high` to be a finite range for each channel", own.file.string());
+    }
+    model.normalisation->low = low;
+    model.normalisation->high = high;
+  }
+  if (const auto names = own.values.find("channels"); names != own.values.end()) {
+    if (names->second.kind() != SL_TEXTS || names->second.as<sl::Texts>().list().size() != channels) {
+      throw InputError("{} needs `channels` to have a name for each mean", own.file.string());
+    }
+    model.channel_names = names->second.as<sl::Texts>().list();
+  }
+}
+
 HostTensor read_weight(const SafetensorsReader& reader, const std::string& name) {
   HostTensor tensor = reader.read(name);
   if (!is_float(tensor.type().dtype) || !tensor.is_finite()) {
@@ -136,7 +158,8 @@ PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion&
   const auto reader = std::make_shared<const SafetensorsReader>(file);
   Description description;
   Description preprocessor;
-  if (reader->metadata().contains("format_version") && reader->metadata().contains("step")) {
+  const bool is_own = reader->metadata().contains("format_version") && reader->metadata().contains("step");
+  if (is_own) {
     description = describe_own_file(*reader);
   } else if (const std::optional<fs::path> config = find_companion("config.json")) {
     description = {*config, read_model_config(*config)};
@@ -154,6 +177,9 @@ PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion&
       .normalisation = find_normalisation(description, preprocessor),
       .is_for_measurements = reader->metadata().contains("measurements"),
       .input_size = find_input_size(description, preprocessor)};
+  if (is_own) {
+    add_channels(description, model);
+  }
   for (const auto& [name, type] : reader->types()) {
     model.weights.shapes[name] = type.shape;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/channels.hpp"
 #include "data/statistics.hpp"
 #include "host/weight_map.hpp"
 
@@ -14,6 +15,8 @@ struct PretrainedModel {
   bool is_for_measurements = false;
   /// The height and width of the images that they were trained on. Nothing if they do not say.
   std::optional<Integers> input_size;
+  /// Of the channels that they were trained on. Empty if they do not say.
+  ChannelNames channel_names;
 };
 
 /// Gives the path of a file that comes with the weights, if there is one of that name.

@@ -67,8 +67,10 @@ PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64
                                    bool are_images_familiar) {
   PretrainedSettings usual;
   if (!continues_from_weights(settings)) {
-    if (settings.find("pretrained") != nullptr) {
-      settings.refuse("pretrained", "means nothing without encoder.weights; remove it");
+    for (const char* name :
+         {"rate_factor", "layer_decay", "frozen_layers", "heads_first", "frozen_statistics"}) {
+      settings.mark_idle(key_in("pretrained", name), "encoder.weights",
+                         "unless a method trains from weights");
     }
     return usual;
   }
@@ -82,12 +84,23 @@ PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64
              .freezes_statistics = are_images_familiar};
   }
   const Attributes share = sl::between(0, 1);
-  return {.rate_factor = settings.get("pretrained.rate_factor", usual.rate_factor, sl::at_least(0)),
-          .layer_decay = settings.get("pretrained.layer_decay", usual.layer_decay, share),
-          .frozen_layers =
-              settings.get("pretrained.frozen_layers", usual.frozen_layers, {{"min", 0}, {"below", 1}}),
-          .heads_first = settings.get("pretrained.heads_first", usual.heads_first, share),
-          .freezes_statistics = settings.get("pretrained.frozen_statistics", usual.freezes_statistics)};
+  const PretrainedSettings given{
+      .rate_factor = settings.get("pretrained.rate_factor", usual.rate_factor, sl::at_least(0)),
+      .layer_decay = settings.get("pretrained.layer_decay", usual.layer_decay, share),
+      .frozen_layers =
+          settings.get("pretrained.frozen_layers", usual.frozen_layers, {{"min", 0}, {"below", 1}}),
+      .heads_first = settings.get("pretrained.heads_first", usual.heads_first, share),
+      .freezes_statistics = settings.get("pretrained.frozen_statistics", usual.freezes_statistics)};
+  if (given.rate_factor == 0) {
+    settings.mark_idle("pretrained.layer_decay", "pretrained.rate_factor", "on a rate of 0");
+  }
+  const auto is_statistic = [&](const StateDeclaration& state) {
+    return !state.is_trained && state.name.starts_with(model.encoder_path() + ".");
+  };
+  if (given.freezes_statistics && std::ranges::none_of(model.states(), is_statistic)) {
+    settings.mark_idle("pretrained.frozen_statistics", "encoder.weights", "on an encoder without batch norm");
+  }
+  return given;
 }
 
 OptimiserSettings with_pretrained_groups(OptimiserSettings optimiser, const PretrainedSettings& pretrained,

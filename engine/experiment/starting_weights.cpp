@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 
+#include "base/text.hpp"
 #include "data/hub.hpp"
 #include "data/sha256.hpp"
 #include "host/channel_adaptation.hpp"
@@ -116,6 +118,45 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
   settings.record(revision_key, revision);
 }
 
+const StoredWeights* StartingWeights::fit_to(const Settings& settings, const ChannelNames& names) {
+  if (!model_) {
+    return nullptr;
+  }
+  const ChannelNames& own = model_->channel_names;
+  // The first release took them in their order, and its runs must keep their starting weights.
+  const bool is_in_order =
+      std::ranges::count(settings.resolved(), KeyValues::value_type("version", "1.0.0")) > 0;
+  if (own.empty() || own == names || is_in_order || stand_for_indices(own)) {
+    return &model_->weights;
+  }
+  if (names.empty() || stand_for_indices(names)) {
+    channel_note_ = fmt::format(
+        "encoder.weights are for the channels {}, and the main set names none, so they are taken in that "
+        "order; "
+        "give it `channel_names` if they are in another",
+        join(own));
+    return &model_->weights;
+  }
+  Integers order;
+  try {
+    order = find_channels(names, own);
+  } catch (const InputError&) {
+    order.clear();
+  }
+  if (order.size() != own.size()) {
+    settings.refuse(weights_key,
+                    fmt::format("are for the channels {}, but the main set has {}; choose them with "
+                                "data.main.channels, or call the files' own so with data.main.channel_names",
+                                join(own), join(names)));
+  }
+  if (!std::ranges::is_sorted(order)) {
+    channel_note_ = fmt::format(
+        "encoder.weights are for the channels {}, which are matched with the main set's by name", join(own));
+    model_->weights.channel_order = order;
+  }
+  return &model_->weights;
+}
+
 std::optional<ChannelStatistics> StartingWeights::normalisation(ImageShape shape) const {
   const int64_t channels = shape.channels;
   if (!model_ || !know(shape)) {
@@ -123,8 +164,12 @@ std::optional<ChannelStatistics> StartingWeights::normalisation(ImageShape shape
   }
   const ChannelStatistics imagenet{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
   const ChannelStatistics stored = model_->normalisation.value_or(imagenet);
-  return ChannelStatistics{adapt_statistic(stored.mean, channels),
-                           adapt_statistic(stored.deviation, channels)};
+  const Integers& order = model_->weights.channel_order;
+  const auto fitted = [&](const Numbers& statistic) {
+    return order.empty() ? adapt_statistic(statistic, channels) : reorder_channels(statistic, order);
+  };
+  return ChannelStatistics{fitted(stored.mean), fitted(stored.deviation), fitted(stored.low),
+                           fitted(stored.high)};
 }
 
 void keep_revision(Manifest& manifest, const Manifest& earlier) {

@@ -14,6 +14,8 @@ class StartingWeights {
 
   /// Null if the manifest names none, or they were not opened.
   const StoredWeights* stored() const { return model_ ? &model_->weights : nullptr; }
+  /// The same, once their channels have been matched by name with the main set's.
+  const StoredWeights* fit_to(const Settings& settings, const ChannelNames& names);
   /// Why weights that were wanted if available are not. Empty otherwise.
   const std::string& absence() const { return absence_; }
 
@@ -25,12 +27,15 @@ class StartingWeights {
   bool know(ImageShape shape) const { return (model_ && model_->is_for_measurements) != shape.is_picture(); }
   /// The height and width that they were trained at, if they say.
   std::optional<Integers> input_size() const { return model_ ? model_->input_size : std::nullopt; }
+  /// What fit_to has inferred about the channels. Empty if there was nothing to infer.
+  const std::string& channel_note() const { return channel_note_; }
   /// True if the weights do not say, and ImageNet's is used.
   bool is_normalisation_assumed() const { return model_ && !model_->normalisation; }
 
  private:
   std::optional<PretrainedModel> model_;
   std::string absence_;
+  std::string channel_note_;
 };
 
 /// Unless `manifest` names a revision, gives it that of an earlier run on the same weights.

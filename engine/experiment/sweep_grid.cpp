@@ -155,6 +155,7 @@ SweepGrid read_sweep(Manifest manifest) {
   SweepGrid grid{.seeds = read_seeds(settings)};
   const std::vector<Axis> axes = read_axes(settings);
   erase_entry(manifest, "sweep");
+  manifest.is_swept = true;
   grid.cells = {{.manifest = std::move(manifest)}};
   for (const Axis& axis : axes) {
     if (grid.cells.size() * axis.items.size() * grid.seeds.size() > most_runs) {

@@ -38,8 +38,17 @@ class ViewReader {
     }
   }
 
+  /// The view's own key or the shared one, whichever gives the value.
+  std::string key_in_use(const std::string& name) const {
+    const std::string shared_key = key_in(shared_table, name);
+    const ManifestEntry* own = settings_.find(key_in(table_, name));
+    const ManifestEntry* shared = settings_.find(shared_key);
+    return own != nullptr && (shared == nullptr || own->layer >= shared->layer) ? key_in(table_, name)
+                                                                                : shared_key;
+  }
+
   [[noreturn]] void refuse(const char* name, const std::string& reason) const {
-    settings_.refuse(settings_.find(key(name)) != nullptr ? key(name) : key_in(shared_table, name), reason);
+    settings_.refuse(key_in_use(name), reason);
   }
 
  private:
@@ -95,6 +104,59 @@ Integers read_view_size(Settings& settings, const ViewDeclaration& view, const S
                     .width = scaled(source.width, earlier[0].width, image.width)});
 }
 
+struct IdleViewKey {
+  /// The name of another of the view's keys, or empty.
+  std::string cause;
+  std::string reason;
+};
+
+/// By name. A probability of 0 is never idle, since it asks for what happens.
+std::map<std::string, IdleViewKey> idle_keys_of(const ViewSettings& view, ImageShape source) {
+  std::map<std::string, IdleViewKey> idle;
+  if (view.crop != CropMode::area) {
+    idle["crop_aspect"] = {"crop", "while `crop` is \"sides\""};
+  }
+  if (view.jitter == 0) {
+    idle["jitter_strength"] = {"jitter", "while `jitter` is 0"};
+  }
+  if (view.blur == 0) {
+    idle["blur_sigma"] = {"blur", "while `blur` is 0"};
+  }
+  if (view.grayscale > 0 && !(source.is_picture() && source.channels == 3)) {
+    idle["grayscale"] = {"", "on images that are not RGB pictures"};
+  }
+  if (view.solarize > 0 && !source.is_picture()) {
+    idle["solarize"] = {"", "on measurements"};
+  }
+  return idle;
+}
+
+/// A shared key is idle only if it is so in every view that is made.
+void mark_idle_view_keys(Settings& settings, const std::vector<ViewDeclaration>& declared,
+                         const std::vector<View>& views, const SourceShapes& sources) {
+  std::map<std::string, size_t> idle_views;
+  size_t next = 0;
+  for (const ViewDeclaration& declaration : declared) {
+    const ViewReader reader(settings, declaration.name);
+    if (declaration.kind.count == 0) {
+      for (const std::string& key : settings.keys_in(key_in(ViewReader::shared_table, declaration.name))) {
+        if (settings.declarations().contains(key)) {
+          settings.mark_idle(key, "", "while the method makes no such view");
+        }
+      }
+      continue;
+    }
+    for (const auto& [name, idle] : idle_keys_of(views[next], sources.at(views[next].component))) {
+      const std::string cause = idle.cause.empty() ? "" : reader.key_in_use(idle.cause);
+      settings.mark_idle(reader.key(name.c_str()), cause, idle.reason);
+      if (idle_views[name] += declaration.kind.count; idle_views[name] == views.size()) {
+        settings.mark_idle(key_in(ViewReader::shared_table, name), cause, idle.reason);
+      }
+    }
+    next += declaration.kind.count;
+  }
+}
+
 }  // namespace
 
 std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclaration>& declared,
@@ -103,6 +165,10 @@ std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclarati
   for (const ViewDeclaration& view : declared) {
     const Integers size = read_view_size(settings, view, sources, views);
     views.insert(views.end(), view.kind.count, {read_view(settings, view.name, size), view.kind.component});
+  }
+  // `eval` also takes a manifest that trains, and drops the method that its views are for.
+  if (settings.find("method") != nullptr) {
+    mark_idle_view_keys(settings, declared, views, sources);
   }
   return views;
 }

@@ -1,7 +1,8 @@
 find_package(ONNX REQUIRED)
 
-sidelight_add_layer(export constant_folding.cpp onnx_export.cpp onnx_graph.cpp onnx_ops.cpp)
-target_link_libraries(sidelight_export PUBLIC sidelight_eval)
+sidelight_add_layer(export constant_folding.cpp onnx_export.cpp onnx_graph.cpp onnx_ops.cpp
+  portable_encoder.cpp)
+target_link_libraries(sidelight_export PUBLIC sidelight_eval sidelight_train)
 
 # ONNX brings about ninety libraries, so only `export` opens it.
 sidelight_add_module(onnx_writer export onnx onnx_writer.cpp)

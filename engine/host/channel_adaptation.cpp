@@ -22,7 +22,19 @@ Numbers adapt_stem(const Numbers& weight, const Shape& shape, int64_t channels) 
   return adapted;
 }
 
+Numbers reorder_channels(const Numbers& numbers, const Integers& order, int64_t run) {
+  Numbers reordered(numbers.size());
+  for (int64_t place = 0; place < std::ssize(numbers); ++place) {
+    const int64_t channel = place / run % std::ssize(order);
+    reordered[place] = numbers[place + (order[channel] - channel) * run];
+  }
+  return reordered;
+}
+
 Numbers adapt_statistic(const Numbers& statistic, int64_t channels) {
+  if (statistic.empty()) {
+    return {};
+  }
   if (channels == 1) {
     return {std::accumulate(statistic.begin(), statistic.end(), 0.0) / static_cast<double>(statistic.size())};
   }

@@ -14,6 +14,9 @@ inline bool can_adapt_channels(int64_t stored_channels) {
 /// gets them in turn, scaled so that a grey image gives about the response that it gave before.
 Numbers adapt_stem(const Numbers& weight, const Shape& shape, int64_t channels);
 
+/// `numbers` are [any, channels, run], and each channel gets those of the one that `order` gives for it.
+Numbers reorder_channels(const Numbers& numbers, const Integers& order, int64_t run = 1);
+
 /// Means or deviations to go with that: their mean for one channel, and else each in turn.
 Numbers adapt_statistic(const Numbers& statistic, int64_t channels);
 

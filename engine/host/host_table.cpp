@@ -77,7 +77,14 @@ const sl_error* suggest(sl_scope scope, const char* manifest_key, sl_value value
 const sl_error* set_fact(sl_scope scope, const char* name, sl_value value) {
   return guard([&] {
     host_of(scope).need_creation("a fact");
-    scope.data->instance->facts.insert_or_assign(name, from_c(value));
+    if (table_of(name) == "idle") {
+      const std::vector<std::string> why = from_c(value).as<sl::Texts>().list();
+      host_of(scope).settings.mark_idle(option_key(scope, name_of(name).c_str()),
+                                        why.at(0).empty() ? "" : option_key(scope, why[0].c_str()),
+                                        why.at(1));
+    } else {
+      scope.data->instance->facts.insert_or_assign(name, from_c(value));
+    }
   });
 }
 

@@ -184,6 +184,9 @@ class ManifestReader {
       std::ranges::replace(base_file, '\\', '/');
       read_file_and_bases(folder / expand_home(base_file), origin);
       table.erase("extends");
+      for (auto& [key, entry] : manifest.entries) {
+        entry.is_inherited = true;
+      }
     }
     merge_file(table, file.string(), real_file.parent_path());
   }

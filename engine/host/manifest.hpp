@@ -25,6 +25,8 @@ struct ManifestEntry {
   std::optional<std::string> typed_text;
   /// For a list, each item as TOML, whatever their types.
   std::vector<std::string> items;
+  /// It comes from a file that is extended, or through `like`, so it may be meant for another heir.
+  bool is_inherited = false;
 };
 
 /// A manifest with the files that it extends and the --set arguments merged in, by dotted key.
@@ -33,6 +35,8 @@ struct Manifest {
   std::map<std::string, ManifestEntry> entries;
   /// By key, what takes the place of the program's and the plugins' defaults.
   std::map<std::string, sl::Value> defaults;
+  /// It is one of a sweep's, so any of its keys may be meant for another.
+  bool is_swept = false;
 };
 
 /// Each override is "KEY=VALUE". Throws InputError with the file and line.

@@ -361,6 +361,9 @@ sl::Value PluginHost::fact(const sl_scope_data& scope, const std::string& name) 
   if (name == "path") {
     return scope.path;
   }
+  if (table_of(name) == "given") {
+    return settings.find(key_in(scope.instance->table, name_of(name))) != nullptr;
+  }
   if (const auto own = scope.instance->facts.find(name); own != scope.instance->facts.end()) {
     return own->second;
   }

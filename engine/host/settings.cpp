@@ -118,6 +118,10 @@ bool Settings::is_from_run(const std::string& key) const {
   return find(key) != nullptr && find("format") != nullptr && find(key)->layer == find("format")->layer;
 }
 
+bool Settings::continues_older_run() const {
+  return manifest_.defaults.contains("version");
+}
+
 std::vector<std::string> Settings::tables_in(const std::string& table) {
   declare(table);
   if (find(table) != nullptr && !find(table)->is_table) {
@@ -149,7 +153,9 @@ std::vector<std::string> Settings::keys_in(const std::string& table) const {
 }
 
 bool Settings::inherit(const std::string& key, const std::string& from) {
-  return manifest_.entries.emplace(key, manifest_.entries.at(from)).second;
+  ManifestEntry entry = manifest_.entries.at(from);
+  entry.is_inherited = true;
+  return manifest_.entries.emplace(key, std::move(entry)).second;
 }
 
 void Settings::declare(const std::string& key) {
@@ -171,6 +177,11 @@ void Settings::discard_older(const std::string& table, const std::string& cause,
       discard(key_in(table, name));
     }
   }
+}
+
+void Settings::mark_idle(const std::string& key, const std::string& cause, const std::string& reason) {
+  declare(key);
+  idle_.try_emplace(key, cause, reason);
 }
 
 void Settings::keep_table(const std::string& table) {
@@ -223,6 +234,25 @@ void Settings::refuse_unknown_keys() const {
   for (const auto& [key, value] : suggestions_) {
     if (!declared_.contains(key)) {
       throw InputError("a plugin suggests a default for {}, which is not a manifest key", key);
+    }
+  }
+  refuse_idle_keys();
+}
+
+void Settings::refuse_idle_keys() const {
+  if (manifest_.is_swept || continues_older_run()) {
+    return;
+  }
+  for (const auto& [key, idleness] : idle_) {
+    const ManifestEntry* entry = find(key);
+    if (entry == nullptr || entry->is_inherited || is_from_run(key)) {
+      continue;
+    }
+    const ManifestEntry* cause = find(idleness.cause);
+    const bool is_turned_off_later = cause != nullptr && cause->layer > entry->layer;
+    if (!is_turned_off_later && find("sweep." + idleness.cause) == nullptr) {
+      refuse(key, fmt::format("has no effect {}; remove it{}", idleness.reason,
+                              idleness.cause.empty() ? "" : ", or change " + idleness.cause));
     }
   }
 }

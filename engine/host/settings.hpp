@@ -46,6 +46,8 @@ class Settings {
   const ManifestEntry* find(const std::string& key) const;
   /// Whether the key comes from a run's own manifest, which has every default of its time written out.
   bool is_from_run(const std::string& key) const;
+  /// Whether the run was begun by another release, whose defaults it keeps.
+  bool continues_older_run() const;
   /// The names of the tables in a table whose names the user chooses.
   std::vector<std::string> tables_in(const std::string& table);
   /// The keys in a table and in the tables below it.
@@ -65,6 +67,12 @@ class Settings {
   void discard_older(const std::string& table, const std::string& cause,
                      std::initializer_list<const char*> names);
 
+  /// Declares a key, and says that the value of the key `cause`, if any, leaves it without effect. `reason`
+  /// continues "KEY has no effect". refuse_unknown_keys refuses it if the user typed it for this run: not if
+  /// it is inherited, a run's own, in a sweep, or from an earlier layer than its cause.
+  void mark_idle(const std::string& key, const std::string& cause, const std::string& reason);
+  bool is_idle(const std::string& key) const { return idle_.contains(key); }
+
   void suggest(const std::string& key, const sl::Value& value) { suggestions_.insert_or_assign(key, value); }
   const sl::Value* suggestion(const std::string& key) const;
   /// The names of the tables in `table` for which any key is suggested.
@@ -77,6 +85,7 @@ class Settings {
   void refuse_near_miss(const std::string& key) const;
   /// Refuses any key directly in the table that has not been declared.
   void refuse_unknown_keys_in(const std::string& table) const;
+  /// In any table, and then the idle ones.
   void refuse_unknown_keys() const;
 
   const KeyValues& resolved() const { return resolved_; }
@@ -85,6 +94,12 @@ class Settings {
   const std::map<std::string, sl::Value>& suggestions() const { return suggestions_; }
 
  private:
+  struct Idleness {
+    std::string cause;
+    std::string reason;
+  };
+
+  void refuse_idle_keys() const;
   sl::Value checked(const std::string& key, const ManifestEntry& entry, int32_t kind,
                     const Rules& rules) const;
   [[noreturn]] void refuse_unknown(const std::string& key) const;
@@ -93,6 +108,7 @@ class Settings {
   std::map<std::string, sl::Value> suggestions_;
   /// Keys, and the tables above them.
   std::set<std::string> declared_;
+  std::map<std::string, Idleness> idle_;
   KeyValues resolved_;
   std::map<std::string, KeyDeclaration> declarations_;
 };

@@ -190,9 +190,14 @@ void WeightMap::start(std::span<StateDeclaration> states, const std::string& pat
   if (!contradictions.empty()) {
     settings.refuse(contradictions[0].key, contradictions[0].reason + "; remove it");
   }
+  if (stem.empty() && !stored_.channel_order.empty()) {
+    settings.refuse("data.main.channels",
+                    "must list the channels in the order of encoder.weights, since this "
+                    "encoder does not say which of its weights read them");
+  }
 
   for (StateDeclaration& state : states) {
-    start_state(state, path);
+    start_state(state, path, stem);
   }
 }
 
@@ -207,13 +212,19 @@ void WeightMap::start_if_they_fit(std::span<StateDeclaration> states, const std:
   }
 }
 
-void WeightMap::start_state(StateDeclaration& state, const std::string& path) const {
-  const Parts& parts = tensors_.at(state.name.substr(path.size() + 1));
-  state.pretrained = [&stored = stored_, parts, from = shape_of(parts), to = state.shape] {
+void WeightMap::start_state(StateDeclaration& state, const std::string& path, const std::string& stem) const {
+  const std::string name = state.name.substr(path.size() + 1);
+  const Parts& parts = tensors_.at(name);
+  const Shape from = shape_of(parts);
+  const bool is_reordered = name == stem && from.size() > 1 && from[1] == std::ssize(stored_.channel_order);
+  state.pretrained = [&stored = stored_, parts, from, to = state.shape, is_reordered] {
     Numbers numbers;
     for (const std::string& part : parts) {
       const Numbers more = stored.read(part).numbers();
       numbers.insert(numbers.end(), more.begin(), more.end());
+    }
+    if (is_reordered) {
+      numbers = reorder_channels(numbers, stored.channel_order, element_count(from) / (from[0] * from[1]));
     }
     return element_count(from) == element_count(to) ? numbers : adapt_stem(numbers, from, to[1]);
   };

@@ -17,6 +17,8 @@ struct StoredWeights {
   /// What the file or its config says about the network.
   Attributes settings;
   std::function<HostTensor(const std::string& name)> read;
+  /// For each channel of the run's images, the one of the stem that is for it. Empty for their own order.
+  Integers channel_order;
 };
 
 /// Stored weights under the names that one encoder gives them.
@@ -42,7 +44,7 @@ class WeightMap {
   /// One stored tensor, or several that lie end to end along the first axis.
   using Parts = std::vector<std::string>;
 
-  void start_state(StateDeclaration& state, const std::string& path) const;
+  void start_state(StateDeclaration& state, const std::string& path, const std::string& stem = "") const;
   Shape shape_of(const Parts& parts) const;
   std::vector<std::string> find_misfits(std::span<const StateDeclaration> states, const std::string& path,
                                         const std::string& stem) const;

@@ -111,14 +111,17 @@ void Checkpoint::load_missing(const Graph& graph, StateStore& states) const {
   }
 }
 
-void write_encoder(const fs::path& file, const Experiment& experiment, const StateStore& states,
-                   int64_t step) {
+void write_encoder(const fs::path& file, const Experiment& experiment, const StateStore& states, int64_t step,
+                   const EncoderChanges& changes) {
   const std::string prefix = experiment.model.encoder_path() + ".";
   TensorTypes types;
   for (const StateDeclaration& state : experiment.model.states()) {
     if (state.name.starts_with(prefix)) {
       types[state.name.substr(prefix.size())] = {DType::f32, state.shape};
     }
+  }
+  for (const auto& [name, value] : changes.states) {
+    types[name] = {DType::f32, value.shape()};
   }
   const ViewSettings& view = experiment.views[0];
   const ChannelStatistics statistics = read_normalisation(states);
@@ -141,11 +144,13 @@ void write_encoder(const fs::path& file, const Experiment& experiment, const Sta
   // Shapes do not tell all, such as the heads, to a run that starts from this file.
   for (const auto& [key, value] : experiment.settings().resolved()) {
     if (table_of(key) == "encoder" && key != "encoder.weights" && key != "encoder.revision") {
-      metadata[key] = format_value(value);
+      const auto changed = changes.options.find(name_of(key));
+      metadata[key] = format_value(changed == changes.options.end() ? value : changed->second);
     }
   }
-  write_safetensors(file, types, metadata,
-                    [&](const std::string& name) { return states.read(prefix + name); });
+  write_safetensors(file, types, metadata, [&](const std::string& name) {
+    return changes.states.contains(name) ? changes.states.at(name) : states.read(prefix + name);
+  });
 }
 
 }  // namespace sidelight

@@ -42,8 +42,14 @@ class Checkpoint {
   RunPosition position_;
 };
 
+/// What takes the place of some of an encoder's states and options, by their names within it.
+struct EncoderChanges {
+  std::map<std::string, HostTensor> states;
+  Attributes options;
+};
+
 /// Writes the evaluated encoder in float32, under its own names, with what its input must be as metadata.
-void write_encoder(const fs::path& file, const Experiment& experiment, const StateStore& states,
-                   int64_t step);
+void write_encoder(const fs::path& file, const Experiment& experiment, const StateStore& states, int64_t step,
+                   const EncoderChanges& changes = {});
 
 }  // namespace sidelight

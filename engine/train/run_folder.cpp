@@ -44,7 +44,7 @@ Manifest load_run_manifest(const fs::path& file) {
 bool affects_results(const std::string& key) {
   return key != "format" && key != "version" && !key.starts_with("train.checkpoint_") &&
          key != "train.cache_mib" && key != "train.memory_limit" &&
-         !(key.starts_with("data.") && name_of(key) == "unreadable");
+         !(key.starts_with("data.") && (name_of(key) == "unreadable" || name_of(key) == "check_source"));
 }
 
 std::string describe_entry(const Manifest& manifest, const std::string& key) {
@@ -108,10 +108,12 @@ std::vector<std::string> list_training_changes(Manifest stored, const Experiment
 
 /// The keys of a recipe, whose defaults may differ from one release to the next.
 bool is_of_recipe(const std::string& key) {
-  const std::set<std::string> tables{"method",     "regularizer", "views",  "optimiser",
-                                     "pretrained", "train",       "monitor"};
-  return key == "version" || key == "data.main.size" ||
-         (tables.contains(split(key, '.')[0]) && affects_results(key));
+  const std::set<std::string> tables{"encoder",   "method",     "regularizer", "views",
+                                     "optimiser", "pretrained", "train",       "monitor"};
+  const std::set<std::string> keys{"version", "data.main.size", "data.main.normalise",
+                                   "data.main.percentiles"};
+  return keys.contains(key) ||
+         (tables.contains(split(key, '.')[0]) && affects_results(key) && key != "encoder.revision");
 }
 
 /// All but the manifest.

@@ -27,6 +27,14 @@ inline std::optional<sl::Value> first_setting(const sl::Weights& weights,
   return std::nullopt;
 }
 
+/// For an encoder whose weights have layer scales, which take the place of the option's value.
+inline void need_layer_scale(const sl::Setup& setup, double start) {
+  if (start == 0) {
+    setup.refuse("layer_scale", "is 0, but the weights have layer scales; remove it");
+  }
+  setup.mark_idle("layer_scale", "weights", "on an encoder that starts from weights");
+}
+
 /// Some variants of a network have the same tensors but compute something else. Only the config tells.
 inline void require_setting(const sl::Setup& setup, const std::string& key,
                             const std::vector<sl::Value>& supported) {

@@ -81,7 +81,11 @@ class BranchLoss {
       variance_ = setup.option("variance", 25.0, "Weight of each branch's variance term", sl::at_least(0));
       covariance_ =
           setup.option("covariance", 1.0, "Weight of each branch's covariance term", sl::at_least(0));
+      setup.mark_idle("temperature", "loss", "on VICReg");
     } else {
+      for (const char* weight : {"invariance", "variance", "covariance"}) {
+        setup.mark_idle(weight, "loss", "on InfoNCE");
+      }
       temperature_ = setup.option("temperature", 0.5, "Divides the similarities", sl::at_least(1e-3));
     }
   }

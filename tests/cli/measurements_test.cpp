@@ -4,6 +4,7 @@
 
 #include "data/image_file.hpp"
 #include "data/safetensors.hpp"
+#include "feature_file.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"
@@ -65,7 +66,10 @@ class Tiles : public ScratchFolder {
   /// The lowest and highest value of each channel in the first view of a batch, as low, high, low, high and
   /// so on.
   Numbers view_ranges(const Words& settings) const {
-    const Experiment experiment(load_manifest(path() / "run.toml", settings));
+    Manifest manifest = load_manifest(path() / "run.toml", settings);
+    // As a method may suggest. They must leave measurements alone.
+    manifest.defaults = {{"views.first.solarize", 1.0}, {"views.first.grayscale", 1.0}};
+    const Experiment experiment(std::move(manifest));
     Batches batches(experiment, 1);
     Computation computation(backend_named("cpu"));
     write_normalisation(computation.states,
@@ -93,8 +97,7 @@ class Tiles : public ScratchFolder {
   }
 };
 
-const Words only_flips{"views.crop_scale=[1, 1]", "views.crop_aspect=[1, 1]", "views.jitter=0",
-                       "views.solarize=1", "views.grayscale=1"};
+const Words only_flips{"views.crop_scale=[1, 1]", "views.crop_aspect=[1, 1]", "views.jitter=0"};
 
 Words with(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -150,7 +153,7 @@ TEST_CASE("normalisation is measured, given, clipped or none, and is stored with
   CHECK_THAT(refuse(tiles.train("x", {"data.main.mean=[1, 2, 3, 4]"})), says("data.main.std is required"));
   CHECK_THAT(refuse(tiles.train("x", {"data.main.mean=[1]", "data.main.std=[1]"})),
              says("must have 4 entries"));
-  CHECK_THAT(refuse(tiles.train("x", {"data.main.percentiles=[1, 99]"})), says("not a known key"));
+  CHECK_THAT(refuse(tiles.train("x", {"data.main.percentiles=[1, 99]"})), says("has no effect"));
 }
 
 TEST_CASE("channels match across sets by name, and a run remembers them") {
@@ -250,6 +253,32 @@ TEST_CASE("a preview scales measurements to be seen") {
   }
   CHECK(reds.size() >= 60);
   CHECK((*reds.begin() == 0 && *reds.rbegin() == 255));
+}
+
+TEST_CASE("a run's encoder, used as weights, keeps its clipping and finds its channels by name") {
+  const Tiles tiles;
+  const auto features_of = [&](const std::string& run) {
+    succeed({"embed", tiles / run, "main", "--out", tiles / (run + ".npy")});
+    return read_feature_numbers(tiles / (run + ".npy"));
+  };
+  const auto start = [&](const std::string& run, const Words& settings) {
+    const std::string weights = "encoder.weights=" + (tiles / "first/encoder.safetensors").string();
+    return with(tiles.train(run, with({weights}, settings)), {"--stop-at=0"});
+  };
+  succeed(tiles.train("first", {"data.main.normalise=percentile", "data.main.percentiles=[20, 70]"}));
+  const Numbers wanted = features_of("first");
+
+  CHECK_THAT(succeed(start("moved", {"data.main.channels=['Ki-67', 'DAPI', 'SMA', 'CD3']"})),
+             says("by name"));
+  CHECK(largest_difference(features_of("moved"), wanted) < 1e-4);
+  succeed({"train", tiles / "moved/manifest.toml", "--out", tiles / "copy", "--stop-at=0"});
+  CHECK(features_of("copy") == features_of("moved"));
+  succeed({"train", tiles / "moved/manifest.toml", "--out", tiles / "moved", "--stop-at=1"});
+
+  succeed(start("anew", {"data.main.percentiles=[0, 100]"}));
+  CHECK(tiles.statistic("anew", "high")[0] > tiles.statistic("first", "high")[0]);
+  CHECK_THAT(refuse(start("other", {"data.main.channel_names=['DAPI', 'CD8', 'Ki-67', 'SMA']"})),
+             says("are for the channels DAPI, CD3") && says("data.main.channel_names"));
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ TEST_CASE("a run's own manifest without [pretrained] trains the whole encoder, a
   CHECK(earlier.optimiser.groups.empty());
   CHECK_FALSE(earlier.pretrained.freezes_statistics);
   CHECK_THAT(refuse({"check", project.manifest(), "--set", "pretrained.rate_factor=1"}),
-             says("pretrained means nothing without encoder.weights"));
+             says("has no effect unless a method trains from weights"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "data/safetensors.hpp"
 #include "experiment/data_checks.hpp"
 #include "fake_hub.hpp"
+#include "feature_file.hpp"
 #include "host/channel_adaptation.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
@@ -19,7 +20,7 @@ class Pretrained : public TinyProject {
  public:
   NamedTensors tensors;
 
-  Pretrained() {
+  explicit Pretrained(const std::string& encoder = small_vit) {
     write("tiny.toml", R"(
       data = { main.path = "main", test.path = "test" }
       encoder.plugin = "vit"
@@ -27,7 +28,7 @@ class Pretrained : public TinyProject {
       train = { epochs = 1, batch_size = 8 }
       eval.shade = { score = "test", knn.neighbours = 5 }
     )");
-    const Experiment source(load_manifest(manifest(), {small_vit}));
+    const Experiment source(load_manifest(manifest(), {encoder}));
     Random random(1, "weights");
     for (const StateDeclaration& state : source.model.states()) {
       if (state.name.starts_with("encoder.")) {
@@ -175,6 +176,39 @@ TEST_CASE("options that contradict the weights are refused") {
   CHECK_THAT(project.refusal(), says("encoder.heads must be given"));
   CHECK_THAT(project.refusal({"encoder.plugin=resnet"}),
              says("it lacks conv1.weight") && says("encoder.plugin"));
+}
+
+TEST_CASE("a ViT's heads come from its config, and are not guessed from a width that has several readings") {
+  const Pretrained project("encoder={plugin='vit', size='tiny', depth=1}");
+  const auto manifest_with = [&](const std::string& config, const Words& overrides = {}) {
+    project.write("model/config.json", config);
+    return format_manifest(Experiment(project.with_weights(overrides)).settings().resolved());
+  };
+  CHECK_THAT(error_of([&] { manifest_with("{}"); }), says("encoder.heads must be given"));
+  CHECK_THAT(manifest_with("{}", {"encoder.heads=12"}), says("heads = 12\n"));
+  CHECK_THAT(manifest_with(R"({"architecture": "deit_tiny_patch16_224"})"), says("heads = 3\n"));
+  CHECK_THAT(manifest_with(R"({"architecture": "vit_small_patch16_224", "model_args": {"embed_dim": 192}})"),
+             says("heads = 6\n"));
+}
+
+TEST_CASE("an export has its positions at the run's size, and as weights gives the run's features") {
+  const Pretrained project(
+      "encoder={plugin='vit', width=8, heads=2, depth=1, patch=2, registers=2, leading_positions=1}");
+  const auto features_of = [&](const std::string& run) {
+    succeed({"embed", project / run, "test", "--out", project / (run + ".npy")});
+    return read_feature_numbers(project / (run + ".npy"));
+  };
+  succeed(project.train(project.file(),
+                        {"--stop-at=0", "--set=data.main.size=[4, 6]", "--set=encoder.pool=mean"}));
+  const fs::path exported = project / "exported.safetensors";
+  succeed({"export", project / "run", "--out", exported});
+  CHECK(SafetensorsReader(exported).types().at("pos_embed").shape == Shape{1, 6, 8});
+  CHECK(SafetensorsReader(exported).metadata().at("encoder.grid") == "[2, 3]");
+  CHECK(SafetensorsReader(project / "run/encoder.safetensors").types().at("pos_embed").shape ==
+        Shape{1, 17, 8});
+  succeed({"train", project.manifest(), "--out", project / "again", "--stop-at=0",
+           "--set=encoder.weights=" + exported.string()});
+  CHECK(largest_difference(features_of("again"), features_of("run")) < 1e-4);
 }
 
 TEST_CASE("a tensor that is missing, unused, given twice or not finite is refused by name") {

@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "experiment/data_checks.hpp"
+#include "support/errors.hpp"
 #include "support/tiny_project.hpp"
 
 namespace sidelight::testing {
@@ -23,6 +24,19 @@ TEST_CASE("the default batch follows the size of the main set") {
     )")));
     CHECK(experiment.train.batch.rows() == rows);
   }
+}
+
+TEST_CASE("MoCo's default queue holds at most half of the main set") {
+  const TinyProject project;
+  const auto manifest_with = [&](const std::vector<std::string>& overrides) {
+    const fs::path file = project.write(
+        "moco.toml", "data.main.path = 'main'\nencoder.plugin = 'resnet'\nmethod.plugin = 'moco'");
+    return format_manifest(Experiment(load_manifest(file, overrides)).settings().resolved());
+  };
+  CHECK_THAT(manifest_with({}), says("queue = 12\n"));
+  CHECK_THAT(manifest_with({"data.main.subsample=3"}), says("queue = 1\n"));
+  CHECK_THAT(manifest_with({"data.main.path=absent", "train.batch_size=4"}), says("queue = 32\n"));
+  CHECK_THAT(manifest_with({"method.queue=100"}), says("queue = 100\n"));
 }
 
 TEST_CASE("a rate for SGD or LARS does not reach the default optimiser without a word") {

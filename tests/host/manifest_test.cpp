@@ -173,7 +173,7 @@ TEST_CASE("a wrong type or an impossible value is refused with its file, line an
       {"data.path = 'main'", "such as [data.NAME]"},
       {"views.crop_scale = [0.9, 0.5]", "views.crop_scale must be [low, high]"},
       {"views.first.flip = 2", "views.first.flip must be at least 0 and at most 1"},
-      {"optimiser.momentum = 0.5", "optimiser.momentum is not a known key"},
+      {"optimiser.momentum = 0.5", "optimiser.momentum has no effect on adamw"},
       {"regularizer.side_information.gamma = -1", "gamma must be at least 0"},
       {"eval.shade.fit = 'side'", "data.side, which has no labels"},
       {"train.epochs = ", "not valid TOML"},

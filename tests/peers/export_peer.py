@@ -1,16 +1,18 @@
 """Exports trained encoders, and compares their features in other tools with those of `embed`: PROGRAM."""
 
+import functools
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import safetensors
 import timm
 import torch
 import torchvision
 from PIL import Image
 from program import embed, read_table, sidelight, train, write_noise
-from safetensors import safe_open
 from safetensors.torch import load_file
 from torchvision.transforms.functional import normalize
 
@@ -43,11 +45,23 @@ def run_onnx(batch):
     return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
 
 
+def vit_of_the_manual():
+    """Runs the manual's own lines."""
+    manual = (Path(__file__).parents[2] / "docs/export.md").read_text()
+    lines = re.search(r"```python\n(with safetensors.*?)```", manual, re.S)[1]
+    names = {module.__name__: module for module in (functools, json, safetensors, timm, torch)}
+    exec(lines.replace("encoder.safetensors", "model.safetensors"), names)
+    return names["network"]
+
+
 def run_torch(network, batch):
+    network = network or vit_of_the_manual()
     network.load_state_dict(load_file("model.safetensors"), strict=True)
-    with safe_open("model.safetensors", "pt") as file:
-        mean, std = (json.loads(file.metadata()[key]) for key in ("mean", "std"))
-    return network.eval()(normalize(torch.from_numpy(batch), mean, std)).numpy()
+    with safetensors.safe_open("model.safetensors", "pt") as file:
+        about = {key: json.loads(text) for key, text in file.metadata().items() if key != "format"}
+    if "low" in about:
+        batch = batch.clip(*(np.float32(about[key])[:, None, None] for key in ("low", "high")))
+    return network.eval()(normalize(torch.from_numpy(batch), about["mean"], about["std"])).numpy()
 
 
 def check(run, folder, encoder, networks, more=""):
@@ -113,7 +127,9 @@ convnext = timm.create_model("convnext_tiny", num_classes=0, depths=[1, 1, 1, 1]
 stages = 'plugin = "convnext", stages = [1, 1, 1, 1], widths = [8, 16, 24, 32], layer_scale = 0.5'
 check("convnext", "pictures", stages, {"timm": convnext})
 small_vit = 'plugin = "vit", width = 16, depth = 1, heads = 2, patch = 8, grid = [3, 5], registers = 2'
-check("vit-on-another-grid", "bands", small_vit, {}, 'data.main.normalise = "percentile"')
+check("vit-on-another-grid", "bands", small_vit, {"timm": None}, 'data.main.normalise = "percentile"')
+like_dinov2 = small_vit + ", leading_positions = 1, layer_scale = 0.5, epsilon = 1e-3"
+check("vit-with-registers-without-positions", "pictures", like_dinov2, {"timm": None})
 pooled = timm.create_model(
     "vit_tiny_patch16_224",
     img_size=SIDE,

@@ -80,14 +80,14 @@ TEST_CASE("audit puts planted main images first, and its lines exclude them") {
 
 TEST_CASE("with SGD too, gamma = auto gives the loss and gradient of the gamma that it logs") {
   const TinyProject project;
-  const auto last_step = [&](const std::string& run, const std::string& gamma) {
+  const auto last_step = [&](const std::string& run, const std::string& weight) {
     succeed(train_words(project, run,
                         {"--set=optimiser={name='sgd', learning_rate=0}", "--set=train.epochs=1",
-                         "--set=regularizer.side_information={hold=0, balance=10, gamma=" + gamma + "}"}));
+                         "--set=regularizer.side_information={hold=0, " + weight + "}"}));
     return read_json_lines(project / run / "metrics.jsonl").back();
   };
-  const nlohmann::json automatic = last_step("auto", "'auto'");
-  const nlohmann::json fixed = last_step("fixed", automatic["gamma"].dump());
+  const nlohmann::json automatic = last_step("auto", "balance=10");
+  const nlohmann::json fixed = last_step("fixed", "gamma=" + automatic["gamma"].dump());
   // At a rate of 0 both runs end on the same weights, batch and gamma.
   CHECK(std::abs(automatic["loss"].get<double>() / fixed["loss"].get<double>() - 1) < 1e-5);
   CHECK(std::abs(fixed["gradient_norm"].get<double>() / automatic["gradient_norm"].get<double>() - 1) < 1e-4);

@@ -110,6 +110,15 @@ class EncoderCall {
   /// The optional output `levels`, which the lens reads: patches at three depths, the deepest last. They are
   /// all maps, on any grids, or all tokens. What no plan reads costs nothing.
   void output_levels(const Tensors& levels) const { frame_.put("levels", levels); }
+  /// What `export` writes in place of a state, so that other libraries compute the same on images of this
+  /// size. It must not depend on their pixels.
+  void export_state(const std::string& name, const Tensor& value) const {
+    output(("exported_state." + name).c_str(), value);
+  }
+  /// The value that an option of integers has for those states. A single integer has no axes.
+  void export_option(const std::string& name, const Tensor& value) const {
+    output(("exported_option." + name).c_str(), value);
+  }
 
   // An encoder that calls Setup::set_patch_size passes its [batch, patches, width] tokens through these two,
   // which apply the caller's TokenMask: `replace` before it adds positions, and `keep` after.

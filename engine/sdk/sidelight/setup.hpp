@@ -87,6 +87,17 @@ class Setup {
     detail::check(scope_.table->refuse(scope_, option, reason.c_str()));
   }
 
+  /// Says that the value of the option `cause`, or of none if that is empty, leaves `option` without effect.
+  /// The host refuses a user who typed it. The reason continues "KEY has no effect", as in "with one view".
+  void mark_idle(const std::string& option, const std::string& cause, const std::string& reason) const {
+    const Value why = Texts({cause, reason});
+    detail::check(scope_.table->set_fact(scope_, ("idle." + option).c_str(), detail::to_c(why)));
+  }
+  /// Whether the manifest gives the option, so that its default need not be worked out.
+  bool is_given(const std::string& option) const {
+    return detail::fact(scope_, ("given." + option).c_str()).as<bool>();
+  }
+
   Parameter parameter(const std::string& name, const Shape& shape, Attributes start) const {
     start.emplace("trained", true);
     return Parameter(state(name, shape, std::move(start)));
@@ -132,6 +143,9 @@ class Setup {
   int64_t channels() const { return detail::fact(scope_, "channels").as<int64_t>(); }
   /// The height and width of the main set's images. Views may have other sizes.
   Integers image_size() const { return detail::fact(scope_, "image_size").as<Integers>(); }
+  /// How many images the main set has; 0 if it is absent. That lists the set, and a finished run opens
+  /// without it, so ask only for the default of an option that is not given.
+  int64_t main_images() const { return detail::fact(scope_, "main_images").as<int64_t>(); }
   /// The rows of each training batch: all, the main ones, and the side ones.
   int64_t rows() const { return main_rows() + side_rows(); }
   int64_t main_rows() const { return detail::fact(scope_, "main_rows").as<int64_t>(); }

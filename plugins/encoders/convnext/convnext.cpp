@@ -82,8 +82,8 @@ struct Options {
     patch = setup.option("patch", 4, "The stem's kernel and stride", sl::between(1, 1024));
     layer_scale = setup.option("layer_scale", 1e-6, "The start of a trained factor on each block; 0 for none",
                                sl::at_least(0));
-    if (weights_have_layer_scale && layer_scale == 0) {
-      setup.refuse("layer_scale", "is 0, but the weights have layer scales; remove it");
+    if (weights_have_layer_scale) {
+      encoders::need_layer_scale(setup, layer_scale);
     }
     drop_path = setup.option("drop_path", 0.0, "The share of images that skip the last block",
                              {{"min", 0.0}, {"below", 1.0}});

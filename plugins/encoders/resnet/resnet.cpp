@@ -91,6 +91,9 @@ struct Options {
     }
     zero_last_norm =
         setup.option("zero_last_norm", false, "Starts the weight of each block's last batch norm at 0");
+    if (zero_last_norm && !sl::Weights(setup).shape("conv1.weight").empty()) {
+      setup.mark_idle("zero_last_norm", "weights", "on an encoder that starts from weights");
+    }
   }
 };
 

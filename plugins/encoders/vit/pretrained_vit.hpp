@@ -22,8 +22,9 @@ inline const std::map<std::string, VitSize>& vit_sizes() {
 /// What the weights say about options whose values they do not fix.
 struct VitHints {
   bool has_layer_scale = false;
-  /// False if the heads can be told neither from a config nor from the width.
-  bool knows_heads = true;
+  /// The default of the heads: 0 if the weights leave them open, and nothing without weights.
+  std::optional<int64_t> heads;
+  bool pools_mean = false;
 };
 
 inline void rename_transformers_vit(const sl::Weights& weights) {
@@ -103,21 +104,37 @@ inline void imply_positions(const sl::Weights& weights, int64_t patch, int64_t r
   }
 }
 
-/// Returns whether the number of heads is known.
-inline bool imply_width_and_heads(const sl::Weights& weights, int64_t width) {
+/// The heads of the size that a timm config's architecture is named after; 0 if there is none.
+inline int64_t heads_of_architecture(const sl::Weights& weights, int64_t width) {
+  const std::optional<sl::Value> architecture = weights.setting("architecture");
+  for (const auto& [name, size] : vit_sizes()) {
+    if (architecture && architecture->kind() == SL_TEXT &&
+        architecture->as<std::string>().find("_" + name + "_") != std::string::npos &&
+        (size.width == width || weights.setting("model_args.embed_dim"))) {
+      return size.heads;
+    }
+  }
+  return 0;
+}
+
+/// Returns the default of the heads, or 0 if they cannot be told. No tensor's shape depends on them.
+inline int64_t imply_width_and_heads(const sl::Weights& weights, int64_t width, double mlp_ratio) {
   weights.imply("width", width);
-  const std::optional<sl::Value> heads =
-      first_setting(weights, {"encoder.heads", "num_attention_heads", "model_args.num_heads"});
-  if (heads) {
+  if (const std::optional<sl::Value> heads =
+          first_setting(weights, {"encoder.heads", "num_attention_heads", "model_args.num_heads"})) {
     weights.imply("heads", *heads);
   }
+  int64_t heads = heads_of_architecture(weights, width);
   for (const auto& [name, size] : vit_sizes()) {
     if (size.width == width) {
       weights.imply("size", name);
-      return true;
+      // The two narrow sizes are published with other heads too: MoCo v3's small one has 12, and DINO's 6.
+      if (heads == 0 && width >= vit_sizes().at("base").width && mlp_ratio == 4) {
+        heads = size.heads;
+      }
     }
   }
-  return heads.has_value();
+  return heads;
 }
 
 inline VitHints read_pretrained_vit(const sl::Setup& setup) {
@@ -154,7 +171,8 @@ inline VitHints read_pretrained_vit(const sl::Setup& setup) {
   if (!has_layer_scale) {
     weights.imply("layer_scale", 0.0);
   }
-  return {has_layer_scale, imply_width_and_heads(weights, stem[0])};
+  return {has_layer_scale, imply_width_and_heads(weights, stem[0], ratio),
+          weights.setting("encoder.pool") == sl::Value("mean")};
 }
 
 }  // namespace encoders

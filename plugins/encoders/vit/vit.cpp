@@ -28,8 +28,9 @@ struct Options {
   bool pools_mean = false;
 
   explicit Options(const sl::Setup& setup) {
-    read_blocks(setup, encoders::read_pretrained_vit(setup));
-    read_tokens(setup);
+    const encoders::VitHints weights = encoders::read_pretrained_vit(setup);
+    read_blocks(setup, weights);
+    read_tokens(setup, weights);
   }
 
  private:
@@ -40,9 +41,11 @@ struct Options {
     block.width = setup.option("width", size.width, "Channels of a token", sl::between(1, 16384));
     depth = setup.option("depth", size.depth, "Blocks", sl::between(1, 200));
     block.heads =
-        setup.option("heads", weights.knows_heads ? size.heads : 0, "Attention heads", sl::at_least(1));
+        setup.option("heads", weights.heads.value_or(size.heads), "Attention heads", sl::at_least(1));
     if (block.heads == 0) {
-      setup.refuse("heads", "must be given: the weights do not say how many they were trained with");
+      setup.refuse("heads",
+                   "must be given: the weights do not say how many they were trained with, and their width "
+                   "does not settle it");
     }
     if (block.width % block.heads != 0) {
       setup.refuse("heads", "is " + std::to_string(block.heads) + ", but must divide the width, " +
@@ -55,15 +58,15 @@ struct Options {
     block.layer_scale =
         setup.option("layer_scale", weights.has_layer_scale ? 1.0 : 0.0,
                      "The start of a trained factor on each residual branch; 0 for none", sl::at_least(0));
-    if (weights.has_layer_scale && block.layer_scale == 0) {
-      setup.refuse("layer_scale", "is 0, but the weights have layer scales; remove it");
+    if (weights.has_layer_scale) {
+      encoders::need_layer_scale(setup, block.layer_scale);
     }
     block.drop_path =
         setup.option("drop_path", 0.0, "The share of images that skip a branch of the last block",
                      {{"min", 0.0}, {"below", 1.0}});
   }
 
-  void read_tokens(const sl::Setup& setup) {
+  void read_tokens(const sl::Setup& setup, const encoders::VitHints& weights) {
     const sl::Integers image = setup.image_size();
     patch = setup.option("patch", usual_patch(image), "The side of a token's patch", sl::between(1, 1024));
     const sl::Integers fitting{std::max<int64_t>(image[0] / patch, 1),
@@ -74,9 +77,9 @@ struct Options {
     leading_positions = setup.option("leading_positions", 1 + registers,
                                      "How many of the class token and the registers have a position",
                                      sl::between(0, static_cast<double>(1 + registers)));
-    pools_mean =
-        setup.option("pool", "token", "The features: the class token, or the mean of the patches' tokens",
-                     sl::one_of({"token", "mean"})) == "mean";
+    pools_mean = setup.option("pool", weights.pools_mean ? "mean" : "token",
+                              "The features: the class token, or the mean of the patches' tokens",
+                              sl::one_of({"token", "mean"})) == "mean";
   }
 };
 
@@ -128,6 +131,7 @@ class VisionTransformer : public sl::EncoderPlugin {
     call.output("features",
                 options_.pools_mean ? mean(of_patches, 1) : reshape(slice(x, 1, 0, 1), {batch, width}));
     call.output("tokens", of_patches);
+    export_positions(call, positions, grid_of(images));
   }
 
  private:
@@ -164,6 +168,27 @@ class VisionTransformer : public sl::EncoderPlugin {
     const sl::Tensor first = slice(leading, 1, 0, placed) + sl::slice(positions_, 1, 0, placed);
     return placed == leading.size(1) ? first
                                      : sl::concat({first, slice(leading, 1, placed, leading.size(1))}, 1);
+  }
+
+  /// timm would resize the grid in another way, and gives positions to all of the leading tokens or to none.
+  void export_positions(const sl::EncoderCall& call, const sl::Tensor& of_patches,
+                        const sl::Integers& grid) const {
+    const auto numbers = [&](const sl::Shape& shape, const sl::Integers& values) {
+      return constant(of_patches, shape, sl::Numbers(values.begin(), values.end()));
+    };
+    call.export_option("grid", numbers({2}, grid));
+    const int64_t placed = options_.leading_positions;
+    if (placed == 1 + options_.registers) {
+      call.export_state("pos_embed", sl::concat({sl::slice(positions_, 1, 0, placed), of_patches}, 1));
+      return;
+    }
+    const sl::Tensor leading = leading_tokens();
+    call.export_option("leading_positions", numbers({}, {0}));
+    call.export_state("pos_embed", of_patches);
+    call.export_state("cls_token", slice(leading, 1, 0, 1));
+    if (registers_) {
+      call.export_state("reg_token", slice(leading, 1, 1, leading.size(1)));
+    }
   }
 
   sl::Setup setup_;

@@ -9,6 +9,19 @@ sl::Schedule declare_momentum(const sl::Setup& setup) {
   return setup.schedule("momentum", [=](const sl::Progress&) { return momentum; });
 }
 
+/// An earlier key of a query's own image is a false negative. With half of a shuffled set in the queue, one
+/// query in eight meets one.
+int64_t read_queue_length(const sl::Setup& setup) {
+  int64_t usual = std::min<int64_t>(8 * setup.rows(), 4096);
+  if (const int64_t images = setup.is_given("queue") ? 0 : setup.main_images(); images > 0) {
+    usual = std::clamp<int64_t>(images / 2, 1, usual);
+  }
+  return setup.option(
+      "queue", usual,
+      "Earlier keys kept as negatives; by default 8 batches, or half the main set if that is less",
+      sl::between(1, 1 << 20));
+}
+
 /// "Improved Baselines with Momentum Contrastive Learning": tell a slowly moving network's key for an image's
 /// other view apart from a queue of earlier keys.
 struct Moco : sl::Method {
@@ -28,9 +41,7 @@ struct Moco : sl::Method {
                             "Layer widths; by default they follow the batch", sl::between(1, 65536))),
         projector(setup.child("projector"), encoder.width(), widths, sl::MlpStyle().without_norm()),
         teacher(setup.teacher("teacher", declare_momentum(setup), encoder, projector)),
-        queue_length(setup.option("queue", std::min<int64_t>(8 * setup.rows(), 4096),
-                                  "Earlier keys kept as negatives; by default 8 batches",
-                                  sl::between(1, 1 << 20))),
+        queue_length(read_queue_length(setup)),
         queue(setup.state("queue", {queue_length, widths.back()}, sl::init::normal(1))),
         temperature(setup.option("temperature", 0.2, "Divides the similarities", sl::at_least(1e-3))),
         key_groups(setup.option("key_groups", 4, "Random parts of the batch that keys are made in",

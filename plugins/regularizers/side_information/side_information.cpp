@@ -53,6 +53,9 @@ struct Divergence {
 sl::Schedule declare_ramp(const sl::Setup& setup, const char* name, double last) {
   const double hold =
       setup.option("hold", 0.1, "Share of the run before gamma starts to rise", sl::between(0, 0.99));
+  if (last == 0) {
+    setup.mark_idle("hold", "gamma", "on a gamma of 0");
+  }
   if (last > 0 && setup.side_rows() == 0) {
     setup.refuse("gamma", "is not 0, but batches have no side rows; add [data.side] with a ratio above 0");
   }
@@ -101,11 +104,13 @@ class Balance {
   sl::State divergence_norm_;
 };
 
-/// The key is known beside a fixed gamma too, so that one manifest can be swept over both kinds.
 std::optional<Balance> declare_balance(const sl::Setup& setup, bool is_automatic) {
   const double balance = setup.option(
       "balance", 100.0, "With \"auto\": the divergence's gradient at the last step, in units of the method's",
       sl::above(0));
+  if (!is_automatic) {
+    setup.mark_idle("balance", "gamma", "beside a fixed gamma");
+  }
   return is_automatic ? std::optional(Balance(setup, balance)) : std::nullopt;
 }
 
@@ -131,7 +136,11 @@ struct SideInformation : sl::Regularizer {
         softmax_input(setup.option("softmax_input", halves_side_anchors ? "auto" : "standardised",
                                    "What the softmax is applied to. \"auto\" takes the method's own "
                                    "probabilities, or else is \"raw\"",
-                                   sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))) {}
+                                   sl::one_of({"auto", "raw", "l2", "standardised", "backbone"}))) {
+    if (halves_side_anchors && softmax_input != "auto") {
+      setup.mark_idle("side_anchor_weight", "softmax_input", "without the cross terms of \"auto\"");
+    }
+  }
 
   const char* embedding_name() const { return softmax_input == "backbone" ? "features" : "embedding"; }
 
