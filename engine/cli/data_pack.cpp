@@ -6,6 +6,8 @@
 #include "cli/commands.hpp"
 #include "cli/paths.hpp"
 #include "data/pack.hpp"
+#include "experiment/pack_origin.hpp"
+#include "train/run_lock.hpp"
 
 namespace sidelight {
 namespace {
@@ -22,12 +24,14 @@ ChannelNames packed_names(const DataSets& data) {
   return indices.empty() ? data.channel_names() : names_for_indices(indices);
 }
 
-void pack_set(const DataSets& data, const std::string& name, const fs::path& file, int threads) {
+void pack_set(const Settings& settings, const DataSets& data, const std::string& name, const fs::path& file,
+              int threads) {
   const DataSource& source = data.source(name);
   UnreadableImages& images = data.unreadable(name);
   remark("Packing {} images at {} ({})", images.set().size(), describe_shape(data.shape()),
          format_bytes(images.set().size() * data.shape().bytes()));
-  const int64_t count = write_pack(file, images, packed_names(data), source.rows()->table, threads);
+  const int64_t count = write_pack(file, images, packed_names(data), source.rows()->table, threads,
+                                   describe_origin(settings, data, name));
   for (const auto& [index, reason] : images.reasons()) {
     remark("warning: left out: {}", reason);
   }
@@ -38,22 +42,26 @@ void pack_set(const DataSets& data, const std::string& name, const fs::path& fil
 /// through.
 KeyValues keys_on_packs(const Experiment& experiment, const std::set<std::string>& packed) {
   const std::set<std::string> kept{"size", "samples", "ratio", "normalise", "mean", "std", "percentiles"};
+  const Settings& settings = experiment.settings();
   const DataSets& data = experiment.data;
   KeyValues values;
   for (const std::string& name : packed) {
     values.emplace_back("data." + name + ".path", name + ".pack");
   }
-  for (const auto& [key, value] : experiment.settings().resolved()) {
+  for (const auto& [key, value] : settings.resolved()) {
     const bool is_packed = std::ranges::any_of(
         packed, [&](const std::string& name) { return key.starts_with("data." + name + "."); });
-    const bool is_given = experiment.settings().find(key) != nullptr || name_of(key).empty();
+    const bool is_shared =
+        key.starts_with("views.") && settings.find(key_in("views", name_of(key))) != nullptr;
+    // An inherited key would be a typed one here, and so refused if it is idle.
+    const bool is_given =
+        (settings.find(key) != nullptr || is_shared || name_of(key).empty()) && !settings.is_idle(key);
     // A table that the user wrote stays, even an empty one, and so does the format of all sets.
     const bool is_format = key == "data.main.size" || key == "data.main.samples";
     if (is_format ||
         (is_given && (!is_packed || (kept.contains(name_of(key)) && table_of(table_of(key)) == "data")))) {
       values.emplace_back(key, value);
-    } else if (table_of(table_of(key)) == "components" &&
-               experiment.settings().find(table_of(key)) != nullptr) {
+    } else if (table_of(table_of(key)) == "components" && settings.find(table_of(key)) != nullptr) {
       values.emplace_back(table_of(key) + ".", false);
     }
   }
@@ -74,6 +82,8 @@ void pack_manifest(Manifest manifest, const Destination& out, int threads) {
     experiment.settings().refuse("data",
                                  "has only named sets, which need no decoding; there is nothing to pack");
   }
+  // The packs and their manifest belong together.
+  const RunLock lock(folder);
   const fs::path file = folder / "manifest.toml";
   claim_output({file, out.is_forced}, {"data pack", {}, is_packed_manifest}, experiment);
   for (const std::string& name : packed) {
@@ -82,7 +92,7 @@ void pack_manifest(Manifest manifest, const Destination& out, int threads) {
     print_warnings(experiment.data.check(name));
   }
   for (const std::string& name : packed) {
-    pack_set(experiment.data, name, folder / (name + ".pack"), threads);
+    pack_set(experiment.settings(), experiment.data, name, folder / (name + ".pack"), threads);
   }
   write_file_atomically(
       file, std::string(packed_manifest_start) + format_manifest(keys_on_packs(experiment, packed)));
@@ -95,7 +105,7 @@ void pack_path(Manifest manifest, const Destination& out, int threads) {
   settings.refuse_unknown_keys();
   claim_output(out, {"data pack", {}, is_pack}, settings, data);
   print_warnings(data.check("main"));
-  pack_set(data, "main", out.path, threads);
+  pack_set(settings, data, "main", out.path, threads);
 }
 
 }  // namespace

@@ -1,9 +1,13 @@
 #include "data/pack.hpp"
 
+#include <fmt/format.h>
 #include <sys/mman.h>
+
+#include <sidelight/value.hpp>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cerrno>
 #include <cstring>
@@ -21,7 +25,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x89SLPACK\n";
-constexpr uint64_t pack_format = 1;
+constexpr uint64_t pack_format = 2;
 /// The magic, the format, and zeros.
 constexpr size_t pixels_start = 4096;
 constexpr std::array sample_types{DType::u8, DType::u16, DType::f32};
@@ -81,7 +85,9 @@ class MappedFile {
 class Pack : public ImageFile {
  public:
   explicit Pack(const fs::path& file) : file_(file), mapped_(file) {
-    read_trailer();
+    if (read_trailer() >= 2) {
+      origin_ = next_text(text_);
+    }
     for (uint64_t channel = 0; channel < trailer_.named_channels; ++channel) {
       channel_names_.emplace_back(next_text(text_));
     }
@@ -100,6 +106,8 @@ class Pack : public ImageFile {
         reinterpret_cast<const uint8_t*>(mapped_.bytes().data()) + pixels_start + query.item * shape_.bytes();
     return {shape_, {start, start + shape_.bytes()}};
   }
+
+  std::string origin() const { return std::string(origin_); }
 
   Table table() const {
     std::string_view text = text_;
@@ -134,7 +142,8 @@ class Pack : public ImageFile {
     return text;
   }
 
-  void read_trailer() {
+  /// Returns the format.
+  uint64_t read_trailer() {
     const std::string_view bytes = mapped_.bytes();
     need(bytes.starts_with(magic) && bytes.size() >= magic.size() + sizeof(uint64_t),
          "it does not start as one");
@@ -164,22 +173,23 @@ class Pack : public ImageFile {
     need(trailer_.count > 0 && pixel_bytes % shape_.bytes() == 0 &&
              pixel_bytes / shape_.bytes() == trailer_.count,
          "its images do not fill it");
+    return format;
   }
 
   fs::path file_;
   MappedFile mapped_;
   Trailer trailer_{};
   ImageShape shape_;
+  std::string_view origin_;
   ChannelNames channel_names_;
   /// The column names, and then the cells row by row.
   std::string_view text_;
 };
 
-/// Gathers the text of a pack.
-class TextWriter {
+/// The cells that a pack keeps of each of a set's rows.
+class PackedColumns {
  public:
-  TextWriter(const ImageSet& set, const ChannelNames& channel_names, const Table& table) : set_(set) {
-    std::vector<std::string> names{column::name, column::source};
+  PackedColumns(const ImageSet& set, const Table& table) : set_(set) {
     copied_.push_back(table.find(table.find(column::source) != nullptr ? column::source : column::path));
     for (const std::string& name : table.names()) {
       if (!is_location(name) && std::ranges::count(names, name) == 0) {
@@ -187,28 +197,73 @@ class TextWriter {
         copied_.push_back(table.find(name));
       }
     }
-    for (const std::vector<std::string>& texts : {channel_names, names}) {
-      std::ranges::for_each(texts, std::bind_front(&TextWriter::add, this));
-    }
-    columns = names.size();
   }
 
-  void add_row(int64_t index) {
-    add(set_.name(index));
-    for (const Table::Column* cells : copied_) {
-      add((*cells)[index]);
+  std::vector<std::string> cells(int64_t index) const {
+    std::vector<std::string> row{set_.name(index)};
+    for (const Table::Column* column : copied_) {
+      row.emplace_back((*column)[index]);
     }
+    for (std::string& cell : row) {
+      cell.resize(std::min(cell.size(), cell.find('\0')));
+    }
+    return row;
   }
 
-  std::string text;
-  uint64_t columns;
+  std::vector<std::string> names{column::name, column::source};
 
  private:
-  void add(std::string_view cell) { text.append(cell.substr(0, cell.find('\0'))).push_back('\0'); }
-
   const ImageSet& set_;
   std::vector<const Table::Column*> copied_;
 };
+
+void append_texts(std::string& text, const std::vector<std::string>& more) {
+  text += sl::Texts(more).joined();
+}
+
+/// False if the image cannot be read.
+bool try_to_read(const ImageSet& set, int64_t index, std::vector<uint8_t>& pixels) {
+  pixels.resize(set.shape().bytes());
+  try {
+    set.read(index, pixels);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// Fills `sources` with the set's index for each of the pack's rows, and returns the first difference.
+std::string compare_rows(const Table& packed, const ImageSet& set, const Table& table, Integers& sources) {
+  const PackedColumns columns(set, table);
+  if (columns.names != packed.names()) {
+    return "it has other labels, groups or splits";
+  }
+  std::vector<uint8_t> pixels;
+  for (int64_t index = 0; index < set.size(); ++index) {
+    const std::vector<std::string> cells = columns.cells(index);
+    const int64_t row = std::ssize(sources);
+    const bool is_next = row < packed.rows() && packed.column(0)[row] == cells[0];
+    size_t same = 0;
+    while (is_next && same < cells.size() && packed.column(same)[row] == cells[same]) {
+      ++same;
+    }
+    if (same == cells.size()) {
+      sources.push_back(index);
+    } else if (try_to_read(set, index, pixels)) {
+      // One that cannot be read was left out.
+      if (is_next) {
+        return fmt::format("the {} of {} was '{}' and is '{}'", columns.names[same].substr(1), cells[0],
+                           packed.column(same)[row], cells[same]);
+      }
+      return row < packed.rows()
+                 ? fmt::format("it has {} where the pack has {}", cells[0], packed.column(0)[row])
+                 : fmt::format("{} is new", cells[0]);
+    }
+  }
+  return std::ssize(sources) < packed.rows()
+             ? fmt::format("{} is gone", packed.column(0)[std::ssize(sources)])
+             : "";
+}
 
 }  // namespace
 
@@ -238,14 +293,40 @@ Rows list_pack(const fs::path& file) {
   return rows;
 }
 
+std::string pack_origin(const fs::path& file) {
+  return Pack(file).origin();
+}
+
+std::string compare_pack(const fs::path& file, const ImageSet& set, const Table& table, bool compares_pixels,
+                         int threads) {
+  const Pack pack(file);
+  Integers sources;
+  if (std::string change = compare_rows(pack.table(), set, table, sources);
+      !change.empty() || !compares_pixels) {
+    return change;
+  }
+  std::atomic<int64_t> changed = -1;
+  for_each_index(std::ssize(sources), threads, [&](int64_t row) {
+    std::vector<uint8_t> pixels;
+    if (changed < 0 && try_to_read(set, sources[row], pixels) && pixels != pack.read({.item = row}).pixels) {
+      changed = sources[row];
+    }
+  });
+  return changed < 0 ? "" : fmt::format("{} has other pixels", set.name(changed));
+}
+
 int64_t write_pack(const fs::path& file, UnreadableImages& images, const ChannelNames& channel_names,
-                   const Table& table, int threads) {
+                   const Table& table, int threads, const std::string& origin) {
   const ImageSet& set = images.set();
   const ImageShape shape = set.shape();
-  TextWriter writer(set, channel_names, table);
-  if (writer.columns > most_columns) {
-    throw InputError("{} cannot hold a table of {} columns; keep at most {}", file.string(), writer.columns,
-                     most_columns);
+  const PackedColumns columns(set, table);
+  std::string text;
+  for (const std::vector<std::string>& texts : {{origin}, channel_names, columns.names}) {
+    append_texts(text, texts);
+  }
+  if (columns.names.size() > most_columns) {
+    throw InputError("{} cannot hold a table of {} columns; keep at most {}", file.string(),
+                     columns.names.size(), most_columns);
   }
   AtomicFile output(file);
   std::string header = std::string(magic).append(bytes_of(pack_format));
@@ -268,7 +349,7 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
     for (int64_t row = 0; row < rows; ++row) {
       if (is_read[row] != 0) {
         output.write({reinterpret_cast<const char*>(image(row).data()), shape.bytes()});
-        writer.add_row(first + row);
+        append_texts(text, columns.cells(first + row));
         ++count;
       }
     }
@@ -281,10 +362,10 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
                   .sample_type = static_cast<uint64_t>(std::ranges::find(sample_types, shape.samples) -
                                                        sample_types.begin()),
                   .named_channels = channel_names.size(),
-                  .columns = writer.columns,
-                  .text_bytes = writer.text.size()};
-  trailer.checksum = checksum_of(writer.text, trailer);
-  output.write(writer.text);
+                  .columns = columns.names.size(),
+                  .text_bytes = text.size()};
+  trailer.checksum = checksum_of(text, trailer);
+  output.write(text);
   output.write(bytes_of(trailer));
   output.commit();
   return static_cast<int64_t>(count);

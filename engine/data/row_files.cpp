@@ -44,6 +44,15 @@ fs::path RowFiles::path(int64_t row) const {
   return rows_->root / cell(column::path, row);
 }
 
+std::string RowFiles::part(int64_t row) const {
+  std::string text;
+  for (const char* name :
+       {column::array, column::item, column::top, column::left, column::height, column::width}) {
+    text.append("|").append(cell(name, row));
+  }
+  return text;
+}
+
 ImageQuery RowFiles::query(int64_t row) const {
   ImageQuery query{.item = integer(column::item, row)};
   if (!cell(column::height, row).empty()) {

@@ -20,6 +20,8 @@ class RowFiles {
   std::string_view cell(const char* column, int64_t row) const;
 
   fs::path path(int64_t row) const;
+  /// A text that differs between rows of one file.
+  std::string part(int64_t row) const;
   /// The row's item and region.
   ImageQuery query(int64_t row) const;
   /// A file that several rows share, such as a slide, stays open for the next of them.

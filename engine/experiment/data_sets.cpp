@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "data/named_sets.hpp"
 #include "data/pack.hpp"
+#include "experiment/pack_origin.hpp"
 #include "experiment/source_settings.hpp"
 
 namespace sidelight {
@@ -52,6 +53,7 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
     const std::string table = key_in("data", name);
     sources_[name] = read_source(settings, table);
     read_channel_names(settings, table, sources_[name]);
+    read_checks_source(settings, table, sources_[name].path);
     unreadable_shares_[name] =
         settings.get(table + ".unreadable", usual_unreadable_share, {{"min", 0}, {"below", 1}});
   }
@@ -138,6 +140,9 @@ std::vector<std::string> DataSets::check(const std::string& name) const {
         fmt::format("must name each of the files' {} channels, in their order", files->file_channels));
   }
   const bool is_packed = is_pack(source.path);
+  if (const auto doubt = is_packed ? check_pack_origin(settings_, table, source.path) : std::nullopt) {
+    warnings.push_back(*doubt);
+  }
   if (source.channels.trusts_order && !source.channels.indices.empty() && !is_packed) {
     if (const auto main = look_at_files("main"); main && main->file_channels != files->file_channels) {
       settings_.refuse(

@@ -25,6 +25,7 @@ constexpr KeyHelp all_help[] = {
     {"data.NAME.subsample_per_class", "Keeps this many of each class, at random", "all"},
     {"data.NAME.seed", "Decides `fraction` and the subsamples"},
     {"data.NAME.unreadable", "The share of the images that may be skipped because they cannot be read"},
+    {"data.NAME.check_source", "Whether a pack is refused if its source is on this machine and has changed"},
     {"data.NAME.size", "What images are resized to. Every set follows the main set",
      "the files' own, or a square of up to 224"},
     {"data.NAME.channels", "1 or 3 for pictures; or the channels to read, by index or by name",

@@ -25,12 +25,8 @@ uint64_t hash_files(const DataSource& source, int threads) {
     // A pack or a slide has millions of rows, and is asked for its size once.
     const bool is_next_file = row == 0 || files.cell(column::path, row) != files.cell(column::path, row - 1);
     std::error_code missing;
-    std::string text = is_next_file ? std::to_string(fs::file_size(files.path(row), missing)) : "";
-    for (const char* part :
-         {column::array, column::item, column::top, column::left, column::height, column::width}) {
-      text.append("|").append(files.cell(part, row));
-    }
-    hashes[row] = stable_hash(text);
+    const std::string size = is_next_file ? std::to_string(fs::file_size(files.path(row), missing)) : "";
+    hashes[row] = stable_hash(size + files.part(row));
   });
   return hash_of(hashes);
 }

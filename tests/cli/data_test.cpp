@@ -235,7 +235,7 @@ TEST_CASE("data preview draws main images above side images, each beside its vie
 
 TEST_CASE("a run on packs has the same bits as one on the files, which it no longer needs") {
   const TinyProject project;
-  const Words settings{"--set=data.main.size=6", "--set=data.main.limit=20",
+  const Words settings{"--set=data.main.size=6", "--set=data.main.limit=20", "--set=views.flip=0",
                        "--set=regularizer.side_information={}"};
   Words train{"train", project.manifest(), "--out", project / "files"};
   Words pack{"data", "pack", project.manifest(), "--out", project / "packs"};

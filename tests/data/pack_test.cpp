@@ -69,7 +69,7 @@ TEST_CASE("a pack that is cut short, changed or of a newer format is refused by 
   }
   CHECK_THAT(refusal(std::string(pack).replace(pack.find("b/3.png"), 1, "a")), says("its table has changed"));
   CHECK_THAT(refusal(std::string(pack).erase(pixels_start, 1)), says("do not fill it"));
-  CHECK_THAT(refusal(std::string(pack).replace(8, 1, "\x02")), says("a pack of format 2"));
+  CHECK_THAT(refusal(std::string(pack).replace(8, 1, "\x03")), says("a pack of format 3"));
 
   std::string absurd = pack;
   absurd[pack.size() - trailer_bytes + sizeof(uint64_t) + 5] = 1;
