@@ -170,13 +170,13 @@ PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion&
   if (const auto companion = has_statistics ? std::nullopt : find_companion("preprocessor_config.json")) {
     preprocessor = {*companion, read_model_config(*companion)};
   }
-  PretrainedModel model{
-      .weights = {.file = file.string(),
-                  .settings = description.values,
-                  .read = [reader](const std::string& name) { return read_weight(*reader, name); }},
-      .normalisation = find_normalisation(description, preprocessor),
-      .is_for_measurements = reader->metadata().contains("measurements"),
-      .input_size = find_input_size(description, preprocessor)};
+  PretrainedModel model;
+  model.weights.file = file.string();
+  model.weights.settings = description.values;
+  model.weights.read = [reader](const std::string& name) { return read_weight(*reader, name); };
+  model.normalisation = find_normalisation(description, preprocessor);
+  model.is_for_measurements = reader->metadata().contains("measurements");
+  model.input_size = find_input_size(description, preprocessor);
   if (is_own) {
     add_channels(description, model);
   }

@@ -48,7 +48,7 @@ TEST_CASE("a typed key is refused where it has no effect, and accepted where it 
       {"data.main.percentiles", "[1, 99]", "", "data.main.normalise = 'percentile'"},
       {side + "balance", "5", side + "gamma = 1", ""},
       {side + "hold", "0.5", side + "gamma = 0", side + "gamma = 1"},
-      {side + "side_anchor_weight", "'half'", side + "softmax_input = 'l2'", ""},
+      {side + "side_anchor_weight", "'half'", side + "softmax_input = 'l2'", side + "softmax_input = 'auto'"},
   };
   for (const auto& [key, value, idle, active] : cases) {
     const std::string line = fmt::format("{} = {}\n", key, value);
