@@ -191,6 +191,18 @@ TEST_CASE("a ViT's heads come from its config, and are not guessed from a width 
              says("heads = 6\n"));
 }
 
+TEST_CASE("a run of the first release resumes with the heads that it guessed, and with its idle keys") {
+  const Pretrained project("encoder={plugin='vit', size='tiny', depth=1}");
+  project.write("model/config.json", "{}");
+  succeed(project.train(project.file(), {"--stop-at=0", "--set=encoder.heads=3"}));
+  std::string stored = read_file(project / "run/manifest.toml");
+  const std::string version = SIDELIGHT_VERSION;
+  project.write("run/manifest.toml",
+                stored.replace(stored.find(format_value(version)) + 1, version.size(), "1.0.0"));
+  succeed(project.train(project.file(), {"--stop-at=1", "--set=views.blur_sigma=[0.1, 2]"}));
+  CHECK_THAT(read_file(project / "run/manifest.toml"), says("heads = 3\n"));
+}
+
 TEST_CASE("an export has its positions at the run's size, and as weights gives the run's features") {
   const Pretrained project(
       "encoder={plugin='vit', width=8, heads=2, depth=1, patch=2, registers=2, leading_positions=1}");

@@ -131,8 +131,8 @@ TEST_CASE("a newer run, checkpoint or pack is refused by name, and left as it is
     check_refused("checkpoint.safetensors has format 2");
   }
   SECTION("a pack") {
-    fixture.replace("main.pack", "SLPACK\n\x01", "SLPACK\n\x02");
-    CHECK_THAT(refuse(fixture.embed("main.pack")), says("main.pack is a pack of format 2"));
+    fixture.replace("main.pack", "SLPACK\n\x01", "SLPACK\n\x03");
+    CHECK_THAT(refuse(fixture.embed("main.pack")), says("main.pack is a pack of format 3"));
   }
 }
 

@@ -82,8 +82,10 @@ std::function<double(const sl::Progress&)> schedule_of(const GoldenCase& golden)
     const double peak = golden.number("peak");
     overrides = {fmt::format("optimiser.learning_rate={}", peak),
                  fmt::format("optimiser.warmup={}", golden.number("warmup") / total),
-                 fmt::format("optimiser.start_factor={}", golden.number("start") / peak),
                  fmt::format("optimiser.end_factor={}", golden.number("end") / peak)};
+    if (golden.number("warmup") > 0) {
+      overrides.push_back(fmt::format("optimiser.start_factor={}", golden.number("start") / peak));
+    }
   }
   return [is_gamma,
           experiment = std::make_shared<Experiment>(golden_manifest(overrides))](const sl::Progress& now) {
