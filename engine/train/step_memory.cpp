@@ -12,6 +12,10 @@
 namespace sidelight {
 namespace {
 
+constexpr const char* no_batch_fits = "no batch fits, so make the images or the networks smaller";
+/// A step that needs this many times the limit is refused without a search.
+constexpr size_t far_too_large = 16;
+
 /// Throws InputError if the manifest does not allow that batch.
 bool fits(const Experiment& experiment, const Compute& compute, int64_t rows) {
   const Experiment changed(parse_manifest(format_manifest(experiment.settings().resolved()), "the manifest",
@@ -67,13 +71,44 @@ const char* limit_in_words(const Experiment& experiment, const Compute& compute)
   return compute.backend.is_gpu() ? "the GPU has" : "this machine can spare";
 }
 
-}  // namespace
-
-void need_room_for_weights(const Experiment& experiment, const Compute& compute) {
+size_t weight_bytes(const Experiment& experiment, const Compute& compute) {
   size_t bytes = 0;
   for (const StateDeclaration& state : experiment.model.states()) {
     bytes += TensorType{compute.real, state.shape}.bytes();
   }
+  return bytes;
+}
+
+std::string describe_gap(const Experiment& experiment, const Compute& compute, size_t bytes) {
+  return fmt::format(
+      "is {}, at which a step needs {}, but {} only {}, and recomputing activations does not close the gap; ",
+      experiment.train.batch.rows(), format_bytes(bytes), limit_in_words(experiment, compute),
+      format_bytes(compute.memory_limit));
+}
+
+/// With one more plan at most, where largest_batch() takes a dozen. Activations grow as the batch does.
+std::string suggest_batch(const Experiment& experiment, const Compute& compute, const Plan& plan) {
+  if (plan.state_bytes() >= compute.memory_limit) {
+    return no_batch_fits;
+  }
+  const int64_t ranks = compute.backend.ranks().count;
+  const size_t row_bytes = plan.memory().arena_bytes / (experiment.train.batch.rows() / ranks) + 1;
+  const int64_t rows =
+      ranks * static_cast<int64_t>(std::bit_floor((compute.memory_limit - plan.state_bytes()) / row_bytes));
+  const char* otherwise = "`sidelight check` finds the largest batch that fits, if any";
+  try {
+    return fits(experiment, compute, rows)
+               ? fmt::format("a batch of {} fits, and `sidelight check` finds the largest that does", rows)
+               : otherwise;
+  } catch (const InputError&) {
+    return otherwise;
+  }
+}
+
+}  // namespace
+
+void need_room_for_weights(const Experiment& experiment, const Compute& compute) {
+  const size_t bytes = weight_bytes(experiment, compute);
   if (bytes > compute.memory_limit) {
     experiment.settings().refuse(
         "encoder", fmt::format("and the method need {} of memory for their weights alone, but {} only {}; no "
@@ -84,14 +119,10 @@ void need_room_for_weights(const Experiment& experiment, const Compute& compute)
 }
 
 std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute, size_t bytes) {
-  const int64_t largest = largest_batch(experiment, compute);
-  return fmt::format(
-      "is {}, at which a step needs {}, but {} only {}, and recomputing activations does not close the gap; "
-      "{}",
-      experiment.train.batch.rows(), format_bytes(bytes), limit_in_words(experiment, compute),
-      format_bytes(compute.memory_limit),
-      largest > 0 ? fmt::format("the largest batch that fits is {}", largest)
-                  : "no batch fits, so make the images or the networks smaller");
+  const int64_t largest =
+      weight_bytes(experiment, compute) > compute.memory_limit ? 0 : largest_batch(experiment, compute);
+  return describe_gap(experiment, compute, bytes) +
+         (largest > 0 ? fmt::format("the largest batch that fits is {}", largest) : no_batch_fits);
 }
 
 StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& compute) {
@@ -111,7 +142,10 @@ StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& comput
     throw;
   }
   if (const size_t bytes = step->plan.total_bytes(); bytes > compute.memory_limit) {
-    experiment.settings().refuse(key, explain_lack_of_memory(experiment, compute, bytes));
+    experiment.settings().refuse(
+        key, bytes / far_too_large > compute.memory_limit
+                 ? describe_gap(experiment, compute, bytes) + suggest_batch(experiment, compute, step->plan)
+                 : explain_lack_of_memory(experiment, compute, bytes));
   }
   return std::move(*step);
 }

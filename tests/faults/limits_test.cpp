@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
+#include <regex>
+
 #include "base/text.hpp"
 #include "host/manifest.hpp"
 #include "program.hpp"
@@ -87,6 +89,22 @@ TEST_CASE("networks that are far too large are refused before any step is planne
   CHECK_THAT(refuse({"train", manifest, "--out", project / "run"}), says("for their weights alone"));
 }
 
+TEST_CASE("a batch that is far too large is refused without a search, and with one that fits") {
+  const TinyProject project;
+  const auto words = [&](const std::string& rows) {
+    return train_words(project, "run",
+                       {"--stop-at=0", "--set=train.memory_limit=256 KiB", "--set=train.batch_size=" + rows});
+  };
+  for (int index = 0; index < 1000; ++index) {
+    project.write_image(fmt::format("main/dark/more-{}.png", index), 60);
+  }
+  const std::string refusal = refuse(words("1024"));
+  CAPTURE(refusal);
+  std::smatch rows;
+  REQUIRE(std::regex_search(refusal, rows, std::regex("a batch of (\\d+) fits, and `sidelight check`")));
+  succeed(words(rows[1]));
+}
+
 TEST_CASE("a key that is nested very deeply is refused, and dots elsewhere are not counted") {
   std::string deep;
   for (int part = 0; part < 200'000; ++part) {
@@ -110,21 +128,16 @@ int count_slurm_jobs(int jobs_of_training) {
   const size_t start = manual.find("#!/bin/bash");
   const ScratchFolder folder;
   folder.write("job.sh", manual.substr(start, manual.find("```", start) - start));
-  const fs::path cluster = folder.write("cluster.sh", R"(
+  const fs::path cluster = folder.write("cluster.sh", R"sh(
     cd "$(dirname "$0")" && mkdir -p runs/polyps
-    srun() {
-    if ((job <= training))
-      ;
-    then echo "$job" > runs / polyps / checkpoint.safetensors;
-    fi; }
-    scontrol() {
-    touch queued; }
+    srun() { if ((job <= training)); then echo "$job" >runs/polyps/checkpoint.safetensors; fi; }
+    scontrol() { touch queued; }
     training=$1
     for job in {1..20}; do
       (source job.sh) >/dev/null 2>&1
       rm queued 2>/dev/null || break
     done
-    exit "$job")");
+    exit "$job")sh");
   return Process("bash", {cluster, std::to_string(jobs_of_training)}).wait().status;
 }
 

@@ -19,13 +19,15 @@ TEST_CASE("control characters and stray bytes are spelt out, and other text is n
 
 TEST_CASE("no escape code reaches the terminal in a warning, an error or a table") {
   const TinyProject project;
-  const auto is_spelt_out = says("\\x1b[2J") && !says("\x1b");
-  CHECK_THAT(refuse({"check", project / "\x1b[2J.toml"}), is_spelt_out);
+  const auto check_spelt_out = [](const std::string& output) {
+    CHECK_THAT(output, says("\\x1b[2J") && !says("\x1b"));
+  };
+  check_spelt_out(refuse({"check", project / "\x1b[2J.toml"}));
   project.write_image("side/\x1b[2J.png", 60);
   succeed(train_words(project, "run", {"--stop-at=0"}));
-  CHECK_THAT(succeed({"audit", project / "run"}), is_spelt_out);
+  check_spelt_out(succeed({"audit", project / "run"}));
   project.write("main/dark/\x1b[2J.png", "no picture");
-  CHECK_THAT(sidelight({"data", "inspect", project / "main"}).output, is_spelt_out);
+  check_spelt_out(sidelight({"data", "inspect", project / "main"}).output);
 }
 
 TEST_CASE("a cell that we write reads back as it was") {
