@@ -69,6 +69,21 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
   return position;
 }
 
+/// The trainer plans its step only after the images have been surveyed. Where that takes long, a second plan
+/// costs little beside it.
+void refuse_step_before_long_reading(const Session& session) {
+  constexpr size_t quickly_read_bytes = size_t{64} << 20U;
+  const DataSets& data = session.experiment.data;
+  size_t bytes = 0;
+  for (const std::string& name : session.experiment.used_sets()) {
+    bytes += data.open(name)->size() * data.shape().bytes();
+  }
+  // Ranks must prepare their collectives together.
+  if (bytes > quickly_read_bytes && joined_ranks().count == 1) {
+    plan_step_that_fits(session.experiment, session.compute);
+  }
+}
+
 /// Refuses results that the manifest would no longer give.
 Results results_of_finished(const RunFolder& run, const Session& session) {
   const std::string folder = run.folder.string();
@@ -133,6 +148,7 @@ std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const 
     return results_of_finished(run, session);
   }
 
+  refuse_step_before_long_reading(session);
   const Plan features = check_ahead(session);
   TrainOptions monitored = options;
   monitored.monitor = [&] {

@@ -89,19 +89,24 @@ TEST_CASE("networks that are far too large are refused before any step is planne
   CHECK_THAT(refuse({"train", manifest, "--out", project / "run"}), says("for their weights alone"));
 }
 
-TEST_CASE("a batch that is far too large is refused without a search, and with one that fits") {
+TEST_CASE("a batch that is far too large is refused before the images are read, and with one that fits") {
   const TinyProject project;
   const auto words = [&](const std::string& rows) {
     return train_words(project, "run",
-                       {"--stop-at=0", "--set=train.memory_limit=256 KiB", "--set=train.batch_size=" + rows});
+                       {"--stop-at=0", "--set=data.main.size=160", "--set=train.memory_limit=100 MiB",
+                        "--set=train.batch_size=" + rows});
   };
   for (int index = 0; index < 1000; ++index) {
-    project.write_image(fmt::format("main/dark/more-{}.png", index), 60);
+    project.write_image(fmt::format("main/more/{}.png", index), 60);
   }
+  // Reading it would end the command with another error.
+  const fs::path broken = project.write("test/dark/broken.png", "no picture");
   const std::string refusal = refuse(words("1024"));
   CAPTURE(refusal);
   std::smatch rows;
   REQUIRE(std::regex_search(refusal, rows, std::regex("a batch of (\\d+) fits, and `sidelight check`")));
+  fs::remove(broken);
+  fs::remove_all(project / "main/more");
   succeed(words(rows[1]));
 }
 
