@@ -56,7 +56,7 @@ void embed_command(const ImageArguments& given, const Destination& out, const De
 /// `classifier` names an evaluation. Here it may be empty for the run's default, and in an export for none.
 void predict_command(const ImageArguments& given, const std::string& classifier, const Destination& out,
                      const DeviceArguments& device);
-void export_command(const RunFolder& run, const std::string& classifier, const Destination& out);
+void export_command(const RunFolder& run, const std::string& classifier, const Destination& destination);
 
 void data_get_command(const std::string& name, const std::string& mirror);
 /// These two take a manifest, or the path of one set.

@@ -201,7 +201,7 @@ std::string HubModel::look_up(const std::string& reference) const {
                          reason.what());
   }
   // The hub names the commit even if that has no such file.
-  const std::string commit = header(head, {"x-repo-commit"});
+  std::string commit = header(head, {"x-repo-commit"});
   if (!is_commit(commit) || (head.status >= 400 && head.status != 404)) {
     // As in Hugging Face's client, only its word that there is no such revision outweighs the cache.
     const std::optional<std::string> cached = cache_.commit_of(reference);

@@ -122,7 +122,7 @@ std::map<std::string, IdleViewKey> idle_keys_of(const ViewSettings& view, ImageS
   if (view.blur == 0) {
     idle["blur_sigma"] = {"blur", "while `blur` is 0"};
   }
-  if (view.grayscale > 0 && !(source.is_picture() && source.channels == 3)) {
+  if (view.grayscale > 0 && (!source.is_picture() || source.channels != 3)) {
     idle["grayscale"] = {"", "on images that are not RGB pictures"};
   }
   if (view.solarize > 0 && !source.is_picture()) {
