@@ -57,7 +57,13 @@ void refuse_file_of_run(const fs::path& file) {
 /// The manifest as it was read has each of its paths in full.
 void refuse_named_input(const fs::path& file, bool is_someone_elses, const Settings& settings) {
   if (is_same_file(file, settings.manifest().name)) {
-    refuse_input(file, "the manifest");
+    refuse_input(file, "a manifest");
+  }
+  // Each key knows its file and line, which covers the files that the manifest extends.
+  for (const auto& [key, entry] : settings.manifest().entries) {
+    if (is_same_file(file, entry.origin.substr(0, entry.origin.rfind(':')))) {
+      refuse_input(file, "a manifest");
+    }
   }
   const fs::path place = real_place(file);
   for (const auto& [key, value] : settings.resolved()) {

@@ -103,6 +103,11 @@ TEST_CASE("no input and no file of a run is replaced, even by force") {
     check_never_replaced(followed_by(preview, {image}), image, "is an input");
   }
 
+  const fs::path base = project.write("manifest.toml", read_file(project.manifest()));
+  check_never_replaced(
+      {"data", "pack", project.write("more.toml", "extends = 'manifest.toml'"), "--out", project.path()},
+      base, "is an input");
+
   const fs::path predictions = project / "run/evaluations/shade/predictions-linear.csv";
   check_never_replaced({"predict", run, "side", "--out", predictions}, predictions, "a run's own files");
   const fs::path results = project / "run/results.json";
