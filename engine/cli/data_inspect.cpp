@@ -88,8 +88,11 @@ void inspect(const std::string& title, const DataSource& source, int threads) {
   Findings findings;
   if (source.dataset.empty()) {
     const RowFiles files(source.rows());
+    for (const std::string& note : files.rows().notes) {
+      remark("{}: {}", title, note);
+    }
     print_warnings(files.rows().warnings);
-    count = source.limit > 0 ? std::min(source.limit, files.size()) : files.size();
+    count = files.size();
     findings = inspect_rows(files, count, threads);
   } else {
     const auto set = open_image_set(source, std::nullopt);
@@ -103,7 +106,7 @@ void inspect(const std::string& title, const DataSource& source, int threads) {
   constexpr size_t most_others = 8;
   print_tally("classes", findings.classes, most_classes);
   if (findings.classes.contains("")) {
-    say("  {:<11} {} images have none, so the set is unlabelled", "labels", findings.classes.at(""));
+    say("  {:<11} {} images have none", "labels", findings.classes.at(""));
   }
   print_tally("groups", findings.groups, most_others);
   print_tally("splits", findings.splits, most_others);

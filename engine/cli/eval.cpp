@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/run_results.hpp"
 #include "experiment/data_checks.hpp"
+#include "train/listing_fingerprint.hpp"
 #include "train/run_lock.hpp"
 #include "verify/first_run.hpp"
 
@@ -22,6 +23,26 @@ std::vector<EvaluationSettings> choose_evaluations(const Experiment& experiment,
   return wanted;
 }
 
+/// Without a record, only the fingerprint can vouch that a set's part is drawn as it was for training.
+void need_known_training_rows(const RunFolder& run, const Session& session) {
+  const Experiment& experiment = session.experiment;
+  if (!experiment.data.record().trained.empty() || !experiment.model.has_method()) {
+    return;
+  }
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    const bool is_at_risk =
+        !evaluation.score.empty() && evaluation.overlap != EvaluationSettings::Overlap::any &&
+        experiment.data.source(evaluation.score).path == experiment.data.source("main").path;
+    if (is_at_risk && has_listing_changed(run, experiment, session.compute.threads)) {
+      throw InputError(
+          "data.main is no longer what {} was trained on, so data.{}, from the same source, may now hold "
+          "trained "
+          "images; score another source, or give --set eval.{}.overlap=any{}",
+          run.folder.string(), evaluation.score, evaluation.name, changed_rules_hint);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
@@ -34,6 +55,7 @@ std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const 
   const std::set<std::string> changed =
       has_additions ? outdated_evaluations(run, experiment) : std::set<std::string>();
   print_warnings(check_data(experiment));
+  need_known_training_rows(run, session);
   const RunPosition position = session.load_model(run);
   check_plan_once(plan_features(experiment, session.compute));
   // An unfinished run is only read, so it can be scored while it trains.

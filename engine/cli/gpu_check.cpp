@@ -37,7 +37,8 @@ std::vector<Check> choose_checks(const GpuCheckOptions& options, const CheckedDe
   std::ranges::copy(step_checks(), std::back_inserter(checks));
   // The cpu backend is what those are compared with.
   if (device.is_gpu && !options.only_small) {
-    std::ranges::copy(real_size_checks(options.overrides, threads), std::back_inserter(checks));
+    std::ranges::copy(real_size_checks(options.filter, options.overrides, threads),
+                      std::back_inserter(checks));
   } else if (!options.overrides.empty()) {
     throw InputError("--set changes the checks at real sizes, which run only on a GPU and without --small");
   }

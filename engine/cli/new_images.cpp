@@ -113,6 +113,7 @@ Manifest manifest_with(const ImageArguments& given, std::string& set) {
     all.push_back(argument);
   }
   Manifest manifest = load_manifest(run.manifest(), all);
+  manifest.run_folder = run.folder;
   if (!keys.empty()) {
     // In case the run has a set of that name.
     std::erase_if(manifest.entries, [&](const auto& named) {

@@ -9,6 +9,7 @@
 #include "data/named_sets.hpp"
 #include "data/row_set.hpp"
 #include "data/tables/path_rows.hpp"
+#include "data/tables/splits.hpp"
 
 namespace sidelight {
 namespace {
@@ -113,8 +114,10 @@ std::shared_ptr<const ImageSet> open_converted(const DataSource& source, std::op
 std::shared_ptr<const Rows> DataSource::rows() const {
   if (*listed == nullptr) {
     Rows all = list_rows ? list_rows() : list_path(path);
-    *listed = std::make_shared<Rows>(exclusion.is_empty() ? std::move(all)
-                                                          : exclusion.apply(std::move(all), limit));
+    if (limit > 0 && limit < all.table.rows()) {
+      all.table = all.table.select(first_of_each_class(all.table, limit));
+    }
+    *listed = std::make_shared<Rows>(exclusion.is_empty() ? std::move(all) : exclusion.apply(std::move(all)));
   }
   return *listed;
 }

@@ -29,7 +29,7 @@ struct DataSource {
   std::string split = "train";
   /// Where digits are drawn on pictures: the digit sits in the middle instead of at a random place.
   bool centre_digits = false;
-  /// Use only the first images; 0 for all.
+  /// Use only the first images, which in a labelled path are the first of each class; 0 for all.
   int64_t limit = 0;
   /// Of those.
   Exclusion exclusion;

@@ -21,7 +21,7 @@ class DerivedSet : public ImageSet {
   std::vector<std::string> labels(int64_t index) const override { return source_->labels(index); }
   std::string id(int64_t index) const override { return source_->id(index); }
   std::string group(int64_t index) const override { return source_->group(index); }
-  std::string origin(int64_t index) const override { return source_->origin(index); }
+  Origin origin(int64_t index) const override { return source_->origin(index); }
 
  protected:
   const ImageSet& source() const { return *source_; }

@@ -106,14 +106,13 @@ std::vector<int64_t> Exclusion::keep(int64_t count,
   return kept;
 }
 
-Rows Exclusion::apply(Rows rows, int64_t limit) const {
+Rows Exclusion::apply(Rows rows) const {
   const Table::Column* given = rows.table.find(column::name);
   const Table::Column& paths = *rows.table.find(column::path);
   const auto name_of = [&](int64_t row) {
     return std::string(given != nullptr && !(*given)[row].empty() ? (*given)[row] : paths[row]);
   };
-  rows.table =
-      rows.table.select(keep(limit > 0 ? std::min(limit, rows.table.rows()) : rows.table.rows(), name_of));
+  rows.table = rows.table.select(keep(rows.table.rows(), name_of));
   return rows;
 }
 

@@ -16,8 +16,7 @@ struct Exclusion {
   /// The indices below `count` that stay. Throws InputError for a name that none has, or if none stays.
   std::vector<int64_t> keep(int64_t count, const std::function<std::string(int64_t)>& name_of) const;
 
-  /// Takes the first `limit` rows first, if that is above 0, so that no others move up into the set.
-  Rows apply(Rows rows, int64_t limit) const;
+  Rows apply(Rows rows) const;
 };
 
 }  // namespace sidelight

@@ -23,7 +23,7 @@ class SelectedImages : public DerivedSet {
   std::vector<std::string> labels(int64_t index) const override { return source().labels(indices_[index]); }
   std::string id(int64_t index) const override { return source().id(indices_[index]); }
   std::string group(int64_t index) const override { return source().group(indices_[index]); }
-  std::string origin(int64_t index) const override { return source().origin(indices_[index]); }
+  Origin origin(int64_t index) const override { return source().origin(indices_[index]); }
 
  private:
   std::vector<int64_t> indices_;

@@ -39,6 +39,16 @@ struct Region {
   bool operator==(const Region&) const = default;
 };
 
+/// Where an image comes from. Each part is the same in every set that has the image.
+struct Origin {
+  /// The whole image that it is, or is a part of.
+  std::string image;
+  /// That part; empty for the whole.
+  Region region;
+  /// Tells its group from any other, however it is spelt. Empty if it has none.
+  std::string group;
+};
+
 /// Images of one shape in a fixed order. Every method may be called from several threads at once.
 class ImageSet {
  public:
@@ -51,15 +61,16 @@ class ImageSet {
   virtual void read(int64_t index, std::span<uint8_t> pixels) const = 0;
   /// What the user knows an image by: its path inside the folder, or the set's name and its position.
   virtual std::string name(int64_t index) const = 0;
-  /// Empty unless every image has a label.
+  /// Empty if no image has a label.
   virtual const std::vector<std::string>& classes() const = 0;
-  /// An index into classes(). Only for sets that have classes.
+  /// An index into classes(), or -1 for an image without a label. Only for sets that have classes.
   virtual int64_t label(int64_t index) const = 0;
   /// Whether an image may have any number of labels. Such a set has no classes().
   virtual bool is_multi_label() const { return false; }
-  /// The names of an image's labels, in a set of either kind. None if the set is unlabelled.
+  /// The names of an image's labels, in a set of either kind. None if it is unlabelled.
   virtual std::vector<std::string> labels(int64_t index) const {
-    return classes().empty() ? std::vector<std::string>() : std::vector{classes()[label(index)]};
+    return classes().empty() || label(index) < 0 ? std::vector<std::string>()
+                                                 : std::vector{classes()[label(index)]};
   }
   bool has_labels() const { return is_multi_label() || !classes().empty(); }
 
@@ -67,8 +78,7 @@ class ImageSet {
   virtual std::string id(int64_t index) const { return std::to_string(index); }
   /// The patient, video or polyp that an image belongs to. Empty if unknown.
   virtual std::string group(int64_t /*index*/) const { return ""; }
-  /// The same in every set that has this image, and different for any other image.
-  virtual std::string origin(int64_t index) const { return name(index); }
+  virtual Origin origin(int64_t index) const { return {name(index)}; }
 };
 
 }  // namespace sidelight

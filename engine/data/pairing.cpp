@@ -11,6 +11,7 @@ namespace {
 
 std::shared_ptr<const ImageSet> open_with_limit(DataSource source, int64_t limit, ImageShape shape) {
   source.limit = limit;
+  source.listed = DataSource().listed;
   return open_image_set(source, shape);
 }
 

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "data/row_files.hpp"
+#include "data/row_origins.hpp"
 
 namespace sidelight {
 namespace {
@@ -55,9 +55,11 @@ void need_convertible(ImageShape stored, ImageShape wanted) {
 class RowSet : public ImageSet {
  public:
   RowSet(const DataSource& source, ImageShape shape)
-      : files_(source.rows()), shape_(shape), choice_(source.channels), mask_above_(source.mask_above) {
-    std::error_code error;
-    real_root_ = fs::weakly_canonical(files_.rows().root, error);
+      : files_(source.rows()),
+        origins_(source.rows()),
+        shape_(shape),
+        choice_(source.channels),
+        mask_above_(source.mask_above) {
     number_classes();
   }
 
@@ -118,14 +120,7 @@ class RowSet : public ImageSet {
     return given.empty() ? std::to_string(index) : std::string(given);
   }
 
-  std::string origin(int64_t index) const override {
-    std::string origin = (real_root_ / files_.cell(column::path, index)).lexically_normal().string();
-    for (const char* part :
-         {column::array, column::item, column::top, column::left, column::height, column::width}) {
-      origin.append("|").append(files_.cell(part, index));
-    }
-    return origin;
-  }
+  Origin origin(int64_t index) const override { return origins_[index]; }
 
  private:
   void number_classes() {
@@ -133,12 +128,11 @@ class RowSet : public ImageSet {
     for (int64_t row = 0; row < size(); ++row) {
       numbers.emplace(files_.cell(column::label, row), 0);
     }
-    if (numbers.contains("")) {
-      return;
-    }
     for (auto& [name, number] : numbers) {
-      number = static_cast<int32_t>(classes_.size());
-      classes_.emplace_back(name);
+      number = name.empty() ? -1 : static_cast<int32_t>(classes_.size());
+      if (!name.empty()) {
+        classes_.emplace_back(name);
+      }
     }
     labels_.resize(size());
     for (int64_t row = 0; row < size(); ++row) {
@@ -165,10 +159,10 @@ class RowSet : public ImageSet {
   }
 
   RowFiles files_;
+  RowOrigins origins_;
   ImageShape shape_;
   ChannelChoice choice_;
   std::optional<int64_t> mask_above_;
-  fs::path real_root_;
   std::vector<std::string> classes_;
   std::vector<int32_t> labels_;
 };

@@ -28,7 +28,7 @@ constexpr const char* width = ".width";
 constexpr const char* name = ".name";
 /// The user's own id, which `embed` keeps.
 constexpr const char* id = ".id";
-/// The name of its class. One empty cell makes the whole set unlabelled.
+/// The name of its class. Empty if it has none.
 constexpr const char* label = ".label";
 /// In place of that, any number of names, each followed by the label_separator.
 constexpr const char* labels = ".labels";
@@ -49,6 +49,12 @@ struct Rows {
   std::string axes;
   /// What the user should know about the listing, such as how many boxes were dropped and why.
   std::vector<std::string> warnings;
+  /// What was inferred, each with the key that overrides it.
+  std::vector<std::string> notes;
+  /// Whether the rows are a `fraction` of their source.
+  bool is_fraction = false;
+  /// The source's own splits, if it has several and no `split` has chosen among them.
+  std::vector<std::string> mixed_splits;
 };
 
 /// Lists a set when it is first needed. Throws MissingData or InputError.

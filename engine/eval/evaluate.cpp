@@ -7,7 +7,7 @@
 #include "eval/folds.hpp"
 #include "eval/knn.hpp"
 #include "eval/linear_probe.hpp"
-#include "experiment/data_checks.hpp"
+#include "experiment/evaluation_rows.hpp"
 #include "experiment/label_checks.hpp"
 
 namespace sidelight {
@@ -48,16 +48,19 @@ class Judge {
       : experiment_(experiment), compute_(compute), plan_(plan), states_(states), features_(features) {}
 
   /// `of_folds` is empty, or has the features through each fold's own lens.
-  Judgement judge(const EvaluationSettings& settings, std::span<const SetFeatures> of_folds = {}) {
-    Classes classes = Classes::of_fit_set(*encode(settings.fit).images);
-    const auto labelled = [&](const std::string& set) {
-      return set.empty() ? Labelled() : Labelled{encode(set), classes.number(*encode(set).images)};
+  Judgement judge(const EvaluationSettings& settings, const EvaluationRows& chosen,
+                  std::span<const SetFeatures> of_folds = {}) {
+    Classes classes = Classes::of_fit_set(*chosen.fit.images);
+    const auto labelled = [&](const std::string& set, const SetPart& part) {
+      return set.empty() ? Labelled()
+                         : Labelled{{part.images, encode(set).features.select(part.rows)},
+                                    classes.number(*part.images)};
     };
-    Labelled fit = labelled(settings.fit);
-    const Labelled held_out = labelled(settings.score);
+    Labelled fit = labelled(settings.fit, chosen.fit);
+    const Labelled held_out = labelled(settings.score, chosen.score);
     // Later classes are no part of the scores.
     const Classes scored_classes = classes;
-    Labelled validate = labelled(settings.validate);
+    Labelled validate = labelled(settings.validate, chosen.validate);
     const auto task_for = [&](const Labelled& part) {
       return FitTask(settings, classes, part, validate.images ? &validate : nullptr, experiment_.seed);
     };
@@ -74,11 +77,13 @@ class Judge {
         if (!of_folds.empty()) {
           const SetFeatures& own = of_folds[fold];
           install_lens(own.lens, states_, compute_.real);
-          fit.features = own.sets.at(settings.fit).features;
-          validate.features = validate.images ? own.sets.at(settings.validate).features : Matrix();
+          fit.features = own.sets.at(settings.fit).features.select(chosen.fit.rows);
+          validate.features = validate.images
+                                  ? own.sets.at(settings.validate).features.select(chosen.validate.rows)
+                                  : Matrix();
         }
         const Integers rows = fold_rows(evaluation.folds, fold, /*is_inside=*/true);
-        const Labelled rest = fit.part(fold_rows(evaluation.folds, fold, /*is_inside=*/false));
+        const Labelled rest = fit.part(rows_to_fit_on(evaluation.folds, fold, chosen.fit.marks));
         if (!rows.empty()) {
           place_answers(fit_and_apply(task_for(rest), fit.part(rows)), rows, fit.features.rows, fitted);
         }
@@ -235,14 +240,18 @@ Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSet
   StateStore weights(compute.backend);
   copy_evaluated_states(experiment, states, weights);
 
+  std::map<std::string, EvaluationRows> rows;
   std::vector<Judgement> trained;
   std::vector<Judgement> plain;
   for (const EvaluationSettings& settings : wanted) {
+    const EvaluationRows& chosen = rows[settings.name] =
+        choose_evaluation_rows(experiment, settings, compute.threads);
     trained.push_back(Judge(experiment, compute, run_plan, weights, lenses.of_run)
-                          .judge(settings, lenses.of_folds[settings.name]));
-    plain.push_back(experiment.lens
-                        ? Judge(experiment, compute, plain_plan, weights, lenses.plain).judge(settings)
-                        : trained.back());
+                          .judge(settings, chosen, lenses.of_folds[settings.name]));
+    plain.push_back(
+        experiment.lens
+            ? Judge(experiment, compute, plain_plan, weights, lenses.plain).judge(settings, chosen)
+            : trained.back());
   }
   // Without a method the weights are still the starting ones.
   std::vector<Judgement> untrained = plain;
@@ -252,7 +261,8 @@ Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSet
     }
     SetFeatures at_start;
     std::ranges::transform(wanted, untrained.begin(), [&](const EvaluationSettings& settings) {
-      return Judge(experiment, compute, plain_plan, weights, at_start).judge(settings);
+      return Judge(experiment, compute, plain_plan, weights, at_start)
+          .judge(settings, rows.at(settings.name));
     });
   }
 
@@ -266,7 +276,8 @@ Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSet
       result.lens_gain_interval = interval_of_gain(trained[index], plain[index]);
     }
     result.digests = digests_of(wanted[index], experiment.data);
-    result.warnings = doubts_about(experiment, wanted[index]);
+    result.warnings = check_labels(wanted[index], experiment.settings(), experiment.data);
+    std::ranges::copy(rows.at(result.name).notes, std::back_inserter(result.warnings));
     evaluated.evaluations.push_back(std::move(trained[index].evaluation));
   }
   return evaluated;

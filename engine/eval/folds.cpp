@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/random.hpp"
-#include "experiment/held_out_rows.hpp"
 
 namespace sidelight {
 
@@ -60,6 +60,17 @@ Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside) {
     if ((assignment[row] == fold) == is_inside) {
       rows.push_back(row);
     }
+  }
+  return rows;
+}
+
+Integers rows_to_fit_on(const Integers& assignment, int64_t fold, const Marks& marks) {
+  const HeldOutRows scored(select_items(marks, fold_rows(assignment, fold, /*is_inside=*/true)));
+  Integers rows = fold_rows(assignment, fold, /*is_inside=*/false);
+  std::erase_if(rows, [&](int64_t row) { return !scored.admits(marks[row]); });
+  if (rows.empty()) {
+    throw InputError("each patch overlaps one of fold {}, so none is left to fit on; use a smaller `patch`",
+                     fold);
   }
   return rows;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "eval/labels.hpp"
+#include "experiment/held_out_rows.hpp"
 
 namespace sidelight {
 
@@ -12,5 +13,7 @@ Integers assign_folds(const ImageSet& images, int64_t folds);
 
 /// The images in that fold, or those outside it.
 Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside);
+/// Those outside it, less any region that overlaps one inside.
+Integers rows_to_fit_on(const Integers& assignment, int64_t fold, const Marks& marks);
 
 }  // namespace sidelight

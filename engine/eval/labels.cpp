@@ -2,18 +2,24 @@
 
 #include <algorithm>
 
+#include "data/spelling.hpp"
 #include "experiment/label_checks.hpp"
 
 namespace sidelight {
 
 Classes Classes::of_fit_set(const ImageSet& set) {
   const std::set<std::string> used = labels_in_use(set);
-  return {{used.begin(), used.end()}, std::ssize(used), set.is_multi_label()};
+  Classes classes{{used.begin(), used.end()}, std::ssize(used), set.is_multi_label()};
+  std::ranges::sort(classes.names, precedes_naturally);
+  return classes;
 }
 
 Truths Classes::number(const ImageSet& set) {
   std::map<std::string, int64_t> numbers;
+  // Another set may spell a class in another way.
+  std::map<std::string, int64_t> by_spelling;
   for (const std::string& name : names) {
+    by_spelling.emplace(spelling_key(name), std::ssize(numbers));
     numbers.emplace(name, std::ssize(numbers));
   }
   Truths truths(set.size());
@@ -21,6 +27,9 @@ Truths Classes::number(const ImageSet& set) {
     for (const std::string& name : set.labels(index)) {
       const auto [entry, is_new] = numbers.try_emplace(name, std::ssize(names));
       if (is_new) {
+        entry->second = by_spelling.try_emplace(spelling_key(name), entry->second).first->second;
+      }
+      if (entry->second == std::ssize(names)) {
         names.push_back(name);
       }
       truths[index].push_back(entry->second);

@@ -13,7 +13,7 @@ using ClassScores = std::vector<Numbers>;
 
 /// Numbers classes by name, since sets may list different ones.
 struct Classes {
-  /// Those of the fit set come first, in sorted order.
+  /// Those of the fit set come first, sorted with numbers by value.
   std::vector<std::string> names;
   /// How many those are.
   int64_t known = 0;

@@ -70,9 +70,16 @@ BoxRecipe read_box_recipe(Settings& settings, const std::string& table) {
   recipe.take = read_choice<BoxRecipe::Take>(settings, table + ".take", default_take(table),
                                              {{"inside", inside}, {"outside", outside}, {"frames", frames}});
   recipe.classes = settings.get(table + ".box_classes", sl::Texts()).list();
-  recipe.min_diagonal = settings.get(table + ".min_diagonal", recipe.min_diagonal, sl::between(0, 1));
+  // A sliver beside a box shows nothing, but a small box is a sample like any other.
+  recipe.min_diagonal =
+      settings.get(table + ".min_diagonal", recipe.take == outside ? 0.1 : 0.0, sl::between(0, 1));
   recipe.min_area = settings.get(table + ".min_area", recipe.min_area, sl::between(0, 1));
   recipe.unannotated_are_empty = read_unannotated_are_empty(settings, table);
+  if (recipe.take == frames) {
+    for (const char* name : {".min_diagonal", ".min_area"}) {
+      settings.mark_idle(table + name, table + ".take", "on whole frames");
+    }
+  }
   return recipe;
 }
 

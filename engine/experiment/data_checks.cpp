@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "experiment/evaluation_rows.hpp"
 #include "experiment/label_checks.hpp"
 
 namespace sidelight {
@@ -15,92 +17,24 @@ void append(Warnings& warnings, Warnings more) {
   std::ranges::move(more, std::back_inserter(warnings));
 }
 
-using SetPairs = std::set<std::pair<std::string, std::string>>;
-
-/// The scored set with each set that it should share nothing with.
-SetPairs sets_to_keep_apart(const Experiment& experiment, const EvaluationSettings& evaluation) {
-  const bool has_folds = evaluation.folds > 0;
-  const std::string& scored = has_folds ? evaluation.fit : evaluation.score;
-  SetPairs pairs;
-  // Where these are the scored set itself, check_labels has a warning of its own.
-  for (const std::string& other : {evaluation.fit, evaluation.validate}) {
-    if (!other.empty() && other != scored) {
-      pairs.emplace(scored, other);
-    }
+/// A set's makers had a reason for their splits, such as a hospital that only the test set has.
+void refuse_draws_across_splits(const Experiment& experiment, const std::string& name) {
+  const DataSource& source = experiment.data.source(name);
+  if (!source.dataset.empty() || experiment.data.open_if_present(name) == nullptr ||
+      source.rows()->mixed_splits.empty()) {
+    return;
   }
-  // Folds are for those with too few images to hold any out of training, so only its labels count there.
-  const bool is_held_out = scored != evaluation.fit;
-  if (experiment.model.has_method() && (is_held_out || experiment.class_count() > 0)) {
-    pairs.emplace(scored, "main");
+  const bool has_folds = std::ranges::any_of(
+      experiment.evaluations,
+      [&](const EvaluationSettings& evaluation) { return evaluation.folds > 0 && evaluation.fit == name; });
+  if (has_folds || source.rows()->is_fraction) {
+    const std::vector<std::string>& splits = source.rows()->mixed_splits;
+    experiment.settings().refuse("data." + name + ".split",
+                                 fmt::format("is required, because the images come in the splits {}, which "
+                                             "{} would mix; name the one to use, or list "
+                                             "them all to mix them on purpose",
+                                             join(splits), has_folds ? "folds" : "`fraction`"));
   }
-  if (experiment.train.batch.side_rows > 0 && is_held_out) {
-    pairs.emplace(scored, "side");
-  }
-  return pairs;
-}
-
-SetPairs sets_to_keep_apart(const Experiment& experiment) {
-  SetPairs pairs;
-  for (const EvaluationSettings& evaluation : experiment.evaluations) {
-    pairs.merge(sets_to_keep_apart(experiment, evaluation));
-  }
-  return pairs;
-}
-
-/// A set, with the hash of each image's pixels if they have been read.
-struct MarkedSet {
-  const ImageSet& images;
-  std::span<const size_t> hashes;
-
-  RowMarks marks(int64_t index) const { return {images, index, hashes.empty() ? 0 : hashes[index]}; }
-};
-
-/// By tie, the scored set's rows that have it with the other set, each with the first such row there.
-std::map<Tie, std::map<int64_t, int64_t>> find_shared(const MarkedSet& scored, const MarkedSet& other) {
-  HeldOutRows held_out;
-  for (int64_t index = 0; index < scored.images.size(); ++index) {
-    held_out.add(scored.marks(index), index);
-  }
-  std::map<Tie, std::map<int64_t, int64_t>> shared;
-  for (int64_t index = 0; index < other.images.size(); ++index) {
-    const RowMarks row = other.marks(index);
-    for (const auto& [tie, mark] : row.ties) {
-      if (const std::optional<int64_t> found = held_out.find(row, tie)) {
-        shared[tie].try_emplace(*found, index);
-      }
-    }
-  }
-  return shared;
-}
-
-Warnings find_overlaps(const Experiment& experiment, const SetPairs& pairs) {
-  Warnings warnings;
-  for (const auto& [scored_name, other_name] : pairs) {
-    if (scored_name == other_name && experiment.class_count() > 0) {
-      warnings.push_back(
-          fmt::format("data.{} is scored, but the method trains on its labels, so its scores may be too "
-                      "high; score another set",
-                      scored_name));
-      continue;
-    }
-    const auto scored = experiment.data.open_if_present(scored_name);
-    const auto other = experiment.data.open_if_present(other_name);
-    if (scored == nullptr || other == nullptr) {
-      continue;
-    }
-    auto shared = find_shared({*scored}, {*other});
-    const std::string start = fmt::format("data.{} is scored, but data.{} has", scored_name, other_name);
-    if (const auto& groups = shared[Tie::group]; !groups.empty()) {
-      warnings.push_back(
-          fmt::format("{} {} of its groups too, such as '{}', so its scores may be too high; split by group",
-                      start, groups.size(), scored->group(groups.begin()->first)));
-    }
-    if (const auto& images = shared[Tie::origin]; !images.empty()) {
-      warnings.push_back(fmt::format("{} {} of its images too, such as {}, so its scores may be too high",
-                                     start, images.size(), scored->name(images.begin()->first)));
-    }
-  }
-  return warnings;
 }
 
 /// Side images must show only the nuisance, and main images are the ones that have more.
@@ -110,7 +44,20 @@ Warnings check_side_against_main(const Experiment& experiment) {
   if (main == nullptr || side == nullptr) {
     return {};
   }
-  const auto shared = find_shared({*side}, {*main})[Tie::origin];
+  const auto identity = [](const Origin& origin) {
+    return std::tuple(origin.image, origin.region.top, origin.region.left, origin.region.height,
+                      origin.region.width);
+  };
+  std::map<decltype(identity({})), int64_t> side_rows;
+  for (int64_t index = 0; index < side->size(); ++index) {
+    side_rows.emplace(identity(side->origin(index)), index);
+  }
+  std::set<int64_t> shared;
+  for (int64_t index = 0; index < main->size(); ++index) {
+    if (const auto found = side_rows.find(identity(main->origin(index))); found != side_rows.end()) {
+      shared.insert(found->second);
+    }
+  }
   if (shared.empty()) {
     return {};
   }
@@ -123,31 +70,7 @@ Warnings check_side_against_main(const Experiment& experiment) {
   return {fmt::format(
       "{} of the {} images of data.side are in data.main too, such as {}; side images should show only "
       "the nuisance",
-      shared.size(), side->size(), side->name(shared.begin()->first))};
-}
-
-/// The same pixels from another file. find_overlaps reports those from the same.
-Warnings find_copies(const Experiment& experiment, const std::map<std::string, std::vector<size_t>>& hashes) {
-  Warnings warnings;
-  for (const auto& [scored_name, other_name] : sets_to_keep_apart(experiment)) {
-    if (!hashes.contains(scored_name) || !hashes.contains(other_name)) {
-      continue;
-    }
-    const auto scored = experiment.data.open(scored_name);
-    const auto other = experiment.data.open(other_name);
-    auto copies =
-        find_shared({*scored, hashes.at(scored_name)}, {*other, hashes.at(other_name)})[Tie::pixels];
-    std::erase_if(copies,
-                  [&](const auto& copy) { return scored->origin(copy.first) == other->origin(copy.second); });
-    if (!copies.empty()) {
-      warnings.push_back(
-          fmt::format("data.{} is scored, but data.{} has copies of {} of its images, such as {} of {}, so "
-                      "its scores may be too high",
-                      scored_name, other_name, copies.size(), other->name(copies.begin()->second),
-                      scored->name(copies.begin()->first)));
-    }
-  }
-  return warnings;
+      shared.size(), side->size(), side->name(*shared.begin()))};
 }
 
 /// Whether a later file or --set than that layer gives a key that bears on training.
@@ -161,6 +84,11 @@ void check_training_labels(const Settings& settings, const ImageSet& main, int64
   std::set<int64_t> labels;
   for (int64_t index = 0; index < main.size() && !main.classes().empty(); ++index) {
     labels.insert(main.label(index));
+  }
+  if (labels.contains(-1)) {
+    settings.refuse("data.main",
+                    "has images without a label, but the method trains on labels; fill those in, or leave "
+                    "them out with `where`");
   }
   if (labels.size() < 2) {
     settings.refuse("data.main",
@@ -205,12 +133,13 @@ Warnings check_data(const Experiment& experiment) {
   }
   for (const std::string& name : experiment.used_sets()) {
     append(warnings, data.check(name));
+    refuse_draws_across_splits(experiment, name);
   }
   for (const EvaluationSettings& evaluation : experiment.evaluations) {
     append(warnings, check_labels(evaluation, settings, data));
+    check_evaluation_rows(experiment, evaluation);
   }
   append(warnings, check_side_against_main(experiment));
-  append(warnings, find_overlaps(experiment, sets_to_keep_apart(experiment)));
   for (const std::string& name : data.names()) {
     if (name != "side" && !experiment.used_sets().contains(name) &&
         !experiment.partner_sets().contains(name)) {
@@ -221,12 +150,6 @@ Warnings check_data(const Experiment& experiment) {
     }
   }
   return warnings;
-}
-
-Warnings doubts_about(const Experiment& experiment, const EvaluationSettings& evaluation) {
-  Warnings doubts = check_labels(evaluation, experiment.settings(), experiment.data);
-  append(doubts, find_overlaps(experiment, sets_to_keep_apart(experiment, evaluation)));
-  return doubts;
 }
 
 void check_training_data(const Experiment& experiment) {
@@ -258,20 +181,24 @@ Warnings survey_images(const Experiment& experiment, const Compute& compute) {
   const int threads = compute.threads;
   const bool reads_only_its_share = compute.backend.ranks().count > 1 && !compute.backend.is_gpu();
   Warnings warnings;
-  std::map<std::string, std::vector<size_t>> hashes;
+  bool has_read_all = true;
   for (const std::string& name : experiment.used_sets()) {
     const bool is_trained_on = name == "main" || name == "side";
     if (is_trained_on && (reads_only_its_share ||
                           !experiment.data.keep_in_memory(name, experiment.train.cache_bytes, threads))) {
+      has_read_all = false;
       continue;
     }
-    UnreadableImages& images = experiment.data.unreadable(name);
-    hashes[name] = hash_pixels(images, threads);
-    if (std::string summary = images.summary(); !summary.empty()) {
+    experiment.data.pixel_hashes(name, threads);
+    if (std::string summary = experiment.data.unreadable(name).summary(); !summary.empty()) {
       warnings.push_back(std::move(summary));
     }
   }
-  append(warnings, find_copies(experiment, hashes));
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    if (has_read_all) {
+      choose_evaluation_rows(experiment, evaluation, threads);
+    }
+  }
   return warnings;
 }
 

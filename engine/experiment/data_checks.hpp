@@ -8,8 +8,6 @@ namespace sidelight {
 /// What any use of the sets needs. Decodes no image.
 std::vector<std::string> check_data(const Experiment& experiment);
 
-/// Those of its warnings that bear on one evaluation's scores.
-std::vector<std::string> doubts_about(const Experiment& experiment, const EvaluationSettings& evaluation);
 /// What training needs besides. Decodes no image.
 void check_training_data(const Experiment& experiment);
 

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "base/console.hpp"
 #include "base/text.hpp"
 #include "data/named_sets.hpp"
 #include "data/pack.hpp"
 #include "experiment/pack_origin.hpp"
+#include "experiment/set_parts.hpp"
 #include "experiment/source_settings.hpp"
 
 namespace sidelight {
@@ -43,7 +45,8 @@ auto DataSets::blaming(const std::string& name, const Action& action) const {
   }
 }
 
-DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size) : settings_(settings) {
+DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size)
+    : settings_(settings), record_(RowRecord::read(settings.manifest().run_folder)) {
   const std::vector<std::string> tables = settings.tables_in("data");
   if (settings.find("data.main") == nullptr) {
     settings.refuse_near_miss("data.main");
@@ -52,11 +55,16 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
   for (const std::string& name : tables) {
     const std::string table = key_in("data", name);
     sources_[name] = read_source(settings, table);
+    draw_keys_[name] = sources_[name].dataset.empty() ? keys_of_draw(settings, name) : "";
+    if (record_.draws.contains(name) && record_.draws.at(name).keys == draw_keys_[name]) {
+      repeat_draw(settings, name, record_.draws.at(name), sources_[name]);
+    }
     read_channel_names(settings, table, sources_[name]);
     read_checks_source(settings, table, sources_[name].path);
     unreadable_shares_[name] =
         settings.get(table + ".unreadable", usual_unreadable_share, {{"min", 0}, {"below", 1}});
   }
+  keep_sets_apart(settings, sources_);
   read_main_format(usual_size);
   for (auto& [name, source] : sources_) {
     const ChannelChoice own =
@@ -131,8 +139,13 @@ std::vector<std::string> DataSets::check(const std::string& name) const {
     return {};
   }
   const std::string table = key_in("data", name);
-  std::vector<std::string> warnings =
-      source.dataset.empty() ? source.rows()->warnings : std::vector<std::string>();
+  std::vector<std::string> warnings;
+  if (source.dataset.empty()) {
+    warnings = source.rows()->warnings;
+    for (const std::string& note : source.rows()->notes) {
+      remark("{}: {}", table, note);
+    }
+  }
   if (settings_.find(table + ".channel_names") != nullptr &&
       std::ssize(source.rows()->channel_names) != files->file_channels) {
     settings_.refuse(
@@ -201,6 +214,33 @@ bool DataSets::keep_in_memory(const std::string& name, size_t most_bytes, int th
     }
   }
   return in_memory_.contains(name);
+}
+
+const std::vector<uint64_t>& DataSets::pixel_hashes(const std::string& name, int threads) const {
+  if (!pixel_hashes_.contains(name)) {
+    pixel_hashes_[name] = hash_pixels(unreadable(name), threads);
+  }
+  return pixel_hashes_.at(name);
+}
+
+RowRecord DataSets::updated_record(const std::set<std::string>& trained_sets) const {
+  RowRecord record = record_;
+  for (const auto& [name, set] : opened_) {
+    if (set == nullptr) {
+      continue;
+    }
+    if (trained_sets.contains(name)) {
+      // Pixels that have not been read yet are compared when the run is scored.
+      const auto hashes = pixel_hashes_.find(name);
+      record.trained[name] = hashes != pixel_hashes_.end() ? marks_of(*set, hashes->second) : marks_of(*set);
+    }
+    const std::string& keys = draw_keys_.at(name);
+    if (!keys.empty() && record.draws[name].keys != keys) {
+      record.draws[name] = {keys, hash_row_names(sources_.at(name).rows()->table)};
+      std::ranges::sort(record.draws[name].hashes);
+    }
+  }
+  return record;
 }
 
 UnreadableImages& DataSets::unreadable(const std::string& name) const {

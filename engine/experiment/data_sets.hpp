@@ -2,6 +2,7 @@
 
 #include "data/unreadable.hpp"
 #include "experiment/pixel_settings.hpp"
+#include "experiment/row_record.hpp"
 
 namespace sidelight {
 
@@ -37,10 +38,18 @@ class DataSets {
   /// Those of the sets that have been read.
   const std::map<std::string, UnreadableImages>& all_unreadable() const { return unreadable_; }
 
+  /// Of each image, read once. See hash_pixels().
+  const std::vector<uint64_t>& pixel_hashes(const std::string& name, int threads) const;
+
+  /// What the manifest's run has recorded. Empty if there is no run yet.
+  const RowRecord& record() const { return record_; }
+  /// That, with the draws of the sets that are present, and the rows of those sets as trained on.
+  RowRecord updated_record(const std::set<std::string>& trained_sets) const;
+
   /// For a set that need not have the main set's channels, such as one of paired images. Reads its keys.
   PixelFormat read_own_format(const std::string& name, int64_t picture_channels) const;
-  /// Refuses channels that cannot be matched with the main set's, and returns what deserves a warning about
-  /// the set.
+  /// Refuses channels that cannot be matched with the main set's, and prints what was inferred about the set,
+  /// and returns what deserves a warning.
   std::vector<std::string> check(const std::string& name) const;
 
  private:
@@ -55,11 +64,14 @@ class DataSets {
   Settings& settings_;
   std::map<std::string, DataSource> sources_;
   std::map<std::string, double> unreadable_shares_;
+  RowRecord record_;
+  std::map<std::string, std::string> draw_keys_;
   PixelFormat format_;
   bool is_size_assumed_ = false;
   double side_ratio_ = 0;
   mutable std::map<std::string, std::shared_ptr<const ImageSet>> opened_;
   mutable std::set<std::string> in_memory_;
+  mutable std::map<std::string, std::vector<uint64_t>> pixel_hashes_;
   mutable std::map<std::string, UnreadableImages> unreadable_;
 };
 

@@ -148,6 +148,10 @@ void read_sets(Settings& settings, const std::string& table, const DataSets& dat
       settings.refuse(table + ".score", "cannot stand beside `folds`, which scores the fit set; remove one");
     }
   }
+  using enum EvaluationSettings::Overlap;
+  evaluation.overlap =
+      read_choice(settings, table + ".overlap", automatic,
+                  {{"auto", automatic}, {"drop", drop}, {"unlabelled", unlabelled}, {"any", any}});
   settings.declare(table + ".validate");
   if (settings.find(table + ".validate") != nullptr) {
     evaluation.validate = settings.required_text(table + ".validate", set_name);

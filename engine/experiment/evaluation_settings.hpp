@@ -44,6 +44,10 @@ struct FinetuneSettings {
 };
 
 struct EvaluationSettings {
+  /// What becomes of scored images that are tied to seen ones. `automatic` drops them unless the tie is in
+  /// doubt, `unlabelled` keeps those that only training without labels has seen, and `any` keeps all.
+  enum class Overlap { automatic, drop, unlabelled, any };
+
   std::string name;
   /// Names of [data.*] tables. `score` is empty with folds, and `validate` may be.
   std::string fit;
@@ -51,6 +55,7 @@ struct EvaluationSettings {
   std::string validate;
   /// 0, or how many parts the fit set is cut into, to be scored in turn.
   int64_t folds = 0;
+  Overlap overlap = Overlap::automatic;
   int64_t resamples = 1000;
   bool is_balanced = false;
   /// What selects and what the verdict is about. "auto" is the AUC for several labels, and else the accuracy.

@@ -166,6 +166,13 @@ std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& d
   return shapes;
 }
 
+std::set<std::string> Experiment::trained_sets() const {
+  if (!model.has_method()) {
+    return {};
+  }
+  return train.batch.side_rows > 0 ? std::set<std::string>{"main", "side"} : std::set<std::string>{"main"};
+}
+
 std::set<std::string> Experiment::used_sets() const {
   std::set<std::string> names{"main"};
   if (uses_side_set()) {

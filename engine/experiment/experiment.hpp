@@ -70,6 +70,8 @@ class Experiment {
   int64_t class_count() const { return class_count_; }
   /// Whether training or the lens reads data.side.
   bool uses_side_set() const { return train.batch.side_rows > 0 || lens; }
+  /// None without a method.
+  std::set<std::string> trained_sets() const;
   /// The sets that are trained on, fitted on or scored.
   std::set<std::string> used_sets() const;
   /// The sets of masks and paired images that components read.

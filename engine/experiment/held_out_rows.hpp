@@ -1,44 +1,67 @@
-// The one rule of which rows may meet: nothing that is fitted may see a scored image, a copy of one, or
-// another image of its group.
+// The one rule of which rows may meet: nothing that is fitted may see a scored image, a copy of one, a region
+// that overlaps one, or another image of its group.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "data/unreadable.hpp"
 
 namespace sidelight {
 
 /// What two rows can have in common.
-enum class Tie { group, origin, pixels };
+enum class Tie { origin, pixels, group };
 
-/// A row by its ties. One that is empty, as the pixels are until the image is read, ties it to nothing.
+/// A row by its ties, as hashes. One that is 0 ties it to nothing.
 struct RowMarks {
-  RowMarks(const ImageSet& set, int64_t index, size_t pixel_hash = 0);
+  static RowMarks of(const Origin& origin, uint64_t pixel_hash = 0);
 
-  std::map<Tie, std::string> ties;
+  uint64_t group = 0;
+  uint64_t pixels = 0;
+  uint64_t image = 0;
+  /// Empty for the whole image.
+  Region region;
 };
 
-/// A hash of the pixels of each of those images; 0 for one that is unreadable.
-std::vector<size_t> hash_pixels(UnreadableImages& images, std::span<const int64_t> rows, int threads);
-/// The same for all of them.
-std::vector<size_t> hash_pixels(UnreadableImages& images, int threads);
+using Marks = std::vector<RowMarks>;
 
-/// Rows that are scored.
+/// `pixel_hashes` is empty, or has one for each image.
+Marks marks_of(const ImageSet& set, std::span<const uint64_t> pixel_hashes = {});
+
+/// A hash of each image's pixels. It is 0 for one that is unreadable, or of one colour, as many unrelated
+/// images are.
+std::vector<uint64_t> hash_pixels(UnreadableImages& images, int threads);
+
+/// Rows that others must be kept apart from.
 class HeldOutRows {
  public:
-  /// `index` is what find() gives back.
-  void add(const RowMarks& row, int64_t index);
+  explicit HeldOutRows(const Marks& rows);
 
-  /// The first held-out row that has that tie with this one.
-  std::optional<int64_t> find(const RowMarks& row, Tie tie) const;
-  /// Whether the row has no tie with any of them, and so may be fitted on.
-  bool admits(const RowMarks& row) const;
+  /// The closest tie that the row has with any of them.
+  std::optional<Tie> find_tie(const RowMarks& row) const;
+  bool admits(const RowMarks& row) const { return !find_tie(row); }
 
  private:
-  std::map<Tie, std::unordered_map<std::string, int64_t>> first_with_;
+  /// The rows of one image.
+  struct Parts {
+    bool has_whole = false;
+    /// At least the longest side of any.
+    int64_t reach = 1;
+    /// By their top over `reach`, and their left.
+    std::multimap<std::pair<int64_t, int64_t>, Region> regions;
+
+    bool overlap(const Region& region) const;
+  };
+
+  std::unordered_set<uint64_t> groups_;
+  std::unordered_set<uint64_t> pixels_;
+  std::unordered_map<uint64_t, Parts> images_;
 };
+
+/// The same images, with the groups joined that have a copy of one image, and a group for any other copies.
+std::shared_ptr<const ImageSet> with_copies_grouped(std::shared_ptr<const ImageSet> set, const Marks& marks);
 
 /// For each image, the number of its group, from 0 on. An image without one is a group of its own.
 Integers number_groups(const ImageSet& set);

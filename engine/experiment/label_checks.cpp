@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "data/spelling.hpp"
 
 namespace sidelight {
 namespace {
@@ -30,27 +31,19 @@ class LabelCheck {
     if (validate != nullptr) {
       compare("validate", evaluation_.validate, *validate, *fit);
     }
-    if (evaluation_.fit == evaluation_.score) {
-      warn("is scored on the images that it is fitted on");
-    } else if (evaluation_.validate == (evaluation_.folds > 0 ? evaluation_.fit : evaluation_.score)) {
-      warn("is scored on the images that it is validated on");
-    }
     return warnings_;
   }
 
  private:
-  void warn(const char* fault) {
-    warnings_.push_back(fmt::format("{} {}, so its accuracies will be too high", table_, fault));
-  }
-
   /// Null if the set is absent, or there is none.
   std::shared_ptr<const ImageSet> labelled_set(const char* role, const std::string& name) const {
     std::shared_ptr<const ImageSet> set = name.empty() ? nullptr : data_.open_if_present(name);
     if (set != nullptr && !set->has_labels()) {
-      settings_.refuse(key_in(table_, role),
-                       fmt::format("is data.{}, which has no labels; put each image in a folder named after "
-                                   "its class, or fill each of a table's label cells, or choose another set",
-                                   name));
+      settings_.refuse(
+          key_in(table_, role),
+          fmt::format("is data.{}, which has no labels; put each image in a folder named after "
+                      "its class, or name a table's column as `columns.label`, or choose another set",
+                      name));
     }
     return set;
   }
@@ -65,14 +58,6 @@ class LabelCheck {
       settings_.refuse(table_ + ".fit",
                        fmt::format("is data.{}, whose only class is '{}'; a classifier needs two",
                                    evaluation_.fit, *known.begin()));
-    }
-    if (evaluation_.folds == 0) {
-      return;
-    }
-    if (const int64_t groups = std::ranges::max(number_groups(fit)) + 1; groups < evaluation_.folds) {
-      settings_.refuse(table_ + ".folds",
-                       fmt::format("is {}, but data.{} has only {} groups or images; lower it",
-                                   evaluation_.folds, evaluation_.fit, groups));
     }
   }
 
@@ -94,13 +79,16 @@ class LabelCheck {
       settings_.refuse(
           key_in(table_, role),
           fmt::format("is data.{}, but only one of that and data.{} has several labels an image; give "
-                      "both the same `label_columns` or `label_separator`",
+                      "both the same `label_columns` or `label_separator`, and `multi_label = true`",
                       name, evaluation_.fit));
     }
     const std::set<std::string> known = labels_in_use(fit);
     const std::set<std::string> used = labels_in_use(set);
+    std::set<std::string> known_keys;
+    std::ranges::transform(known, std::inserter(known_keys, known_keys.end()), spelling_key);
     std::vector<std::string> unknown;
-    std::ranges::set_difference(used, known, std::back_inserter(unknown));
+    std::ranges::copy_if(used, std::back_inserter(unknown),
+                         [&](const std::string& label) { return !known_keys.contains(spelling_key(label)); });
     if (unknown.empty()) {
       return;
     }

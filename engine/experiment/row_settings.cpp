@@ -29,6 +29,10 @@ class RowKeys {
     return settings_.required_text(key("layout"), sl::one_of(names));
   }
 
+  bool flag(const std::string& name, bool usual) {
+    return is_given(name) ? settings_.get(key(name), usual) : usual;
+  }
+
   std::string read_axes() { return text("axes"); }
   ArrayChoice read_array_choice() { return {text("array"), read_axes(), text("label_array")}; }
 
@@ -43,10 +47,15 @@ class RowKeys {
     for (const char* role : {"id", "label", "group", "split"}) {
       read_column(role, recipe);
     }
+    recipe.has_exact_labels = flag("exact_labels", false);
+    recipe.is_multi_label = flag("multi_label", false);
     read_join(recipe);
     read_regions(recipe);
     read_conditions(recipe);
     read_several_labels(recipe);
+    if (!recipe.label_columns.empty()) {
+      settings_.mark_idle(key("columns.label"), key("label_columns"), "beside `label_columns`");
+    }
     read_part(recipe);
   }
 
@@ -126,8 +135,32 @@ class RowKeys {
     recipe.patch = settings_.read(key("patch"), recipe.patch, rules).as<sl::Integers>();
   }
 
+  /// Those of the sets that this one is like, the nearest first, up to one that has dropped them.
+  std::vector<std::string> inherited_conditions() const {
+    std::vector<std::string> conditions;
+    if (settings_.find(key("like")) == nullptr) {
+      return conditions;
+    }
+    // A copy, so that nothing is written out for it.
+    Settings others = settings_;
+    std::set<std::string> visited;
+    for (std::string heir = table_; others.find(heir + ".like") != nullptr && visited.insert(heir).second;) {
+      heir = key_in(table_of(table_), others.required_text(heir + ".like"));
+      if (others.find(heir + ".where") != nullptr &&
+          conditions.emplace_back(others.required_text(heir + ".where")).empty()) {
+        conditions.pop_back();
+        break;
+      }
+    }
+    return conditions;
+  }
+
   void read_conditions(RowRecipe& recipe) {
-    if (const std::string where = text("where"); !where.empty()) {
+    if (std::string where = text("where"); !where.empty()) {
+      for (const std::string& inherited : inherited_conditions()) {
+        where = parsed("where", where, std::bind_front(combine_conditions, inherited));
+      }
+      settings_.record(key("where"), where);
       recipe.where = parsed("where", where, parse_condition);
     }
     if (is_given("classes")) {
@@ -164,9 +197,12 @@ class RowKeys {
     }
     recipe.subsample_per_class = count("subsample_per_class");
     recipe.subsample = count("subsample");
-    if (is_given("seed") || !recipe.fraction.empty() || recipe.subsample > 0 ||
-        recipe.subsample_per_class > 0) {
+    const bool is_random = !recipe.fraction.empty() || recipe.subsample > 0 || recipe.subsample_per_class > 0;
+    if (is_given("seed") || is_random) {
       recipe.seed = settings_.get<int64_t>(key("seed"), 0, sl::at_least(0));
+    }
+    if (!is_random) {
+      settings_.mark_idle(key("seed"), "", "without `fraction` or a subsample");
     }
   }
 
@@ -198,6 +234,8 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
       return sheet;
     };
   } else {
+    std::error_code error;
+    recipe.skips_masks = keys.flag("skip_masks", true) && fs::is_directory(path, error);
     open = [path, choice = keys.read_array_choice()](RowRecipe&) { return Sheet(list_path(path, choice)); };
   }
   keys.read_steps(recipe);

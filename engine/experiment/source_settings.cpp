@@ -120,7 +120,7 @@ Exclusion read_exclusion(Settings& settings, const std::string& key) {
 std::vector<std::string> inherit_keys(Settings& settings, const std::string& table) {
   // These say which part of the source a set is.
   const std::set<std::string> own{"like",  "fraction", "subsample", "subsample_per_class",
-                                  "limit", "take",     "exclude"};
+                                  "limit", "take",     "exclude",   "apart_from"};
   std::vector<std::string> inherited;
   std::set<std::string> visited{table};
   for (std::string heir = table; settings.find(heir + ".like") != nullptr;) {

@@ -37,6 +37,8 @@ struct Manifest {
   std::map<std::string, sl::Value> defaults;
   /// It is one of a sweep's, so any of its keys may be meant for another.
   bool is_swept = false;
+  /// The folder of the run that it continues, scores or applies, if there is one.
+  fs::path run_folder;
 };
 
 /// Each override is "KEY=VALUE". Throws InputError with the file and line.

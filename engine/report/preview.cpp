@@ -132,8 +132,9 @@ Preview draw_preview(const Experiment& experiment, const Compute& compute) {
   for (const auto& [role, shown] : sets) {
     const ImageSet& images = *shown.at("");
     for (int64_t row = 0; row < images.size(); ++row) {
-      const std::string label =
-          images.classes().empty() ? "" : " (" + images.classes()[images.label(row)] + ")";
+      const std::string label = images.classes().empty() || images.label(row) < 0
+                                    ? ""
+                                    : " (" + images.classes()[images.label(row)] + ")";
       preview.rows.push_back(fmt::format("{}: {}{}", role, images.name(row), label));
     }
   }

@@ -30,7 +30,8 @@ const Ranks& join_ranks() {
   const fs::path library = library_folder() / "backends" / "mpi.so";
   if (!fs::exists(library)) {
     throw InputError(
-        "this is one of {} processes, but this build has no MPI; start one, or build with Open MPI",
+        "this is one of {} processes, but this build has no MPI; start one, build with Open MPI, or use the "
+        "full archive",
         processes);
   }
   const Ranks& ranks = *reinterpret_cast<RanksEntryPoint*>(load_function(library, "sidelight_ranks"))();

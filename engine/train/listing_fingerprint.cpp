@@ -19,7 +19,7 @@ uint64_t hash_files(const DataSource& source, int threads) {
     return 0;
   }
   const RowFiles files(source.rows());
-  const int64_t count = source.limit > 0 ? std::min(source.limit, files.size()) : files.size();
+  const int64_t count = files.size();
   std::vector<uint64_t> hashes(count);
   for_each_index(count, threads, [&](int64_t row) {
     // A pack or a slide has millions of rows, and is asked for its size once.

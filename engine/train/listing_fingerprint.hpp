@@ -4,6 +4,12 @@
 
 namespace sidelight {
 
+/// Ends the refusal of a run that has no record of its rows, and whose sets no longer match its fingerprint.
+constexpr const char* changed_rules_hint =
+    ".\nAn earlier release began it, so the cause may also be that today's rules for groups, labels, masks, "
+    "`like` and "
+    "`limit` give its sets other rows or labels; CHANGELOG.md lists them";
+
 /// Of what is known of every training image without decoding it: its file's size, its place in that file, and
 /// its label if the method uses one. Names and times are left out, so that a set can be moved or copied.
 /// It is the end of a run's fingerprint file.

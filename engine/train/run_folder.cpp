@@ -42,8 +42,9 @@ Manifest load_run_manifest(const fs::path& file) {
 }
 
 bool affects_results(const std::string& key) {
-  return key != "format" && key != "version" && !key.starts_with("train.checkpoint_") &&
-         key != "train.cache_mib" && key != "train.memory_limit" &&
+  // Its default follows the evaluations, and the fingerprint tells whether it has changed any rows.
+  return key != "data.side.apart_from" && key != "format" && key != "version" &&
+         !key.starts_with("train.checkpoint_") && key != "train.cache_mib" && key != "train.memory_limit" &&
          !(key.starts_with("data.") && (name_of(key) == "unreadable" || name_of(key) == "check_source"));
 }
 
@@ -111,7 +112,7 @@ bool is_of_recipe(const std::string& key) {
   const std::set<std::string> tables{"encoder",   "method",     "regularizer", "views",
                                      "optimiser", "pretrained", "train",       "monitor"};
   const std::set<std::string> keys{"version", "data.main.size", "data.main.normalise",
-                                   "data.main.percentiles"};
+                                   "data.main.percentiles", "data.main.min_diagonal"};
   return keys.contains(key) ||
          (tables.contains(split(key, '.')[0]) && affects_results(key) && key != "encoder.revision");
 }
@@ -121,7 +122,7 @@ std::vector<fs::path> files_of(const RunFolder& run) {
   return {run.metrics(),         run.checkpoint(),  run.previous_checkpoint(),
           run.next_checkpoint(), run.fingerprint(), run.encoder(),
           run.report(),          run.results(),     run.unreadable(),
-          run.evaluations(),     run.lens()};
+          run.evaluations(),     run.lens(),        run.rows()};
 }
 
 /// A set passes over the runs in its folder.
@@ -163,6 +164,7 @@ Manifest RunFolder::continuing(Manifest given) const {
   }
   const Manifest stored = load_run_manifest(manifest());
   keep_revision(given, stored);
+  given.run_folder = has_started() ? folder : "";
   // Within one release a default is the same each time, so a key that has gone is a change to refuse.
   if (stored.entries.contains("format") &&
       describe_entry(stored, "version") != format_value(SIDELIGHT_VERSION)) {
@@ -244,8 +246,10 @@ void RunFolder::remove_leftovers() const {
   fs::remove(next_checkpoint(), ignored);
 }
 
-void RunFolder::write_manifest(const Experiment& experiment) const {
+void RunFolder::write_manifest(const Experiment& experiment, bool is_training) const {
   write_file_atomically(manifest(), manifest_text(experiment));
+  experiment.data.updated_record(is_training ? experiment.trained_sets() : std::set<std::string>())
+      .write(folder);
 }
 
 void RunFolder::list_unreadable(const DataSets& data) const {
@@ -276,7 +280,9 @@ Manifest RunFolder::read_manifest() const {
                      folder.string(),
                      (fs::exists(manifest()) ? checkpoint() : manifest()).filename().string());
   }
-  return load_run_manifest(manifest());
+  Manifest stored = load_run_manifest(manifest());
+  stored.run_folder = folder;
+  return stored;
 }
 
 }  // namespace sidelight

@@ -18,6 +18,7 @@ struct RunFolder {
   /// Exists only while a checkpoint is being saved.
   fs::path next_checkpoint() const { return folder / "checkpoint.next.safetensors"; }
   fs::path fingerprint() const { return folder / run_fingerprint_name; }
+  fs::path rows() const { return RowRecord::file_in(folder); }
   fs::path encoder() const { return folder / "encoder.safetensors"; }
   fs::path lens() const { return folder / "lens.safetensors"; }
   fs::path report() const { return folder / "report.html"; }
@@ -64,8 +65,8 @@ struct RunFolder {
 
   /// Removes the files that a killed run was writing.
   void remove_leftovers() const;
-  /// Writes the manifest with every default.
-  void write_manifest(const Experiment& experiment) const;
+  /// Writes the manifest with every default, and the record of its sets' rows.
+  void write_manifest(const Experiment& experiment, bool is_training = false) const;
   /// Adds the images that have been skipped, if any, to those of earlier sittings.
   void list_unreadable(const DataSets& data) const;
   /// Refuses a folder that holds no run.

@@ -113,8 +113,9 @@ void Trainer::need_same_data(const RunPosition& saved) const {
   } else if (!is_as_long || read_file(run_.fingerprint()) != fingerprint_) {
     throw InputError(
         "the images of data.main or data.side{} have changed since {} was started; restore them, or choose "
-        "another --out{}",
+        "another --out{}{}",
         experiment_.partner_sets().empty() ? "" : ", or their masks or paired images,", run_.folder.string(),
+        fs::exists(run_.rows()) ? "" : changed_rules_hint,
         is_as_long ? ".\nTo go on with images that you have repaired, remove " + run_.fingerprint().string()
                    : "");
   }
@@ -122,7 +123,7 @@ void Trainer::need_same_data(const RunPosition& saved) const {
 
 void Trainer::prepare_folder() {
   run_.remove_leftovers();
-  run_.write_manifest(experiment_);
+  run_.write_manifest(experiment_, /*is_training=*/true);
   write_file_atomically(run_.fingerprint(), fingerprint_);
   checkpoints_.discard_damaged();
   log_.emplace(run_.metrics(), position_.step, batches_.steps_per_epoch());

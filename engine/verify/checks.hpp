@@ -32,7 +32,8 @@ Finding compare_steps(const fs::path& manifest, DType precision, Backend& backen
 std::vector<Check> step_checks();
 /// For each manifest in lib/sidelight/checks/real: each call that a GPU gives to a library, and the replay of
 /// a whole step, against the cpu backend with that many threads. Each override is KEY=VALUE.
-std::vector<Check> real_size_checks(const std::vector<std::string>& overrides, int threads);
+std::vector<Check> real_size_checks(const std::string& filter, const std::vector<std::string>& overrides,
+                                    int threads);
 
 /// The manifests in a folder of lib/sidelight, in order. Throws Error if there are none.
 std::vector<fs::path> manifests_to_check(const fs::path& inner_folder);

@@ -169,6 +169,16 @@ Finding check_replay(const fs::path& manifest, std::vector<std::string> override
   }
 }
 
+/// Only those that the filter names, if it names any, so that an override need not suit the others.
+std::vector<fs::path> networks_for(const std::string& filter) {
+  const std::vector<fs::path> all = manifests_to_check("checks/real");
+  std::vector<fs::path> named;
+  std::ranges::copy_if(all, std::back_inserter(named), [&](const fs::path& manifest) {
+    return filter.find(manifest.stem()) != std::string::npos;
+  });
+  return named.empty() ? all : named;
+}
+
 Check check_of_call(const OpCall& call, const std::string& network, int threads) {
   const DType precision = has_bf16(call) ? DType::bf16 : DType::f32;
   return {.name = fmt::format("real {}, {}:{}, {}", call.op, network,
@@ -180,13 +190,14 @@ Check check_of_call(const OpCall& call, const std::string& network, int threads)
 
 }  // namespace
 
-std::vector<Check> real_size_checks(const std::vector<std::string>& overrides, int threads) {
+std::vector<Check> real_size_checks(const std::string& filter, const std::vector<std::string>& overrides,
+                                    int threads) {
   // Several calls are checked at once.
   const int threads_of_a_call = std::min(threads, 4);
   LibraryCallLister lister;
   std::vector<Check> calls;
   std::vector<Check> replays;
-  for (const fs::path& manifest : manifests_to_check("checks/real")) {
+  for (const fs::path& manifest : networks_for(filter)) {
     const std::string network = manifest.stem().string();
     const Experiment experiment(load_manifest(manifest, overrides), WeightsUse::none);
     for (const DType precision : {DType::bf16, DType::f32}) {

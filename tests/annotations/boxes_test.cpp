@@ -99,12 +99,12 @@ TEST_CASE("boxes that are no main sample still keep their area out of the side s
                     {"b", voc_object("0 0 50 80", "tool")},
                     {"c", voc_object("0 0 40 40") + voc_object("0 40 30 80", "tool")}});
   const std::string polyps = box_keys + "box_classes = 'polyp'\n";
-  const Rows main = files.rows("main", polyps);
+  const Rows main = files.rows("main", polyps + "min_diagonal = 0.1");
   CHECK(samples_in(main) == Lines{"a.jpg 0 0 8 10 polyp", "c.jpg 0 0 40 40 polyp"});
   CHECK_THAT(warnings_of(main), says("`min_diagonal` or `min_area`, left out: 1"));
   CHECK(samples_in(files.rows("side", polyps)) ==
         Lines{"a.jpg 8 0 72 100", "b.jpg 0 50 80 50", "c.jpg 0 40 80 60"});
-  CHECK(files.rows("main", polyps + "min_diagonal = 0").table.rows() == 3);
+  CHECK(files.rows("main", polyps).table.rows() == 3);
   CHECK(samples_in(files.rows("main", polyps + "min_area = 0.1")) == Lines{"c.jpg 0 0 40 40 polyp"});
   CHECK(samples_in(files.rows("main", polyps + "take = 'frames'")) == Lines{"a.jpg polyp", "c.jpg polyp"});
   CHECK_THAT(warnings_of(files.rows("main", box_keys + "take = 'frames'")),

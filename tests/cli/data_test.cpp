@@ -110,17 +110,17 @@ TEST_CASE("streamed components are those of a set in memory") {
   check_same_run(project / "resident", project / "streamed");
 }
 
-TEST_CASE("a scored image that is also trained on gets a warning, and so does a copy of one") {
+TEST_CASE("a scored image that is also trained on is not scored, and nor is a copy of one") {
   const TinyProject project;
-  CHECK_THAT(succeed(train_words(project, "apart")), !says("too high"));
+  CHECK_THAT(succeed(train_words(project, "apart")), !says("left out"));
   const std::string same = "--set=data.test.path=" + (project / "test/../main").string();
-  CHECK_THAT(succeed({"check", project.manifest(), same}),
-             says("data.test is scored, but data.main has 24 of its images too"));
+  CHECK_THAT(refuse({"check", project.manifest(), same}),
+             says("24 of the 24 images of data.test") && says("are in data.main too"));
 
   fs::copy_file(project / "side/04.png", project / "test/dark/copy.png");
   CHECK_THAT(succeed(train_words(project, "copied")),
-             says("data.side has copies of 1 of its images, such as 04.png of dark/copy.png") &&
-                 !says("data.main has"));
+             says("1 of the 25 images of data.test, such as dark/copy.png") && says("copies in data.side") &&
+                 !says("copies in data.main"));
 }
 
 TEST_CASE("a side set may not be the main set") {

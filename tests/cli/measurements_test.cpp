@@ -160,9 +160,9 @@ TEST_CASE("channels match across sets by name, and a run remembers them") {
   const Tiles tiles;
   const std::string other = "data.other={path='" + (tiles / "reversed").string() + "', axes='HWC'";
   const std::string named = other + ", channel_names=['sma', 'Ki67', 'CD3', 'DAPI']}";
-  const Words common{"data.main.channels=['Ki-67', 'DAPI']", "data.main.samples=f32",
-                     "eval.same.score=other"};
-  CHECK_THAT(succeed(tiles.train("run", with(common, {named}))), says("has copies of 8 of its images"));
+  const Words common{"data.main.channels=['Ki-67', 'DAPI']", "data.main.samples=f32", "eval.same.score=other",
+                     "eval.same.overlap=any"};
+  CHECK_THAT(succeed(tiles.train("run", with(common, {named}))), says("8 of the 8 images of data.other"));
   CHECK(largest_difference(tiles.statistic("run", "mean"), {9450, 3150}) < 1e-3);
 
   succeed({"embed", tiles / "run", "main", "--out", tiles / "main.npy"});

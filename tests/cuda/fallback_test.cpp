@@ -2,6 +2,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <cmath>
 #include <regex>
 
 #include "emulated_program.hpp"
@@ -12,14 +13,17 @@
 namespace sidelight::testing {
 namespace {
 
-/// Trains the same run on the reference backend, and compares each step's loss.
-void check_matches_reference(const TinyProject& project, const std::string& run, Words settings,
-                             double bound) {
+/// Of each step of the same run on the reference backend.
+Numbers reference_losses(const TinyProject& project, Words settings) {
   settings.insert(settings.end(), {"--device", "reference"});
   succeed(train_words(project, "reference", settings));
-  const Numbers losses = losses_of(project / "reference");
+  return losses_of(project / "reference");
+}
+
+void check_matches_reference(const TinyProject& project, const Words& settings) {
+  const Numbers losses = reference_losses(project, settings);
   REQUIRE(losses.size() == 12);
-  CHECK(largest_difference(losses_of(project / run), losses) <= bound * largest_magnitude(losses));
+  CHECK(largest_difference(losses_of(project / "run"), losses) <= 1e-3 * largest_magnitude(losses));
 }
 
 TEST_CASE("training takes the next engine, then its own kernel, says so, and matches the reference") {
@@ -38,7 +42,7 @@ TEST_CASE("training takes the next engine, then its own kernel, says so, and mat
   const ScopedVariable patience("SIDELIGHT_CHECK_SECONDS", "5");
   const Words settings{"--set=train.precision=f32"};
   CHECK_THAT(program.on_gpu(train_words(project, "run", settings)), says(words));
-  check_matches_reference(project, "run", settings, 1e-3);
+  check_matches_reference(project, settings);
 
   CHECK_THAT(program.on_gpu(train_words(project, "again", settings)),
              !says("is not used") && !says("starts again"));
@@ -51,7 +55,7 @@ TEST_CASE("a mistake in what cuDNN is told ends in the backend's own kernels") {
   const Words settings{"--set=train.precision=f32", "--set=data.main.size=[8, 6]"};
   CHECK_THAT(EmulatedProgram("swapped_stride").on_gpu(train_words(project, "run", settings)),
              says("own, slower kernel"));
-  check_matches_reference(project, "run", settings, 1e-3);
+  check_matches_reference(project, settings);
 }
 
 TEST_CASE("faulty attention falls back in bf16, to the run that has it switched off") {
@@ -67,7 +71,8 @@ TEST_CASE("faulty attention falls back in bf16, to the run that has it switched 
   const ScopedVariable planted("EMULATED_FAULTS", "sdpa:wrong+failing,sdpa_backward:sticky+wrong");
   CHECK_THAT(program.on_gpu(train_words(project, "run")), says("own, slower kernel runs attention_grad"));
   check_same_run(project / "run", project / "unfused");
-  check_matches_reference(project, "run", {}, 0.1);
+  // In bf16 two right runs part ways after a few steps.
+  CHECK(std::abs(losses_of(project / "run").at(0) / reference_losses(project, {}).at(0) - 1) < 0.02);
 }
 
 TEST_CASE("ranks that lose a GPU stop, and the same command then trains") {

@@ -121,12 +121,14 @@ TEST_CASE("checks that hang give way to the others, and what has not started is 
 
 TEST_CASE("the checks at real sizes pass, shrunk, and catch a wrong engine and a frozen scalar") {
   const auto shrunk = [](const std::string& filter) {
+    const bool is_vit = filter.find("vit") != std::string::npos;
     return Words{"gpu-check",
                  filter,
-                 "--check-seconds=600",
                  "--set=train.batch_size=4",
                  "--set=data.main.size=32",
-                 "--set=method.projector=[64, 16]"};
+                 "--set=method.projector=[64, 16]",
+                 is_vit ? "--set=encoder={ depth = 1, width = 64, heads = 2 }"
+                        : "--set=encoder={ stages = [1], widths = [16] }"};
   };
   CHECK_THAT(EmulatedProgram().on_gpu(shrunk(", vit")),
              says("real attention_grad, vit") && says("real replay, vit, bf16") && says("checks passed"));

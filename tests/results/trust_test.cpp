@@ -71,10 +71,10 @@ TEST_CASE("the verdict tells of labels that were trained on, and of too few grou
     encoder = { plugin = "resnet", stages = [1], width = 4, stem = "cifar" }
     method.plugin = "supervised"
     train = { epochs = 1, batch_size = 8 }
-    eval = { parts.folds = 3, shade.score = "test" })");
+    eval = { parts = { folds = 3, overlap = "any" }, shade.score = "test" })");
   succeed({"train", manifest, "--out", project / "run"});
   CHECK_THAT(read_file(project / "run/report.html"),
-             says("Beware: data.main is scored, but the method trains on its labels") &&
+             says("are in data.main too, wholly or in part, so with") &&
                  says("shade: there are too few groups to judge"));
 }
 

@@ -96,11 +96,11 @@ TEST_CASE("faults in a table's rows are named") {
              says("t.csv:3:") && says("007.png") && says("leading zeros"));
   const std::string padded = listed + "columns.path = '{name:3}.png'\n";
   CHECK(cells(project.rows(padded), column::path) == Names{"123.png", "007.png"});
-  CHECK_THAT(warnings_of(project.rows(padded)), says("1 of 2 rows have no label") && says("t.csv:3"));
+  CHECK_THAT(project.rows(padded).notes.at(0), says("1 of 2 images have no label") && says("t.csv:3"));
   CHECK(cells(project.rows(padded + "where = \"label != ''\""), column::label) == Names{"a"});
   CHECK_THAT(project.refusal(padded + "columns.id = 'same'"), says("t.csv:3: the id '1' is also that of"));
   project.write("t.csv", "path,label\n007.png,Normal\n123.png,normal.\n");
-  CHECK_THAT(warnings_of(project.rows(listed)), says("t.csv:3: 'normal.' and 'Normal' count as two labels"));
+  CHECK(cells(project.rows(listed), column::label) == Names{"Normal", "Normal"});
   project.write("t.csv", "path,label\n");
   CHECK_THAT(project.refusal(listed), says("no rows below its header"));
 }

@@ -233,7 +233,7 @@ class RowMaker {
       names_.push_back(fmt::format("{}#{}", set_.path_of(frame_), box_number + 1));
     }
     if (recipe_.take != Take::outside && box.label.empty()) {
-      count("samples without a class, which leave the set unlabelled");
+      count("samples without a class, which are not scored");
     }
     labels_.push_back(box.label);
     objects_.push_back(box.object);

@@ -20,7 +20,7 @@ struct BoxRecipe {
   /// The boxes that count as samples; all, if empty. The others still keep their area out of `outside`.
   std::vector<std::string> classes;
   /// A crop or strip needs these shares of its frame's diagonal and area.
-  double min_diagonal = 0.1;
+  double min_diagonal = 0;
   double min_area = 0;
   bool unannotated_are_empty = false;
 };

@@ -206,6 +206,19 @@ Condition parse_condition(const std::string& text) {
   return condition;
 }
 
+std::string combine_conditions(const std::string& inherited, const std::string& own) {
+  const std::vector<Comparison> replacements = parse_condition(own).comparisons;
+  std::string text;
+  for (const std::string_view part : split_unquoted(inherited, " and ")) {
+    const std::string column = lower_case(parse_comparison(part).column);
+    if (std::ranges::none_of(replacements,
+                             [&](const Comparison& one) { return lower_case(one.column) == column; })) {
+      text.append(part).append(" and ");
+    }
+  }
+  return text + own;
+}
+
 ClassRule parse_class_rule(const std::string& text) {
   const size_t colon = text.find(':');
   const std::string name(trim(std::string_view(text).substr(0, colon)));

@@ -27,6 +27,9 @@ struct ClassRule {
 
 /// Throws InputError if the text is malformed.
 Condition parse_condition(const std::string& text);
+/// The text of a condition with all of `own`, and those comparisons of `inherited` whose columns it does not
+/// name.
+std::string combine_conditions(const std::string& inherited, const std::string& own);
 /// From "NAME: CONDITION".
 ClassRule parse_class_rule(const std::string& text);
 

@@ -11,7 +11,7 @@
 #include "data/image_listing.hpp"
 #include "data/named_sets.hpp"
 #include "data/pack.hpp"
-#include "data/tables/sheet.hpp"
+#include "data/tables/folder_levels.hpp"
 
 namespace sidelight {
 namespace {
@@ -28,18 +28,6 @@ void refuse_named_set(const fs::path& folder) {
   }
 }
 
-std::optional<Table::Column> first_folders(const Table::Column& paths) {
-  Table::Column folders;
-  for (int64_t row = 0; row < paths.size(); ++row) {
-    const size_t slash = paths[row].find('/');
-    if (slash == std::string_view::npos) {
-      return std::nullopt;
-    }
-    folders.push_back(paths[row].substr(0, slash));
-  }
-  return folders;
-}
-
 Rows list_folder(const fs::path& folder) {
   refuse_named_set(folder);
   Table::Column paths = list_images_compactly(folder);
@@ -52,12 +40,9 @@ Rows list_folder(const fs::path& folder) {
         "For a table or an archive of arrays, give the path of the file itself",
         folder.string());
   }
-  std::optional<Table::Column> labels = first_folders(paths);
   Rows rows{.root = folder};
   rows.table.set_column(column::path, std::move(paths));
-  if (labels) {
-    rows.table.set_column(column::label, std::move(*labels));
-  }
+  read_folder_levels(rows);
   return rows;
 }
 

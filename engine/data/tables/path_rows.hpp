@@ -15,7 +15,7 @@ struct ArrayChoice {
 /// Where an image has a row of labels, they become the columns label0, label1 and so on.
 constexpr const char* first_of_several_labels = "label0";
 
-/// The images in a folder, labelled by their first folder if each has one; or the images in one file.
+/// The images in a folder, with the labels and splits that its levels give; or the images in one file.
 /// Throws MissingData if there is nothing at the path, and otherwise InputError.
 Rows list_path(const fs::path& path, const ArrayChoice& choice = {});
 

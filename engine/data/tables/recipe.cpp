@@ -5,13 +5,15 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "data/tables/groups.hpp"
 #include "data/tables/join.hpp"
+#include "data/tables/masks.hpp"
 #include "data/tables/path_rows.hpp"
 #include "data/tables/regions.hpp"
 #include "data/tables/several_labels.hpp"
 #include "data/tables/splits.hpp"
+#include "data/tables/tidy_cells.hpp"
 
 namespace sidelight {
 namespace {
@@ -60,53 +62,68 @@ void map_paths(Sheet& sheet, const RowRecipe& recipe) {
   rows.table.set_column(column::path, repeated_cell(recipe.images.filename().string(), sheet.size()));
 }
 
-/// "Normal" and "normal." are more likely a slip of the hand than two classes.
-void warn_of_near_twins(Sheet& sheet, const std::string& role) {
-  const Table::Column& cells = *sheet.role(("." + role).c_str());
-  std::unordered_map<std::string, std::string_view> spellings;
-  for (int64_t row = 0; row < sheet.size(); ++row) {
-    const std::string_view cell = cells[row];
-    const auto first =
-        spellings.try_emplace(lower_case(cell.substr(0, cell.find_last_not_of('.') + 1)), cell).first;
-    if (first->second != cell) {
-      sheet.warn(fmt::format("{}: '{}' and '{}' count as two {}s; spell them alike if they are one",
-                             sheet.place_of(row), cell, first->second, role));
-      return;
+void map_role(Sheet& sheet, const RowRecipe& recipe, const std::string& role) {
+  const std::string name = "." + role;
+  const auto given = recipe.columns.find(role);
+  if (given == recipe.columns.end()) {
+    // An id must be unique, so it has to be asked for.
+    if (role != "id" && sheet.role(name.c_str()) == nullptr && sheet.find_own(role)) {
+      sheet.rows().table.set_column(name, sheet.evaluate(role));
     }
+  } else if (given->second.empty()) {
+    sheet.rows().table.remove_column(name);
+  } else {
+    sheet.rows().table.set_column(name, sheet.evaluate(given->second));
   }
 }
 
-void map_roles(Sheet& sheet, const RowRecipe& recipe) {
-  for (const std::string role : {"id", "label", "group", "split"}) {
-    const std::string name = "." + role;
-    const auto given = recipe.columns.find(role);
-    if (given == recipe.columns.end()) {
-      // An id must be unique and a group changes what `fraction` does, so those two have to be asked for.
-      if ((role == "label" || role == "split") && sheet.role(name.c_str()) == nullptr &&
-          sheet.find_own(role)) {
-        sheet.rows().table.set_column(name, sheet.evaluate(role));
-      }
-    } else if (given->second.empty()) {
-      sheet.rows().table.remove_column(name);
-    } else {
-      sheet.rows().table.set_column(name, sheet.evaluate(given->second));
-    }
-    const bool may_be_typed = sheet.is_from_table() || !recipe.join.empty();
-    if (may_be_typed && (role == "label" || role == "group") && sheet.role(name.c_str()) != nullptr) {
-      warn_of_near_twins(sheet, role);
-    }
-  }
+/// Whether its labels and groups may come from cells, where a folder's name would be deliberate.
+bool may_be_typed(const Sheet& sheet, const RowRecipe& recipe) {
+  return sheet.is_from_table() || !recipe.join.empty() || sheet.role("video") != nullptr;
 }
 
-/// Crops of one frame are too alike to be split. Patches around points on a slide are left as they are.
-void group_boxes_by_frame(Sheet& sheet, const RowRecipe& recipe) {
-  const bool has_boxes = sheet.role(column::height) != nullptr || !recipe.column_for("left").empty();
-  if (!has_boxes || sheet.role(column::group) != nullptr || recipe.columns.contains("group")) {
+void tidy_labels(Sheet& sheet, const RowRecipe& recipe) {
+  const bool is_packed = sheet.role(column::source) != nullptr && recipe.join.empty();
+  if (sheet.role(column::label) == nullptr || recipe.has_exact_labels || is_packed) {
     return;
   }
-  const Table::Column& paths = *sheet.role(column::path);
-  if (!rows_where(sheet.size(), [&](int64_t row) { return paths[row] != paths[0]; }).empty()) {
-    sheet.rows().table.set_column(column::group, Table::Column(paths));
+  const std::string way_out = "; exact_labels = true takes each as it is written";
+  if (may_be_typed(sheet, recipe)) {
+    empty_missing_cells(sheet, "label", way_out);
+  }
+  unify_spellings(sheet, "label", way_out);
+}
+
+void map_groups(Sheet& sheet, const RowRecipe& recipe) {
+  if (!recipe.columns.contains("group")) {
+    infer_groups(sheet, recipe);
+  } else {
+    // Empty cells stay, so that none are inferred for a pack of the set either.
+    const std::string pattern = recipe.column_for("group");
+    sheet.rows().table.set_column(
+        column::group, pattern.empty() ? repeated_cell("", sheet.size()) : sheet.evaluate(pattern));
+  }
+  if (sheet.role(column::group) != nullptr) {
+    if (may_be_typed(sheet, recipe)) {
+      empty_missing_cells(sheet, "group", "");
+    }
+    unify_spellings(sheet, "group", "");
+  }
+}
+
+void map_several_labels(Sheet& sheet, const RowRecipe& recipe) {
+  if (recipe.label_separator) {
+    split_labels(sheet, *recipe.label_separator);
+    return;
+  }
+  if (!recipe.label_columns.empty()) {
+    label_by_flags(sheet, recipe.label_columns);
+  } else if (sheet.role(column::label) == nullptr && !recipe.columns.contains("label")) {
+    label_by_array_flags(sheet);
+  }
+  if (sheet.role(column::labels) != nullptr && sheet.role(column::source) == nullptr &&
+      !recipe.is_multi_label) {
+    read_one_hot_labels(sheet);
   }
 }
 
@@ -130,12 +147,18 @@ void choose_rows(Sheet& sheet, const RowRecipe& recipe) {
   if (recipe.where) {
     keep_where(sheet, *recipe.where);
   }
+  if (recipe.skips_masks) {
+    leave_out_masks(sheet);
+  }
   if (!recipe.classes.empty()) {
     label_by_rules(sheet, recipe.classes);
   }
   if (!recipe.splits.empty()) {
     keep_splits(sheet, recipe.splits);
+  } else {
+    note_mixed_splits(sheet);
   }
+  map_several_labels(sheet, recipe);
   if (!recipe.column_for("id").empty()) {
     check_ids(sheet);
   }
@@ -201,17 +224,7 @@ void check_paths(const Sheet& sheet) {
   }
 }
 
-void map_several_labels(Sheet& sheet, const RowRecipe& recipe) {
-  if (!recipe.label_columns.empty()) {
-    label_by_flags(sheet, recipe.label_columns);
-  } else if (recipe.label_separator) {
-    split_labels(sheet, *recipe.label_separator);
-  } else if (sheet.role(column::label) == nullptr && !recipe.columns.contains("label")) {
-    label_by_array_flags(sheet);
-  }
-}
-
-void warn_if_unlabelled(Sheet& sheet) {
+void tell_of_missing_labels(Sheet& sheet) {
   const Table::Column* labels = sheet.role(column::label);
   if (labels == nullptr) {
     if (sheet.role(first_of_several_labels) != nullptr && sheet.role(column::labels) == nullptr) {
@@ -223,9 +236,8 @@ void warn_if_unlabelled(Sheet& sheet) {
   }
   const auto empty = rows_where(sheet.size(), [&](int64_t row) { return (*labels)[row].empty(); });
   if (!empty.empty() && std::ssize(empty) < sheet.size()) {
-    sheet.warn(fmt::format(
-        "{} of {} rows have no label, the first being {}, so the set is unlabelled; to leave them out, add "
-        "`where = \"label != ''\"`",
+    sheet.note(fmt::format(
+        "{} of {} images have no label, the first being {}; they can be trained on, but are not scored",
         empty.size(), sheet.size(), sheet.place_of(empty[0])));
   }
 }
@@ -251,10 +263,12 @@ Rows follow_recipe(Sheet sheet, const RowRecipe& recipe) {
   if (sheet.is_from_table()) {
     map_paths(sheet, recipe);
   }
-  map_roles(sheet, recipe);
-  group_boxes_by_frame(sheet, recipe);
+  for (const char* role : {"id", "label", "split"}) {
+    map_role(sheet, recipe, role);
+  }
+  tidy_labels(sheet, recipe);
+  map_groups(sheet, recipe);
   choose_rows(sheet, recipe);
-  map_several_labels(sheet, recipe);
   if (sheet.is_from_table()) {
     check_paths(sheet);
   }
@@ -262,7 +276,7 @@ Rows follow_recipe(Sheet sheet, const RowRecipe& recipe) {
     cut_regions(sheet, recipe);
   }
   if (recipe.columns.count("label") == 0 || !recipe.column_for("label").empty()) {
-    warn_if_unlabelled(sheet);
+    tell_of_missing_labels(sheet);
   }
   return std::move(sheet.rows());
 }

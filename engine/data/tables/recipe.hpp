@@ -24,6 +24,11 @@ struct RowRecipe {
   /// For several labels an image: a column of flags for each, or what stands between them in one column.
   std::vector<std::string> label_columns;
   std::optional<char> label_separator;
+  /// Keeps flags as several labels an image, even if each image has exactly one.
+  bool is_multi_label = false;
+  /// Takes "NA" as a class, and each spelling as another.
+  bool has_exact_labels = false;
+  bool skips_masks = false;
   std::vector<std::string> splits;
   /// From and to, or empty.
   std::vector<double> fraction;

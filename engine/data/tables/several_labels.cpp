@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/encoding.hpp"
@@ -71,6 +72,21 @@ void split_labels(Sheet& sheet, char separator) {
     names.erase("");
     return std::vector(names.begin(), names.end());
   });
+}
+
+void read_one_hot_labels(Sheet& sheet) {
+  const Table::Column& cells = *sheet.role(column::labels);
+  const auto has_one = [&](int64_t row) { return std::ranges::count(cells[row], label_separator) == 1; };
+  if (std::ssize(rows_where(sheet.size(), has_one)) < sheet.size()) {
+    return;
+  }
+  sheet.note(
+      "each image has exactly one of the labels, which is taken as its class; multi_label = true keeps them "
+      "apart");
+  sheet.rows().table.set_column(column::label, column_of(sheet.size(), [&](int64_t row) {
+                                  return cells[row].substr(0, cells[row].size() - 1);
+                                }));
+  sheet.rows().table.remove_column(column::labels);
 }
 
 void label_by_array_flags(Sheet& sheet) {

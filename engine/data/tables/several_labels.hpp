@@ -14,4 +14,7 @@ void split_labels(Sheet& sheet, char separator);
 /// Does as label_by_flags for an array's row of labels, if all of them are 0 or 1.
 void label_by_array_flags(Sheet& sheet);
 
+/// If each image has exactly one of the several labels, makes that its class.
+void read_one_hot_labels(Sheet& sheet);
+
 }  // namespace sidelight

@@ -50,7 +50,8 @@ std::vector<PatternPiece> parse_pattern(const std::string& pattern) {
   return pieces;
 }
 
-/// Empty if the file is not that deep.
+}  // namespace
+
 std::string_view folder_at(std::string_view path, int level) {
   for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/')) {
     if (--level == 0) {
@@ -60,8 +61,6 @@ std::string_view folder_at(std::string_view path, int level) {
   }
   return {};
 }
-
-}  // namespace
 
 std::string_view Cells::operator[](int64_t row) const {
   return column_ ? (*column_)[(*rows_)[row]] : text_(row);
@@ -139,7 +138,7 @@ std::optional<Cells> Sheet::find_own(std::string_view name) const {
 }
 
 std::optional<Cells> Sheet::find_path_part(const std::string& name) const {
-  const Table::Column& paths = *role(role(column::source) != nullptr ? column::source : column::path);
+  const Table::Column& paths = source_paths();
   if (paths[0].empty()) {
     return std::nullopt;
   }
@@ -174,19 +173,28 @@ std::optional<Cells> Sheet::find(std::string_view name) const {
   return cells_of(lower, [cells](int64_t row) { return (*cells)[row]; });
 }
 
+std::vector<std::string> Sheet::own_names() const {
+  std::vector<std::string> names = rows_.table.names();
+  std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
+  for (const AttachedTable& attached : tables_) {
+    std::ranges::copy(attached.table->table().names(), std::back_inserter(names));
+  }
+  return names;
+}
+
 Cells Sheet::column(std::string_view name) const {
   if (std::optional<Cells> found = find(name)) {
     return *found;
   }
-  std::vector<std::string> names;
+  std::vector<std::string> names = own_names();
   std::vector<std::string> files;
+  files.reserve(tables_.size());
   for (const AttachedTable& attached : tables_) {
     files.push_back(attached.table->file().string());
-    std::ranges::copy(attached.table->table().names(), std::back_inserter(names));
   }
   for (const std::string& own : rows_.table.names()) {
-    if (!is_from_table_ || own != column::path) {
-      names.push_back(own.substr(own.starts_with('.') ? 1 : 0));
+    if (own.starts_with('.') && (!is_from_table_ || own != column::path)) {
+      names.push_back(own.substr(1));
     }
   }
   if (!is_from_table_) {
@@ -265,6 +273,15 @@ Table::Column repeated_cell(std::string_view cell, int64_t count) {
     cells.push_back(cell);
   }
   return cells;
+}
+
+std::set<std::string_view> distinct_cells(const Table::Column& cells) {
+  std::set<std::string_view> names;
+  for (int64_t row = 0; row < cells.size(); ++row) {
+    names.insert(cells[row]);
+  }
+  names.erase("");
+  return names;
 }
 
 Table::Column with_forward_slashes(const Table::Column& paths) {

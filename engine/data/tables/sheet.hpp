@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "data/rows.hpp"
 #include "data/tables/csv.hpp"
@@ -42,6 +43,10 @@ class Sheet {
   const Rows& rows() const { return rows_; }
   /// One of the columns that say what a row is, or null.
   const Table::Column* role(const char* name) const { return rows_.table.find(name); }
+  /// The rows' paths, which in a pack are those that they had before.
+  const Table::Column& source_paths() const {
+    return *role(role(column::source) != nullptr ? column::source : column::path);
+  }
   /// Whether the rows came from a table, and not from a listing of files.
   bool is_from_table() const { return is_from_table_; }
   /// "file:line" for a row of a table, and otherwise the image's name.
@@ -51,6 +56,8 @@ class Sheet {
   std::optional<Cells> find_own(std::string_view name) const;
   /// That, or else a role such as "label", or a part of the path: "file", "stem", "folder1" and so on.
   std::optional<Cells> find(std::string_view name) const;
+  /// The names of the user's own columns.
+  std::vector<std::string> own_names() const;
   /// Throws InputError, with the nearest name, if there is none.
   Cells column(std::string_view name) const;
   /// The cells of a column, or of a pattern such as "{patient:3}/{x}.png".
@@ -62,6 +69,7 @@ class Sheet {
               const std::vector<std::string>& keys);
   /// Keeps those rows, which are in rising order. Throws InputError with `if_none` if there are none.
   void keep(const std::vector<int64_t>& chosen, const std::string& if_none);
+  void note(std::string inferred) { rows_.notes.push_back(std::move(inferred)); }
   void warn(std::string warning) { rows_.warnings.push_back(std::move(warning)); }
 
  private:
@@ -86,11 +94,24 @@ std::vector<std::string> columns_in(const std::string& column_or_pattern);
 /// The rows of `count` that pass the test, in rising order.
 std::vector<int64_t> rows_where(int64_t count, const std::function<bool(int64_t)>& test);
 
+/// The cell that `text` gives for each of `count` rows.
+template <typename Text>
+Table::Column column_of(int64_t count, const Text& text) {
+  Table::Column cells;
+  for (int64_t row = 0; row < count; ++row) {
+    cells.push_back(text(row));
+  }
+  return cells;
+}
 Table::Column repeated_cell(std::string_view cell, int64_t count);
+/// The different cells that are not empty.
+std::set<std::string_view> distinct_cells(const Table::Column& cells);
 Table::Column with_forward_slashes(const Table::Column& paths);
 
 /// Of a path with forward slashes.
 std::string_view file_name_of(std::string_view path);
+/// From 1 for the top level. Empty if the file is not that deep.
+std::string_view folder_at(std::string_view path, int level);
 std::string_view without_extension(std::string_view path);
 
 }  // namespace sidelight

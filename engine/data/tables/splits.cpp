@@ -91,7 +91,19 @@ void keep_splits(Sheet& sheet, const std::vector<std::string>& splits) {
       "`split` names no split");
 }
 
+void note_mixed_splits(Sheet& sheet) {
+  std::set<std::string> names;
+  if (const Table::Column* cells = sheet.role(column::split)) {
+    std::ranges::transform(distinct_cells(*cells), std::inserter(names, names.end()), lower_case);
+  }
+  if (names.size() > 1) {
+    sheet.rows().mixed_splits.assign(
+        names.begin(), std::next(names.begin(), std::min<int64_t>(std::ssize(names), most_listed_splits)));
+  }
+}
+
 void keep_fraction(Sheet& sheet, double from, double to, uint64_t seed) {
+  sheet.rows().is_fraction = true;
   const Table::Column* ids = sheet.role(column::id);
   const Table::Column* labels = sheet.role(column::label);
   const Table::Column* group_names = sheet.role(column::group);
@@ -116,7 +128,7 @@ void keep_fraction(Sheet& sheet, double from, double to, uint64_t seed) {
     classes[group.commonest_class()].emplace_back(draw_lot(group_names, group.first_row, seed, "fraction"),
                                                   group.first_row);
   }
-  if (group_names != nullptr && ungrouped > 0) {
+  if (!groups.empty() && ungrouped > 0) {
     sheet.warn(fmt::format("{} rows have no group, so `fraction` places each on its own", ungrouped));
   }
 
@@ -145,6 +157,24 @@ void subsample_each_class(Sheet& sheet, int64_t count, uint64_t seed) {
     throw InputError("`subsample_per_class` needs labels, and these images have none; use `subsample`");
   }
   keep_smallest_lots(sheet, sheet.role(column::label), count, seed);
+}
+
+std::vector<int64_t> first_of_each_class(const Table& table, int64_t count) {
+  const Table::Column* labels = table.find(column::label);
+  std::map<std::string_view, std::vector<int64_t>> classes;
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    classes[cell_or_empty(labels, row)].push_back(row);
+  }
+  // A row's lot is the share of its class that precedes it, so each class has one before any has two.
+  Lots lots;
+  for (const auto& [name, rows] : classes) {
+    for (size_t rank = 0; rank < rows.size(); ++rank) {
+      lots.emplace_back((uint64_t{rank} << 32U) / rows.size(), rows[rank]);
+    }
+  }
+  std::vector<int64_t> chosen = smallest_lots(std::move(lots), count);
+  std::ranges::sort(chosen);
+  return chosen;
 }
 
 }  // namespace sidelight

@@ -1,6 +1,7 @@
 #include "eval/lens/fitted_lenses.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/console.hpp"
 #include "eval/lens/finder.hpp"
@@ -33,14 +34,11 @@ std::vector<Lens> fit_each(PatchEncoder& encoder, const std::vector<LensRows>& c
   return lenses;
 }
 
-Integers readable_rows(UnreadableImages& reader, int threads) {
-  const std::vector<size_t> hashes = hash_pixels(reader, threads);
-  Integers rows;
-  for (int64_t row = 0; row < std::ssize(hashes); ++row) {
-    if (hashes[row] != 0) {
-      rows.push_back(row);
-    }
-  }
+Integers readable_rows(const DataSets& data, const std::string& set, int threads) {
+  Integers rows(data.pixel_hashes(set, threads).size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const std::map<int64_t, std::string> unreadable = data.unreadable(set).reasons();
+  std::erase_if(rows, [&](int64_t row) { return unreadable.contains(row); });
   return rows;
 }
 
@@ -56,7 +54,7 @@ void encode_through(PatchEncoder& encoder, const std::string& set, SetFeatures& 
   Executor through_lens({tracer.graph(), compute.backend}, states);
 
   UnreadableImages& reader = experiment.data.unreadable(set);
-  const Integers rows = readable_rows(reader, compute.threads);
+  const Integers rows = readable_rows(experiment.data, set, compute.threads);
   const auto place = [&](SetFeatures& target, const ImagePatches& image, const HostTensor& batch,
                          size_t index) {
     Matrix& features = target.sets[set].features;

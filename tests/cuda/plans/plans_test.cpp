@@ -145,7 +145,7 @@ TEST_CASE(
 TEST_CASE(
     "gpu-check has each convolution of its real networks, and cuDNN fuses the attention that it expects") {
   std::string names;
-  for (const Check& check : real_size_checks({}, 1)) {
+  for (const Check& check : real_size_checks("", {}, 1)) {
     names += check.name + "\n";
   }
   CallRecorder recorder;

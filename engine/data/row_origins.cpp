@@ -1,0 +1,54 @@
+#include "data/row_origins.hpp"
+
+#include <fmt/format.h>
+
+#include <cinttypes>
+#include <cstdio>
+
+#include "data/spelling.hpp"
+
+namespace sidelight {
+namespace {
+
+/// A pack keeps the region that a row was cut from only in its name, as in "slide.tiff@64x64+120+48".
+std::optional<Region> region_in_name(const std::string& name) {
+  const size_t mark = name.rfind('@');
+  Region region;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): any numbers will do.
+  const bool has_one = mark != std::string::npos &&
+                       std::sscanf(&name[mark], "@%13" SCNd64 "x%13" SCNd64 "%14" SCNd64 "%14" SCNd64,
+                                   &region.width, &region.height, &region.left, &region.top) == 4;
+  return has_one && region.width > 0 && region.height > 0 ? std::optional(region) : std::nullopt;
+}
+
+}  // namespace
+
+RowOrigins::RowOrigins(std::shared_ptr<const Rows> rows) : files_(std::move(rows)) {
+  std::error_code error;
+  real_root_ = fs::weakly_canonical(files_.rows().root, error);
+}
+
+Origin RowOrigins::operator[](int64_t row) const {
+  const auto cell = [&](const char* name) { return files_.cell(name, row); };
+  const fs::path file = (real_root_ / cell(column::path)).lexically_normal();
+  Origin origin{.image = fmt::format("{}|{}|{}", file.string(), cell(column::array), cell(column::item)),
+                .region = files_.query(row).region.value_or(Region())};
+  const std::string_view source = cell(column::source);
+  if (const auto region = source.empty() ? std::nullopt : region_in_name(std::string(cell(column::name)))) {
+    origin = {std::string(source), *region};
+  }
+
+  // Two folders may each have a 1.png or a 1.mp4, so a group that is named after a file is that file's alone.
+  const std::string_view group = cell(column::group);
+  const std::string_view path = source.empty() ? cell(column::path) : source;
+  if (group == path || (group.starts_with(path) && group[path.size()] == '@')) {
+    origin.group = file.string().append(group);
+  } else if (!group.empty() && group == cell("video") && !cell("time").empty()) {
+    origin.group = (source.empty() ? file.parent_path() : file).string().append(group);
+  } else {
+    origin.group = spelling_key(group);
+  }
+  return origin;
+}
+
+}  // namespace sidelight
