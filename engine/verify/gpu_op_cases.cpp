@@ -109,7 +109,7 @@ Cases attention_cases() {
 Cases limit_cases() {
   constexpr int64_t many = 65540;
   return {product({many}, 2, 3, 1, false, false), product({}, 32 * many, 1, 1, false, true),
-          convolution("more images than a grid has rows", {many, 1, 2, 2}, {3, 2, 1, 1}, 1, 0),
+          convolution("more images than a grid has rows", {many, 1, 1, 2}, {3, 2, 1, 1}, 1, 0),
           fused(attention_case(many, 2, 1, 8))};
 }
 

@@ -117,7 +117,7 @@ TEST_CASE("each fusion's switch takes it out of the plans") {
   const auto calls_without = [](const std::string& name) {
     const ScopedVariable off(switches_variable, name);
     std::vector<OpCall> calls;
-    for (const char* method : {"byol", "dino", "mae"}) {
+    for (const char* method : {"barlow_twins", "byol", "dino", "mae"}) {
       const Experiment experiment(load_manifest(tiny_manifest(method)));
       const StepPlan step = plan_step(experiment, {backend_named("cpu"), DType::f32, 1});
       std::ranges::transform(step.plan.graph().nodes, std::back_inserter(calls), &Node::call);
