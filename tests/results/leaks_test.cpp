@@ -3,6 +3,9 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <algorithm>
+#include <set>
+
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "data/png.hpp"

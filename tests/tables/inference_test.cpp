@@ -2,6 +2,9 @@
 #include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
+#include <set>
+
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "data/png.hpp"
