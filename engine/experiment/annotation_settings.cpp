@@ -75,10 +75,9 @@ BoxRecipe read_box_recipe(Settings& settings, const std::string& table) {
       settings.get(table + ".min_diagonal", recipe.take == outside ? 0.1 : 0.0, sl::between(0, 1));
   recipe.min_area = settings.get(table + ".min_area", recipe.min_area, sl::between(0, 1));
   recipe.unannotated_are_empty = read_unannotated_are_empty(settings, table);
-  if (recipe.take == frames) {
-    for (const char* name : {".min_diagonal", ".min_area"}) {
-      settings.mark_idle(table + name, table + ".take", "on whole frames");
-    }
+  if (recipe.take == frames && (recipe.min_diagonal > 0 || recipe.min_area > 0)) {
+    settings.mark_idle(table + (recipe.min_area > 0 ? ".min_area" : ".min_diagonal"), table + ".take",
+                       "on whole frames");
   }
   return recipe;
 }
