@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/json_depth.hpp"
 
 namespace sidelight {
 namespace {
@@ -33,7 +34,7 @@ void add_values(const json& object, const std::string& prefix, sl::Attributes& v
 }  // namespace
 
 sl::Attributes read_model_config(const fs::path& file) {
-  const json config = json::parse(read_file(file), nullptr, false);
+  const json config = json::parse(shallow_json(read_file(file), file.string()), nullptr, false);
   if (!config.is_object()) {
     throw InputError("{} does not hold a JSON object; restore it from where the model came from",
                      file.string());

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "base/json_depth.hpp"
 #include "data/formats/number_type.hpp"
 
 namespace sidelight {
@@ -85,7 +86,7 @@ SafetensorsReader::SafetensorsReader(fs::path file)
 }
 
 void SafetensorsReader::parse_header(const std::string& header, uint64_t data_start, uint64_t data_bytes) {
-  const nlohmann::json entries = nlohmann::json::parse(header);
+  const nlohmann::json entries = nlohmann::json::parse(shallow_json(header, "its header"));
   std::vector<std::pair<uint64_t, uint64_t>> ranges;
   for (const auto& [name, entry] : entries.get_ref<const nlohmann::json::object_t&>()) {
     if (name == "__metadata__") {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_depth.hpp"
 #include "data/safetensors.hpp"
 
 namespace sidelight {
@@ -13,7 +14,9 @@ constexpr const char* weight_name = "head.weight";
 constexpr const char* bias_name = "head.bias";
 
 Classifier read_checked(const SafetensorsReader& reader) {
-  const auto field = [&](const char* name) { return nlohmann::json::parse(reader.metadata().at(name)); };
+  const auto field = [&](const char* name) {
+    return nlohmann::json::parse(shallow_json(reader.metadata().at(name), reader.file().string()));
+  };
   if (const int64_t format = field("format_version"); format > classifier_format) {
     throw InputError("{} has format {}, but this version of Sidelight reads formats up to {}; upgrade it",
                      reader.file().string(), format, classifier_format);

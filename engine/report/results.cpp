@@ -6,6 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/json_depth.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -207,7 +209,7 @@ void write_results(const fs::path& file, const Results& results) {
 
 Results read_results(const fs::path& file) {
   try {
-    const Json document = Json::parse(read_file(file));
+    const Json document = Json::parse(shallow_json(read_file(file), file.string()));
     Results results{.images_per_s = document.at("images_per_s").get<double>(),
                     .steps = document.value("steps", int64_t{0})};
     for (const auto& [name, object] : document.at("eval").items()) {

@@ -9,6 +9,7 @@
 
 #include "base/console.hpp"
 #include "base/file_replacement.hpp"
+#include "base/json_depth.hpp"
 
 namespace sidelight {
 namespace {
@@ -18,7 +19,7 @@ using Json = nlohmann::ordered_json;
 /// Nothing at the end of the file, or at a line that is cut short or is not a step's.
 std::optional<StepMetrics> read_line(std::istream& stream) {
   std::string line;
-  if (!std::getline(stream, line) || stream.eof()) {
+  if (!std::getline(stream, line) || stream.eof() || is_too_deep(line)) {
     return std::nullopt;
   }
   Json object = Json::parse(line, nullptr, /*allow_exceptions=*/false);

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/encoding.hpp"
+#include "base/json_depth.hpp"
 #include "base/text.hpp"
 #include "data/data_source.hpp"
 #include "data/image_file.hpp"
@@ -102,7 +103,8 @@ Sheet open_eurosat(const fs::path& path, RowRecipe& /*recipe*/) {
 }
 
 Table::Column read_mmearth_splits(const fs::path& file, int64_t tiles) {
-  const nlohmann::json lists = nlohmann::json::parse(read_file(file), nullptr, /*allow_exceptions=*/false);
+  const nlohmann::json lists = nlohmann::json::parse(shallow_json(read_file(file), file.string()), nullptr,
+                                                     /*allow_exceptions=*/false);
   std::vector<const char*> splits(tiles);
   for (const char* split : {"train", "val", "test"}) {
     if (!lists.contains(split) || !lists[split].is_array()) {
