@@ -30,6 +30,8 @@ struct ImageArguments {
 /// Trains or resumes, then evaluates. Returns the results, or nothing if the run is paused.
 std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
                                  const TrainOptions& options);
+/// Refuses whatever train_run would refuse before its first step, and writes nothing.
+void check_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device);
 
 void train_command(const ManifestArguments& manifest, const RunFolder& run, const DeviceArguments& device,
                    const TrainOptions& options);

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "base/console.hpp"
 #include "base/stop_signal.hpp"
@@ -13,6 +15,7 @@ namespace sidelight {
 namespace {
 
 constexpr size_t most_pictured_cells = 4;
+constexpr const char* verdicts_name = "verdicts.json";
 
 Manifest with_seed(Manifest manifest, int64_t seed) {
   apply_overrides(manifest, {fmt::format("seed={}", seed)});
@@ -23,20 +26,60 @@ RunFolder folder_of(const fs::path& out, const SweepCell& cell, int64_t seed) {
   return {out / cell.folder / fmt::format("seed-{}", seed)};
 }
 
-/// So that a wrong value shows now, and not after the runs before it. Returns the cell's steps.
-int64_t check_cell(const SweepCell& cell) {
+/// Names the cell in any refusal.
+template <typename Check>
+auto in_cell(const SweepCell& cell, const Check& check) {
   try {
-    const Experiment experiment(cell.manifest, WeightsUse::if_available);
-    check_training_data(experiment);
-    if (experiment.evaluations.empty()) {
-      experiment.settings().refuse(
-          "eval", "has no evaluation, so there would be nothing to compare; add [eval.NAME]");
-    }
-    const TrainSettings& train = experiment.train;
-    return train.total_steps(train.batch.steps_per_epoch(experiment.data.open("main")->size()));
+    return check();
   } catch (const InputError& reason) {
     throw InputError("in the sweep's runs of {}: {}", cell.title, reason.what());
   }
+}
+
+int64_t steps_of(const SweepCell& cell) {
+  const Experiment experiment(cell.manifest, WeightsUse::if_available);
+  check_training_data(experiment);
+  if (experiment.evaluations.empty()) {
+    experiment.settings().refuse("eval",
+                                 "has no evaluation, so there would be nothing to compare; add [eval.NAME]");
+  }
+  const TrainSettings& train = experiment.train;
+  return train.total_steps(train.batch.steps_per_epoch(experiment.data.open("main")->size()));
+}
+
+void check_runs(const SweepCell& cell, const Integers& seeds, const fs::path& out,
+                const DeviceArguments& device) {
+  bool has_checked_new_run = false;
+  for (const int64_t seed : seeds) {
+    const RunFolder run = folder_of(out, cell, seed);
+    // Runs that have yet to begin differ only in their seed.
+    if (fs::exists(run.folder) || !std::exchange(has_checked_new_run, true)) {
+      check_run(with_seed(cell.manifest, seed), run, device);
+    }
+  }
+}
+
+/// Gives the cells their steps, and refuses a fault now, and not after the runs before it.
+void prepare_cells(SweepGrid& grid, const fs::path& out, const DeviceArguments& device) {
+  Integers steps;
+  for (const SweepCell& cell : grid.cells) {
+    steps.push_back(in_cell(cell, [&] { return steps_of(cell); }));
+  }
+  equalise_steps(grid, steps);
+  for (const SweepCell& cell : grid.cells) {
+    in_cell(cell, [&] { check_runs(cell, grid.seeds, out, device); });
+  }
+}
+
+/// As a run does that the first release scored, or `eval` outside the sweep.
+bool lacks_grounds_to_compare(const Results& results, const Experiment& experiment) {
+  return std::ranges::any_of(experiment.evaluations, [&](const EvaluationSettings& settings) {
+    const EvaluationResult& result = *results.find(settings.name);
+    const Scores& scores = result.trained.at(result.leading_classifier());
+    return (settings.folds == 0 && !scores.selection.contains("validation")) ||
+           (scores.errors.values.empty() && scores.intervals.contains(result.metric) &&
+            !std::isnan(scores.intervals.at(result.metric)[0]));
+  });
 }
 
 /// So that an evaluation can be added to a finished sweep, or its sets changed.
@@ -48,8 +91,14 @@ void score_if_outdated(Manifest manifest, const RunFolder& run, const DeviceArgu
   manifest = run.continuing(std::move(manifest));
   const Experiment experiment(manifest);
   run.check_belongs_to(experiment);
+  const auto score = [&] {
+    score_run(keeping_other_evaluations(manifest, stored), run, device, /*has_additions=*/true);
+  };
   if (!outdated_evaluations(run, experiment).empty() || run.has_another_lens(experiment)) {
-    score_run(keeping_other_evaluations(std::move(manifest), stored), run, device, /*has_additions=*/true);
+    score();
+  }
+  if (lacks_grounds_to_compare(read_results(run.results()), experiment)) {
+    score();
   }
 }
 
@@ -59,7 +108,7 @@ std::optional<std::vector<Subject>> train_cells(const SweepGrid& grid, const fs:
   std::vector<Subject> subjects;
   size_t started = 0;
   for (const SweepCell& cell : grid.cells) {
-    Subject& subject = subjects.emplace_back(cell.title);
+    Subject& subject = subjects.emplace_back(Subject{.name = cell.title, .is_setting = true});
     for (const int64_t seed : grid.seeds) {
       remark("Run {} of {}: {}, seed {}", ++started, grid.cells.size() * grid.seeds.size(), cell.title, seed);
       const RunFolder run = folder_of(out, cell, seed);
@@ -91,6 +140,7 @@ void need_own_files(const fs::path& table, const fs::path& report, bool is_force
     return read_file(file).find(",runs,diverged,evaluation,") != std::string::npos;
   };
   claim_output({table, is_forced}, {"sweep", {}, is_summary});
+  claim_output({table.parent_path() / verdicts_name, is_forced}, {"sweep", {}, is_verdict_file});
   claim_output({report, is_forced}, {"sweep", {}, is_report});
 }
 
@@ -99,9 +149,7 @@ void need_own_files(const fs::path& table, const fs::path& report, bool is_force
 void sweep_command(const ManifestArguments& manifest, const fs::path& out, bool is_forced,
                    const DeviceArguments& device) {
   SweepGrid grid = read_sweep(manifest.load());
-  Integers steps(grid.cells.size());
-  std::ranges::transform(grid.cells, steps.begin(), check_cell);
-  equalise_steps(grid, steps);
+  prepare_cells(grid, out, device);
   const fs::path table = out / "sweep.csv";
   const fs::path report = out / "report.html";
   need_own_files(table, report, is_forced);
@@ -112,7 +160,11 @@ void sweep_command(const ManifestArguments& manifest, const fs::path& out, bool 
     return;
   }
 
-  write_file_atomically(table, csv_text(sweep_summary(grid, *subjects)));
+  const std::vector<Verdict> of_scores = judge_scores(*subjects);
+  write_file_atomically(table, csv_text(sweep_summary(grid, *subjects, of_scores)));
+  std::vector<Verdict> verdicts = judge_training(*subjects);
+  verdicts.insert(verdicts.begin(), of_scores.begin(), of_scores.end());
+  write_verdicts(out / verdicts_name, verdicts);
   const std::vector<const EvaluationResult*> evaluations = all_evaluations(*subjects);
   if (evaluations.empty()) {
     throw Diverged("every run of the sweep diverged");

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/run_results.hpp"
 #include "eval/features.hpp"
+#include "eval/finetune.hpp"
 #include "eval/lens/lens_rows.hpp"
 #include "eval/monitor.hpp"
 #include "experiment/data_checks.hpp"
@@ -25,13 +26,14 @@ namespace {
 
 /// Fails now on whatever would otherwise fail only in the evaluation, after all of the training. Returns the
 /// plan of the features that the monitor watches.
-Plan check_ahead(const Session& session) {
+Plan check_ahead(const Session& session, void (*warn)(const std::vector<std::string>&) = print_warnings) {
   need_room_for_weights(session.experiment, session.compute);
   check_training_data(session.experiment);
-  print_warnings(check_data(session.experiment));
+  warn(check_data(session.experiment));
   Plan features = plan_plain_features(session.experiment, session.compute);
   check_plan_once(features);
-  print_warnings(survey_images(session.experiment, session.compute));
+  check_finetuning_fits(session.experiment, session.compute);
+  warn(survey_images(session.experiment, session.compute));
   if (session.experiment.lens) {
     check_plan_once(plan_features(session.experiment, session.compute));
     choose_lens_rows(session.experiment, 1, session.compute.threads);
@@ -171,6 +173,26 @@ std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const 
   } catch (const Interrupted&) {
     say("Training is done and saved. The same command finishes the evaluation.");
     return std::nullopt;
+  }
+}
+
+void check_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device) {
+  const Session session(run.continuing(std::move(manifest)), device, WeightsUse::required,
+                        holds_run(run.folder));
+  const Experiment& experiment = session.experiment;
+  experiment.model.need_method();
+  run.check_belongs_to(experiment);
+  if (run.has_started() && has_listing_changed(run, experiment, session.compute.threads)) {
+    throw InputError("{} has begun, but its training images have changed since; choose another --out",
+                     run.folder.string());
+  }
+  if (fs::exists(run.results()) && outdated_evaluations(run, experiment).empty()) {
+    return;
+  }
+  // The run prints its own warnings.
+  check_ahead(session, [](const std::vector<std::string>&) {});
+  if (!fs::exists(run.results())) {
+    plan_step_that_fits(experiment, session.compute);
   }
 }
 

@@ -25,20 +25,6 @@ struct Fitted {
   Classifier classifier;
 };
 
-struct Judgement {
-  Evaluation evaluation;
-  /// The leading classifier's metric on each resample.
-  Numbers resampled;
-};
-
-Numbers column_of(const std::vector<Metrics>& rows, std::string_view metric) {
-  Numbers values;
-  for (const Metrics& row : rows) {
-    values.push_back(row[metric]);
-  }
-  return values;
-}
-
 /// One plan of features, on one set of weights. Each set of images goes through it once for each lens,
 /// however many evaluations use it.
 class Judge {
@@ -48,8 +34,8 @@ class Judge {
       : experiment_(experiment), compute_(compute), plan_(plan), states_(states), features_(features) {}
 
   /// `of_folds` is empty, or has the features through each fold's own lens.
-  Judgement judge(const EvaluationSettings& settings, const EvaluationRows& chosen,
-                  std::span<const SetFeatures> of_folds = {}) {
+  Evaluation judge(const EvaluationSettings& settings, const EvaluationRows& chosen,
+                   std::span<const SetFeatures> of_folds = {}) {
     Classes classes = Classes::of_fit_set(*chosen.fit.images);
     const auto labelled = [&](const std::string& set, const SetPart& part) {
       return set.empty() ? Labelled()
@@ -67,10 +53,12 @@ class Judge {
     const Labelled& scored = settings.folds > 0 ? fit : held_out;
     const Integers groups = number_groups(*scored.images);
 
-    Judgement judgement;
-    Evaluation& evaluation = judgement.evaluation;
+    Evaluation evaluation;
     install_lens(features_.lens, states_, compute_.real);
     Fitted fitted = fit_and_apply(task_for(fit), held_out);
+    if (settings.is_cross_validated) {
+      cross_validate(task_for(fit), fitted);
+    }
     if (settings.folds > 0) {
       evaluation.folds = assign_folds(*fit.images, settings.folds);
       for (int64_t fold = 0; fold < settings.folds; ++fold) {
@@ -99,20 +87,24 @@ class Judge {
                          .metric = leading_metric(settings.metric, classes)};
     for (auto& [name, answers] : fitted.answers) {
       const Scorer scorer(scored_classes, scored.truths, answers.probabilities[0]);
-      const std::vector<Metrics> resampled = bootstrap(scorer, groups, settings.resamples, compute_.threads);
-      Scores& scores = evaluation.result.trained[name] = summarise(scorer, resampled, evaluation.folds);
+      Scores& scores = evaluation.result.trained[name] = summarise(scorer, evaluation.folds);
+      Uncertainty uncertainty = bootstrap(scorer, groups,
+                                          {.metric = name == "knn" ? "" : evaluation.result.metric,
+                                           .count = settings.resamples,
+                                           .fitted_groups = std::ranges::max(number_groups(*fit.images)) + 1,
+                                           .is_of_folds = settings.folds > 0,
+                                           .threads = compute_.threads});
+      scores.intervals = std::move(uncertainty.intervals);
+      scores.errors = std::move(uncertainty.errors);
       scores.selection = answers.selection;
       for (size_t repeat = 0; repeat < answers.probabilities.size() && answers.probabilities.size() > 1;
            ++repeat) {
         scores.repeats.push_back(
             Scorer(scored_classes, scored.truths, answers.probabilities[repeat]).measure());
       }
-      if (name == (settings.finetune.epochs > 0 ? "finetuned" : "linear")) {
-        judgement.resampled = column_of(resampled, evaluation.result.metric);
-      }
       evaluation.probabilities[name] = std::move(answers.probabilities[0]);
     }
-    return judgement;
+    return evaluation;
   }
 
  private:
@@ -128,21 +120,40 @@ class Judge {
     }
   }
 
-  static Scores summarise(const Scorer& scorer, const std::vector<Metrics>& resampled,
-                          const Integers& folds) {
+  static Scores summarise(const Scorer& scorer, const Integers& folds) {
     Scores scores{
         .metrics = scorer.measure(), .confusion = scorer.confusion(), .by_class = scorer.by_class()};
-    for (const MetricField& field : metric_fields) {
-      if (!resampled.empty()) {
-        scores.intervals[field.name] = central_interval(column_of(resampled, field.name));
-      }
-    }
     for (const int64_t fold : std::set(folds.begin(), folds.end())) {
       Numbers is_inside(folds.size());
       std::ranges::transform(folds, is_inside.begin(), [fold](int64_t own) { return own == fold ? 1 : 0; });
       scores.folds.push_back(scorer.measure(is_inside));
     }
     return scores;
+  }
+
+  /// Gives a validation score, from folds of the fit set, to each classifier that a sweep may choose by and
+  /// that has none yet.
+  void cross_validate(const FitTask& task, Fitted& fitted) const {
+    const auto lacks_one = [](const auto& entry) {
+      return entry.first != "knn" && !entry.second.selection.contains("validation");
+    };
+    if (std::ranges::none_of(fitted.answers, lacks_one)) {
+      return;
+    }
+    Fitted pooled;
+    for (const auto& [held_out, others] : inner_folds(*task.fit.images, task.fit.truths)) {
+      const Labelled rest = task.fit.part(others);
+      place_answers(
+          fit_and_apply({task.evaluation, task.classes, rest, nullptr, task.seed}, task.fit.part(held_out)),
+          held_out, task.fit.features.rows, pooled);
+    }
+    const FitTask on_folds(task.evaluation, task.classes, task.fit, &task.fit, task.seed);
+    for (auto& entry : fitted.answers) {
+      if (lacks_one(entry)) {
+        const std::vector<ClassScores>& repeats = pooled.answers[entry.first].probabilities;
+        entry.second.selection["validation"] = repeats.empty() ? 0 : on_folds.validation_score(repeats[0]);
+      }
+    }
   }
 
   /// `queries` may have no images, if only the classifier is wanted.
@@ -157,14 +168,18 @@ class Judge {
                   .classifier = {.classes = {names.begin(), names.begin() + task.classes.known},
                                  .head = probes[0].head,
                                  .is_for_crops = shows_crops(experiment_.data.source(task.evaluation.fit))}};
+    KnnSettings knn = task.evaluation.knn;
+    if (knn.neighbours == 0) {
+      knn.neighbours = usual_neighbours(task.fit.truths);
+      fitted.answers["knn"].selection = {{"neighbours", knn.neighbours}};
+    }
     if (queries.images) {
       for (const FittedProbe& probe : probes) {
         fitted.answers["linear"].probabilities.push_back(
             probe.head.probabilities(queries.features, compute_));
       }
-      fitted.answers["knn"].probabilities = {knn_probabilities(task.fit.features, task.fit.truths,
-                                                               task.classes, task.weights, queries.features,
-                                                               task.evaluation.knn, compute_)};
+      fitted.answers["knn"].probabilities = {knn_probabilities(
+          task.fit.features, task.fit.truths, task.classes, task.weights, queries.features, knn, compute_)};
     }
     if (task.evaluation.finetune.epochs > 0) {
       const FinetunedEncoder tuned(task, experiment_, compute_, plan_, !features_.lens.empty(), states_);
@@ -196,13 +211,18 @@ class Judge {
 };
 
 /// Nothing without resamples.
-std::optional<Interval> interval_of_gain(const Judgement& after, const Judgement& before) {
-  Numbers gains = after.resampled;
-  if (gains.empty() || gains.size() != before.resampled.size()) {
+std::optional<Interval> interval_of_gain(const EvaluationResult& result, Features after, Features before) {
+  if (result.trained.at("linear").intervals.empty()) {
     return std::nullopt;
   }
-  std::ranges::transform(gains, before.resampled, gains.begin(), std::minus());
-  return central_interval(gains);
+  return interval_of_difference({result.estimate(after, result.leading_classifier())},
+                                {result.estimate(before, result.leading_classifier())}, result.images);
+}
+
+/// For the encoders that are only there to compare with.
+EvaluationSettings without_cross_validation(EvaluationSettings settings) {
+  settings.is_cross_validated = false;
+  return settings;
 }
 
 /// Only what an evaluation reads, so that lenses can come and go without touching the run's own states.
@@ -241,20 +261,19 @@ Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSet
   copy_evaluated_states(experiment, states, weights);
 
   std::map<std::string, EvaluationRows> rows;
-  std::vector<Judgement> trained;
-  std::vector<Judgement> plain;
+  std::vector<Evaluation> trained;
+  std::vector<Evaluation> plain;
   for (const EvaluationSettings& settings : wanted) {
     const EvaluationRows& chosen = rows[settings.name] =
         choose_evaluation_rows(experiment, settings, compute.threads);
     trained.push_back(Judge(experiment, compute, run_plan, weights, lenses.of_run)
                           .judge(settings, chosen, lenses.of_folds[settings.name]));
-    plain.push_back(
-        experiment.lens
-            ? Judge(experiment, compute, plain_plan, weights, lenses.plain).judge(settings, chosen)
-            : trained.back());
+    plain.push_back(experiment.lens ? Judge(experiment, compute, plain_plan, weights, lenses.plain)
+                                          .judge(without_cross_validation(settings), chosen)
+                                    : trained.back());
   }
   // Without a method the weights are still the starting ones.
-  std::vector<Judgement> untrained = plain;
+  std::vector<Evaluation> untrained = plain;
   if (experiment.model.has_method()) {
     for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
       weights.write(state.name, state.initial_value(experiment.seed, compute.real));
@@ -262,23 +281,23 @@ Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSet
     SetFeatures at_start;
     std::ranges::transform(wanted, untrained.begin(), [&](const EvaluationSettings& settings) {
       return Judge(experiment, compute, plain_plan, weights, at_start)
-          .judge(settings, rows.at(settings.name));
+          .judge(without_cross_validation(settings), rows.at(settings.name));
     });
   }
 
   Evaluated evaluated{.features = std::move(lenses.of_run)};
   for (size_t index = 0; index < wanted.size(); ++index) {
-    EvaluationResult& result = trained[index].evaluation.result;
-    result.untrained = untrained[index].evaluation.result.trained;
-    result.gain_interval = interval_of_gain(plain[index], untrained[index]);
+    EvaluationResult& result = trained[index].result;
+    result.untrained = untrained[index].result.trained;
     if (experiment.lens) {
-      result.plain = plain[index].evaluation.result.trained;
-      result.lens_gain_interval = interval_of_gain(trained[index], plain[index]);
+      result.plain = plain[index].result.trained;
+      result.lens_gain_interval = interval_of_gain(result, Features::of_run, Features::plain);
     }
+    result.gain_interval = interval_of_gain(result, Features::plain, Features::untrained);
     result.digests = digests_of(wanted[index], experiment.data);
     result.warnings = check_labels(wanted[index], experiment.settings(), experiment.data);
     std::ranges::copy(rows.at(result.name).notes, std::back_inserter(result.warnings));
-    evaluated.evaluations.push_back(std::move(trained[index].evaluation));
+    evaluated.evaluations.push_back(std::move(trained[index]));
   }
   return evaluated;
 }

@@ -18,6 +18,8 @@ struct Scores {
   /// The first is `metrics`. Empty if the classifier was fitted once.
   std::vector<Metrics> repeats;
   Selection selection;
+  /// Of the evaluation's metric. Empty without a bootstrap, and for kNN, which no verdict is about.
+  SamplingErrors errors;
 };
 
 /// By classifier: "linear", "knn" and perhaps "finetuned".
@@ -49,6 +51,8 @@ struct EvaluationResult {
   std::optional<Interval> lens_gain_interval;
 
   bool has_lens() const { return !plain.empty(); }
+  bool has_validation_set() const { return digests.contains("validate"); }
+  bool is_by_folds() const { return !trained.at("linear").folds.empty(); }
   const EncoderScores& scores_of(Features features) const {
     const bool is_plain = features == Features::plain && has_lens();
     return features == Features::untrained ? untrained : is_plain ? plain : trained;
@@ -58,6 +62,10 @@ struct EvaluationResult {
   const char* leading_classifier() const { return trained.contains("finetuned") ? "finetuned" : "linear"; }
   double leading_score(const EncoderScores& scores) const {
     return scores.at(leading_classifier()).metrics[metric];
+  }
+  Estimate estimate(Features features, const std::string& classifier) const {
+    const Scores& scores = scores_of(features).at(classifier);
+    return {scores.metrics[metric], scores.errors};
   }
   /// What training has added to the leading score, and what the lens adds to that.
   double gain() const { return leading_score(scores_of(Features::plain)) - leading_score(untrained); }

@@ -38,6 +38,47 @@ void feed_random_inputs(Executor& executor, uint64_t seed, int64_t step) {
   }
 }
 
+int64_t rows_of_step(const FitTask& task) {
+  return std::min(task.evaluation.finetune.batch_size, task.fit.images->size());
+}
+
+Plan plan_finetuning(const FitTask& task, const Experiment& experiment, const Compute& compute,
+                     const LinearHead& head, bool has_lens) {
+  const int64_t rows = rows_of_step(task);
+  View view = experiment.views[0];
+  view.interpolation = "bilinear";
+  Tracer tracer(compute.real);
+  const Tensor images = trace_view(tracer, images_type(rows, experiment.data.shape()), 0, view,
+                                   experiment.normalisation.is_clipped());
+  const Tensor features = has_lens ? trace_run_features(tracer, experiment, images, Model::Mode::training)
+                                   : experiment.model.trace_features(tracer, images, Model::Mode::training);
+  const Tensor loss = task.trace_loss(tracer, head.trace_logits(tracer, features));
+  tracer.output("loss", loss);
+
+  std::vector<std::string> names{LinearHead::weight_state, LinearHead::bias_state};
+  const int64_t classes = std::ssize(head.bias);
+  Tensors parameters{tracer.read_state(names[0], {compute.real, {classes, std::ssize(head.centre)}}),
+                     tracer.read_state(names[1], {compute.real, {classes}})};
+  for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
+    if (state.is_trained) {
+      names.push_back(state.name);
+      parameters.push_back(tracer.read_state(state.name, {compute.real, state.shape}));
+    }
+  }
+  trace_update(tracer, optimiser_for(task.evaluation.finetune),
+               gradients_by_name(tracer, loss, names, parameters));
+
+  Plan plan(tracer.graph(), compute.backend,
+            {.activations = compute.activations, .memory_limit = compute.memory_limit});
+  if (plan.total_bytes() > compute.memory_limit) {
+    experiment.settings().refuse(
+        "eval." + task.evaluation.name + ".finetune.batch_size",
+        fmt::format("is {}, at which a step needs {}, but there are only {}; lower it", rows,
+                    format_bytes(plan.total_bytes()), format_bytes(compute.memory_limit)));
+  }
+  return plan;
+}
+
 }  // namespace
 
 std::vector<StateDeclaration> encoder_declarations(const Model& model) {
@@ -46,6 +87,20 @@ std::vector<StateDeclaration> encoder_declarations(const Model& model) {
     return !state.name.starts_with(model.encoder_path() + ".");
   });
   return states;
+}
+
+void check_finetuning_fits(const Experiment& experiment, const Compute& compute) {
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    if (evaluation.finetune.epochs == 0) {
+      continue;
+    }
+    const Graph features = plan_features(experiment, compute).graph();
+    const int64_t width = features.types[features.outputs.at("features")].shape[1];
+    const Labelled fit{{.images = experiment.data.open(evaluation.fit)}};
+    const Classes classes = Classes::of_fit_set(*fit.images);
+    plan_finetuning({evaluation, classes, fit, nullptr, experiment.seed}, experiment, compute,
+                    LinearHead::blank(classes, width), experiment.lens.has_value());
+  }
 }
 
 FinetunedEncoder::FinetunedEncoder(const FitTask& task, const Experiment& experiment, const Compute& compute,
@@ -79,41 +134,6 @@ NamedTensors FinetunedEncoder::encoder_states() const {
 ClassScores FinetunedEncoder::probabilities(const std::shared_ptr<const ImageSet>& images) const {
   Executor encoder(features_, states_);
   return head_.probabilities(extract_features(encoder, images, compute_.threads), compute_);
-}
-
-Plan FinetunedEncoder::plan_step(const OptimiserSettings& optimiser, int64_t rows) const {
-  View view = experiment_.views[0];
-  view.interpolation = "bilinear";
-  Tracer tracer(compute_.real);
-  const Tensor images = trace_view(tracer, images_type(rows, experiment_.data.shape()), 0, view,
-                                   experiment_.normalisation.is_clipped());
-  const Tensor features = has_lens_ ? trace_run_features(tracer, experiment_, images, Model::Mode::training)
-                                    : experiment_.model.trace_features(tracer, images, Model::Mode::training);
-  const Tensor loss = task_.trace_loss(tracer, head_.trace_logits(tracer, features));
-  tracer.output("loss", loss);
-
-  std::vector<std::string> names{LinearHead::weight_state, LinearHead::bias_state};
-  for (const StateDeclaration& state : encoder_declarations(experiment_.model)) {
-    if (state.is_trained) {
-      names.push_back(state.name);
-    }
-  }
-  const std::map<std::string, TensorType> types = states_.types();
-  Tensors parameters;
-  for (const std::string& name : names) {
-    parameters.push_back(tracer.read_state(name, types.at(name)));
-  }
-  trace_update(tracer, optimiser, gradients_by_name(tracer, loss, names, parameters));
-
-  Plan plan(tracer.graph(), compute_.backend,
-            {.activations = compute_.activations, .memory_limit = compute_.memory_limit});
-  if (plan.total_bytes() > compute_.memory_limit) {
-    experiment_.settings().refuse(
-        "eval." + task_.evaluation.name + ".finetune.batch_size",
-        fmt::format("is {}, at which a step needs {}, but there are only {}; lower it", rows,
-                    format_bytes(plan.total_bytes()), format_bytes(compute_.memory_limit)));
-  }
-  return plan;
 }
 
 void FinetunedEncoder::run_epoch(const Plan& step, const OptimiserSettings& optimiser, int64_t rows,
@@ -156,8 +176,8 @@ void FinetunedEncoder::run_epoch(const Plan& step, const OptimiserSettings& opti
 void FinetunedEncoder::train() {
   const FinetuneSettings& settings = task_.evaluation.finetune;
   const OptimiserSettings optimiser = optimiser_for(settings);
-  const int64_t rows = std::min(settings.batch_size, task_.fit.images->size());
-  const Plan step = plan_step(optimiser, rows);
+  const int64_t rows = rows_of_step(task_);
+  const Plan step = plan_finetuning(task_, experiment_, compute_, head_, has_lens_);
   create_missing_states(step.graph(), states_);
 
   NamedTensors best_encoder;

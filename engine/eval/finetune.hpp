@@ -20,7 +20,6 @@ class FinetunedEncoder {
   NamedTensors encoder_states() const;
 
  private:
-  Plan plan_step(const OptimiserSettings& optimiser, int64_t rows) const;
   void run_epoch(const Plan& step, const OptimiserSettings& optimiser, int64_t rows, int64_t epoch);
   void train();
 
@@ -33,6 +32,9 @@ class FinetunedEncoder {
   LinearHead head_;
   Selection selection_;
 };
+
+/// Refuses now a step of fine-tuning that would not fit the memory after all of the training.
+void check_finetuning_fits(const Experiment& experiment, const Compute& compute);
 
 /// Those of the evaluated encoder.
 std::vector<StateDeclaration> encoder_declarations(const Model& model);

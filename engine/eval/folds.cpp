@@ -64,10 +64,32 @@ Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside) {
   return rows;
 }
 
-Integers rows_to_fit_on(const Integers& assignment, int64_t fold, const Marks& marks) {
+namespace {
+
+Integers rows_apart_from(const Integers& assignment, int64_t fold, const Marks& marks) {
   const HeldOutRows scored(select_items(marks, fold_rows(assignment, fold, /*is_inside=*/true)));
   Integers rows = fold_rows(assignment, fold, /*is_inside=*/false);
   std::erase_if(rows, [&](int64_t row) { return !scored.admits(marks[row]); });
+  return rows;
+}
+
+}  // namespace
+
+std::vector<InnerFold> inner_folds(const ImageSet& images, const Truths& truths) {
+  constexpr int64_t count = 3;
+  const Integers assignment = assign_folds(number_groups(images), truths, count);
+  const Marks marks = marks_of(images);
+  std::vector<InnerFold> folds;
+  for (int64_t fold = 0; fold < count; ++fold) {
+    folds.push_back(
+        {fold_rows(assignment, fold, /*is_inside=*/true), rows_apart_from(assignment, fold, marks)});
+  }
+  std::erase_if(folds, [](const InnerFold& fold) { return fold.held_out.empty() || fold.fitted.empty(); });
+  return folds;
+}
+
+Integers rows_to_fit_on(const Integers& assignment, int64_t fold, const Marks& marks) {
+  Integers rows = rows_apart_from(assignment, fold, marks);
   if (rows.empty()) {
     throw InputError("each patch overlaps one of fold {}, so none is left to fit on; use a smaller `patch`",
                      fold);

@@ -16,4 +16,13 @@ Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside);
 /// Those outside it, less any region that overlaps one inside.
 Integers rows_to_fit_on(const Integers& assignment, int64_t fold, const Marks& marks);
 
+struct InnerFold {
+  Integers held_out;
+  Integers fitted;
+};
+
+/// Up to three folds of a fit set, for whatever is chosen or watched without `validate`. None is empty on
+/// either side, so a set of one group has none.
+std::vector<InnerFold> inner_folds(const ImageSet& images, const Truths& truths);
+
 }  // namespace sidelight

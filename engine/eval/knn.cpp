@@ -199,6 +199,22 @@ void for_each_neighbourhood(const Matrix& bank, const Matrix& queries, const Knn
   }
 }
 
+int64_t usual_neighbours(const Truths& truths) {
+  constexpr int64_t fewest = 3;
+  constexpr int64_t most = 200;
+  std::map<int64_t, int64_t> class_sizes;
+  for (const Integers& labels : truths) {
+    for (const int64_t label : labels) {
+      ++class_sizes[label];
+    }
+  }
+  int64_t neighbours = std::clamp<int64_t>(std::llround(std::sqrt(truths.size())), 1, most);
+  for (const auto& [label, size] : class_sizes) {
+    neighbours = std::min(neighbours, std::max(size, fewest));
+  }
+  return neighbours;
+}
+
 ClassScores knn_probabilities(const Matrix& bank, const Truths& truths, const Classes& classes,
                               const ClassWeights& weights, const Matrix& queries, const KnnSettings& settings,
                               const Compute& compute) {

@@ -16,6 +16,9 @@ void for_each_neighbourhood(const Matrix& bank, const Matrix& queries, const Knn
                             const Compute& compute,
                             const std::function<void(int64_t query, std::span<const Vote> votes)>& visit);
 
+/// For a bank with those labels: the root of its size, but few enough for its smallest class to win a vote.
+int64_t usual_neighbours(const Truths& truths);
+
 /// Each class's share of the votes. For several labels, each label's share on its own.
 ClassScores knn_probabilities(const Matrix& bank, const Truths& truths, const Classes& classes,
                               const ClassWeights& weights, const Matrix& queries, const KnnSettings& settings,

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <numeric>
 
 #include "base/stop_signal.hpp"
-#include "eval/lbfgs.hpp"
 #include "experiment/optimiser.hpp"
 
 namespace sidelight {
@@ -71,67 +69,6 @@ struct Candidate {
   int64_t repeat = 0;
 };
 
-/// Against the mean loss. Two classes have two opposite rows of weights, of half the size of the one row that
-/// a binary logistic regression has, and get the same penalty as that.
-double decay_of(const Candidate& candidate, const FitTask& task) {
-  const bool is_binary = task.classes.known == 2 && !task.classes.is_multi_label;
-  return (is_binary ? 2 : 1) * candidate.penalty / static_cast<double>(task.fit.features.rows);
-}
-
-Integers all_rows(int64_t count) {
-  Integers rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
-}
-
-/// Adds the loss as an output, and returns the gradients by state.
-std::map<std::string, Tensor> trace_gradients(Tracer& tracer, const FitTask& task, const LinearHead& head,
-                                              int64_t rows) {
-  const Tensor features = tracer.input("features", Shape{rows, task.fit.features.columns});
-  const Tensor loss = task.trace_loss(tracer, head.trace_logits(tracer, features));
-  tracer.output("loss", loss);
-  const auto state = [&](const char* name) { return tracer.tensor(tracer.graph().states.at(name).before); };
-  const Tensors gradients = grad(loss, {state(LinearHead::weight_state), state(LinearHead::bias_state)});
-  return {{LinearHead::weight_state, gradients[0]}, {LinearHead::bias_state, gradients[1]}};
-}
-
-LinearHead solve(const FitTask& task, const Matrix& prepared, const Candidate& candidate,
-                 const Compute& compute) {
-  LinearHead head = LinearHead::blank(task.classes, prepared.columns);
-  Tracer tracer(compute.real);
-  for (const auto& [name, gradient] : trace_gradients(tracer, task, head, prepared.rows)) {
-    tracer.output(name, gradient);
-  }
-  StateStore states(compute.backend);
-  head.write_states(states, compute.real);
-  Executor executor({tracer.graph(), compute.backend}, states);
-  executor.set_input("features", prepared.to_tensor(compute.real));
-  task.feed_targets(executor, all_rows(prepared.rows));
-
-  const double decay = decay_of(candidate, task);
-  const int64_t weights = std::ssize(head.weight);
-  const auto move_to = [&](const Numbers& point) {
-    head.weight.assign(point.begin(), point.begin() + weights);
-    head.bias.assign(point.begin() + weights, point.end());
-  };
-  const auto objective = [&](const Numbers& point, Numbers& gradient) {
-    move_to(point);
-    head.write_states(states, compute.real);
-    executor.run();
-    gradient = executor.output(LinearHead::weight_state).numbers();
-    std::ranges::copy(executor.output(LinearHead::bias_state).numbers(), std::back_inserter(gradient));
-    double value = executor.scalar("loss");
-    for (int64_t at = 0; at < weights; ++at) {
-      value += decay / 2 * point[at] * point[at];
-      gradient[at] += decay * point[at];
-    }
-    return value;
-  };
-  constexpr double tolerance = 1e-5;
-  move_to(minimise(objective, Numbers(weights + head.bias.size()), task.evaluation.linear.epochs, tolerance));
-  return head;
-}
-
 /// One candidate, fitted by Adam or SGD an epoch at a time.
 class Descent {
  public:
@@ -148,7 +85,7 @@ class Descent {
     Tracer tracer(real_);
     trace_update(tracer,
                  {.kind = settings_.optimiser == ProbeSettings::Optimiser::adam ? Kind::adam : Kind::sgd,
-                  .weight_decay = decay_of(candidate, task),
+                  .weight_decay = decay_of(candidate.penalty, task),
                   .exclude_1d = true},
                  trace_gradients(tracer, task, head_, rows_));
     create_missing_states(tracer.graph(), states_);
@@ -212,13 +149,24 @@ class ProbeFitter {
         prepare_(task.fit.features, settings_),
         prepared_(prepare_(task.fit.features)) {}
 
+  FittedProbe choose_penalty() const {
+    const Matrix validation = task_.validate != nullptr ? prepare_(task_.validate->features) : Matrix();
+    FittedProbe probe = choose_regression(task_, prepared_, validation, compute_);
+    probe.head = prepare_.fold_into(std::move(probe.head));
+    if (task_.validate != nullptr) {
+      probe.selection["validation"] =
+          task_.validation_score(probe.head.probabilities(task_.validate->features, compute_));
+    }
+    return probe;
+  }
+
   /// Each candidate at its best epoch. They are fitted together, so that they share augmented features.
   std::vector<Outcome> fit(const std::vector<Candidate>& candidates) {
     std::vector<Outcome> outcomes(candidates.size());
     if (settings_.optimiser == ProbeSettings::Optimiser::lbfgs) {
       for (size_t index = 0; index < candidates.size(); ++index) {
-        consider(outcomes[index], candidates[index], solve(task_, prepared_, candidates[index], compute_),
-                 {});
+        consider(outcomes[index], candidates[index],
+                 fit_regression(task_, prepared_, candidates[index].penalty, compute_), {});
       }
       return outcomes;
     }
@@ -292,13 +240,16 @@ class ProbeFitter {
 std::vector<FittedProbe> fit_probe(const FitTask& task, const Compute& compute, const View& view,
                                    const AugmentedFeatures& augmented) {
   const ProbeSettings& settings = task.evaluation.linear;
+  ProbeFitter fitter(task, compute, view, augmented);
+  if (settings.penalties.empty()) {
+    return {fitter.choose_penalty()};
+  }
   std::vector<Candidate> candidates;
   for (const double rate : settings.learning_rates) {
     for (const double penalty : settings.penalties) {
       candidates.push_back({rate, penalty});
     }
   }
-  ProbeFitter fitter(task, compute, view, augmented);
   const ProbeFitter::Outcome best =
       std::ranges::max(fitter.fit(candidates), {}, &ProbeFitter::Outcome::score);
 

@@ -1,14 +1,8 @@
 #pragma once
 
-#include "eval/linear_head.hpp"
-#include "eval/targets.hpp"
+#include "eval/regression.hpp"
 
 namespace sidelight {
-
-struct FittedProbe {
-  LinearHead head;
-  Selection selection;
-};
 
 /// The features of the fit set's images under those augmentations.
 using AugmentedFeatures = std::function<Matrix(const DrawFor& draw)>;

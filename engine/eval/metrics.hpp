@@ -77,6 +77,7 @@ class Scorer {
   Scorer(Classes classes, Truths truths, const ClassScores& scores);
 
   int64_t images() const { return std::ssize(truths_); }
+  const Truths& truths() const { return truths_; }
   int64_t class_count() const { return std::ssize(classes_.names); }
 
   /// Leaving the AUC out, as NaN, saves most of the time.

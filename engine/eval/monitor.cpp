@@ -13,28 +13,39 @@
 namespace sidelight {
 namespace {
 
+Labelled labelled_part(const Encoded& sample, Classes& classes) {
+  const Labelled all{sample, classes.number(*sample.images)};
+  Integers rows;
+  for (int64_t row = 0; row < std::ssize(all.truths); ++row) {
+    if (classes.is_multi_label || !all.truths[row].empty()) {
+      rows.push_back(row);
+    }
+  }
+  return all.part(rows);
+}
+
 /// The evaluation's metric, with fewer neighbours for the smaller bank. NaN if the sample is too small.
 double sample_knn(const EvaluationSettings& evaluation,
                   const std::function<Encoded(const std::string&)>& sample, const Compute& compute) {
-  Labelled bank{sample(evaluation.fit)};
-  Classes classes = Classes::of_fit_set(*bank.images);
-  bank.truths = classes.number(*bank.images);
-  // Watching the scored set would let it steer the choice of a run.
-  const std::string& watched = evaluation.validate.empty() ? evaluation.score : evaluation.validate;
-  Labelled queries;
-  if (watched.empty()) {
-    const Integers folds = assign_folds(*bank.images, evaluation.folds);
-    queries = bank.part(fold_rows(folds, 0, /*is_inside=*/true));
-    bank = bank.part(fold_rows(folds, 0, /*is_inside=*/false));
-  } else {
-    queries = {sample(watched)};
-    queries.truths = classes.number(*queries.images);
+  const Encoded fit = sample(evaluation.fit);
+  Classes classes = Classes::of_fit_set(*fit.images);
+  Labelled bank = labelled_part(fit, classes);
+  if (classes.known == 0) {
+    return NAN;
   }
-  if (bank.truths.empty() || classes.known == 0) {
+  Labelled queries;
+  // Never the score set, which would then steer the choice of a run.
+  if (!evaluation.validate.empty()) {
+    queries = labelled_part(sample(evaluation.validate), classes);
+  } else if (const std::vector<InnerFold> folds = inner_folds(*bank.images, bank.truths); !folds.empty()) {
+    queries = bank.part(folds[0].held_out);
+    bank = bank.part(folds[0].fitted);
+  }
+  if (queries.truths.empty()) {
     return NAN;
   }
   KnnSettings knn = evaluation.knn;
-  knn.neighbours = std::min<int64_t>(knn.neighbours, 20);
+  knn.neighbours = std::min<int64_t>(knn.neighbours > 0 ? knn.neighbours : usual_neighbours(bank.truths), 20);
   const ClassScores scores =
       knn_probabilities(bank.features, bank.truths, classes, {classes, bank.truths, evaluation.is_balanced},
                         queries.features, knn, compute);

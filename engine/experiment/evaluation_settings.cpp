@@ -57,6 +57,16 @@ FitAugmentation read_augmentation(Settings& settings, const std::string& key, Fi
   return read_choice(settings, key, fallback, {{"none", none}, {"flip", flip}, {"views", views}});
 }
 
+/// Reads the key if it is absent or text, which must then be "auto".
+bool is_left_to_choose(Settings& settings, const std::string& key) {
+  const ManifestEntry* entry = settings.find(key);
+  if (entry != nullptr && !(entry->value && entry->value->kind() == SL_TEXT)) {
+    return false;
+  }
+  settings.get<std::string>(key, "auto", sl::one_of({"auto"}));
+  return true;
+}
+
 /// A number, or a list for the validation set to choose from.
 Numbers read_candidates(Settings& settings, const std::string& key, const Numbers& fallback,
                         const Attributes& limits) {
@@ -72,6 +82,10 @@ void read_descent(Settings& settings, const std::string& table, ProbeSettings& p
   probe.batch_size = settings.get(table + ".batch_size", probe.batch_size, sl::between(0, 1 << 20));
   probe.augmentation = read_augmentation(settings, table + ".augment", probe.augmentation);
   probe.repeats = settings.get(table + ".repeats", probe.repeats, sl::between(1, 100));
+  if (probe.repeats > 1 && probe.batch_size == 0) {
+    settings.mark_idle(table + ".repeats", table + ".batch_size",
+                       "on one batch, whose order is of no account");
+  }
 }
 
 ProbeSettings read_probe(Settings& settings, const std::string& table, ProbeSettings probe) {
@@ -84,6 +98,9 @@ ProbeSettings read_probe(Settings& settings, const std::string& table, ProbeSett
                   {{"lbfgs", lbfgs}, {"adam", adam}, {"sgd", sgd}});
   if (probe.optimiser == lbfgs) {
     probe = {.is_unit = probe.is_unit, .is_standardised = probe.is_standardised};
+    for (const char* name : {"learning_rate", "end_factor", "batch_size", "augment", "repeats"}) {
+      settings.mark_idle(key_in(table, name), table + ".optimiser", "on L-BFGS");
+    }
   } else {
     if (of_protocol == lbfgs) {
       probe.epochs = 200;
@@ -92,7 +109,9 @@ ProbeSettings read_probe(Settings& settings, const std::string& table, ProbeSett
     read_descent(settings, table, probe);
   }
   probe.epochs = settings.get(table + ".epochs", probe.epochs, sl::between(1, 1e6));
-  probe.penalties = read_candidates(settings, table + ".l2", probe.penalties, sl::at_least(0));
+  probe.penalties = probe.optimiser == lbfgs && is_left_to_choose(settings, table + ".l2")
+                        ? Numbers()
+                        : read_candidates(settings, table + ".l2", probe.penalties, sl::at_least(0));
   probe.is_unit = settings.get(table + ".unit", probe.is_unit);
   probe.is_standardised = settings.get(table + ".standardise", probe.is_standardised);
   return probe;
@@ -100,11 +119,13 @@ ProbeSettings read_probe(Settings& settings, const std::string& table, ProbeSett
 
 KnnSettings read_knn(Settings& settings, const std::string& table) {
   KnnSettings knn;
-  knn.neighbours = settings.get(table + ".neighbours", knn.neighbours, sl::at_least(1));
+  if (!is_left_to_choose(settings, table + ".neighbours")) {
+    knn.neighbours = settings.get<int64_t>(table + ".neighbours", 1, sl::at_least(1));
+  }
   knn.is_euclidean =
       read_choice(settings, table + ".metric", false, {{"cosine", false}, {"euclidean", true}});
   if (knn.is_euclidean) {
-    settings.discard_older(table, "metric", {"temperature"});
+    settings.mark_idle(table + ".temperature", table + ".metric", "on Euclidean distances");
   } else {
     knn.temperature = settings.get(table + ".temperature", knn.temperature, sl::at_least(0.002));
   }
@@ -115,11 +136,8 @@ FinetuneSettings read_finetune(Settings& settings, const std::string& table) {
   FinetuneSettings tuning;
   tuning.epochs = settings.get(table + ".epochs", tuning.epochs, sl::between(0, 1e6));
   if (tuning.epochs == 0) {
-    settings.discard_older(table, "epochs", {"learning_rate", "weight_decay", "batch_size", "augment"});
-    if (const std::vector<std::string> keys = settings.keys_in(table);
-        !keys.empty() && keys != std::vector{table + ".epochs"}) {
-      settings.refuse(table + ".epochs",
-                      "is 0, so nothing is fine-tuned; raise it, or remove the other keys");
+    for (const char* name : {"learning_rate", "weight_decay", "batch_size", "augment"}) {
+      settings.mark_idle(key_in(table, name), table + ".epochs", "while nothing is fine-tuned");
     }
     return tuning;
   }
@@ -163,6 +181,8 @@ EvaluationSettings read_evaluation(Settings& settings, const DataSets& data, con
   const std::string linear = table + ".linear";
   EvaluationSettings evaluation{.name = name};
   read_sets(settings, table, data, evaluation);
+  evaluation.is_cross_validated =
+      settings.manifest().is_swept && evaluation.validate.empty() && evaluation.folds == 0;
 
   // A run's manifest has the defaults of the earlier choice written out.
   settings.discard_older(linear, "protocol", {"optimiser", "unit", "standardise"});
@@ -218,6 +238,9 @@ MonitorSettings read_monitor(Settings& settings, int64_t epochs) {
   monitor.epochs =
       settings.get("monitor.epochs", (epochs + usual_looks - 1) / usual_looks, sl::between(0, 1e7));
   monitor.images = settings.get("monitor.images", monitor.images, sl::between(10, 100'000));
+  if (monitor.epochs == 0) {
+    settings.mark_idle("monitor.images", "monitor.epochs", "while nothing is monitored");
+  }
   return monitor;
 }
 

@@ -15,7 +15,7 @@ struct ProbeSettings {
   int64_t epochs = 1000;
   /// Each pair of a rate and a penalty is fitted, and the validation set chooses.
   Numbers learning_rates{0.03};
-  /// Times half the squared weights, against the loss summed over the images.
+  /// Times half the squared weights, against the loss summed over the images. Empty for L-BFGS to choose one.
   Numbers penalties{1};
   /// The rate falls to this share along half a cosine.
   double end_factor = 1;
@@ -29,7 +29,8 @@ struct ProbeSettings {
 };
 
 struct KnnSettings {
-  int64_t neighbours = 200;
+  /// 0 for a number that suits the fit set.
+  int64_t neighbours = 0;
   bool is_euclidean = false;
   double temperature = 0.5;
 };
@@ -56,6 +57,8 @@ struct EvaluationSettings {
   /// 0, or how many parts the fit set is cut into, to be scored in turn.
   int64_t folds = 0;
   Overlap overlap = Overlap::automatic;
+  /// Whether folds of the fit set stand in for `validate`, so that a sweep has something to choose by.
+  bool is_cross_validated = false;
   int64_t resamples = 1000;
   bool is_balanced = false;
   /// What selects and what the verdict is about. "auto" is the AUC for several labels, and else the accuracy.

@@ -183,7 +183,8 @@ constexpr KeyHelp all_help[] = {
     {"lens.finder", "Whether a small network sharpens the lens. Without it, no main image is needed"},
     {"eval.NAME.fit", "The labelled set that classifiers are fitted on", nullptr, open},
     {"eval.NAME.score", "The set that they are scored on", "required without `folds`", open},
-    {"eval.NAME.validate", "The set that chooses the learning rate, the penalty and the epoch", "none", open},
+    {"eval.NAME.validate",
+     "The set that chooses the learning rate, the penalty, the epoch and a sweep's setting", "none", open},
     {"eval.NAME.overlap",
      "What becomes of scored images that were seen before, or whose copies or groups were: see "
      "[which images are scored](evaluation.md#which-images-are-scored)"},
@@ -198,8 +199,10 @@ constexpr KeyHelp all_help[] = {
     {"eval.NAME.linear.optimiser", "SGD has a momentum of 0.9", "\"lbfgs\"; \"adam\" if a rate is given"},
     {"eval.NAME.linear.epochs", "For L-BFGS, the most iterations", "1000; 200 without L-BFGS"},
     {"eval.NAME.linear.l2",
-     "The penalty on the weights, which is scikit-learn's 1 / C; or a list to choose from",
-     "1; 0 without L-BFGS"},
+     "The penalty on the weights, which is scikit-learn's 1 / C; or a list for `validate` to choose from. "
+     "With L-BFGS, \"auto\" takes the power of ten with the least loss on `validate`, or else on folds of "
+     "the fit set",
+     "\"auto\"; 0 without L-BFGS"},
     {"eval.NAME.linear.unit", "Whether each image's features are first scaled to length 1"},
     {"eval.NAME.linear.standardise", "Whether each column is then standardised"},
     {"eval.NAME.linear.learning_rate",
@@ -210,7 +213,9 @@ constexpr KeyHelp all_help[] = {
      "\"views\" is the first view's augmentation, for which the encoder runs again each epoch"},
     {"eval.NAME.linear.repeats",
      "Fits the chosen probe this often, in other orders of the images, for a deviation"},
-    {"eval.NAME.knn.neighbours", "Or all of the fit set, if that is smaller"},
+    {"eval.NAME.knn.neighbours",
+     "\"auto\" is the root of the fit set's size, up to 200, and no more than its smallest class has (or 3)",
+     "\"auto\""},
     {"eval.NAME.knn.metric", "A neighbour votes exp(cosine / temperature), or 1 / (distance + 1e-5)"},
     {"eval.NAME.knn.temperature", "For the cosine"},
     {"eval.NAME.finetune.epochs",

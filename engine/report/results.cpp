@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/json_depth.hpp"
+#include "report/page/verdict.hpp"
 
 namespace sidelight {
 namespace {
@@ -90,6 +91,9 @@ Json to_json(const Scores& scores) {
   if (!scores.confusion.empty() && scores.confusion.size() <= most_confused_classes) {
     object["confusion"] = scores.confusion;
   }
+  if (!scores.errors.values.empty()) {
+    object["errors"] = {{"freedom", scores.errors.freedom}, {"values", scores.errors.values}};
+  }
   return object;
 }
 
@@ -100,6 +104,9 @@ Scores scores_from(const Json& object) {
                 .repeats = spread_from(object, "repeats"),
                 .selection = object.value("selected", Selection())};
   scores.metrics.accuracy = object.at("accuracy");
+  if (object.contains("errors")) {
+    scores.errors = {object.at("errors").at("values").get<Numbers>(), object.at("errors").at("freedom")};
+  }
   const Json intervals = object.value("interval", Json::object());
   for (const auto& [name, pair] : intervals.items()) {
     scores.intervals[name] = interval_from(pair);
@@ -127,7 +134,30 @@ EncoderScores classifiers_from(const Json& object, bool is_finetuned) {
   return scores;
 }
 
-Json to_json(const EvaluationResult& result) {
+Json to_json(const std::vector<Verdict>& verdicts) {
+  Json list = Json::array();
+  for (const Verdict& verdict : verdicts) {
+    const Claim& claim = verdict.claim;
+    Json object{{"verdict", claim.word()}};
+    for (const auto& [name, text] : {std::pair{"evaluation", claim.evaluation},
+                                     {"of", claim.of},
+                                     {"against", claim.against},
+                                     {"chosen_on", claim.chosen_on}}) {
+      if (!text.empty()) {
+        object[name] = text;
+      }
+    }
+    if (!claim.against.empty()) {
+      object["difference"] = claim.difference;
+      object["interval"] = claim.interval;
+    }
+    object["headline"] = verdict.headline;
+    list.push_back(std::move(object));
+  }
+  return list;
+}
+
+Json to_json(const EvaluationResult& result, bool was_trained) {
   Json object{{"metric", result.metric},   {"images", result.images},
               {"groups", result.groups},   {"multi_label", result.is_multi_label},
               {"classes", result.classes}, {"warnings", result.warnings},
@@ -141,6 +171,7 @@ Json to_json(const EvaluationResult& result) {
   if (result.lens_gain_interval) {
     object["lens_gain_interval"] = *result.lens_gain_interval;
   }
+  object["verdicts"] = to_json(judge_run(result, was_trained));
   add_classifiers(object, result.trained);
   if (result.has_lens()) {
     add_classifiers(object["plain"], result.plain);
@@ -189,6 +220,12 @@ void append_json(const Json& value, const std::string& indent, std::string& text
   text += "\n" + indent + (value.is_array() ? "]" : "}");
 }
 
+void write_json(const fs::path& file, const Json& document) {
+  std::string text;
+  append_json(document, "", text);
+  write_file_atomically(file, text + "\n");
+}
+
 }  // namespace
 
 const EvaluationResult* Results::find(const std::string& name) const {
@@ -199,12 +236,23 @@ const EvaluationResult* Results::find(const std::string& name) const {
 void write_results(const fs::path& file, const Results& results) {
   Json evaluations = Json::object();
   for (const EvaluationResult& evaluation : results.evaluations) {
-    evaluations[evaluation.name] = to_json(evaluation);
+    evaluations[evaluation.name] = to_json(evaluation, results.images_per_s > 0);
   }
-  std::string text;
-  append_json({{"images_per_s", results.images_per_s}, {"steps", results.steps}, {"eval", evaluations}}, "",
-              text);
-  write_file_atomically(file, text + "\n");
+  const fs::path folder = fs::absolute(file).parent_path();
+  const std::vector<Verdict> of_training =
+      judge_training({{.name = "the run", .runs = {{{folder}, results}}}});
+  write_json(file, {{"images_per_s", results.images_per_s},
+                    {"steps", results.steps},
+                    {"verdicts", to_json(of_training)},
+                    {"eval", evaluations}});
+}
+
+void write_verdicts(const fs::path& file, const std::vector<Verdict>& verdicts) {
+  write_json(file, {{"sweep_format", 1}, {"verdicts", to_json(verdicts)}});
+}
+
+bool is_verdict_file(const fs::path& file) {
+  return read_file(file).starts_with("{\n  \"sweep_format\": ");
 }
 
 Results read_results(const fs::path& file) {

@@ -1,4 +1,4 @@
-// results.json.
+// results.json, and a sweep's verdicts.json.
 #pragma once
 
 #include "eval/evaluate.hpp"
@@ -17,7 +17,13 @@ struct Results {
   const EvaluationResult* find(const std::string& name) const;
 };
 
+/// Adds the verdicts on them, and on the log beside the file.
 void write_results(const fs::path& file, const Results& results);
 Results read_results(const fs::path& file);
+
+struct Verdict;
+
+void write_verdicts(const fs::path& file, const std::vector<Verdict>& verdicts);
+bool is_verdict_file(const fs::path& file);
 
 }  // namespace sidelight

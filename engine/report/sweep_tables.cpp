@@ -1,5 +1,6 @@
 #include "report/sweep_tables.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
@@ -30,7 +31,8 @@ void add_metrics(CsvRow& row, const Subject& subject, const std::string& evaluat
 
 }  // namespace
 
-std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subject>& subjects) {
+std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subject>& subjects,
+                                  const std::vector<Verdict>& verdicts) {
   CsvRow header(grid.keys.begin(), grid.keys.end());
   header.insert(header.end(), {"runs", "diverged", "evaluation", "classifier"});
   for (const MetricField& field : metric_fields) {
@@ -39,7 +41,7 @@ std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subje
   for (const MetricField& field : metric_fields) {
     header.emplace_back(field.name + std::string("_untrained"));
   }
-  header.emplace_back("steps");
+  header.insert(header.end(), {"validation", "verdict", "against", "steps"});
 
   std::vector<CsvRow> rows{header};
   for (size_t index = 0; index < subjects.size(); ++index) {
@@ -56,6 +58,14 @@ std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subje
         CsvRow& row = rows.emplace_back(start);
         row.insert(row.end(), {evaluation.name, classifier});
         add_metrics(row, subject, evaluation.name, classifier);
+        row.emplace_back(classifier == "knn"
+                             ? NAN
+                             : MeanAndDeviation(subject.validation(evaluation.name, classifier)).mean);
+        const auto own = std::ranges::find_if(verdicts, [&](const Verdict& verdict) {
+          return verdict.claim.evaluation == evaluation.name && verdict.claim.of == subject.name;
+        });
+        const bool is_judged = own != verdicts.end() && classifier == shared_classifier(subjects, evaluation);
+        row.insert(row.end(), {is_judged ? own->claim.word() : "", is_judged ? own->claim.against : ""});
         row.emplace_back(subject.steps() > 0 ? static_cast<double>(subject.steps()) : NAN);
       }
     }

@@ -16,6 +16,17 @@ size_t width_of(const std::string& text) {
   return std::ranges::count_if(printable(text), [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
 }
 
+/// Such as "l2 = 100".
+std::string choices_in_words(const Selection& selection) {
+  std::vector<std::string> choices;
+  for (const auto& [key, value] : selection) {
+    if (key != "validation") {
+      choices.push_back(fmt::format("{} = {:g}", key, value));
+    }
+  }
+  return choices.empty() ? "-" : join(choices);
+}
+
 }  // namespace
 
 std::string format_percent(double fraction) {
@@ -64,8 +75,10 @@ TextTable score_table(const Results& results) {
             rows.back().end() - 1,
             format_percent(evaluation.scores_of(Features::plain).at(classifier).metrics[metric]));
       }
+      rows.back().push_back(choices_in_words(scores.selection));
     }
   }
+  rows[0].emplace_back("chosen");
   return rows;
 }
 

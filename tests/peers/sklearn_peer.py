@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from program import TINY, embed, read_evaluations, read_table, train, write_noise
+from scipy import special, stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
@@ -75,6 +76,7 @@ def check_probe(name, fit, score, **options):
             return features, [[int(row[flag]) for flag in FLAGS] for row in rows]
         return features, [row["pair" if name == "pair" else "label"] for row in rows]
 
+    options["C"] = 1 / results[name]["linear"]["selected"]["l2"]
     theirs = probe(is_multi_label, **options).fit(*labelled(fit)).score(*labelled(score))
     ours = results[name]["linear"]["accuracy"]
     print(f"{name}: our probe {100 * ours:.2f}%, scikit-learn's {100 * theirs:.2f}%")
@@ -102,7 +104,11 @@ def check_interval(name):
     groups = np.unique([row["group"] for row in rows], return_inverse=True)[1]
     hits = np.bincount(groups, [row["label"] == row["prediction"] for row in rows])
     drawn = random.integers(0, len(hits), (20000, len(hits)))
-    theirs = np.percentile(hits[drawn].sum(1) / np.bincount(groups)[drawn].sum(1), [2.5, 97.5])
+    sizes = np.bincount(groups)
+    worth, share = sizes.sum() ** 2 / (sizes**2).sum(), hits.sum() / sizes.sum()
+    deviation = np.std(hits[drawn].sum(1) / sizes[drawn].sum(1)) * np.sqrt(worth / (worth - 1))
+    margins = stats.t.ppf([0.025, 0.975], worth - 1) * deviation / (share * (1 - share))
+    theirs = special.expit(special.logit(share) + margins)
     ours = results[name]["linear"]["interval"]["accuracy"]
     np.testing.assert_allclose(ours, theirs, atol=0.1 * (theirs[1] - theirs[0]))
 
@@ -124,7 +130,7 @@ balanced = { score = "test", class_weights = "balanced" }
 by_class = { score = "by_class" }
 pair = { fit = "pair_fit", score = "pair_test" }
 flags = { fit = "flags_fit", score = "flags_test" }
-folds = { folds = 5 }
+folds = { folds = 5, linear.l2 = 1.0 }
 """
 train("run", TINY + sets)
 results = read_evaluations("run")

@@ -3,8 +3,26 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace sidelight {
+namespace {
+
+/// `read` of each run's results that have that evaluation and classifier.
+template <typename Read>
+auto read_each(const Subject& subject, const std::string& evaluation, const std::string& classifier,
+               const Read& read) {
+  std::vector<std::invoke_result_t<Read, EvaluationResult>> values;
+  for (const RunRecord& run : subject.runs) {
+    const EvaluationResult* result = run.results ? run.results->find(evaluation) : nullptr;
+    if (result != nullptr && result->trained.contains(classifier)) {
+      values.push_back(read(*result));
+    }
+  }
+  return values;
+}
+
+}  // namespace
 
 std::span<const EvaluationResult> Subject::evaluations() const {
   if (runs.empty() || !runs[0].results) {
@@ -23,14 +41,25 @@ int64_t Subject::steps() const {
 
 Numbers Subject::scores(const std::string& evaluation, const std::string& classifier,
                         const std::string& metric, Features features) const {
-  Numbers values;
-  for (const RunRecord& run : runs) {
-    const EvaluationResult* result = run.results ? run.results->find(evaluation) : nullptr;
-    if (result != nullptr && result->trained.contains(classifier)) {
-      values.push_back(result->scores_of(features).at(classifier).metrics[metric]);
+  return read_each(*this, evaluation, classifier, [&](const EvaluationResult& result) {
+    return result.scores_of(features).at(classifier).metrics[metric];
+  });
+}
+
+std::vector<Estimate> Subject::estimates(const std::string& evaluation, const std::string& classifier,
+                                         Features features) const {
+  return read_each(*this, evaluation, classifier,
+                   [&](const EvaluationResult& result) { return result.estimate(features, classifier); });
+}
+
+Numbers Subject::validation(const std::string& evaluation, const std::string& classifier) const {
+  return read_each(*this, evaluation, classifier, [&](const EvaluationResult& result) -> double {
+    const Scores& own = result.trained.at(classifier);
+    if (result.is_by_folds() && !result.has_validation_set()) {
+      return own.metrics[result.metric];
     }
-  }
-  return values;
+    return own.selection.contains("validation") ? own.selection.at("validation") : NAN;
+  });
 }
 
 std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>& subjects) {
@@ -67,6 +96,12 @@ TextTable comparison_table(const std::vector<Subject>& subjects, const Evaluatio
     rows[0].push_back(classifier_title(classifier));
   }
   rows[0].push_back("untrained " + classifier_title(leading));
+  const bool shows_validation =
+      evaluation.has_validation_set() || (subjects[0].is_setting && !evaluation.is_by_folds());
+  if (shows_validation) {
+    rows[0].push_back(classifier_title(leading) +
+                      (evaluation.has_validation_set() ? " on validate" : " in the fit set"));
+  }
   for (const Subject& subject : subjects) {
     const std::string diverged =
         subject.diverged > 0 ? fmt::format(" (and {} diverged)", subject.diverged) : "";
@@ -77,6 +112,9 @@ TextTable comparison_table(const std::vector<Subject>& subjects, const Evaluatio
     }
     row.push_back(
         format_mean(subject.scores(evaluation.name, leading, evaluation.metric, Features::untrained)));
+    if (shows_validation) {
+      row.push_back(format_mean(subject.validation(evaluation.name, leading)));
+    }
     rows.push_back(row);
   }
   return rows;

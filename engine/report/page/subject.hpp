@@ -19,6 +19,8 @@ struct Subject {
   /// Curves and matrices are of the first. Empty if all diverged.
   std::vector<RunRecord> runs;
   int64_t diverged = 0;
+  /// Whether it is one of a sweep's settings, so that what is said of it must hold for other seeds.
+  bool is_setting = false;
   /// Of the first run's images and encoder.
   std::vector<Plot> pictures;
   /// Why there are none, if that needs saying.
@@ -34,6 +36,12 @@ struct Subject {
   /// One for each run that has that evaluation and classifier.
   Numbers scores(const std::string& evaluation, const std::string& classifier, const std::string& metric,
                  Features features = Features::of_run) const;
+  /// The same runs' scores in their own metric, with their errors.
+  std::vector<Estimate> estimates(const std::string& evaluation, const std::string& classifier,
+                                  Features features = Features::of_run) const;
+  /// What they are chosen by: their scores on `validate`, or else on folds of the fit set. NaN for a run that
+  /// has neither.
+  Numbers validation(const std::string& evaluation, const std::string& classifier) const;
 };
 
 /// The first of each name that any subject has.

@@ -13,6 +13,8 @@ namespace sidelight {
 namespace {
 
 using enum Verdict::Tone;
+constexpr auto better = Claim::Outcome::better;
+constexpr auto worse = Claim::Outcome::worse;
 
 std::string measure_in_words(const EvaluationResult& evaluation, const std::string& classifier) {
   return classifier_title(classifier) + " " + metric_field(evaluation.metric).title;
@@ -27,11 +29,31 @@ std::string scored_in_words(const EvaluationResult& evaluation) {
       evaluation.groups < evaluation.images ? fmt::format(" in {} groups", evaluation.groups) : "");
 }
 
-/// With fewer, resampling them finds a gain that is not there far more often than once in twenty times.
+/// With fewer, even the variance over them is a guess.
 constexpr int64_t fewest_groups_to_judge = 10;
 
 bool has_few_groups(const EvaluationResult& evaluation) {
   return evaluation.groups > 0 && evaluation.groups < fewest_groups_to_judge;
+}
+
+Verdict too_few_groups(Claim claim, const std::string& detail) {
+  return {unclear, claim.evaluation + ": there are too few groups to judge",
+          fmt::format("{} A verdict needs {}; score more, as `folds` does.", detail, fewest_groups_to_judge),
+          std::move(claim)};
+}
+
+/// Such as "+1.5 points (95% interval -0.5 to +3.5)."
+std::string difference_in_words(const Claim& claim, const std::string& interval_name) {
+  const auto [low, high] = claim.interval;
+  return fmt::format("{:+.1f} points", 100 * claim.difference) +
+         (std::isnan(low) ? ", with no interval to judge that by."
+                          : fmt::format(" ({} {:+.1f} to {:+.1f}).", interval_name, 100 * low, 100 * high));
+}
+
+Verdict clear_verdict(Claim::Outcome outcome, Claim claim, const std::string& headline,
+                      const std::string& detail) {
+  claim.outcome = outcome;
+  return {outcome == better ? good : bad, claim.evaluation + ": " + headline, detail, std::move(claim)};
 }
 
 /// A change to the features, and the words for its verdict.
@@ -39,6 +61,9 @@ struct Change {
   Features after;
   Features before;
   std::optional<Interval> interval;
+  /// As data, and in a sentence.
+  const char* of;
+  const char* against;
   const char* subject;
   /// Each follows its score.
   const char* with;
@@ -49,106 +74,31 @@ struct Change {
 Verdict judge_change(const EvaluationResult& evaluation, const Change& change) {
   const double after = evaluation.leading_score(evaluation.scores_of(change.after));
   const double before = evaluation.leading_score(evaluation.scores_of(change.before));
-  std::string detail = fmt::format("The {} is {}{}{}, against {} {}: {:+.1f} points",
-                                   measure_in_words(evaluation, evaluation.leading_classifier()),
-                                   format_percent(after), scored_in_words(evaluation), change.with,
-                                   format_percent(before), change.without, 100 * (after - before));
-  const auto [low, high] = change.interval.value_or(Interval{NAN, NAN});
-  detail += std::isnan(low) ? ", with no interval to judge that by."
-                            : fmt::format(" (95% interval {:+.1f} to {:+.1f}).", 100 * low, 100 * high);
+  const Claim claim{.evaluation = evaluation.name,
+                    .of = change.of,
+                    .against = change.against,
+                    .difference = after - before,
+                    .interval = change.interval.value_or(Interval{NAN, NAN})};
+  const std::string detail = fmt::format(
+      "The {} is {}{}{}, against {} {}: {}", measure_in_words(evaluation, evaluation.leading_classifier()),
+      format_percent(after), scored_in_words(evaluation), change.with, format_percent(before), change.without,
+      difference_in_words(claim, "95% interval"));
   if (has_few_groups(evaluation)) {
-    return {
-        unclear, evaluation.name + ": there are too few groups to judge",
-        detail + fmt::format(" With under {} groups an interval is too narrow; score more, as `folds` does.",
-                             fewest_groups_to_judge)};
+    return too_few_groups(claim, detail);
   }
-  const std::string start = fmt::format("{}: {} ", evaluation.name, change.subject);
-  if (low > 0) {
-    return {good, start + "helped", detail};
+  if (claim.interval[0] > 0) {
+    return clear_verdict(better, claim, fmt::format("{} helped", change.subject), detail);
   }
-  if (high < 0) {
-    return {bad, start + change.harm, detail};
+  if (claim.interval[1] < 0) {
+    return clear_verdict(worse, claim, fmt::format("{} {}", change.subject, change.harm), detail);
   }
-  return {unclear, start + "made no clear difference", detail};
-}
-
-/// Training and the lens are judged apart, so that neither gets the other's credit.
-std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trained) {
-  const double score = evaluation.leading_score(evaluation.trained);
-  if (std::isnan(score) || !(was_trained || evaluation.has_lens())) {
-    return {{unclear,
-             fmt::format("{}: {} is {}", evaluation.name,
-                         measure_in_words(evaluation, evaluation.leading_classifier()),
-                         std::isnan(score) ? "undefined" : format_percent(score)),
-             fmt::format("Scored{}{}.", scored_in_words(evaluation),
-                         was_trained ? "" : ", with the weights as they came")}};
-  }
-  std::vector<Verdict> verdicts;
-  if (was_trained) {
-    verdicts.push_back(judge_change(evaluation, {.after = Features::plain,
-                                                 .before = Features::untrained,
-                                                 .interval = evaluation.gain_interval,
-                                                 .subject = "training",
-                                                 .with = evaluation.has_lens() ? " without the lens" : "",
-                                                 .without = "at the starting weights",
-                                                 .harm = "made the encoder worse"}));
-  }
-  if (evaluation.has_lens()) {
-    verdicts.push_back(judge_change(evaluation, {.after = Features::of_run,
-                                                 .before = Features::plain,
-                                                 .interval = evaluation.lens_gain_interval,
-                                                 .subject = "the lens",
-                                                 .with = "",
-                                                 .without = "without the lens",
-                                                 .harm = "made the features worse"}));
-  }
-  return verdicts;
-}
-
-struct Entrant {
-  const Subject* subject;
-  Numbers scores;
-  double mean;
-};
-
-/// Student's t at 97.5%, to within 2%.
-double critical_value(double freedom) {
-  return freedom < 2 ? 12.71 : 1.96 + 2.37 / freedom + 4.6 / (freedom * freedom);
-}
-
-/// Whether the first is ahead by more than chance, and how that was told.
-std::pair<bool, std::string> test_lead(const Entrant& first, const Entrant& second,
-                                       const EvaluationResult& evaluation, const std::string& classifier) {
-  if (first.scores.size() > 1 && second.scores.size() > 1) {
-    double variance = 0;
-    double inverse_freedom = 0;
-    for (const Entrant* entrant : {&first, &second}) {
-      const auto count = static_cast<double>(entrant->scores.size());
-      const double of_mean = std::pow(MeanAndDeviation(entrant->scores).deviation, 2) / count;
-      variance += of_mean;
-      inverse_freedom += of_mean * of_mean / (count - 1);
-    }
-    const double margin =
-        variance > 0 ? critical_value(variance * variance / inverse_freedom) * std::sqrt(variance) : 0;
-    const bool is_clear = first.mean - second.mean > margin;
-    return {is_clear, is_clear ? "That is more than the seeds' spread explains."
-                               : "The seeds' spread could explain that."};
-  }
-  const auto interval = [&](const Entrant& entrant) {
-    const auto& all = entrant.subject->find(evaluation.name)->trained.at(classifier).intervals;
-    return all.contains(evaluation.metric) ? all.at(evaluation.metric) : Interval{NAN, NAN};
-  };
-  if (std::isnan(interval(first)[0] + interval(second)[1]) || has_few_groups(evaluation)) {
-    return {false, "There are neither seeds nor intervals over enough groups to judge that by."};
-  }
-  const bool is_clear = interval(first)[0] > interval(second)[1];
-  return {is_clear, fmt::format("Their 95% intervals {}; another seed may give other figures.",
-                                is_clear ? "do not overlap" : "overlap")};
+  return {unclear, fmt::format("{}: {} made no clear difference", evaluation.name, change.subject), detail,
+          claim};
 }
 
 bool is_scored_alike(const EvaluationResult& a, const EvaluationResult& b) {
   const bool are_both_known = a.digests.contains("score") && b.digests.contains("score");
-  return a.images == b.images && a.classes == b.classes &&
+  return a.images == b.images && a.classes == b.classes && a.metric == b.metric &&
          (!are_both_known || a.digests.at("score") == b.digests.at("score"));
 }
 
@@ -167,44 +117,140 @@ Verdict with_warnings(Verdict verdict, const std::vector<Subject>& subjects, con
   return verdict;
 }
 
-Verdict judge_comparison(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
-  const std::string classifier = shared_classifier(subjects, evaluation);
-  std::vector<Entrant> entrants;
-  bool are_alike = true;
-  for (const Subject& subject : subjects) {
-    const EvaluationResult* own = subject.find(evaluation.name);
-    const Numbers scores = subject.scores(evaluation.name, classifier, evaluation.metric);
-    if (const double mean = MeanAndDeviation(scores).mean; own != nullptr && !std::isnan(mean)) {
-      entrants.push_back({&subject, scores, mean});
-      are_alike &= is_scored_alike(*own, evaluation);
+/// Chooses one of several subjects without a look at the score set, if it can, and then tests it there.
+class Contest {
+ public:
+  Contest(const std::vector<Subject>& subjects, const EvaluationResult& evaluation)
+      : evaluation_(evaluation), classifier_(shared_classifier(subjects, evaluation)) {
+    bool are_validated = true;
+    for (const Subject& subject : subjects) {
+      const EvaluationResult* own = subject.find(evaluation.name);
+      if (own != nullptr && !std::isnan(score_of(subject))) {
+        entrants_.push_back(&subject);
+        are_alike_ &= is_scored_alike(*own, evaluation);
+        are_validated &= own->has_validation_set();
+      }
     }
+    chosen_on_ = are_validated ? "validate" : subjects[0].is_setting ? "folds" : "score";
   }
-  if (entrants.size() < 2) {
-    return {unclear, evaluation.name + ": there is nothing to compare",
-            "Fewer than two runs have a score for it."};
+
+  std::vector<Verdict> judge() const {
+    if (entrants_.size() < 2) {
+      return {undecided("there is nothing to compare", "Fewer than two runs have a score for it.")};
+    }
+    if (!are_alike_) {
+      return {undecided("the runs cannot be compared",
+                        "They were scored on different images, classes or metrics.")};
+    }
+    const Subject& chosen = *std::ranges::max(entrants_, {}, [&](const Subject* entrant) {
+      const double merit = chosen_on_ == "score" ? score_of(*entrant) : validation_of(*entrant);
+      return std::isnan(merit) ? -1 : merit;
+    });
+    std::vector<Verdict> verdicts{judge_lead(chosen)};
+    const Claim gain = compare(chosen, chosen, Features::untrained);
+    if (gain.interval[1] < 0 && !has_few_groups(evaluation_) && has_seeds(chosen)) {
+      verdicts.push_back(clear_verdict(worse, gain, chosen.name + " loses to its untrained encoder",
+                                       "The difference is " + difference_in_words(gain, interval_name())));
+    }
+    return verdicts;
   }
-  if (!are_alike) {
-    return {unclear, evaluation.name + ": the runs cannot be compared",
-            "They were scored on different images or classes."};
+
+ private:
+  Numbers scores_of(const Subject& subject, Features features = Features::of_run) const {
+    return subject.scores(evaluation_.name, classifier_, evaluation_.metric, features);
   }
-  std::ranges::stable_sort(entrants, std::greater(), &Entrant::mean);
-  const Entrant& first = entrants[0];
-  const Entrant& second = entrants[1];
-  const auto [is_clear, reason] = test_lead(first, second, evaluation, classifier);
-  const double untrained = MeanAndDeviation(first.subject->scores(evaluation.name, classifier,
-                                                                  evaluation.metric, Features::untrained))
-                               .mean;
-  const std::string detail =
-      fmt::format("The {} of {} is {}, {:.1f} points ahead of {}. {} Its untrained encoder scores {}.",
-                  measure_in_words(evaluation, classifier), first.subject->name, format_mean(first.scores),
-                  100 * (first.mean - second.mean), second.subject->name, reason, format_percent(untrained));
-  if (first.mean < untrained) {
-    return {bad, evaluation.name + ": even the best run loses to its untrained encoder", detail};
+  double score_of(const Subject& subject, Features features = Features::of_run) const {
+    return MeanAndDeviation(scores_of(subject, features)).mean;
   }
-  return {is_clear ? good : unclear,
-          evaluation.name + ": " + (is_clear ? first.subject->name + " is best" : "no run is clearly best"),
-          detail};
-}
+  double validation_of(const Subject& subject) const {
+    return MeanAndDeviation(subject.validation(evaluation_.name, classifier_)).mean;
+  }
+  bool has_seeds(const Subject& subject) const {
+    return !subject.is_setting || scores_of(subject).size() > 1;
+  }
+
+  /// The 5% of false claims are shared out: any entrant might be named, and might lose to its start.
+  double tail() const { return 0.05 / static_cast<double>(entrants_.size() + 1); }
+  std::string interval_name() const {
+    return fmt::format("interval for a choice among {}:", entrants_.size());
+  }
+
+  Verdict undecided(const std::string& headline, const std::string& detail) const {
+    return {unclear, evaluation_.name + ": " + headline, detail, {.evaluation = evaluation_.name}};
+  }
+
+  Claim compare(const Subject& chosen, const Subject& other, Features features = Features::of_run) const {
+    return {.evaluation = evaluation_.name,
+            .of = chosen.name,
+            .against = features == Features::untrained ? "untrained" : other.name,
+            .difference = score_of(chosen) - score_of(other, features),
+            .interval = interval_of_difference(chosen.estimates(evaluation_.name, classifier_),
+                                               other.estimates(evaluation_.name, classifier_, features),
+                                               evaluation_.images, tail()),
+            .chosen_on = chosen_on_};
+  }
+
+  /// Against the rival that beats it most surely, or else the one that it leads least surely.
+  Claim hardest_comparison(const Subject& chosen) const {
+    std::vector<Claim> claims;
+    for (const Subject* rival : entrants_) {
+      if (rival != &chosen) {
+        claims.push_back(compare(chosen, *rival));
+      }
+    }
+    return std::ranges::min(claims, {}, [](const Claim& claim) {
+      const auto [low, high] = claim.interval;
+      return high < 0          ? std::pair(0, high)
+             : std::isnan(low) ? std::pair(1, claim.difference)
+                               : std::pair(2, low);
+    });
+  }
+
+  std::string choice_in_words(const Subject& chosen) const {
+    if (chosen_on_ == "score") {
+      return "";
+    }
+    return fmt::format("{} was chosen on {}, where it has {}. ", chosen.name,
+                       chosen_on_ == "validate" ? "`validate`" : "folds of the fit set",
+                       format_percent(validation_of(chosen)));
+  }
+
+  Verdict judge_lead(const Subject& chosen) const {
+    const Claim lead = hardest_comparison(chosen);
+    std::string detail =
+        fmt::format("{}The {} of {} is {}{}, and of its untrained encoder {}. Against {} it has {}",
+                    choice_in_words(chosen), measure_in_words(evaluation_, classifier_), chosen.name,
+                    format_mean(scores_of(chosen)), scored_in_words(evaluation_),
+                    format_percent(score_of(chosen, Features::untrained)), lead.against,
+                    difference_in_words(lead, interval_name()));
+    if (has_few_groups(evaluation_)) {
+      return too_few_groups(lead, detail);
+    }
+    const bool are_seeds_known =
+        std::ranges::all_of(entrants_, [&](const Subject* entrant) { return has_seeds(*entrant); });
+    if (!are_seeds_known) {
+      detail += " One run cannot tell a setting from its luck; list more seeds in sweep.seed.";
+    } else if (!chosen.is_setting) {
+      detail += " That is of these runs; another seed may give other figures.";
+    }
+    if (are_seeds_known && lead.interval[0] > 0) {
+      return clear_verdict(better, lead, chosen.name + " is best", detail);
+    }
+    if (are_seeds_known && lead.interval[1] < 0) {
+      return clear_verdict(
+          worse, lead, fmt::format("{} was chosen, but {} scores higher", chosen.name, lead.against),
+          detail +
+              " The images that chose are unlike the scored ones; give `validate` a set that is like them.");
+    }
+    return {unclear, evaluation_.name + ": no run is clearly best", detail, lead};
+  }
+
+  const EvaluationResult& evaluation_;
+  std::string classifier_;
+  std::vector<const Subject*> entrants_;
+  bool are_alike_ = true;
+  std::string chosen_on_;
+};
 
 /// What has gone wrong in one run's training, by its log.
 std::vector<Verdict> judge_log(const std::string& name, const RunRecord& run) {
@@ -215,10 +261,13 @@ std::vector<Verdict> judge_log(const std::string& name, const RunRecord& run) {
     return verdicts;
   }
   if (const std::optional<std::string> collapse = find_collapse(steps)) {
-    verdicts.push_back({bad, name + " has collapsed", "There is a " + *collapse + "."});
+    verdicts.push_back({bad,
+                        name + " has collapsed",
+                        "There is a " + *collapse + ".",
+                        {.outcome = worse, .of = "features"}});
   }
   if (const std::optional<std::string> idle = run.results ? find_idle_term(steps) : std::nullopt) {
-    verdicts.push_back({bad, name + ": the regularizer has hardly acted", *idle});
+    verdicts.push_back({bad, name + ": the regularizer has hardly acted", *idle, {.of = "regularizer"}});
   }
   return verdicts;
 }
@@ -236,13 +285,50 @@ std::vector<Verdict> judge_training(const std::vector<Subject>& subjects) {
   return verdicts;
 }
 
+std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trained) {
+  const double score = evaluation.leading_score(evaluation.trained);
+  if (std::isnan(score) || !(was_trained || evaluation.has_lens())) {
+    return {{unclear,
+             fmt::format("{}: {} is {}", evaluation.name,
+                         measure_in_words(evaluation, evaluation.leading_classifier()),
+                         std::isnan(score) ? "undefined" : format_percent(score)),
+             fmt::format("Scored{}{}.", scored_in_words(evaluation),
+                         was_trained ? "" : ", with the weights as they came"),
+             {.evaluation = evaluation.name}}};
+  }
+  std::vector<Verdict> verdicts;
+  if (was_trained) {
+    verdicts.push_back(judge_change(evaluation, {.after = Features::plain,
+                                                 .before = Features::untrained,
+                                                 .interval = evaluation.gain_interval,
+                                                 .of = "training",
+                                                 .against = "untrained",
+                                                 .subject = "training",
+                                                 .with = evaluation.has_lens() ? " without the lens" : "",
+                                                 .without = "at the starting weights",
+                                                 .harm = "made the encoder worse"}));
+  }
+  if (evaluation.has_lens()) {
+    verdicts.push_back(judge_change(evaluation, {.after = Features::of_run,
+                                                 .before = Features::plain,
+                                                 .interval = evaluation.lens_gain_interval,
+                                                 .of = "lens",
+                                                 .against = "plain",
+                                                 .subject = "the lens",
+                                                 .with = "",
+                                                 .without = "without the lens",
+                                                 .harm = "made the features worse"}));
+  }
+  return verdicts;
+}
+
 std::vector<Verdict> judge_scores(const std::vector<Subject>& subjects) {
   const bool is_one_run = subjects.size() == 1 && subjects[0].runs.size() == 1;
   std::vector<Verdict> verdicts;
   for (const EvaluationResult* evaluation : all_evaluations(subjects)) {
     for (const Verdict& verdict : is_one_run
                                       ? judge_run(*evaluation, subjects[0].runs[0].results->images_per_s > 0)
-                                      : std::vector{judge_comparison(subjects, *evaluation)}) {
+                                      : Contest(subjects, *evaluation).judge()) {
       verdicts.push_back(with_warnings(verdict, subjects, evaluation->name));
     }
   }
