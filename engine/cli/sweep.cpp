@@ -74,6 +74,9 @@ void prepare_cells(SweepGrid& grid, const fs::path& out, const DeviceArguments& 
 /// As a run does that the first release scored, or `eval` outside the sweep.
 bool lacks_grounds_to_compare(const Results& results, const Experiment& experiment) {
   return std::ranges::any_of(experiment.evaluations, [&](const EvaluationSettings& settings) {
+    if (results.find(settings.name) == nullptr) {
+      return true;
+    }
     const EvaluationResult& result = *results.find(settings.name);
     const Scores& scores = result.trained.at(result.leading_classifier());
     return (settings.folds == 0 && !scores.selection.contains("validation")) ||

@@ -25,7 +25,7 @@ def write_set(name, count):
         cells = [
             f"pictures/{name}-{index}.png",
             label,
-            index // 15,
+            f"{name}-{index // 15}",
             "red" if label == "red" else "other",
             *1 * flags,
         ]

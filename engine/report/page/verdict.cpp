@@ -38,7 +38,8 @@ bool has_few_groups(const EvaluationResult& evaluation) {
 
 Verdict too_few_groups(Claim claim, const std::string& detail) {
   return {unclear, claim.evaluation + ": there are too few groups to judge",
-          fmt::format("{} A verdict needs {}; score more, as `folds` does.", detail, fewest_groups_to_judge),
+          fmt::format("{} A verdict needs {} groups; score more, as `folds` does.", detail,
+                      fewest_groups_to_judge),
           std::move(claim)};
 }
 
