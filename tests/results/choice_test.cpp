@@ -113,6 +113,12 @@ TEST_CASE("a sweep refuses what its last setting cannot do before it trains the 
   CHECK_THAT(refusal(fmt::format("data.test.path=['{}', '{}']", (project / "test").string(),
                                  (project / "broken").string())),
              says("0.png"));
+  // Only the step of fine-tuning is too large.
+  CHECK_THAT(refuse({"sweep", project.manifest(), "--out", project / "sweep",
+                     write_shades(project, "many", 100, 100), "--set=train.memory_limit=1 MiB",
+                     "--set=eval.shade={fit='many', finetune.epochs=1}",
+                     "--set=sweep.eval.shade.finetune.batch_size=[2, 200]"}),
+             says("finetune.batch_size is 200"));
   CHECK_FALSE(fs::exists(project / "sweep"));
 
   project.write("sweep/epochs=2/seed-0/metrics.jsonl", "mine");
