@@ -127,6 +127,14 @@ class RowChooser {
     return sets;
   }
 
+  /// An earlier release's run must open whole, so its own evaluations are never refused.
+  bool is_older_than_the_rule() const {
+    Settings settings = experiment_.settings();
+    const auto is_stored = [&](const std::string& key) { return settings.is_from_run(key); };
+    return settings.continues_older_run() || (std::ranges::all_of(settings.keys_in(table_), is_stored) &&
+                                              settings.get<std::string>("version", "") != SIDELIGHT_VERSION);
+  }
+
   /// Two sources may each have a patient 7.
   bool have_one_source(const std::string& a, const std::string& b) const {
     return data_.source(a).path == data_.source(b).path;
@@ -146,16 +154,17 @@ class RowChooser {
         kept.push_back(row);
       }
     }
+    const bool keeps_all = evaluation_.overlap == Overlap::any || (kept.empty() && is_older_than_the_rule());
     for (const auto& [tie, rows] : tied) {
       const std::string fault =
           fmt::format("{} of the {} images of data.{}, such as {}{}, {}", rows.count, part.marks.size(), name,
                       part.images->name(rows.first),
                       tie == Tie::group ? fmt::format(" of '{}'", part.images->group(rows.first)) : "",
                       describe_tie(tie, seen.name));
-      if (evaluation_.overlap == Overlap::any) {
-        notes_.push_back(fmt::format("{}, so with `overlap = \"any\"` the scores may be too high", fault));
+      if (keeps_all) {
+        notes_.push_back(fmt::format("{}, so the scores may be too high", fault));
       } else if (tie == Tie::group && evaluation_.overlap == Overlap::automatic &&
-                 !have_one_source(name, seen.name) && tied.size() == 1) {
+                 !have_one_source(name, seen.name) && tied.size() == 1 && !is_older_than_the_rule()) {
         refuse_namesakes(role, name, seen, fault);
       } else if (kept.empty()) {
         refuse_all_seen(role, seen, fault);
@@ -163,7 +172,7 @@ class RowChooser {
         notes_.push_back(fmt::format("{}, so they are left out", fault));
       }
     }
-    if (!tied.empty() && evaluation_.overlap != Overlap::any) {
+    if (!tied.empty() && !keeps_all) {
       SetPart rest{.images = select_images(part.images, kept)};
       for (const int64_t row : kept) {
         rest.rows.push_back(part.rows[row]);

@@ -183,6 +183,12 @@ class RowKeys {
     }
   }
 
+  bool is_model_of_another() const {
+    return std::ranges::any_of(settings_.keys_in(table_of(table_)), [&](const std::string& other) {
+      return name_of(other) == "like" && settings_.find(other)->value == sl::Value(name_of(table_));
+    });
+  }
+
   void read_part(RowRecipe& recipe) {
     if (is_given("split") || !recipe.splits.empty()) {
       recipe.splits = settings_.get(key("split"), sl::Texts(recipe.splits)).list();
@@ -201,7 +207,7 @@ class RowKeys {
     if (is_given("seed") || is_random) {
       recipe.seed = settings_.get<int64_t>(key("seed"), 0, sl::at_least(0));
     }
-    if (!is_random) {
+    if (!is_random && !is_model_of_another()) {
       settings_.mark_idle(key("seed"), "", "without `fraction` or a subsample");
     }
   }

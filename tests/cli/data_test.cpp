@@ -205,7 +205,7 @@ TEST_CASE("data inspect prints counts, classes, sizes, depths and every unreadab
                  says("3 x u8 (20), 1 x u8 (1)") && says("unreadable  4") && says("dark/01.png") &&
                  says("dark/03.png") && says("light/05.png") && says("light/07.png"));
   CHECK_THAT(succeed({"data", "inspect", project.manifest()}),
-             says("data.side\n  images      12") && says("unlabelled"));
+             says("data.side\n  images      12") && says("12 images have none"));
   CHECK_THAT(refuse({"data", "inspect", project / "absent"}), says("does not exist"));
 }
 

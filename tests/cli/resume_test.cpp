@@ -112,7 +112,11 @@ TEST_CASE("a run resumes after its images have moved, but not on other images") 
   };
   CHECK_THAT(refuse(reading("test")), says("data.main.path was"));
   fs::rename(project / "main", project / "moved");
-  CHECK_THAT(refuse(reading("test")), says("have changed"));
+  for (int index = 1; index < 24; ++index) {
+    project.write_image("other/dark/" + std::to_string(index) + ".png", 60);
+  }
+  project.write_image("other/light/0.png", 190);
+  CHECK_THAT(refuse(reading("other")), says("have changed"));
   succeed(reading("moved"));
   check_same_run(project / "run", project / "unbroken");
   succeed({"eval", project / "run"});

@@ -20,7 +20,7 @@ TEST_CASE("a run folder holds what the manual says") {
   CHECK(names_in(files_in(run)) == Words{"checkpoint.previous.safetensors", "checkpoint.safetensors",
                                          "data.fingerprint", "encoder.safetensors", "evaluations",
                                          "manifest.toml", "metrics.jsonl", "report-plots", "report.html",
-                                         "results.json", "tensorboard"});
+                                         "results.json", "rows.safetensors", "tensorboard"});
 
   const auto steps = read_json_lines(run / "metrics.jsonl");
   REQUIRE(steps.size() == 12);
@@ -147,7 +147,8 @@ TEST_CASE("weights that have blown up do not replace a good checkpoint") {
     CHECK_THAT(outcome.output, says("diverged at step 1") && says("holds step 0"));
     CHECK_THAT(succeed({"eval", project / rate}), says("at step 0 of 12"));
     CHECK(names_in(files_in(project / rate)) == Words{"checkpoint.safetensors", "data.fingerprint",
-                                                      "manifest.toml", "metrics.jsonl", "tensorboard"});
+                                                      "manifest.toml", "metrics.jsonl", "rows.safetensors",
+                                                      "tensorboard"});
   }
 }
 

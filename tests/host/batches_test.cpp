@@ -127,7 +127,8 @@ TEST_CASE("components and labels are refused where they cannot serve") {
   const TinyProject project;
   const std::string unlabelled = "data.main.path=" + (project / "side").string();
   CHECK_THAT(refusal("supervised", {unlabelled}), says("at least two classes"));
-  CHECK_THAT(refusal("supervised", {"data.main.path=" + (project / "main").string(), "data.main.limit=12"}),
+  CHECK_THAT(refusal("supervised",
+                     {"data.main.path=" + (project / "main").string(), "data.main.where=label == dark"}),
              says("at least two classes"));
   CHECK_THAT(
       refusal("supervised", {"data.main.path=" + (project / "main").string(), "data.main.class_count=3"}),

@@ -59,15 +59,26 @@ TEST_CASE("eval scores pretrained weights without a method, as the run that made
   CHECK_THAT(refuse({"train", manifest, "--out", project / "other"}), says("data.main"));
 }
 
+/// Returns the key that names it.
+std::string write_validation_set(const TinyProject& project) {
+  for (int index = 0; index < 12; ++index) {
+    project.write_image(fmt::format("validation/dark/{}.png", index), 60);
+    project.write_image(fmt::format("validation/light/{}.png", index), 190);
+  }
+  return "data.validation.path=" + (project / "validation").string();
+}
+
 TEST_CASE("each protocol learns an easy task, and leads with its own metric") {
   const TinyProject project;
   succeed(train_words(project, "run", {"--set", "views={jitter=0, solarize=0}"}));
+  const std::string validation = write_validation_set(project);
   for (const auto& [protocol, metric] :
        {std::pair{"cifar", "accuracy"}, {"colonoscopy", "macro_f1"}, {"augmented", "mean_per_class"}}) {
-    succeed({"eval", project / "run", "--set",
-             fmt::format("eval.{0}={{score='test', validate='main', linear={{protocol='{0}', batch_size=2, "
-                         "epochs=100}}}}",
-                         protocol)});
+    succeed(
+        {"eval", project / "run", "--set", validation, "--set",
+         fmt::format("eval.{0}={{score='test', validate='validation', linear={{protocol='{0}', batch_size=2, "
+                     "epochs=100}}}}",
+                     protocol)});
     const nlohmann::json result = evaluations(project / "run")[protocol];
     CHECK(result["metric"] == metric);
     CHECK(result["linear"][metric] > 0.9);
@@ -82,9 +93,7 @@ TEST_CASE("the validation set chooses the penalty, whatever its place in the lis
   // With more dark images, a probe that is penalised to nothing calls every image dark.
   fs::remove(project / "main/light/00.png");
   fs::remove(project / "main/light/01.png");
-  fs::copy(project / "test", project / "validation", fs::copy_options::recursive);
-  succeed(
-      train_words(project, "run", {"--set", "data.validation.path=" + (project / "validation").string()}));
+  succeed(train_words(project, "run", {"--set", write_validation_set(project)}));
   for (const char* list : {"[1e6, 0.5]", "[0.5, 1e6]"}) {
     succeed({"eval", project / "run", "--set",
              fmt::format("eval.shade={{validate='validation', linear.l2={}}}", list)});

@@ -158,16 +158,20 @@ TEST_CASE("each fold is scored through its own lens") {
 
 TEST_CASE("the run's lens leaves out the scored patients, and copies of scored images") {
   const Spots spots;
-  CHECK_THAT(succeed(spots.eval("run", held_out_half)), says("on 20 side images, without the 20"));
+  // So that no earlier rule leaves any of them out.
+  Words keys = held_out_half;
+  keys.insert(keys.end(), {"data.side.apart_from=[]", "eval.spot.overlap=any"});
+  CHECK_THAT(succeed(spots.eval("run", keys)), says("on 20 side images, without the 20"));
 
-  const Experiment experiment(load_manifest(spots / "lens.toml", held_out_half));
+  const Experiment experiment(load_manifest(spots / "lens.toml", keys));
   const LensRows clean = choose_lens_rows(experiment, 1000, 2).at(0);
   CHECK(clean.main_sample.size() == 40);
   for (const auto& [set, row] : {std::pair{"main", clean.main_sample[0]}, {"side", clean.side[0]}}) {
     fs::copy_file(spots / experiment.data.open("test")->name(0), spots / experiment.data.open(set)->name(row),
                   fs::copy_options::overwrite_existing);
   }
-  const LensRows with_copies = choose_lens_rows(experiment, 1000, 2).at(0);
+  const LensRows with_copies =
+      choose_lens_rows(Experiment(load_manifest(spots / "lens.toml", keys)), 1000, 2).at(0);
   CHECK(with_copies.main_sample.size() == 39);
   CHECK(with_copies.side.size() == 19);
 }
@@ -211,9 +215,9 @@ TEST_CASE("`eval` gives a lens to a run that was trained without side images") {
 
 TEST_CASE("a lens that cannot be fitted or read is refused with the cause") {
   const Spots spots;
-  CHECK_THAT(refuse(spots.eval("a", {"eval.spot.score=main"})),
+  CHECK_THAT(refuse(spots.eval("a", {"eval.spot={score='main', overlap='any'}"})),
              says("needs at least 2 side images, and has 0"));
-  Words ungrouped{"eval.spot.score=main", "data.main.columns.group=''"};
+  Words ungrouped{"eval.spot={score='main', overlap='any'}", "data.main.columns.group=''"};
   CHECK_THAT(refuse(spots.eval("b", ungrouped)), says("no main image to train its finder on"));
   ungrouped.emplace_back("lens.finder=false");
   succeed(spots.eval("run", ungrouped));

@@ -86,7 +86,7 @@ TEST_CASE("with SGD too, gamma = auto gives the loss and gradient of the gamma t
                          "--set=regularizer.side_information={hold=0, " + weight + "}"}));
     return read_json_lines(project / run / "metrics.jsonl").back();
   };
-  const nlohmann::json automatic = last_step("auto", "balance=10");
+  const nlohmann::json automatic = last_step("auto", "gamma='auto', balance=10");
   const nlohmann::json fixed = last_step("fixed", "gamma=" + automatic["gamma"].dump());
   // At a rate of 0 both runs end on the same weights, batch and gamma.
   CHECK(std::abs(automatic["loss"].get<double>() / fixed["loss"].get<double>() - 1) < 1e-5);

@@ -74,7 +74,7 @@ TEST_CASE("the verdict tells of labels that were trained on, and of too few grou
     eval = { parts = { folds = 3, overlap = "any" }, shade.score = "test" })");
   succeed({"train", manifest, "--out", project / "run"});
   CHECK_THAT(read_file(project / "run/report.html"),
-             says("are in data.main too, wholly or in part, so with") &&
+             says("are in data.main too, wholly or in part, so the scores may be too high") &&
                  says("shade: there are too few groups to judge"));
 }
 

@@ -81,6 +81,8 @@ TEST_CASE("levels of folders are splits, kinds of file, classes and patients") {
   CHECK(cells(rows, column::split) == Names{"seg_train", "seg_train", "val"});
   CHECK(cells(rows, column::label) == Names{"cat", "cat", "dog"});
   CHECK(cells(rows, column::group) == Names{"x", "y", "z"});
+  project.write_images({"c/cat/40X/x/1.png", "c/cat/100X/x/1.png", "c/dog/40X/y/1.png", "c/dog/40X/z/1.png"});
+  CHECK(cells(project.rows("path = 'c'"), column::group) == Names{"x", "x", "y", "z"});
   project.write_images({"b/train/Imgs/1.png", "b/truck/Imgs/1.png"});
   CHECK(cells(project.rows("path = 'b'"), column::label) == Names{"train", "truck"});
   CHECK(cells(project.rows("path = 'b'"), column::group).empty());

@@ -101,8 +101,8 @@ TEST_CASE("an archive's labels come from a second array") {
         Names{"pneumoniamnist_64.npz/test_images#0", "pneumoniamnist_64.npz/test_images#1"});
 
   const std::string chest = "path = 'chestmnist.npz'\narray = 'train_images'\nlabel_array = 'train_labels'\n";
-  CHECK(cells(made.rows(chest), column::label).empty());
-  CHECK_THAT(cells(made.rows(chest), column::labels).at(2), says("label2|"));
+  CHECK(cells(made.rows(chest), column::label) == Names{"label0", "label1", "label2"});
+  CHECK_THAT(cells(made.rows(chest + "multi_label = true"), column::labels).at(2), says("label2|"));
   CHECK(cells(made.rows(chest + "columns.label = 'label2'"), column::label) == Names{"0", "0", "1"});
   CHECK_THAT(made.refusal(chest, {"data.main.label_array=test_labels"}), says("[2, 14]") && says("3 images"));
 }
@@ -168,7 +168,8 @@ TEST_CASE("SpliCER trains on a real OME-TIFF and its tables of cells, from a man
                                      {"data.main.path=" + file("regionprops_deepcell", ".csv"),
                                       "data.main.join=" + file("intensities_deepcell", ".csv"),
                                       "data.main.images=" + file("ome", ".ome.tiff")});
-  CHECK_THAT(succeed({"check", run / "manifest.toml"}), says("16 images") && says("9 images"));
+  CHECK_THAT(succeed({"check", run / "manifest.toml"}),
+             says("16 images") && says("9 images") && says("grouped by blocks"));
   CHECK(read_json(run / "results.json")["eval"]["cytokeratin"]["linear"]["accuracy"] > 0.5);
 }
 

@@ -31,7 +31,9 @@ Rows Project::rows(const std::string& lines, const Names& overrides, const std::
   Settings settings(load_manifest(write("m.toml", "[data.main]\n" + lines), overrides));
   Rows result = list_set(settings, set);
 
-  Settings again(load_manifest(write("run/m.toml", format_manifest(settings.resolved()))));
+  // As a base file, whose keys may be idle as a run's own may.
+  write("run/m.toml", format_manifest(settings.resolved()));
+  Settings again(load_manifest(write("run/again.toml", "extends = 'm.toml'")));
   const Rows repeated = list_set(again, set);
   CHECK(repeated.root == result.root);
   CHECK(repeated.table.names() == result.table.names());

@@ -113,7 +113,7 @@ TEST_CASE("a folder's levels serve as columns") {
   CHECK(cells(rows, column::label) == Names{"cat", "dog"});
   CHECK(cells(rows, column::group) == Names{"p1", "p2"});
   CHECK(cells(project.rows("path = 'set'\ncolumns.label = ''"), column::label).empty());
-  CHECK_THAT(project.refusal("path = 'set'\nsplit = 'train'"), says("`columns.split`"));
+  CHECK_THAT(project.refusal("path = 'set/train'\nsplit = 'train'"), says("`columns.split`"));
   CHECK_THAT(project.refusal("path = 'set'\nimages = 'set'"), says("is not a known key"));
 }
 
@@ -230,7 +230,8 @@ TEST_CASE("fractions that do not overlap share no row, cover the set, and keep t
   for (int seed = 0; seed < 5; ++seed) {
     Names all;
     for (const auto& [from, to] : {std::pair{0.0, 0.6}, {0.6, 0.8}, {0.8, 1.0}}) {
-      const Rows rows = patients.part(fmt::format("seed = {}\nfraction = [{}, {}]", seed, from, to));
+      const Rows rows =
+          patients.part(fmt::format("columns.group = ''\nseed = {}\nfraction = [{}, {}]", seed, from, to));
       const Names ids = cells(rows, column::id);
       const auto rare = static_cast<double>(std::ranges::count(cells(rows, column::label), "rare"));
       CHECK(std::abs(rare - 9 * (to - from)) < 1);

@@ -189,7 +189,9 @@ TEST_CASE("every call passes at its real shapes, from one period") {
     for (const size_t node : distinct_nodes(plan)) {
       const Finding finding = check_node(plan, node);
       INFO(finding.place);
-      CHECK(finding.error <= (has_bf16(plan.graph().nodes[node].call) ? bf16_bound : 1e-4));
+      const OpCall& call = plan.graph().nodes[node].call;
+      const bool is_long_sum = call.op == "conv2d_grad_weight" && call.inputs[0].shape[0] > 65535;
+      CHECK(finding.error <= (has_bf16(call) ? bf16_bound : is_long_sum ? long_sum_bound : 1e-4));
     }
   };
   for (const DType precision : precisions_of(cpu)) {

@@ -47,6 +47,20 @@ bool repeats_labels(const Sheet& sheet, const Table::Column& cells) {
   return !cell_of.empty();
 }
 
+/// A few folders that hold several classes each are more likely sites or magnifications than patients.
+bool are_conditions(const Sheet& sheet, const Table::Column& folders) {
+  constexpr size_t most_conditions = 4;
+  const Table::Column* labels = sheet.role(column::label);
+  std::set<std::pair<std::string_view, std::string_view>> pairs;
+  for (int64_t row = 0; labels != nullptr && row < sheet.size(); ++row) {
+    if (!folders[row].empty()) {
+      pairs.emplace(folders[row], (*labels)[row]);
+    }
+  }
+  const size_t count = distinct_cells(folders).size();
+  return count <= most_conditions && pairs.size() > count;
+}
+
 bool tells_rows_apart(const Table::Column& cells) {
   return distinct_cells(cells).size() > 1;
 }
@@ -120,7 +134,7 @@ std::optional<Grouping> by_folder(const Sheet& sheet) {
     }
     if (repeats_labels(sheet, grouping.cells)) {
       has_class_level = true;
-    } else if (!unexplained) {
+    } else if (!unexplained && !are_conditions(sheet, grouping.cells)) {
       unexplained = std::move(grouping);
     }
   }
