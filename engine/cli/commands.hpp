@@ -3,6 +3,7 @@
 
 #include "cli/outputs.hpp"
 #include "cli/session.hpp"
+#include "experiment/following_defaults.hpp"
 #include "report/results.hpp"
 #include "train/trainer.hpp"
 #include "verify/benchmark.hpp"
@@ -17,7 +18,7 @@ struct ManifestArguments {
   fs::path file;
   Overrides overrides;
 
-  Manifest load() const { return load_manifest(file, overrides); }
+  Manifest load() const { return with_defaults_following(load_manifest(file, overrides)); }
 };
 
 /// New images for a run's encoder.

@@ -152,6 +152,9 @@ void need_own_files(const fs::path& table, const fs::path& report, bool is_force
 void sweep_command(const ManifestArguments& manifest, const fs::path& out, bool is_forced,
                    const DeviceArguments& device) {
   SweepGrid grid = read_sweep(manifest.load());
+  for (SweepCell& cell : grid.cells) {
+    cell.manifest = with_defaults_following(std::move(cell.manifest));
+  }
   prepare_cells(grid, out, device);
   const fs::path table = out / "sweep.csv";
   const fs::path report = out / "report.html";

@@ -73,13 +73,6 @@ Warnings check_side_against_main(const Experiment& experiment) {
       shared.size(), side->size(), side->name(*shared.begin()))};
 }
 
-/// Whether a later file or --set than that layer gives a key that bears on training.
-bool overrides_training(const Experiment& experiment, int layer) {
-  return std::ranges::any_of(experiment.settings().manifest().entries, [&](const auto& named) {
-    return named.second.layer > layer && !experiment.is_only_for_evaluation(named.first);
-  });
-}
-
 void check_training_labels(const Settings& settings, const ImageSet& main, int64_t class_count) {
   std::set<int64_t> labels;
   for (int64_t index = 0; index < main.size() && !main.classes().empty(); ++index) {
@@ -124,12 +117,6 @@ Warnings check_data(const Experiment& experiment) {
         fmt::format("optimiser.learning_rate is {}, which looks like a rate for SGD or LARS, but the "
                     "default optimiser is a kind of Adam; say which is meant with optimiser.name",
                     optimiser.rate.peak));
-  }
-  if (const ManifestEntry* format = settings.find("format");
-      format && overrides_training(experiment, format->layer)) {
-    warnings.emplace_back(
-        "a run's manifest has every default written out, so keys that would follow a changed one keep their "
-        "old values (the views' size does not follow data.main.size, say); prefer changing the original");
   }
   for (const std::string& name : experiment.used_sets()) {
     append(warnings, data.check(name));

@@ -61,6 +61,10 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
     }
     read_channel_names(settings, table, sources_[name]);
     read_checks_source(settings, table, sources_[name].path);
+    settings.declare(table + ".mixed_depths");
+    if (settings.find(table + ".mixed_depths") != nullptr && settings.get(table + ".mixed_depths", false)) {
+      mixing_depths_.insert(name);
+    }
     unreadable_shares_[name] =
         settings.get(table + ".unreadable", usual_unreadable_share, {{"min", 0}, {"below", 1}});
   }
@@ -132,6 +136,46 @@ ChannelChoice DataSets::inherited_choice() const {
   return choice;
 }
 
+bool DataSets::is_nearly_black(const std::string& name) const {
+  constexpr int64_t most_images = 16;
+  // What 14 bits come to.
+  constexpr uint8_t dim = 64;
+  const std::shared_ptr<const ImageSet> set = open(name);
+  const int64_t count = std::min(most_images, set->size());
+  std::vector<uint8_t> pixels(shape().bytes());
+  for (int64_t index = 0; index < count; ++index) {
+    if (unreadable(name).try_read(index * set->size() / count, pixels) && std::ranges::max(pixels) > dim) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void DataSets::need_one_scale(const std::string& name, const NaturalFormat& files) const {
+  const std::string key = "data." + name + ".mixed_depths";
+  // A run must go on reading its own sets.
+  if (mixing_depths_.contains(name) || settings_.is_from_run("data." + name + ".path") ||
+      settings_.continues_older_run()) {
+    return;
+  }
+  const char* advice = "convert the files to one depth, or set it to true to read them like that";
+  if (!shape().is_picture() && (files.has_stray_pictures || files.shape.is_picture()) &&
+      !(name == "main" && files.shape.is_picture())) {
+    settings_.refuse(
+        key,
+        fmt::format("is false, but the set has 8-bit pictures, whose values from 0 to 255 would stand beside "
+                    "measurements of another scale; {}",
+                    advice));
+  }
+  if (shape().is_picture() && files.shape.samples == DType::u16 && is_nearly_black(name)) {
+    settings_.refuse(
+        key, fmt::format(
+                 "is false, but the set's files use few of their 16 bits, and would be nearly black as 8-bit "
+                 "pictures; {}",
+                 advice));
+  }
+}
+
 std::vector<std::string> DataSets::check(const std::string& name) const {
   const DataSource& source = sources_.at(name);
   const std::optional<NaturalFormat> files = look_at_files(name);
@@ -171,14 +215,7 @@ std::vector<std::string> DataSets::check(const std::string& name) const {
                     "`channel_names` if they are not",
                     join(source.channels.names)));
   }
-  if (!shape().is_picture() && (files->has_stray_pictures || files->shape.is_picture()) &&
-      !(name == "main" && files->shape.is_picture())) {
-    warnings.emplace_back(
-        "it has 8-bit pictures, whose values from 0 to 255 are not rescaled to the measurements'");
-  }
-  if (shape().is_picture() && !files->shape.is_picture()) {
-    warnings.emplace_back("its 16-bit values are divided by 257, since the run reads 8-bit pictures");
-  }
+  need_one_scale(name, *files);
   for (std::string& warning : warnings) {
     warning.insert(0, table + ": ");
   }

@@ -60,10 +60,13 @@ class DataSets {
   bool is_written_out(const std::string& name) const;
   void read_main_format(const std::optional<Integers>& usual_size);
   ChannelChoice inherited_choice() const;
+  bool is_nearly_black(const std::string& name) const;
+  void need_one_scale(const std::string& name, const NaturalFormat& files) const;
 
   Settings& settings_;
   std::map<std::string, DataSource> sources_;
   std::map<std::string, double> unreadable_shares_;
+  std::set<std::string> mixing_depths_;
   RowRecord record_;
   std::map<std::string, std::string> draw_keys_;
   PixelFormat format_;

@@ -20,6 +20,8 @@ constexpr KeyHelp all_help[] = {
     {"data.NAME.limit", "Keeps only the first images, in a labelled `path` those of each class; 0 for all"},
     {"data.NAME.apart_from", "Leaves out the images that those sets have, overlap, or share a group with",
      "for the side set, the scored sets of its own path; else none"},
+    {"data.NAME.mixed_depths",
+     "Allows 8-bit pictures among measurements, and dark 16-bit files among pictures"},
     {"data.NAME.exact_labels", "Takes `NA` as a class, and each spelling of a label as a class of its own"},
     {"data.NAME.multi_label", "Keeps flags as several labels an image, even if each image has exactly one"},
     {"data.NAME.skip_masks", "Leaves out the masks that lie among a folder's photographs"},

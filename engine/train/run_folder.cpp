@@ -281,6 +281,11 @@ Manifest RunFolder::read_manifest() const {
                      (fs::exists(manifest()) ? checkpoint() : manifest()).filename().string());
   }
   Manifest stored = load_run_manifest(manifest());
+  // An option that a later release has added must not take its default from the weights.
+  if (stored.entries.contains("encoder.revision")) {
+    stored.defaults = continuing(stored).defaults;
+    std::erase_if(stored.defaults, [](const auto& named) { return table_of(named.first) != "encoder"; });
+  }
   stored.run_folder = folder;
   return stored;
 }

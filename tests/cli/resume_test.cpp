@@ -130,12 +130,21 @@ TEST_CASE("a run goes on when nothing reads its output any more") {
   CHECK(fs::exists(project / "run/results.json"));
 }
 
-TEST_CASE("changing a run's own manifest warns that its defaults are frozen") {
+TEST_CASE("changing a run's own manifest changes the defaults that follow") {
   const TinyProject project;
   succeed(train_words(project, "run", {"--stop-at", "0"}));
   const fs::path manifest = project / "run/manifest.toml";
   CHECK_THAT(succeed({"check", manifest}), !says("warning"));
-  CHECK_THAT(succeed({"check", manifest, "--set", "encoder.depth=50"}), says("keep their old values"));
+  succeed({"train", manifest, "--out", project / "larger", "--stop-at=0", "--set=data.main.size=12"});
+  succeed(train_words(project, "afresh", {"--stop-at=0", "--set=data.main.size=12"}));
+  CHECK(read_file(project / "larger/manifest.toml") == read_file(project / "afresh/manifest.toml"));
+
+  const fs::path plain = project.write("plain.toml",
+                                       "data.main.path = 'main'\nmethod.plugin = 'simclr'\n"
+                                       "encoder = { plugin = 'resnet', depth = 10, width = 4 }");
+  succeed({"train", plain, "--out", project / "shallow", "--stop-at=0"});
+  CHECK_THAT(succeed({"check", project / "shallow/manifest.toml", "--set=encoder.depth=50"}),
+             says("encoder.stages was a default") && says("becomes [3, 4, 6, 3]"));
 }
 
 TEST_CASE("a finished run is never overwritten") {

@@ -88,6 +88,9 @@ for name, variant in {
     "ViT with no position for its registers": {"reg_tokens": 2, "no_embed_class": True},
 }.items():
     check_export(check_timm(name, "vit", oblong, "vit_tiny_patch16_224", **blocks, **variant))
+check_timm(
+    "ViT on another grid", "vit", noise(48, 24), "vit_tiny_patch16_224", **blocks, dynamic_img_size=True
+)
 
 blocks = {
     "image_size": 32,
@@ -100,6 +103,7 @@ network = transformers.ViTModel(transformers.ViTConfig(intermediate_size=40, **b
 check_transformers("ViT on another grid", "vit", oblong, network, interpolate_pos_encoding=True)
 network = transformers.Dinov2WithRegistersModel(transformers.Dinov2WithRegistersConfig(**blocks))
 check_transformers("DINOv2 with registers", "vit", square, network)
+check_transformers("DINOv2 with registers on a smaller grid", "vit", noise(16, 24), network)
 config = transformers.ConvNextConfig(patch_size=2, depths=stages["depths"], hidden_sizes=stages["dims"])
 check_transformers("ConvNeXt", "convnext", oblong, transformers.ConvNextForImageClassification(config))
 config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[2, 1], layer_type="basic")

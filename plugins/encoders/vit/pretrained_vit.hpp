@@ -25,6 +25,8 @@ struct VitHints {
   /// The default of the heads: 0 if the weights leave them open, and nothing without weights.
   std::optional<int64_t> heads;
   bool pools_mean = false;
+  /// As the weights' own library does.
+  bool antialiases = false;
 };
 
 inline void rename_transformers_vit(const sl::Weights& weights) {
@@ -172,7 +174,10 @@ inline VitHints read_pretrained_vit(const sl::Setup& setup) {
     weights.imply("layer_scale", 0.0);
   }
   return {has_layer_scale, imply_width_and_heads(weights, stem[0], ratio),
-          weights.setting("encoder.pool") == sl::Value("mean")};
+          weights.setting("encoder.pool") == sl::Value("mean"),
+          weights.setting("architecture") ||
+              weights.setting("model_type") == sl::Value("dinov2_with_registers") ||
+              weights.setting("encoder.antialias") == sl::Value(true)};
 }
 
 }  // namespace encoders

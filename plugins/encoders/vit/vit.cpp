@@ -26,6 +26,7 @@ struct Options {
   int64_t registers = 0;
   int64_t leading_positions = 0;
   bool pools_mean = false;
+  bool antialiases = false;
 
   explicit Options(const sl::Setup& setup) {
     const encoders::VitHints weights = encoders::read_pretrained_vit(setup);
@@ -77,6 +78,8 @@ struct Options {
     leading_positions = setup.option("leading_positions", 1 + registers,
                                      "How many of the class token and the registers have a position",
                                      sl::between(0, static_cast<double>(1 + registers)));
+    antialiases = setup.option("antialias", weights.antialiases,
+                               "Whether the position embedding is antialiased when it is resized");
     pools_mean = setup.option("pool", weights.pools_mean ? "mean" : "token",
                               "The features: the class token, or the mean of the patches' tokens",
                               sl::one_of({"token", "mean"})) == "mean";
@@ -154,7 +157,7 @@ class VisionTransformer : public sl::EncoderPlugin {
   sl::Tensor patch_positions(const sl::Integers& grid) const {
     const sl::Tensor all = positions_;
     return encoders::resize_positions(slice(all, 1, options_.leading_positions, all.size(1)), options_.grid,
-                                      grid);
+                                      grid, options_.antialiases);
   }
 
   /// The class token and the registers, with the positions that they have.
