@@ -46,6 +46,16 @@ TEST_CASE("frames come at the chosen rate, with their exact times") {
   CHECK(files.rows("main", "path = 'a.mp4'\nfps = 60").table.rows() == 40);
 }
 
+TEST_CASE("the videos in a patient's folder are one group") {
+  const Collection files;
+  const std::string video = read_file(files.write_video("a.mp4", 1));
+  for (const char* name : {"patient 1/a.mp4", "patient 1/b.mp4", "patient 2/a.mp4"}) {
+    files.write(fs::path("videos") / name, video);
+  }
+  CHECK(cells_in(files.rows("main", "path = 'videos'"), {column::group}) ==
+        Lines{"patient 1", "patient 1", "patient 2"});
+}
+
 TEST_CASE("only their owner can reach cached frames, also those that an earlier release left open") {
   const Collection files;
   files.write_video("a.mp4", 1);

@@ -114,12 +114,11 @@ bool names_a_patient(std::string_view folder) {
 }
 
 /// A level beside that of the classes holds patients, and so does any level with their names.
-std::optional<Grouping> by_folder(const Sheet& sheet) {
+std::optional<Grouping> by_folder(const Sheet& sheet, const Table::Column& paths) {
   std::optional<Grouping> unexplained;
   bool has_class_level = false;
   for (int level = 1;; ++level) {
-    Grouping grouping{fmt::format("their folders at level {}", level),
-                      folders_at(sheet.source_paths(), level)};
+    Grouping grouping{fmt::format("their folders at level {}", level), folders_at(paths, level)};
     const std::set<std::string_view> names = distinct_cells(grouping.cells);
     if (names.empty()) {
       return has_class_level ? unexplained : std::nullopt;
@@ -193,11 +192,15 @@ std::optional<Grouping> by_region(const Sheet& sheet, const RowRecipe& recipe) {
 std::optional<Grouping> find_grouping(const Sheet& sheet, const RowRecipe& recipe) {
   std::optional<Grouping> found = by_column(sheet, people);
   if (sheet.role(column::group) != nullptr) {
+    // A patient may have several videos, which these are named after.
+    if (!found && sheet.role("video") != nullptr && sheet.role(column::name) != nullptr) {
+      found = by_folder(sheet, *sheet.role(column::name));
+    }
     // A pack has the groups that were found when it was made.
     return sheet.role(column::source) == nullptr ? found : std::nullopt;
   }
   found = found ? found : by_column(sheet, recordings);
-  found = found ? found : by_folder(sheet);
+  found = found ? found : by_folder(sheet, sheet.source_paths());
   found = found ? found : by_file_name(sheet);
   return found ? found : by_region(sheet, recipe);
 }
