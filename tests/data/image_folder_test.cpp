@@ -54,13 +54,13 @@ TEST_CASE("a folder is in bytewise path order and labelled by its first level") 
     CHECK(pixels_of(*set, index) == Values{10 * index});
   }
 
-  const auto first_two = open_image_set({.path = folder.path(), .limit = 2}, one_grey_pixel);
-  CHECK(labels_of(*first_two) == Values{0, 2});
-  CHECK(first_two->classes() == set->classes());
+  const auto one_of_each = open_image_set({.path = folder.path(), .limit = 4}, one_grey_pixel);
+  CHECK(labels_of(*one_of_each) == Values{0, 2, 1, 3});
+  CHECK(one_of_each->classes() == set->classes());
   CHECK(open_image_set({.path = folder.path(), .limit = 100}, one_grey_pixel)->size() == 6);
 
   folder.write("loose.png", plain_png(0));
-  CHECK(open_path(folder.path())->classes().empty());
+  CHECK(labels_of(*open_path(folder.path())) == Values{0, 2, 1, 1, 1, -1, 3});
 }
 
 TEST_CASE("hidden files and junk are left out") {

@@ -46,7 +46,7 @@ TEST_CASE("a scoring that cannot be saved leaves no earlier score beside its pre
   succeed(train_words(project, "run", {"--set=eval.other.score=test"}));
   const nlohmann::json before = read_json(project / "run/results.json")["eval"];
   // The predictions fit, and the report does not.
-  CHECK(run_limited("-f 12", {"eval", run, "--set=data.part={like='test', exclude=['dark/00.png']}",
+  CHECK(run_limited("-f 40", {"eval", run, "--set=data.part={like='test', exclude=['dark/00.png']}",
                               "--set=eval.shade.score=part"})
             .status == 1);
   REQUIRE(split(read_file(project / "run/evaluations/shade/predictions-linear.csv"), '\n').size() == 1 + 23);

@@ -71,7 +71,7 @@ def check(run, folder, encoder, networks, more=""):
         method = {{ plugin = "simclr", projector = [8] }}
         optimiser.name = "adamw"
         train = {{ epochs = 2, batch_size = 6 }}
-        eval.own = {{ score = "main", bootstrap = 0 }}
+        eval.own = {{ score = "main", overlap = "any", bootstrap = 0 }}
         {more}
     """
     train(run, manifest)

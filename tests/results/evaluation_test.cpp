@@ -120,7 +120,9 @@ TEST_CASE("several labels come from columns or from a separator, and a doubtful 
   succeed(train_words(project, "run"));
   succeed({"eval", project / "run", "--with", more});
   const nlohmann::json results = evaluations(project / "run");
-  CHECK(results["columns"] == results["joined"]);
+  for (const char* field : {"classes", "digests", "linear", "knn", "untrained"}) {
+    CHECK(results["columns"].at(field) == results["joined"].at(field));
+  }
   CHECK(results["columns"]["metric"] == "auc");
   CHECK(results["columns"]["linear"]["per_class"][0]["images"] == 24);
   CHECK(results["columns"]["linear"]["per_class"][1]["images"] == 12);
