@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cinttypes>
-#include <cstdio>
+#include <regex>
 
 #include "data/spelling.hpp"
 
@@ -12,13 +11,16 @@ namespace {
 
 /// A pack keeps the region that a row was cut from only in its name, as in "slide.tiff@64x64+120+48".
 std::optional<Region> region_in_name(const std::string& name) {
-  const size_t mark = name.rfind('@');
-  Region region;
-  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): any numbers will do.
-  const bool has_one = mark != std::string::npos &&
-                       std::sscanf(&name[mark], "@%13" SCNd64 "x%13" SCNd64 "%14" SCNd64 "%14" SCNd64,
-                                   &region.width, &region.height, &region.left, &region.top) == 4;
-  return has_one && region.width > 0 && region.height > 0 ? std::optional(region) : std::nullopt;
+  static const std::regex pattern(R"(@([1-9]\d{0,12})x([1-9]\d{0,12})([-+]\d{1,13})([-+]\d{1,13}))");
+  const std::string ending = name.substr(std::min(name.rfind('@'), name.size()));
+  std::smatch numbers;
+  if (ending.empty() || !std::regex_match(ending, numbers, pattern)) {
+    return std::nullopt;
+  }
+  return Region{.top = std::stoll(numbers[4]),
+                .left = std::stoll(numbers[3]),
+                .height = std::stoll(numbers[2]),
+                .width = std::stoll(numbers[1])};
 }
 
 }  // namespace

@@ -80,6 +80,7 @@ std::vector<InnerFold> inner_folds(const ImageSet& images, const Truths& truths)
   const Integers assignment = assign_folds(number_groups(images), truths, count);
   const Marks marks = marks_of(images);
   std::vector<InnerFold> folds;
+  folds.reserve(count);
   for (int64_t fold = 0; fold < count; ++fold) {
     folds.push_back(
         {fold_rows(assignment, fold, /*is_inside=*/true), rows_apart_from(assignment, fold, marks)});

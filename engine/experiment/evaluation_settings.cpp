@@ -60,7 +60,7 @@ FitAugmentation read_augmentation(Settings& settings, const std::string& key, Fi
 /// Reads the key if it is absent or text, which must then be "auto".
 bool is_left_to_choose(Settings& settings, const std::string& key) {
   const ManifestEntry* entry = settings.find(key);
-  if (entry != nullptr && !(entry->value && entry->value->kind() == SL_TEXT)) {
+  if (entry != nullptr && (!entry->value || entry->value->kind() != SL_TEXT)) {
     return false;
   }
   settings.get<std::string>(key, "auto", sl::one_of({"auto"}));

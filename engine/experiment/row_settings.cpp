@@ -145,7 +145,7 @@ class RowKeys {
     Settings others = settings_;
     std::set<std::string> visited;
     for (std::string heir = table_; others.find(heir + ".like") != nullptr && visited.insert(heir).second;) {
-      heir = key_in(table_of(table_), others.required_text(heir + ".like"));
+      heir = key_in(table_of(table_), others.required_text(key_in(heir, "like")));
       if (others.find(heir + ".where") != nullptr &&
           conditions.emplace_back(others.required_text(heir + ".where")).empty()) {
         conditions.pop_back();

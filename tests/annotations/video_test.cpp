@@ -8,6 +8,7 @@
 #include "data/data_source.hpp"
 #include "data/image_file.hpp"
 #include "data/video/frame_cache.hpp"
+#include "program.hpp"
 
 namespace sidelight::testing {
 namespace {
@@ -52,8 +53,7 @@ TEST_CASE("the videos in a patient's folder are one group") {
   for (const char* name : {"patient 1/a.mp4", "patient 1/b.mp4", "patient 2/a.mp4"}) {
     files.write(fs::path("videos") / name, video);
   }
-  CHECK(cells_in(files.rows("main", "path = 'videos'"), {column::group}) ==
-        Lines{"patient 1", "patient 1", "patient 2"});
+  CHECK_THAT(succeed({"data", "inspect", files / "videos"}), says("patient 1 (2), patient 2 (1)"));
 }
 
 TEST_CASE("only their owner can reach cached frames, also those that an earlier release left open") {

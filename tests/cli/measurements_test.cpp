@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "data/image_file.hpp"
+#include "data/png.hpp"
 #include "data/safetensors.hpp"
 #include "feature_file.hpp"
 #include "program.hpp"
@@ -241,6 +242,15 @@ TEST_CASE("channels that were picked by index are not picked again from their pa
     }
   }
   CHECK(features.size() == 1);
+}
+
+TEST_CASE("8-bit copies of a run's measurements are refused, unless `mixed_depths` allows them") {
+  const Tiles tiles;
+  succeed(tiles.train("run", {"data.main.channels=[0, 1, 2]"}));
+  tiles.write("copies/tile.png", encode_png({side, side, 3}, std::vector<uint8_t>(side * side * 3, 90)));
+  const Words embed{"embed", tiles / "run", tiles / "copies", "--out", tiles / "copies.npy"};
+  CHECK_THAT(refuse(embed), says("8-bit pictures") && says("mixed_depths"));
+  succeed(with(embed, {"--set=data.images.mixed_depths=true"}));
 }
 
 TEST_CASE("a preview scales measurements to be seen") {

@@ -189,6 +189,26 @@ TEST_CASE("patches of one slide are split by blocks, and none that overlaps a sc
   CHECK(clinic.accuracy("ungrouped") < 0.8);
 }
 
+TEST_CASE("a patch that overlaps a fitted one is not scored, from packs either") {
+  const Clinic clinic;
+  clinic.write_squares("slide.png", 1, 24, [](int /*row*/, int column) { return column; }, 0);
+  std::string table = "x,y,label,split\n";
+  for (int spot = 0; spot < 24; ++spot) {
+    // The first scored patch reaches one pixel into the last fitted one.
+    table += fmt::format("{},4,{},{}\n", 8 * spot + (spot == 12 ? 3 : 4), Clinic::label_of(spot),
+                         spot < 12 ? "train" : "test");
+  }
+  clinic.write("cells.csv", table);
+  succeed(
+      clinic.train("data.main = { path = 'cells.csv', images = 'slide.png', patch = 8, split = 'train', "
+                   "columns = { x = 'x', y = 'y', group = '' } }\n"
+                   "data.test = { like = 'main', split = 'test' }\neval.e.score = 'test'\n"));
+  CHECK(clinic.result().at("images") == 11);
+  succeed({"data", "pack", clinic / "run.toml", "--out", clinic / "packs"});
+  succeed({"train", clinic / "packs/manifest.toml", "--out", clinic / "packed"});
+  CHECK(clinic.result("packed").at("images") == 11);
+}
+
 TEST_CASE("copies of fitted images are not scored, unless `overlap` asks for it") {
   const Clinic clinic;
   clinic.write_set("fit", 0, 20);

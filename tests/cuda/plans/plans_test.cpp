@@ -104,7 +104,9 @@ void check_card(const Card& card, CallRecorder calls) {
   }
   for (const auto& [convolution, manifest] : calls.convolutions) {
     const Shape& weight = convolution.weight.sizes;
-    if (convolution.dtype == DType::bf16 && weight[1] == convolution.x.sizes[1]) {
+    // cuDNN 9.10 has no tensor cores for some patch embeddings.
+    const bool is_excused = weight[2] >= 8 && !cuda::Cudnn::has_sound_attention();
+    if (convolution.dtype == DType::bf16 && weight[1] == convolution.x.sizes[1] && !is_excused) {
       INFO(manifest << ": pass " << static_cast<int>(convolution.pass) << " of "
                     << format_shape(convolution.x.sizes) << " with " << format_shape(weight));
       CHECK(cudnn.plan(convolution).is_on_tensor_cores);
