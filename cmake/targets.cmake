@@ -3,15 +3,31 @@ function(sidelight_skip_optimisation)
   set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0)
 endfunction()
 
-# One layer of the engine, as the static library sidelight_NAME.
-# Its headers are reachable as "NAME/..." only through a link that comes with the target, so including
-# a layer that is not a declared dependency fails to compile.
-function(sidelight_add_layer name)
+# Lists the sources of a folder of the engine, and defines sidelight_NAME for its headers. Those are reachable as
+# "NAME/..." only through that target, so including a folder that is not a declared dependency fails to compile.
+function(sidelight_folder sources name)
   set(include_root "${PROJECT_BINARY_DIR}/layers/${name}")
   file(MAKE_DIRECTORY "${include_root}")
-  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${include_root}/${name}" SYMBOLIC)
-  add_library(sidelight_${name} STATIC ${ARGN})
-  target_include_directories(sidelight_${name} PUBLIC "${include_root}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${name}" "${include_root}/${name}" SYMBOLIC)
+  add_library(sidelight_${name} INTERFACE)
+  target_include_directories(sidelight_${name} INTERFACE "${include_root}")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${name}/*.cpp)
+  set(${sources} ${found} PARENT_SCOPE)
+endfunction()
+
+# Compiles a folder into libsidelight. It may include the layers that it stands ON, and all below those.
+function(sidelight_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ON;LIBRARIES;WITHOUT")
+  sidelight_folder(sources ${name})
+  list(REMOVE_ITEM sources ${arg_WITHOUT})
+  list(TRANSFORM arg_ON PREPEND sidelight_)
+  target_link_libraries(sidelight_${name} INTERFACE ${arg_ON})
+  add_library(${name}_objects OBJECT ${sources})
+  target_link_libraries(${name}_objects PRIVATE sidelight_${name} ${arg_LIBRARIES})
+  # The backends and the other modules call into the library. engine/exports.map limits what it exports.
+  set_target_properties(${name}_objects PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_compile_options(${name}_objects PRIVATE -fno-semantic-interposition)
+  target_link_libraries(libsidelight PRIVATE ${name}_objects)
 endfunction()
 
 # A library that the program opens at run time, as lib/sidelight/FOLDER/NAME.so.
@@ -25,7 +41,7 @@ endfunction()
 
 function(sidelight_add_backend name)
   sidelight_add_module(backend_${name} backends ${name} ${ARGN})
-  target_link_libraries(backend_${name} PRIVATE sidelight_runtime)
+  target_link_libraries(backend_${name} PRIVATE sidelight_backend)
 endfunction()
 
 # A plugin sees the SDK's headers and links nothing of the engine.

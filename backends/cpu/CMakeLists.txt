@@ -7,7 +7,7 @@ set(CMAKE_UNITY_BUILD OFF)
 # What every part of this backend is built with. Highway compiles each hot loop once an instruction set
 # and picks one at run time; the sets left out would add build time and no speed.
 add_library(sidelight_cpu_settings INTERFACE)
-target_link_libraries(sidelight_cpu_settings INTERFACE sidelight_runtime DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(sidelight_cpu_settings INTERFACE sidelight_backend DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
 target_include_directories(sidelight_cpu_settings INTERFACE ..)
 # AVX3_ZEN4 is AVX-512 with bf16 dot products, which only a library with the property BF16_PRODUCTS uses.
 set(unless_bf16_products "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:BF16_PRODUCTS>>>:HWY_AVX3_ZEN4|>")

@@ -6,7 +6,7 @@ add_library(sidelight_cuda_lowering STATIC
   lowering/through_cudnn.cpp lowering/unfused_attention.cpp lowering/updates.cpp nvidia/blas.cpp nvidia/device.cpp
   nvidia/nccl.cpp nvidia/stream.cpp)
 target_include_directories(sidelight_cuda_lowering PUBLIC ..)
-target_link_libraries(sidelight_cuda_lowering PUBLIC sidelight_runtime sidelight_nvidia_headers)
+target_link_libraries(sidelight_cuda_lowering PUBLIC sidelight_backend sidelight_nvidia_headers)
 
 add_library(sidelight_cuda_nvidia OBJECT kernels/launch.cu nvidia/cudnn.cpp nvidia/nccl_library.cpp)
 target_link_libraries(sidelight_cuda_nvidia PUBLIC

@@ -15,9 +15,10 @@ file(GLOB programs RELATIVE "${BUILD}" "${BUILD}/bin/sidelight" "${BUILD}/bin/kn
 list(TRANSFORM programs PREPEND "${BUILD}/" OUTPUT_VARIABLE built_programs)
 list(TRANSFORM modules PREPEND "${BUILD}/" OUTPUT_VARIABLE built_modules)
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${built_programs} MODULES ${built_modules}
+  LIBRARIES "${BUILD}/lib/sidelight/libsidelight.so"
   RESOLVED_DEPENDENCIES_VAR libraries CONFLICTING_DEPENDENCIES_PREFIX twice
   PRE_EXCLUDE_REGEXES "^lib(cudnn|cublas|nvrtc|nccl|cuda)" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so" "^ld-linux"
-                      ${REPLACED})
+                      "^libsidelight" ${REPLACED})
 # A toolkit from conda has its own copy of the C++ library.
 foreach(name IN LISTS twice_FILENAMES)
   list(APPEND libraries "${ENVIRONMENT}/lib/${name}")
@@ -44,9 +45,11 @@ foreach(name IN LISTS REPLACED)
   file(CREATE_LINK libstand_in.so "${tree}/lib/sidelight/libraries/${name}" SYMBOLIC)
   list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_PREFIX}/lib/sidelight/libraries/${name}")
 endforeach()
+install_stripped("${BUILD}/lib/sidelight/libsidelight.so" lib/sidelight/libsidelight.so)
+file(RPATH_SET FILE "${tree}/lib/sidelight/libsidelight.so" NEW_RPATH "$ORIGIN/libraries")
 foreach(program IN LISTS programs)
   install_stripped("${BUILD}/${program}" "${program}")
-  file(RPATH_SET FILE "${tree}/${program}" NEW_RPATH "$ORIGIN/../lib/sidelight/libraries")
+  file(RPATH_SET FILE "${tree}/${program}" NEW_RPATH "$ORIGIN/../lib/sidelight:$ORIGIN/../lib/sidelight/libraries")
 endforeach()
 foreach(module IN LISTS modules)
   install_stripped("${BUILD}/${module}" "${module}")

@@ -30,7 +30,7 @@ std::string explain_failure(const std::string& reason) {
 }  // namespace
 
 fs::path library_folder() {
-  return boost::dll::program_location().parent_path().parent_path() / "lib" / "sidelight";
+  return fs::canonical(boost::dll::this_line_location()).parent_path();
 }
 
 void* load_function(const fs::path& library, const char* name) {

@@ -4,7 +4,7 @@
 
 namespace sidelight {
 
-/// Where the shipped `backends` and `plugins` folders are, found from the running program.
+/// Where the shipped `backends` and `plugins` folders are, found from the library's own file.
 fs::path library_folder();
 
 /// Opens a shared library for the rest of the process and returns the address of one function in it.

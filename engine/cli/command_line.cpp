@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/paths.hpp"
-#include "data/named_sets.hpp"
+#include "data/catalogue/named_sets.hpp"
 
 namespace sidelight {
 namespace {

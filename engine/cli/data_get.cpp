@@ -1,7 +1,7 @@
 #include "base/console.hpp"
 #include "cli/commands.hpp"
-#include "data/download.hpp"
-#include "data/named_sets.hpp"
+#include "data/catalogue/download.hpp"
+#include "data/catalogue/named_sets.hpp"
 
 namespace sidelight {
 

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/paths.hpp"
-#include "data/row_files.hpp"
+#include "data/rows/row_files.hpp"
 #include "experiment/source_settings.hpp"
 
 namespace sidelight {

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/paths.hpp"
-#include "data/pack.hpp"
+#include "data/rows/pack.hpp"
 #include "experiment/pack_origin.hpp"
 #include "train/run_lock.hpp"
 

@@ -2,7 +2,7 @@
 #include "base/shared_library.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_results.hpp"
-#include "data/demo_task.hpp"
+#include "data/catalogue/demo_task.hpp"
 #include "train/run_lock.hpp"
 
 namespace sidelight {

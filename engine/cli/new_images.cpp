@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "cli/paths.hpp"
-#include "data/named_sets.hpp"
+#include "data/catalogue/named_sets.hpp"
 #include "data/video/video_files.hpp"
 #include "experiment/source_settings.hpp"
 #include "verify/first_run.hpp"

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "data/row_files.hpp"
+#include "data/rows/row_files.hpp"
 #include "data/video/video_files.hpp"
-#include "host/option_check.hpp"
+#include "manifest/option_check.hpp"
 #include "train/run_folder.hpp"
 
 namespace sidelight {

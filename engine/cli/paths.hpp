@@ -1,7 +1,7 @@
 // A path on the command line, where there is no manifest to describe it.
 #pragma once
 
-#include "host/manifest.hpp"
+#include "manifest/manifest.hpp"
 
 namespace sidelight {
 

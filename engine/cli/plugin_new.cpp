@@ -5,7 +5,7 @@
 #include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "data/demo_task.hpp"
+#include "data/catalogue/demo_task.hpp"
 
 namespace sidelight {
 namespace {

@@ -2,7 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/new_images.hpp"
 #include "cli/run_results.hpp"
-#include "data/crops.hpp"
+#include "data/rows/crops.hpp"
 #include "report/prediction_file.hpp"
 
 namespace sidelight {

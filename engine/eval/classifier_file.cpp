@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_depth.hpp"
-#include "data/safetensors.hpp"
+#include "formats/safetensors.hpp"
 
 namespace sidelight {
 namespace {

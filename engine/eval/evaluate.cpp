@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/crops.hpp"
+#include "data/rows/crops.hpp"
 #include "eval/finetune.hpp"
 #include "eval/folds.hpp"
 #include "eval/knn.hpp"

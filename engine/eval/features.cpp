@@ -5,7 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
-#include "data/image_part.hpp"
+#include "data/sets/image_part.hpp"
 #include "eval/lens/lens.hpp"
 
 namespace sidelight {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/spelling.hpp"
+#include "data/rows/spelling.hpp"
 #include "experiment/label_checks.hpp"
 
 namespace sidelight {

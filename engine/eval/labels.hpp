@@ -1,7 +1,7 @@
 // Labels as numbers, and what a classifier says about them.
 #pragma once
 
-#include "data/image_set.hpp"
+#include "data/sets/image_set.hpp"
 
 namespace sidelight {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/derived_set.hpp"
+#include "data/sets/derived_set.hpp"
 
 namespace sidelight {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "data/annotations/box_files.hpp"
 #include "data/annotations/box_rows.hpp"
-#include "data/annotations/colonoscopy_layouts.hpp"
+#include "data/catalogue/colonoscopy_layouts.hpp"
 #include "data/video/video_files.hpp"
 #include "data/video/video_rows.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "data/rows.hpp"
-#include "host/settings.hpp"
+#include "data/rows/rows.hpp"
+#include "manifest/settings.hpp"
 
 namespace sidelight {
 

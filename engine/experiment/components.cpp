@@ -9,7 +9,7 @@
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "data/pairing.hpp"
+#include "data/sets/pairing.hpp"
 
 namespace sidelight {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "data/image_part.hpp"
+#include "data/sets/image_part.hpp"
 #include "experiment/data_sets.hpp"
 
 namespace sidelight {

@@ -6,8 +6,8 @@
 
 #include "base/console.hpp"
 #include "base/text.hpp"
-#include "data/named_sets.hpp"
-#include "data/pack.hpp"
+#include "data/catalogue/named_sets.hpp"
+#include "data/rows/pack.hpp"
 #include "experiment/pack_origin.hpp"
 #include "experiment/set_parts.hpp"
 #include "experiment/source_settings.hpp"

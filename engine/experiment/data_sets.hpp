@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/unreadable.hpp"
+#include "data/sets/unreadable.hpp"
 #include "experiment/pixel_settings.hpp"
 #include "experiment/row_record.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "data/image_part.hpp"
+#include "data/sets/image_part.hpp"
 
 namespace sidelight {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/sampler.hpp"
+#include "data/sampling/sampler.hpp"
 #include "experiment/components.hpp"
 #include "experiment/compute.hpp"
 #include "experiment/evaluation_settings.hpp"
@@ -8,7 +8,7 @@
 #include "experiment/pretrained_settings.hpp"
 #include "experiment/starting_weights.hpp"
 #include "experiment/views.hpp"
-#include "host/model.hpp"
+#include "plugin/model.hpp"
 
 namespace sidelight {
 

@@ -7,7 +7,7 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "base/stop_signal.hpp"
-#include "data/derived_set.hpp"
+#include "data/sets/derived_set.hpp"
 
 namespace sidelight {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "data/unreadable.hpp"
+#include "data/sets/unreadable.hpp"
 
 namespace sidelight {
 

@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "data/spelling.hpp"
+#include "data/rows/spelling.hpp"
 
 namespace sidelight {
 namespace {

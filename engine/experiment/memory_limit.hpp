@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/settings.hpp"
+#include "manifest/settings.hpp"
 #include "runtime/backend.hpp"
 
 namespace sidelight {

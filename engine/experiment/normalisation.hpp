@@ -1,7 +1,7 @@
 // The last stage of each view, and the states that keep its statistics with the run.
 #pragma once
 
-#include "data/statistics.hpp"
+#include "data/sets/statistics.hpp"
 #include "experiment/components.hpp"
 #include "experiment/starting_weights.hpp"
 #include "graph/tracer.hpp"

@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "host/settings.hpp"
-#include "host/state_declaration.hpp"
+#include "manifest/settings.hpp"
+#include "weights/state_declaration.hpp"
 
 namespace sidelight {
 

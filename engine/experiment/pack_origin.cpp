@@ -4,8 +4,8 @@
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "data/pack.hpp"
-#include "data/row_files.hpp"
+#include "data/rows/pack.hpp"
+#include "data/rows/row_files.hpp"
 
 namespace sidelight {
 namespace {

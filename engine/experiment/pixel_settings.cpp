@@ -4,7 +4,7 @@
 
 #include <sidelight/limits.hpp>
 
-#include "data/bitmap.hpp"
+#include "formats/bitmap.hpp"
 
 namespace sidelight {
 namespace {

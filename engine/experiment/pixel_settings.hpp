@@ -1,8 +1,8 @@
 // The keys of a [data.NAME] table that say what its pixels are: `channels`, `channel_names` and `samples`.
 #pragma once
 
-#include "data/row_set.hpp"
-#include "host/settings.hpp"
+#include "data/rows/row_set.hpp"
+#include "manifest/settings.hpp"
 
 namespace sidelight {
 

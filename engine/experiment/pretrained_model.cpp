@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "data/model_config.hpp"
-#include "data/safetensors.hpp"
-#include "host/option_check.hpp"
+#include "formats/safetensors.hpp"
+#include "manifest/option_check.hpp"
+#include "weights/model_config.hpp"
 
 namespace sidelight {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "data/channels.hpp"
-#include "data/statistics.hpp"
-#include "host/weight_map.hpp"
+#include "data/sets/channels.hpp"
+#include "data/sets/statistics.hpp"
+#include "weights/weight_map.hpp"
 
 namespace sidelight {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/optimiser_settings.hpp"
-#include "host/model.hpp"
+#include "plugin/model.hpp"
 
 namespace sidelight {
 

@@ -1,7 +1,7 @@
 #include "experiment/random_inputs.hpp"
 
 #include "base/random.hpp"
-#include "host/model.hpp"
+#include "plugin/model.hpp"
 
 namespace sidelight {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/random.hpp"
-#include "data/safetensors.hpp"
+#include "formats/safetensors.hpp"
 
 namespace sidelight {
 namespace {

@@ -2,7 +2,7 @@
 // only hashes, so it names no patient.
 #pragma once
 
-#include "data/rows.hpp"
+#include "data/rows/rows.hpp"
 #include "experiment/held_out_rows.hpp"
 
 namespace sidelight {

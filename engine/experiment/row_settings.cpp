@@ -7,10 +7,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "data/tables/layouts.hpp"
+#include "data/catalogue/layouts.hpp"
 #include "data/tables/path_rows.hpp"
 #include "experiment/annotation_settings.hpp"
-#include "host/path_setting.hpp"
+#include "manifest/path_setting.hpp"
 
 namespace sidelight {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/rows.hpp"
-#include "host/settings.hpp"
+#include "data/rows/rows.hpp"
+#include "manifest/settings.hpp"
 
 namespace sidelight {
 

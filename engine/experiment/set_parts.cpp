@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "data/row_origins.hpp"
+#include "data/rows/row_origins.hpp"
 #include "data/tables/sheet.hpp"
 #include "experiment/row_settings.hpp"
 

@@ -1,9 +1,9 @@
 // Parts of a set that depend on more than its own keys: on another set, or on the run's record.
 #pragma once
 
-#include "data/data_source.hpp"
+#include "data/sets/data_source.hpp"
 #include "experiment/row_record.hpp"
-#include "host/settings.hpp"
+#include "manifest/settings.hpp"
 
 namespace sidelight {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "data/named_sets.hpp"
+#include "data/catalogue/named_sets.hpp"
 #include "data/tables/csv.hpp"
 #include "experiment/row_settings.hpp"
 

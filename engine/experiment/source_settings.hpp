@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/data_source.hpp"
-#include "host/settings.hpp"
+#include "data/sets/data_source.hpp"
+#include "manifest/settings.hpp"
 
 namespace sidelight {
 

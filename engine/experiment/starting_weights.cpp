@@ -6,9 +6,9 @@
 #include <fstream>
 
 #include "base/text.hpp"
-#include "data/hub.hpp"
-#include "data/sha256.hpp"
-#include "host/channel_adaptation.hpp"
+#include "fetch/hub.hpp"
+#include "fetch/sha256.hpp"
+#include "weights/channel_adaptation.hpp"
 
 namespace sidelight {
 namespace {

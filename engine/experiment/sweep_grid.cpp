@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "host/settings.hpp"
+#include "manifest/settings.hpp"
 
 namespace sidelight {
 namespace {

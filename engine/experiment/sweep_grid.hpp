@@ -1,7 +1,7 @@
 // The runs that a manifest's [sweep] table asks for.
 #pragma once
 
-#include "host/manifest.hpp"
+#include "manifest/manifest.hpp"
 
 namespace sidelight {
 

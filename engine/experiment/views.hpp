@@ -1,9 +1,9 @@
 #pragma once
 
-#include "data/augmentation.hpp"
+#include "data/sampling/augmentation.hpp"
 #include "graph/tracer.hpp"
-#include "host/settings.hpp"
-#include "host/view_declaration.hpp"
+#include "manifest/settings.hpp"
+#include "plugin/view_declaration.hpp"
 
 namespace sidelight {
 

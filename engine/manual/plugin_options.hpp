@@ -1,8 +1,8 @@
 // What a plugin declares, which shows only once it is created.
 #pragma once
 
-#include "host/plugin_registry.hpp"
 #include "manual/key_entry.hpp"
+#include "plugin/plugin_registry.hpp"
 
 namespace sidelight {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "host/option_check.hpp"
+#include "manifest/option_check.hpp"
 
 namespace sidelight {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/image_part.hpp"
-#include "data/png.hpp"
+#include "data/sets/image_part.hpp"
+#include "formats/png.hpp"
 #include "report/csv_table.hpp"
 #include "report/thumbnails.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "data/rows.hpp"
+#include "data/rows/rows.hpp"
 #include "data/tables/csv_records.hpp"
 #include "report/csv_table.hpp"
 

@@ -6,7 +6,7 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/rows.hpp"
+#include "data/rows/rows.hpp"
 #include "data/tables/csv_records.hpp"
 #include "report/csv_table.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/png.hpp"
+#include "formats/png.hpp"
 #include "report/csv_table.hpp"
 #include "report/thumbnails.hpp"
 #include "runtime/executor.hpp"

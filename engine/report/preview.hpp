@@ -1,8 +1,8 @@
 #pragma once
 
-#include "data/bitmap.hpp"
 #include "experiment/compute.hpp"
 #include "experiment/experiment.hpp"
+#include "formats/bitmap.hpp"
 
 namespace sidelight {
 

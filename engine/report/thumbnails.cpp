@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/resize.hpp"
+#include "formats/resize.hpp"
 
 namespace sidelight {
 

@@ -1,8 +1,8 @@
 // Images of any kind as small RGB pictures.
 #pragma once
 
-#include "data/bitmap.hpp"
-#include "data/statistics.hpp"
+#include "data/sets/statistics.hpp"
+#include "formats/bitmap.hpp"
 
 namespace sidelight {
 

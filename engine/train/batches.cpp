@@ -7,7 +7,7 @@
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "data/remembered_set.hpp"
+#include "data/sets/remembered_set.hpp"
 #include "experiment/random_inputs.hpp"
 #include "train/across_ranks.hpp"
 #include "train/step_graph.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/safetensors.hpp"
 #include "experiment/experiment.hpp"
+#include "formats/safetensors.hpp"
 
 namespace sidelight {
 

@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/file_replacement.hpp"
-#include "data/sha256.hpp"
+#include "fetch/sha256.hpp"
 
 namespace sidelight {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "data/row_files.hpp"
+#include "data/rows/row_files.hpp"
 
 namespace sidelight {
 namespace {

@@ -9,8 +9,8 @@
 #include "base/csv_cell.hpp"
 #include "base/file_replacement.hpp"
 #include "base/text.hpp"
-#include "data/image_listing.hpp"
-#include "host/option_check.hpp"
+#include "data/rows/image_listing.hpp"
+#include "manifest/option_check.hpp"
 
 namespace sidelight {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "graph/op.hpp"
-#include "host/manifest.hpp"
+#include "manifest/manifest.hpp"
 
 namespace sidelight {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/cache_folder.hpp"
 #include "base/random.hpp"
 #include "base/shared_library.hpp"
-#include "host/manifest.hpp"
+#include "manifest/manifest.hpp"
 #include "verify/calls.hpp"
 
 namespace sidelight {

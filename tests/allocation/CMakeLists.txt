@@ -1,1 +1,1 @@
-sidelight_add_tests(allocation SOURCES allocation_test.cpp LIBRARIES sidelight_train)
+sidelight_add_tests(allocation SOURCES allocation_test.cpp)

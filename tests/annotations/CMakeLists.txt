@@ -4,5 +4,5 @@ find_package(ZLIB REQUIRED)
 
 sidelight_add_tests(annotations
   SOURCES boxes_test.cpp collection.cpp runs_test.cpp video_test.cpp ../data/samples.cpp
-  LIBRARIES sidelight_experiment sidelight_test_program JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
+  LIBRARIES sidelight_test_program JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
 target_include_directories(test_annotations PRIVATE ../data)

@@ -9,7 +9,7 @@
 
 #include "base/random.hpp"
 #include "collection.hpp"
-#include "data/data_source.hpp"
+#include "data/sets/data_source.hpp"
 #include "samples.hpp"
 
 namespace sidelight::testing {

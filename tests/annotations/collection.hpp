@@ -1,7 +1,7 @@
 // Generated frames, annotations and videos, and the rows that a manifest makes of them.
 #pragma once
 
-#include "data/rows.hpp"
+#include "data/rows/rows.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
 

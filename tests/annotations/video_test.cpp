@@ -5,9 +5,9 @@
 #include <future>
 
 #include "collection.hpp"
-#include "data/data_source.hpp"
-#include "data/image_file.hpp"
+#include "data/sets/data_source.hpp"
 #include "data/video/frame_cache.hpp"
+#include "formats/image_file.hpp"
 #include "program.hpp"
 
 namespace sidelight::testing {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "common/augment_colour.hpp"
-#include "data/augmentation.hpp"
+#include "data/sampling/augmentation.hpp"
 #include "problem.hpp"
 #include "reference/augment.hpp"
 

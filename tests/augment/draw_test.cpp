@@ -6,7 +6,7 @@
 #include <functional>
 #include <map>
 
-#include "data/augmentation.hpp"
+#include "data/sampling/augmentation.hpp"
 
 namespace sidelight {
 namespace {

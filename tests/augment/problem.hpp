@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "data/image_set.hpp"
+#include "data/sets/image_set.hpp"
 #include "graph/augment_draw.hpp"
 #include "runtime/host_backend.hpp"
 

@@ -3,7 +3,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "data/augmentation.hpp"
+#include "data/sampling/augmentation.hpp"
 #include "problem.hpp"
 #include "reference/augment.hpp"
 

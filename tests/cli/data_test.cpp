@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "data/image_file.hpp"
-#include "data/png.hpp"
+#include "formats/image_file.hpp"
+#include "formats/png.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 

@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
-#include "data/image_file.hpp"
-#include "data/png.hpp"
-#include "data/safetensors.hpp"
 #include "feature_file.hpp"
+#include "formats/image_file.hpp"
+#include "formats/png.hpp"
+#include "formats/safetensors.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "data/safetensors.hpp"
+#include "formats/safetensors.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"

@@ -10,5 +10,5 @@ sidelight_add_tests(data
   SOURCES download_test.cpp image_file_test.cpp image_folder_test.cpp named_sets_test.cpp
           safetensors_test.cpp samples.cpp statistics_test.cpp
           composed_sets_test.cpp mask_test.cpp pack_test.cpp pairing_test.cpp source_settings_test.cpp
-  LIBRARIES sidelight_experiment sidelight_loopback_server JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
+  LIBRARIES sidelight_loopback_server JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
 add_subdirectory(formats)

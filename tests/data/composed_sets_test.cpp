@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "data/named_sets.hpp"
+#include "data/catalogue/named_sets.hpp"
 #include "samples.hpp"
 #include "support/scratch.hpp"
 

@@ -1,13 +1,13 @@
-#include "data/download.hpp"
+#include "data/catalogue/download.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <chrono>
 
-#include "data/http.hpp"
-#include "data/named_sets.hpp"
-#include "data/sha256.hpp"
+#include "data/catalogue/named_sets.hpp"
+#include "fetch/http.hpp"
+#include "fetch/sha256.hpp"
 #include "loopback_server.hpp"
 #include "samples.hpp"
 

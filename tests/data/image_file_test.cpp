@@ -1,4 +1,4 @@
-#include "data/image_file.hpp"
+#include "formats/image_file.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -8,8 +8,8 @@
 #include <cmath>
 
 #include "base/random.hpp"
-#include "data/png.hpp"
-#include "data/resize.hpp"
+#include "formats/png.hpp"
+#include "formats/resize.hpp"
 #include "samples.hpp"
 #include "support/scratch.hpp"
 

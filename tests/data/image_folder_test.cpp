@@ -1,7 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "data/data_source.hpp"
+#include "data/sets/data_source.hpp"
 #include "samples.hpp"
 #include "support/scratch.hpp"
 

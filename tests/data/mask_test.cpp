@@ -1,8 +1,8 @@
 #include <catch2/catch_test_macros.hpp>
 
-#include "data/data_source.hpp"
-#include "data/image_file.hpp"
-#include "data/image_part.hpp"
+#include "data/sets/data_source.hpp"
+#include "data/sets/image_part.hpp"
+#include "formats/image_file.hpp"
 #include "samples.hpp"
 #include "support/scratch.hpp"
 

@@ -1,4 +1,4 @@
-#include "data/named_sets.hpp"
+#include "data/catalogue/named_sets.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>

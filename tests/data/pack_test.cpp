@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "base/random.hpp"
-#include "data/data_source.hpp"
-#include "data/pack.hpp"
+#include "data/rows/pack.hpp"
+#include "data/sets/data_source.hpp"
 #include "samples.hpp"
 #include "support/scratch.hpp"
 

@@ -1,4 +1,4 @@
-#include "data/pairing.hpp"
+#include "data/sets/pairing.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "data/safetensors.hpp"
+#include "formats/safetensors.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "data/image_set.hpp"
+#include "data/sets/image_set.hpp"
 #include "support/errors.hpp"
 
 namespace sidelight::testing {

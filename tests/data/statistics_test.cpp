@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "data/data_source.hpp"
-#include "data/png.hpp"
-#include "data/statistics.hpp"
+#include "data/sets/data_source.hpp"
+#include "data/sets/statistics.hpp"
+#include "formats/png.hpp"
 #include "support/scratch.hpp"
 
 namespace sidelight::testing {

@@ -1,8 +1,8 @@
 // The defaults that change when a method trains from pretrained weights.
 #include <catch2/catch_test_macros.hpp>
 
-#include "data/safetensors.hpp"
 #include "experiment/experiment.hpp"
+#include "formats/safetensors.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "data/sha256.hpp"
+#include "fetch/sha256.hpp"
 
 namespace sidelight::testing {
 

@@ -1,4 +1,4 @@
-#include "data/hub.hpp"
+#include "fetch/hub.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "base/console.hpp"
-#include "data/hub.hpp"
+#include "fetch/hub.hpp"
 #include "program.hpp"
 
 namespace sidelight::testing {

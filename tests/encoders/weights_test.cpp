@@ -1,14 +1,14 @@
 // `encoder.weights`, on small files made here. The peer tests load those of other libraries.
 #include <catch2/catch_test_macros.hpp>
 
-#include "data/safetensors.hpp"
 #include "experiment/data_checks.hpp"
 #include "fake_hub.hpp"
 #include "feature_file.hpp"
-#include "host/channel_adaptation.hpp"
+#include "formats/safetensors.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"
+#include "weights/channel_adaptation.hpp"
 
 namespace sidelight::testing {
 namespace {

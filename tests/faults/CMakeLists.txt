@@ -6,9 +6,9 @@ target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
 
 sidelight_add_tests(faults
   SOURCES damage_test.cpp disk_test.cpp fixtures_test.cpp lost_rank_test.cpp
-  LIBRARIES sidelight_test_ranks sidelight_train)
+  LIBRARIES sidelight_test_ranks)
 target_compile_definitions(test_faults PRIVATE SIDELIGHT_FAULTY_DISK="$<TARGET_FILE:faulty_disk>")
 add_dependencies(test_faults faulty_disk)
 
 sidelight_add_tests(faults SUFFIX _outputs SOURCES limits_test.cpp names_test.cpp outputs_test.cpp
-                    LIBRARIES sidelight_test_program sidelight_train)
+                    LIBRARIES sidelight_test_program)

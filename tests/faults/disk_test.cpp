@@ -10,7 +10,7 @@
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "data/safetensors.hpp"
+#include "formats/safetensors.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 #include "train/run_folder.hpp"

@@ -5,7 +5,7 @@
 #include <regex>
 
 #include "base/text.hpp"
-#include "host/manifest.hpp"
+#include "manifest/manifest.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 

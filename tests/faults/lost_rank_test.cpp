@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/stopwatch.hpp"
-#include "data/sampler.hpp"
+#include "data/sampling/sampler.hpp"
 #include "launch.hpp"
 #include "support/errors.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "base/csv_cell.hpp"
 #include "base/printable.hpp"
-#include "data/exclusion.hpp"
+#include "data/rows/exclusion.hpp"
 #include "data/tables/csv.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"

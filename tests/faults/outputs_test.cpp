@@ -5,8 +5,8 @@
 #include <future>
 
 #include "base/text.hpp"
-#include "data/image_listing.hpp"
-#include "data/safetensors.hpp"
+#include "data/rows/image_listing.hpp"
+#include "formats/safetensors.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 

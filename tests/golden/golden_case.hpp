@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "data/safetensors.hpp"
 #include "experiment/experiment.hpp"
+#include "formats/safetensors.hpp"
 #include "support/computation.hpp"
 
 namespace sidelight::testing {

@@ -2,7 +2,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "data/png.hpp"
+#include "formats/png.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
 

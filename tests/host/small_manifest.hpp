@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/manifest.hpp"
+#include "manifest/manifest.hpp"
 #include "support/scratch.hpp"
 
 namespace sidelight::testing {

@@ -2,7 +2,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "data/safetensors.hpp"
+#include "formats/safetensors.hpp"
 #include "support/computation.hpp"
 
 namespace sidelight::testing {

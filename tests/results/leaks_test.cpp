@@ -8,7 +8,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "data/png.hpp"
+#include "formats/png.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 

@@ -6,10 +6,10 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "data/png.hpp"
 #include "eval/folds.hpp"
 #include "eval/lens/lens_rows.hpp"
 #include "feature_file.hpp"
+#include "formats/png.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "host/manifest.hpp"
+#include "manifest/manifest.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 

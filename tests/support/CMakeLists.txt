@@ -1,2 +1,3 @@
-sidelight_add_layer(support computation.cpp scratch.cpp tiny_project.cpp)
-target_link_libraries(sidelight_support PUBLIC sidelight_data Catch2::Catch2 )
+add_library(sidelight_support STATIC computation.cpp scratch.cpp tiny_project.cpp)
+target_include_directories(sidelight_support PUBLIC ..)
+target_link_libraries(sidelight_support PUBLIC sidelight_engine Catch2::Catch2)

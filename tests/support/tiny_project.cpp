@@ -4,7 +4,7 @@
 
 #include "base/random.hpp"
 #include "base/shared_library.hpp"
-#include "data/png.hpp"
+#include "formats/png.hpp"
 
 namespace sidelight::testing {
 

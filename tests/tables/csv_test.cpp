@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/random.hpp"
-#include "data/data_source.hpp"
+#include "data/sets/data_source.hpp"
 #include "project.hpp"
 #include "support/errors.hpp"
 

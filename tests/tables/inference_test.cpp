@@ -7,9 +7,9 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "data/png.hpp"
-#include "data/spelling.hpp"
+#include "data/rows/spelling.hpp"
 #include "data/tables/splits.hpp"
+#include "formats/png.hpp"
 #include "project.hpp"
 #include "support/errors.hpp"
 

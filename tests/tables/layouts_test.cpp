@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "data/data_source.hpp"
+#include "data/sets/data_source.hpp"
 #include "experiment/data_sets.hpp"
 #include "program.hpp"
 #include "project.hpp"

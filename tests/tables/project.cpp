@@ -3,8 +3,8 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "base/text.hpp"
-#include "data/png.hpp"
 #include "experiment/source_settings.hpp"
+#include "formats/png.hpp"
 #include "support/errors.hpp"
 
 namespace sidelight::testing {

@@ -1,8 +1,8 @@
 // A folder of files, and the rows that a manifest's keys make of them.
 #pragma once
 
-#include "data/rows.hpp"
-#include "host/settings.hpp"
+#include "data/rows/rows.hpp"
+#include "manifest/settings.hpp"
 #include "support/scratch.hpp"
 
 namespace sidelight::testing {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "data/data_source.hpp"
+#include "data/sets/data_source.hpp"
 #include "project.hpp"
 #include "support/errors.hpp"
 

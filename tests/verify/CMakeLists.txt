@@ -1,1 +1,1 @@
-sidelight_add_tests(verify SOURCES verify_test.cpp LIBRARIES sidelight_test_program sidelight_eval sidelight_verify)
+sidelight_add_tests(verify SOURCES verify_test.cpp LIBRARIES sidelight_test_program)

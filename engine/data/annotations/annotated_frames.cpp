@@ -4,8 +4,8 @@
 #include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
 #include "data/annotations/file_names.hpp"
-#include "data/image_file.hpp"
-#include "data/rows.hpp"
+#include "data/rows/rows.hpp"
+#include "formats/image_file.hpp"
 
 namespace sidelight {
 namespace {

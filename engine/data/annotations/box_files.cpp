@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
-#include "data/image_listing.hpp"
+#include "data/rows/image_listing.hpp"
 #include "data/tables/path_rows.hpp"
 
 namespace sidelight {

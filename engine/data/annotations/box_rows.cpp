@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/image_set.hpp"
+#include "data/sets/image_set.hpp"
 
 namespace sidelight {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/annotations/annotated_frames.hpp"
-#include "data/rows.hpp"
+#include "data/rows/rows.hpp"
 
 namespace sidelight {
 

@@ -7,7 +7,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "data/data_source.hpp"
+#include "data/sets/data_source.hpp"
 #include "data/tables/csv_records.hpp"
 
 namespace sidelight {

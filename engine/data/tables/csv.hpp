@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/files.hpp"
-#include "data/table.hpp"
+#include "data/rows/table.hpp"
 #include "data/tables/numbers.hpp"
 
 namespace sidelight {

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "base/encoding.hpp"
-#include "data/spelling.hpp"
+#include "data/rows/spelling.hpp"
 #include "data/tables/folder_levels.hpp"
 #include "data/tables/numbers.hpp"
 #include "data/tables/regions.hpp"

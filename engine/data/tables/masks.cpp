@@ -10,8 +10,8 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "data/image_file.hpp"
 #include "data/tables/folder_levels.hpp"
+#include "formats/image_file.hpp"
 
 namespace sidelight {
 namespace {

@@ -5,13 +5,13 @@
 
 #include <cmath>
 
-#include "data/data_source.hpp"
-#include "data/formats/array_file.hpp"
-#include "data/image_file.hpp"
-#include "data/image_listing.hpp"
-#include "data/named_sets.hpp"
-#include "data/pack.hpp"
+#include "data/catalogue/named_sets.hpp"
+#include "data/rows/image_listing.hpp"
+#include "data/rows/pack.hpp"
+#include "data/sets/data_source.hpp"
 #include "data/tables/folder_levels.hpp"
+#include "formats/array_file.hpp"
+#include "formats/image_file.hpp"
 
 namespace sidelight {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/rows.hpp"
+#include "data/rows/rows.hpp"
 
 namespace sidelight {
 

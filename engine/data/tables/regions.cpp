@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "data/image_file.hpp"
+#include "formats/image_file.hpp"
 
 namespace sidelight {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "data/rows.hpp"
+#include "data/rows/rows.hpp"
 #include "data/tables/csv.hpp"
 
 namespace sidelight {

@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "data/spelling.hpp"
+#include "data/rows/spelling.hpp"
 #include "data/tables/numbers.hpp"
 
 namespace sidelight {

@@ -17,7 +17,7 @@
 #include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/stop_signal.hpp"
-#include "data/sha256.hpp"
+#include "fetch/sha256.hpp"
 
 namespace sidelight {
 namespace {

@@ -1,7 +1,7 @@
 // Keeps the frames of each video, so that it is decoded once.
 #pragma once
 
-#include "data/video/ffmpeg.hpp"
+#include "formats/ffmpeg.hpp"
 
 namespace sidelight {
 

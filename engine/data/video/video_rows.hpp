@@ -1,9 +1,9 @@
 // The frames of videos as rows: all, or those inside or well outside a table's time ranges.
 #pragma once
 
-#include "data/rows.hpp"
-#include "data/video/ffmpeg.hpp"
+#include "data/rows/rows.hpp"
 #include "data/video/time_ranges.hpp"
+#include "formats/ffmpeg.hpp"
 
 namespace sidelight {
 

@@ -1,7 +1,7 @@
 #include "eval/lens/lens_file.hpp"
 
 #include "base/error.hpp"
-#include "data/safetensors.hpp"
+#include "formats/safetensors.hpp"
 
 namespace sidelight {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/model.hpp"
+#include "plugin/model.hpp"
 
 namespace sidelight {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "data/image_part.hpp"
+#include "data/sets/image_part.hpp"
 
 namespace sidelight {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "data/image_part.hpp"
-#include "data/resize.hpp"
+#include "data/sets/image_part.hpp"
 #include "eval/knn.hpp"
 #include "eval/occlusion.hpp"
 #include "eval/tsne.hpp"
+#include "formats/resize.hpp"
 #include "report/page/charts.hpp"
 #include "report/page/picture_grid.hpp"
 #include "report/thumbnails.hpp"

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "data/png.hpp"
+#include "formats/png.hpp"
 #include "report/page/canvas.hpp"
 #include "report/page/markup.hpp"
 

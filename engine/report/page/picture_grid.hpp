@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/bitmap.hpp"
+#include "formats/bitmap.hpp"
 
 namespace sidelight {
 

@@ -8,7 +8,7 @@
 #include "base/file_replacement.hpp"
 #include "base/shared_library.hpp"
 #include "base/text.hpp"
-#include "data/demo_task.hpp"
+#include "data/catalogue/demo_task.hpp"
 #include "manual/plugin_options.hpp"
 #include "train/step_graph.hpp"
 #include "verify/child_process.hpp"

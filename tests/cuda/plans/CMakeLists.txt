@@ -3,7 +3,7 @@ set_target_properties(sidelight_mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSIO
 
 sidelight_add_tests(cuda SUFFIX _plans
   SOURCES plans_test.cpp
-  LIBRARIES sidelight_cuda_nvidia sidelight_eval sidelight_verify)
+  LIBRARIES sidelight_cuda_nvidia sidelight_engine)
 # Loaded with the test, it is what cuDNN finds when it opens the driver by name.
 target_link_libraries(test_cuda_plans PRIVATE -Wl,--push-state,--no-as-needed sidelight_mock_driver -Wl,--pop-state)
 target_compile_definitions(test_cuda_plans PRIVATE SIDELIGHT_SOURCE="${PROJECT_SOURCE_DIR}")

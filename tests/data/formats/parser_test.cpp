@@ -8,9 +8,9 @@
 
 #include "../samples.hpp"
 #include "base/random.hpp"
-#include "data/formats/array_file.hpp"
-#include "data/mnist.hpp"
-#include "data/safetensors.hpp"
+#include "data/catalogue/mnist.hpp"
+#include "formats/array_file.hpp"
+#include "formats/safetensors.hpp"
 #include "support/scratch.hpp"
 
 namespace sidelight::testing {

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "base/random.hpp"
-#include "data/formats/array_file.hpp"
+#include "formats/array_file.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 

@@ -1,0 +1,19 @@
+// Finds the image files in a folder, without decoding any.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "data/rows/table.hpp"
+
+namespace sidelight {
+
+/// The paths of the images below `folder`, relative to it and sorted bytewise. Hidden files and files that
+/// are not images are left out. Throws InputError rather than leave out an image or a folder.
+std::vector<std::string> list_images(const fs::path& folder);
+
+/// The same in about half the memory.
+Table::Column list_images_compactly(const fs::path& folder);
+
+}  // namespace sidelight

@@ -1,0 +1,128 @@
+#include "data/rows/row_files.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.hpp"
+#include "data/rows/pack.hpp"
+
+namespace sidelight {
+namespace {
+
+std::shared_ptr<const ImageFile> need_one_image(std::shared_ptr<const ImageFile> opened,
+                                                const fs::path& file) {
+  if (opened->count() != 1) {
+    throw InputError(
+        "{} holds {} images where one is expected; make it a set's own `path`, or set `axes` if those are "
+        "channels",
+        file.string(), opened->count());
+  }
+  return opened;
+}
+
+}  // namespace
+
+RowFiles::RowFiles(std::shared_ptr<const Rows> rows) : rows_(std::move(rows)) {}
+
+std::string_view RowFiles::cell(const char* column, int64_t row) const {
+  const Table::Column* cells = rows_->table.find(column);
+  return cells == nullptr ? std::string_view() : (*cells)[row];
+}
+
+int64_t RowFiles::integer(const char* column, int64_t row) const {
+  const std::string_view text = cell(column, row);
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (!text.empty() && (error != std::errc{} || end != text.data() + text.size())) {
+    throw InputError("{} has '{}' as its {}, which is not a whole number", path(row).string(), text,
+                     column + 1);
+  }
+  return number;
+}
+
+fs::path RowFiles::path(int64_t row) const {
+  return rows_->root / cell(column::path, row);
+}
+
+std::string RowFiles::part(int64_t row) const {
+  std::string text;
+  for (const char* name :
+       {column::array, column::item, column::top, column::left, column::height, column::width}) {
+    text.append("|").append(cell(name, row));
+  }
+  return text;
+}
+
+ImageQuery RowFiles::query(int64_t row) const {
+  ImageQuery query{.item = integer(column::item, row)};
+  if (!cell(column::height, row).empty()) {
+    query.region = {integer(column::top, row), integer(column::left, row), integer(column::height, row),
+                    integer(column::width, row)};
+  }
+  return query;
+}
+
+std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
+  const fs::path file = path(row);
+  const std::string array(cell(column::array, row));
+  const bool has_items = !cell(column::item, row).empty();
+  if (!has_items && cell(column::height, row).empty()) {
+    return need_one_image(open_image_file(file, array, rows_->axes), file);
+  }
+
+  constexpr size_t most_open_files = 32;
+  const std::string key = file.string() + '\0' + array;
+  // Held while the file opens, so that two threads do not both inflate one archive.
+  const std::scoped_lock lock(recent_lock_);
+  if (const auto found = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
+      found != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, found);
+  } else {
+    recent_.emplace_front(
+        key, has_items && is_pack(file) ? open_pack(file) : open_image_file(file, array, rows_->axes));
+    recent_.resize(std::min(recent_.size(), most_open_files));
+  }
+  return has_items ? recent_.front().second : need_one_image(recent_.front().second, file);
+}
+
+ChannelNames RowFiles::channel_names(const ImageFile& file, int64_t row) const {
+  const ChannelNames& declared = rows_->channel_names;
+  ChannelNames own = make_distinct(file.channel_names());
+  if (std::ssize(declared) != file.shape().channels) {
+    return own;
+  }
+  for (size_t index = 0; index < own.size(); ++index) {
+    if (declared[index] != own[index] && std::ranges::count(declared, own[index]) > 0) {
+      throw InputError(
+          "{} has '{}' as its channel {}, where its set's `channel_names` or layout has '{}'; correct those",
+          path(row).string(), own[index], index, declared[index]);
+    }
+  }
+  return make_distinct(declared);
+}
+
+std::vector<RowFiles::Header> RowFiles::sample_headers(int64_t most) const {
+  const int64_t count = std::min(size(), most);
+  std::vector<Header> headers;
+  std::string first_failure;
+  for (int64_t place = 0; place < count; ++place) {
+    const int64_t row = place * size() / count;
+    try {
+      const std::shared_ptr<const ImageFile> file = open(row);
+      Header header{path(row), file->shape(), channel_names(*file, row)};
+      if (const std::optional<Region> region = query(row).region) {
+        header.shape.height = region->height;
+        header.shape.width = region->width;
+      }
+      headers.push_back(std::move(header));
+    } catch (const InputError& error) {
+      first_failure = first_failure.empty() ? error.what() : first_failure;
+    }
+  }
+  if (headers.empty()) {
+    throw InputError("{}", size() == 0 ? "it has no images" : first_failure);
+  }
+  return headers;
+}
+
+}  // namespace sidelight

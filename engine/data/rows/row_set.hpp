@@ -1,0 +1,24 @@
+// A table of rows as a set of images.
+#pragma once
+
+#include "data/sets/data_source.hpp"
+
+namespace sidelight {
+
+/// What a set's files hold, as told from up to 64 of them.
+struct NaturalFormat {
+  /// A size that suits the files, and the commonest kind of pixel among them. Pictures count as RGB.
+  ImageShape shape;
+  /// Of the first file of that kind.
+  int64_t file_channels = 0;
+  ChannelNames channel_names;
+  /// True for measurements among whose files are 8-bit pictures, which are on another scale.
+  bool has_stray_pictures = false;
+};
+
+NaturalFormat natural_format(const DataSource& source);
+
+/// Converts each image to `shape` as it is read. Refuses at once a set whose files do not have the channels.
+std::shared_ptr<const ImageSet> open_rows(const DataSource& source, ImageShape shape);
+
+}  // namespace sidelight

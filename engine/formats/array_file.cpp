@@ -1,0 +1,103 @@
+#include "formats/array_file.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "formats/array_images.hpp"
+#include "formats/hdf5.hpp"
+#include "formats/npy.hpp"
+#include "formats/zip.hpp"
+
+namespace sidelight {
+namespace {
+
+std::unique_ptr<ArrayArchive> open_archive(const fs::path& path) {
+  InputFile file(path);
+  const std::string start = file.signature();
+  if (is_npy(start)) {
+    return open_npy(std::move(file));
+  }
+  if (is_zip(start)) {
+    return open_npz(std::move(file));
+  }
+  if (is_hdf5(start)) {
+    return open_hdf5(file);
+  }
+  throw InputError("{} is not an .npy, .npz or HDF5 file", path.string());
+}
+
+std::string choose_array(const ArrayArchive& archive, const fs::path& file, std::string wanted) {
+  std::vector<std::string> names = archive.names();
+  if (names.empty()) {
+    throw InputError("{} holds no arrays; if it is an archive of images, unpack it", file.string());
+  }
+  if (wanted.empty() && names.size() == 1) {
+    return names[0];
+  }
+  wanted.erase(0, wanted.starts_with('/') ? 1 : 0);
+  if (std::ranges::count(names, wanted) != 0) {
+    return wanted;
+  }
+  if (names == std::vector<std::string>{""}) {
+    throw InputError("{} is a single array with no name, so it has no array '{}'", file.string(), wanted);
+  }
+  if (constexpr size_t most_shown = 20; names.size() > most_shown) {
+    names.resize(most_shown);
+    names.emplace_back("...");
+  }
+  throw InputError("{} has {}; give one of these as the set's `array`: {}", file.string(),
+                   wanted.empty() ? "several arrays" : "no array '" + wanted + "'", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+bool has_array_signature(std::string_view bytes) {
+  return is_npy(bytes) || is_zip(bytes) || is_hdf5(bytes);
+}
+
+bool is_array_file(const fs::path& file) {
+  try {
+    return has_array_signature(InputFile(file).signature());
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::vector<std::string> array_names(const fs::path& file) {
+  return open_archive(file)->names();
+}
+
+NumberArray read_number_array(const fs::path& file, const std::string& array) {
+  const std::unique_ptr<ArrayArchive> archive = open_archive(file);
+  const std::unique_ptr<Array> stored = archive->open(choose_array(*archive, file, array));
+  const int64_t count = element_count(stored->shape);
+  if (constexpr int64_t most_numbers = 30'000'000; count > most_numbers) {
+    throw InputError("{} holds {} numbers, and the limit for labels is {} million", stored->title, count,
+                     most_numbers / 1'000'000);
+  }
+  NumberArray numbers{stored->shape, Numbers(count)};
+  if (count == 0) {
+    return numbers;
+  }
+  const Integers origin(numbers.shape.size());
+  const Integers strides = strides_of(numbers.shape);
+  stored->visit({origin, numbers.shape}, [&](const ArrayPiece& piece) {
+    Integers position = piece.box.starts;
+    do {
+      numbers.values[offset_from(position, origin, strides)] =
+          stored->type.number_at(piece.first + offset_from(position, piece.box.starts, piece.strides));
+    } while (step_through(piece.box, position));
+  });
+  return numbers;
+}
+
+std::unique_ptr<ImageReader> open_array_images(const fs::path& file, const std::string& array,
+                                               const std::string& axes) {
+  const std::unique_ptr<ArrayArchive> archive = open_archive(file);
+  const std::string name = choose_array(*archive, file, array);
+  return array_images(archive->open(name), name, axes);
+}
+
+}  // namespace sidelight

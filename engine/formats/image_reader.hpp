@@ -1,0 +1,30 @@
+#pragma once
+
+#include "formats/image_file.hpp"
+#include "formats/orientation.hpp"
+
+namespace sidelight {
+
+/// What the formats share: checking a query, and turning the result upright.
+class ImageReader : public ImageFile {
+ public:
+  int64_t count() const final { return count_; }
+  ImageShape shape() const final { return upright(stored_, orientation_); }
+  Bitmap read(const ImageQuery& query) const final;
+
+  /// As sidelight::read_mask().
+  virtual Bitmap read_mask(int64_t level) const { return threshold(read({}), level); }
+
+ protected:
+  explicit ImageReader(fs::path path) : path_(std::move(path)) {}
+
+  /// The query is in the axes of the stored image. It has a region, which overlaps the image but may pass it.
+  virtual Bitmap read_stored(const ImageQuery& query) const = 0;
+
+  fs::path path_;
+  int64_t count_ = 1;
+  ImageShape stored_;
+  Orientation orientation_;
+};
+
+}  // namespace sidelight

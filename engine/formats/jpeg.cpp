@@ -1,0 +1,300 @@
+#include "formats/jpeg.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csetjmp>
+#include <cstdio>
+
+// This needs <cstdio> first.
+#include <jpeglib.h>
+
+// This needs <jpeglib.h> first: the message numbers depend on its version macros.
+#include <jerror.h>
+
+#include "base/error.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr int exif_marker = JPEG_APP0 + 1;
+// Each scan of a progressive file passes over the whole image. Encoders write about ten.
+constexpr int most_scans = 100;
+
+// Inks are stored inverted, by Adobe's convention: 255 is no ink.
+void cmyk_to_rgb(std::vector<uint8_t>& pixels) {
+  const size_t count = pixels.size() / 4;
+  for (size_t i = 0; i < count; ++i) {
+    const int lightness = pixels[4 * i + 3];
+    for (size_t channel = 0; channel < 3; ++channel) {
+      pixels[3 * i + channel] = static_cast<uint8_t>((pixels[4 * i + channel] * lightness + 127) / 255);
+    }
+  }
+  pixels.resize(3 * count);
+}
+
+/// The most that the decoder may shrink by. Other factors than these have no vectorised transform.
+int shrink_factor(const ImageQuery& query) {
+  if (query.least_height > 0 && query.least_width > 0) {
+    for (const int factor : {8, 4, 2}) {
+      if (query.region->height / factor >= query.least_height &&
+          query.region->width / factor >= query.least_width) {
+        return factor;
+      }
+    }
+  }
+  return 1;
+}
+
+/// Moves each edge to the nearest edge of a shrunken pixel.
+Region shrunken(Region region, int factor) {
+  const auto edge = [&](int64_t place) {
+    return static_cast<int64_t>(std::floor(static_cast<double>(place) / factor + 0.5));
+  };
+  const int64_t top = edge(region.top);
+  const int64_t left = edge(region.left);
+  return {top, left, edge(region.top + region.height) - top, edge(region.left + region.width) - left};
+}
+
+class JpegReader {
+ public:
+  explicit JpegReader(const InputFile& file) : file_(file) {
+    jpeg_.err = jpeg_std_error(&errors_);
+    jpeg_.client_data = this;
+    errors_.error_exit = on_error;
+    errors_.emit_message = on_message;
+    source_.init_source = source_.term_source = [](j_decompress_ptr) {};
+    source_.fill_input_buffer = on_empty_buffer;
+    source_.skip_input_data = on_skip;
+    source_.resync_to_restart = jpeg_resync_to_restart;
+    progress_.progress_monitor = on_progress;
+  }
+  JpegReader(const JpegReader&) = delete;
+  JpegReader& operator=(const JpegReader&) = delete;
+  ~JpegReader() { jpeg_destroy_decompress(&jpeg_); }
+
+  ImageShape read_header() {
+    guarded([&] {
+      jpeg_create_decompress(&jpeg_);
+      jpeg_.src = &source_;
+      jpeg_.progress = &progress_;
+      jpeg_save_markers(&jpeg_, exif_marker, 0xffff);
+      jpeg_read_header(&jpeg_, TRUE);
+    });
+    if (jpeg_.data_precision != 8 || jpeg_.out_color_space == JCS_UNKNOWN) {
+      throw InputError(
+          "{} has {} channels of {} bits, and only 8-bit grey, colour and CMYK JPEG files can be read; "
+          "convert it to PNG",
+          file_.path().string(), jpeg_.num_components, jpeg_.data_precision);
+    }
+    const ImageShape shape{jpeg_.image_height, jpeg_.image_width, jpeg_.num_components == 1 ? 1 : 3};
+    check_claimed_size(file_.path(), shape);
+    return shape;
+  }
+
+  /// Call before read_pixels(), which frees the markers.
+  Orientation orientation() const {
+    constexpr std::string_view prefix("Exif\0\0", 6);
+    for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::span<const uint8_t> content(marker->data, marker->data_length);
+      if (content.size() >= prefix.size() && std::ranges::equal(content.first(prefix.size()), prefix)) {
+        return exif_orientation(content.subspan(prefix.size()));
+      }
+    }
+    return {};
+  }
+
+  /// `region` is in pixels of the image once it is shrunk by `factor`.
+  Bitmap read_pixels(Region region, int factor) {
+    jpeg_.scale_num = 1;
+    jpeg_.scale_denom = factor;
+    guarded([&] { jpeg_start_decompress(&jpeg_); });
+    const int64_t channels = jpeg_.num_components == 1 ? 1 : 3;
+    Region decoded = overlap(region, {0, 0, jpeg_.output_height, jpeg_.output_width});
+    if (decoded.height == 0) {
+      return blank_bitmap({region.height, region.width, channels});
+    }
+    decoded = narrow_to(decoded);
+
+    Bitmap image{{decoded.height, decoded.width, channels}, read_rows(decoded)};
+    if (jpeg_.out_color_space == JCS_CMYK) {
+      cmyk_to_rgb(image.pixels);
+    }
+    return crop(std::move(image),
+                {region.top - decoded.top, region.left - decoded.left, region.height, region.width});
+  }
+
+ private:
+  /// Tells the decoder which columns matter, and returns the region widened to those that it will give.
+  Region narrow_to(Region wanted) {
+    // Colour is interpolated from neighbours, so the pixels at the edge of a cut are not exact.
+    constexpr int64_t margin = 8;
+    const int64_t right = std::min<int64_t>(jpeg_.output_width, wanted.left + wanted.width + margin);
+    auto left = static_cast<JDIMENSION>(std::max<int64_t>(0, wanted.left - margin));
+    auto width = static_cast<JDIMENSION>(right - left);
+    guarded([&] { jpeg_crop_scanline(&jpeg_, &left, &width); });
+    return {wanted.top, left, wanted.height, width};
+  }
+
+  std::vector<uint8_t> read_rows(Region region) {
+    const size_t row_bytes = region.width * jpeg_.output_components;
+    std::vector<uint8_t> pixels(region.height * row_bytes);
+    std::vector<JSAMPROW> rows(region.height);
+    for (size_t y = 0; y < rows.size(); ++y) {
+      rows[y] = &pixels[y * row_bytes];
+    }
+    std::vector<uint8_t> spare(row_bytes);
+    JSAMPROW spare_row = spare.data();
+    guarded([&] {
+      if (region.top > 0) {
+        jpeg_skip_scanlines(&jpeg_, region.top);
+      }
+      for (size_t done = 0; done < rows.size();) {
+        done += jpeg_read_scanlines(&jpeg_, &rows[done], rows.size() - done);
+      }
+      // Rounding can leave out the last row of a shrunken image, whose end must still be checked.
+      if (jpeg_.output_scanline + 1 == jpeg_.output_height) {
+        jpeg_read_scanlines(&jpeg_, &spare_row, 1);
+      }
+      if (jpeg_.output_scanline == jpeg_.output_height) {
+        jpeg_finish_decompress(&jpeg_);
+      }
+    });
+    return pixels;
+  }
+
+  // libjpeg reports errors by longjmp, so `calls` must hold nothing that has a destructor.
+  template <typename Calls>
+  void guarded(const Calls& calls) {
+    if (setjmp(on_failure_) != 0) {
+      throw InputError("{} is a damaged JPEG file ({}); replace or remove it", file_.path().string(),
+                       problem_.data());
+    }
+    calls();
+  }
+
+  // Quirks of some cameras that leave the pixels whole.
+  bool warning_is_harmless() const {
+    switch (errors_.msg_code) {
+      case JWRN_JFIF_MAJOR:
+      case JWRN_NOT_SEQUENTIAL:
+        return true;
+      case JWRN_EXTRANEOUS_DATA:
+        return jpeg_.input_scan_number == 0 || skipped_only_zeros(errors_.msg_parm.i[0]);
+      default:
+        return false;
+    }
+  }
+
+  // Zeros after a scan are padding. Anything else left over means that the decoder lost its place.
+  bool skipped_only_zeros(size_t count) const {
+    const uint64_t consumed = position_ - source_.bytes_in_buffer;
+    std::vector<uint8_t> skipped(std::min<uint64_t>(count, consumed));
+    return file_.read_some(consumed - skipped.size(), skipped) == count &&
+           std::ranges::all_of(skipped, [](uint8_t byte) { return byte == 0; });
+  }
+
+  [[noreturn]] void fail(const char* problem) {
+    std::snprintf(problem_.data(), problem_.size(), "%s", problem);
+    std::longjmp(on_failure_, 1);
+  }
+
+  static boolean on_empty_buffer(j_decompress_ptr jpeg) {
+    auto* reader = static_cast<JpegReader*>(jpeg->client_data);
+    // Until the first scan, only the header may be wanted.
+    const size_t wanted = jpeg->input_scan_number == 0 ? 4096 : buffer_bytes;
+    const size_t count =
+        reader->file_.read_some(reader->position_, std::span(*reader->buffer_).first(wanted));
+    if (count == 0) {
+      reader->fail("it is cut short");
+    }
+    reader->position_ += count;
+    jpeg->src->next_input_byte = reader->buffer_->data();
+    jpeg->src->bytes_in_buffer = count;
+    return TRUE;
+  }
+
+  static void on_skip(j_decompress_ptr jpeg, long count) {
+    const size_t total = std::max(count, 0L);
+    const size_t buffered = std::min(total, jpeg->src->bytes_in_buffer);
+    jpeg->src->next_input_byte += buffered;
+    jpeg->src->bytes_in_buffer -= buffered;
+    static_cast<JpegReader*>(jpeg->client_data)->position_ += total - buffered;
+  }
+
+  static void on_progress(j_common_ptr jpeg) {
+    auto* reader = static_cast<JpegReader*>(jpeg->client_data);
+    if (reader->jpeg_.input_scan_number > most_scans) {
+      reader->fail("it has more than 100 scans");
+    }
+  }
+
+  static void on_error(j_common_ptr jpeg) {
+    auto* reader = static_cast<JpegReader*>(jpeg->client_data);
+    jpeg->err->format_message(jpeg, reader->problem_.data());
+    std::longjmp(reader->on_failure_, 1);
+  }
+
+  // Left to itself, libjpeg only warns about missing or corrupt data, and fills the gap with grey.
+  static void on_message(j_common_ptr jpeg, int level) {
+    const bool is_warning = level < 0;
+    if (is_warning && !static_cast<JpegReader*>(jpeg->client_data)->warning_is_harmless()) {
+      on_error(jpeg);
+    }
+  }
+
+  static constexpr size_t buffer_bytes = 120'000;
+  using Buffer = std::array<uint8_t, buffer_bytes>;
+
+  const InputFile& file_;
+  /// Of the first byte after those in the buffer.
+  uint64_t position_ = 0;
+  std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
+  jpeg_source_mgr source_{};
+  jpeg_progress_mgr progress_{};
+  jpeg_decompress_struct jpeg_{};
+  jpeg_error_mgr errors_{};
+  std::jmp_buf on_failure_{};
+  std::array<char, JMSG_LENGTH_MAX> problem_{};
+};
+
+class JpegImage : public ImageReader {
+ public:
+  explicit JpegImage(InputFile file) : ImageReader(file.path()), file_(std::move(file)) {
+    JpegReader reader(file_);
+    stored_ = reader.read_header();
+    orientation_ = reader.orientation();
+  }
+
+  Bitmap read_mask(int64_t level) const override {
+    if (level == 0) {
+      throw InputError(
+          "{} is a JPEG file, whose compression noise would count as part of the mask; set `mask_above = "
+          "127` beside `mask` if it is white on black, or save the masks as PNG",
+          path_.string());
+    }
+    return ImageReader::read_mask(level);
+  }
+
+ private:
+  Bitmap read_stored(const ImageQuery& query) const override {
+    JpegReader reader(file_);
+    reader.read_header();
+    const int factor = shrink_factor(query);
+    return reader.read_pixels(shrunken(*query.region, factor), factor);
+  }
+
+  InputFile file_;
+};
+
+}  // namespace
+
+bool is_jpeg(std::string_view bytes) {
+  return bytes.starts_with("\xff\xd8\xff");
+}
+
+std::unique_ptr<ImageReader> open_jpeg(InputFile file) {
+  return std::make_unique<JpegImage>(std::move(file));
+}
+
+}  // namespace sidelight

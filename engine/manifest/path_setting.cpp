@@ -1,0 +1,72 @@
+#include "manifest/path_setting.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sidelight {
+namespace {
+
+/// The path that was meant, if TOML took "images\train" to have a tab in it.
+std::string with_escapes_undone(std::string_view text) {
+  constexpr std::string_view escaped = "\b\t\n\f\r";
+  std::string meant;
+  for (const char letter : text) {
+    const size_t index = escaped.find(letter);
+    meant += index == std::string_view::npos ? std::string{letter} : std::string{'/', "btnfr"[index]};
+  }
+  return meant;
+}
+
+/// While the variable is unset the text stays, so the data count as absent and the error shows why.
+std::string with_data_folder(std::string text) {
+  constexpr std::string_view variable = "$SIDELIGHT_DATA/";
+  const char* folder = std::getenv("SIDELIGHT_DATA");
+  if (text.starts_with(variable) && folder != nullptr && *folder != '\0') {
+    return fs::absolute(folder) / text.substr(variable.size());
+  }
+  return text;
+}
+
+}  // namespace
+
+fs::path resolve_path(const Settings& settings, const std::string& key, std::string text) {
+  if (text.empty() || text.find('\0') != std::string::npos) {
+    settings.refuse(key, "is not a path");
+  }
+  text = with_data_folder(std::move(text));
+  const fs::path& folder = settings.find(key)->folder;
+  std::error_code error;
+  if (!fs::exists(folder / expand_home(text), error)) {
+    if (fs::exists(folder / expand_home(with_escapes_undone(text)), error)) {
+      settings.refuse(key,
+                      "holds a control character, as TOML reads \\t, \\n and the like between double quotes; "
+                      "write the path with forward slashes, or in single quotes");
+    }
+    std::ranges::replace(text, '\\', '/');
+    if (text.find(":/") == 1) {
+      settings.refuse(
+          key, "starts with a Windows drive; give the path on this machine, such as /mnt/c/... in WSL");
+    }
+  }
+  fs::path path = folder / expand_home(text);
+  if (const fs::path real_path = fs::weakly_canonical(path, error); !error) {
+    path = real_path;
+  }
+  if (!is_writable_text(path.string())) {
+    settings.refuse(key, fmt::format("leads to {}, which a run's manifest cannot hold; rename it in UTF-8",
+                                     path.string()));
+  }
+  return path;
+}
+
+std::vector<fs::path> read_paths(Settings& settings, const std::string& key) {
+  std::vector<std::string> texts = settings.get(key, sl::Texts()).list();
+  for (std::string& text : texts) {
+    text = resolve_path(settings, key, text).string();
+  }
+  settings.record(key, sl::Texts(texts));
+  return {texts.begin(), texts.end()};
+}
+
+}  // namespace sidelight

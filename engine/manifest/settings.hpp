@@ -1,0 +1,116 @@
+#pragma once
+
+#include <set>
+
+#include "manifest/manifest.hpp"
+
+namespace sidelight {
+
+/// A key as it was read.
+struct KeyDeclaration {
+  sl::Value fallback;
+  sl::Attributes limits;
+  /// Only plugins give any.
+  std::string help;
+  bool allows_square = false;
+};
+
+/// Typed reading of a manifest. Reading a key declares it, so what is left unread is unknown, and what was
+/// read is the manifest with every default written out. All errors are InputError, with file and line.
+class Settings {
+ public:
+  explicit Settings(Manifest manifest) : manifest_(std::move(manifest)) {}
+
+  struct Rules {
+    /// See find_violation.
+    sl::Attributes limits;
+    /// A table whose key of the same name serves when the key itself is absent.
+    std::string shared_table;
+    /// One integer may stand for a pair of equal ones.
+    bool allows_square = false;
+    std::string help;
+  };
+
+  /// The manifest's value, or else its default, or a plugin's suggestion, or `fallback`, whose type it has.
+  sl::Value read(const std::string& key, const sl::Value& fallback, const Rules& rules);
+
+  template <typename T>
+  T get(const std::string& key, const T& fallback, const sl::Attributes& limits = {}) {
+    return read(key, fallback, {limits}).template as<T>();
+  }
+  std::string required_text(const std::string& key, const sl::Attributes& limits = {});
+  /// Made absolute from the file that gives it.
+  fs::path required_path(const std::string& key);
+
+  /// The key's or table's entry, or null.
+  const ManifestEntry* find(const std::string& key) const;
+  /// Whether the key comes from a run's own manifest, which has every default of its time written out.
+  bool is_from_run(const std::string& key) const;
+  /// Whether the run was begun by another release, whose defaults it keeps.
+  bool continues_older_run() const;
+  /// The names of the tables in a table whose names the user chooses.
+  std::vector<std::string> tables_in(const std::string& table);
+  /// The keys in a table and in the tables below it.
+  std::vector<std::string> keys_in(const std::string& table) const;
+  /// Gives a key the entry of another, unless it has one. Returns whether it did.
+  bool inherit(const std::string& key, const std::string& from);
+  /// Makes a key or table known without reading it.
+  void declare(const std::string& key);
+  /// Makes the written-out manifest hold the table even if no key of it is read.
+  void keep_table(const std::string& table);
+  /// Makes the written-out manifest hold `value` for the key.
+  void record(const std::string& key, const sl::Value& value);
+  /// Forgets a key that a later layer of the manifest has made meaningless.
+  void discard(const std::string& key) { manifest_.entries.erase(key); }
+
+  /// Forgets the named keys of the table that were given in an earlier layer than its key `cause`.
+  void discard_older(const std::string& table, const std::string& cause,
+                     std::initializer_list<const char*> names);
+
+  /// Declares a key, and says that the value of the key `cause`, if any, leaves it without effect. `reason`
+  /// continues "KEY has no effect". refuse_unknown_keys refuses it if the user typed it for this run: not if
+  /// it is inherited, a run's own, in a sweep, or from an earlier layer than its cause.
+  void mark_idle(const std::string& key, const std::string& cause, const std::string& reason);
+  bool is_idle(const std::string& key) const { return idle_.contains(key); }
+
+  void suggest(const std::string& key, const sl::Value& value) { suggestions_.insert_or_assign(key, value); }
+  const sl::Value* suggestion(const std::string& key) const;
+  /// The names of the tables in `table` for which any key is suggested.
+  std::vector<std::string> suggested_tables_in(const std::string& table) const;
+  void drop_suggestions(const std::string& table);
+
+  /// `reason` continues a sentence that starts with the key.
+  [[noreturn]] void refuse(const std::string& key, const std::string& reason) const;
+  /// For a key that is absent: refuses any that looks like a misspelling of it.
+  void refuse_near_miss(const std::string& key) const;
+  /// Refuses any key directly in the table that has not been declared.
+  void refuse_unknown_keys_in(const std::string& table) const;
+  /// In any table, and then the idle ones.
+  void refuse_unknown_keys() const;
+
+  const KeyValues& resolved() const { return resolved_; }
+  const Manifest& manifest() const { return manifest_; }
+  const std::map<std::string, KeyDeclaration>& declarations() const { return declarations_; }
+  const std::map<std::string, sl::Value>& suggestions() const { return suggestions_; }
+
+ private:
+  struct Idleness {
+    std::string cause;
+    std::string reason;
+  };
+
+  void refuse_idle_keys() const;
+  sl::Value checked(const std::string& key, const ManifestEntry& entry, int32_t kind,
+                    const Rules& rules) const;
+  [[noreturn]] void refuse_unknown(const std::string& key) const;
+
+  Manifest manifest_;
+  std::map<std::string, sl::Value> suggestions_;
+  /// Keys, and the tables above them.
+  std::set<std::string> declared_;
+  std::map<std::string, Idleness> idle_;
+  KeyValues resolved_;
+  std::map<std::string, KeyDeclaration> declarations_;
+};
+
+}  // namespace sidelight

@@ -1,0 +1,249 @@
+#include "plugin/model.hpp"
+
+#include <fmt/format.h>
+
+#include "plugin/plugin_host.hpp"
+
+namespace sidelight {
+namespace {
+
+/// Plugins are the user's input too, so their failures count as that.
+template <typename Body>
+auto blaming_plugins(const Body& body) {
+  try {
+    return body();
+  } catch (const sl::Error& error) {
+    throw InputError("{}", error.what());
+  }
+}
+
+/// Lets plugins make tensors until the end of the scope.
+class TraceScope {
+ public:
+  TraceScope(PluginHost& host, ActiveTrace& trace) : host_(host) { host.active_trace = &trace; }
+  TraceScope(const TraceScope&) = delete;
+  TraceScope& operator=(const TraceScope&) = delete;
+  ~TraceScope() { host_.active_trace = nullptr; }
+
+ private:
+  PluginHost& host_;
+};
+
+/// Recipes with SGD or LARS are tuned for networks with batch norm, and collapse others in a few steps.
+void prefer_encoder_optimiser(const PluginInstance& encoder, Settings& settings) {
+  const std::string key = "optimiser.name";
+  const sl::Value* of_method = settings.suggestion(key);
+  const bool is_adaptive = of_method != nullptr && (*of_method == "adam" || *of_method == "adamw");
+  if (encoder.facts.contains("optimiser") && settings.find(key) == nullptr && !is_adaptive) {
+    settings.drop_suggestions("optimiser");
+    settings.suggest(key, encoder.facts.at("optimiser"));
+  }
+}
+
+void create_plugins(PluginHost& host) {
+  Settings& settings = host.settings;
+  host.encoder_plugin();
+  if (settings.find("method") == nullptr && settings.find("encoder.weights") != nullptr) {
+    host.create_encoder("encoder", {});
+    host.views = {ViewDeclaration("first")};
+    host.end_creation();
+    return;
+  }
+  const PluginInstance& method =
+      host.create(SL_METHOD, settings.required_text("method.plugin"), "method.plugin", "method", "");
+  if (host.first_encoder == nullptr) {
+    throw InputError("{} creates no encoder; call Setup::encoder in its constructor",
+                     method.plugin->describe());
+  }
+  prefer_encoder_optimiser(*host.first_encoder, settings);
+  if (host.views.empty()) {
+    host.views = {ViewDeclaration("first"), ViewDeclaration("second")};
+  }
+  for (const std::string& name : settings.tables_in("regularizer")) {
+    const std::string table = key_in("regularizer", name);
+    settings.keep_table(table);
+    host.create(SL_REGULARIZER, name, table, table, table);
+  }
+  // A method may suggest options for a regularizer that the manifest does not use.
+  for (const std::string& name : settings.suggested_tables_in("regularizer")) {
+    if (settings.find(key_in("regularizer", name)) == nullptr) {
+      settings.drop_suggestions(key_in("regularizer", name));
+    }
+  }
+  host.end_creation();
+}
+
+void offer_views(const std::vector<ViewDeclaration>& declared, const Tensors& views, sl_frame& frame) {
+  frame.lists["views"] = views;
+  size_t next = 0;
+  for (const ViewDeclaration& view : declared) {
+    for (int64_t copy = 0; copy < view.kind.count; ++copy) {
+      frame.lists["views." + view.name].push_back(views.at(next++));
+    }
+  }
+}
+
+Tensor add_terms(Tensor total, std::span<const NamedScalar> terms) {
+  for (const NamedScalar& term : terms) {
+    total = total.defined() ? total + term.value : term.value;
+  }
+  return total;
+}
+
+void trace_method(PluginHost& host, const Tensors& views) {
+  ActiveTrace& trace = host.trace();
+  sl_frame& frame = trace.frames[0];
+  const PluginInstance& method = host.instances().front();
+  offer_views(host.views, views, frame);
+  if (host.uses_labels) {
+    const auto rows = host.fact(*method.root.data, "main_rows").as<int64_t>();
+    frame.lists["labels"] = {trace.tracer.input(labels_input, {DType::i64, {rows, 1}})};
+  }
+
+  blaming_plugins([&] { host.run(method, frame); });
+  if (trace.step.terms.empty()) {
+    throw InputError("{} adds no loss; call Step::loss", method.plugin->describe());
+  }
+  for (const auto& [name, tensors] : frame.lists) {
+    if (table_of(name) == "published") {
+      trace.step.published[name_of(name)] = tensors;
+    }
+  }
+}
+
+/// From a trace of the method alone, which is then dropped.
+int64_t published_width(PluginHost& host, const ViewShapes& view_shapes, const std::string& name) {
+  const PluginInstance& method = host.instances().front();
+  if (method.object == nullptr || host.active_trace != nullptr || !view_shapes) {
+    throw sl::Error("only a regularizer's constructor can call Setup::published_width");
+  }
+  Tracer tracer(DType::f32);
+  Tensors views;
+  for (const Shape& shape : view_shapes(host.views)) {
+    views.push_back(tracer.input("view." + std::to_string(views.size()), shape));
+  }
+  ActiveTrace trace{.tracer = tracer, .is_training = true};
+  const TraceScope scope(host, trace);
+  trace_method(host, views);
+  const Tensors& published = trace.step.published[name];
+  if (published.empty()) {
+    throw sl::Error(fmt::format("it needs '{}', which {} does not publish", name, method.plugin->describe()));
+  }
+  return published[0].size(-1);
+}
+
+}  // namespace
+
+Model::Model(Settings& settings, const PluginRegistry& registry, FactSource facts,
+             const StoredWeights* weights, ViewShapes view_shapes) {
+  auto all_facts = [this, facts = std::move(facts), view_shapes = std::move(view_shapes)](
+                       const std::string& name) -> std::optional<sl::Value> {
+    if (table_of(name) == "published_width") {
+      return published_width(*host_, view_shapes, name_of(name));
+    }
+    return facts(name);
+  };
+  host_ = std::make_unique<PluginHost>(settings, registry, std::move(all_facts), weights);
+  blaming_plugins([&] { create_plugins(*host_); });
+}
+
+Model::~Model() = default;
+
+const std::vector<StateDeclaration>& Model::states() const {
+  return host_->states;
+}
+
+const std::vector<ViewDeclaration>& Model::views() const {
+  return host_->views;
+}
+
+const std::string& Model::encoder_path() const {
+  return host_->first_encoder->root.data->path;
+}
+
+bool Model::has_method() const {
+  return host_->instances().front().plugin->table->kind == SL_METHOD;
+}
+
+void Model::need_method() const {
+  if (!has_method()) {
+    host_->settings.refuse("method.plugin",
+                           "is required for training; add `plugin = \"...\"` under [method], or score the "
+                           "weights as they are with `sidelight eval`");
+  }
+}
+
+std::optional<std::string> Model::loss_waiver() const {
+  for (const PluginInstance& instance : host_->instances()) {
+    if (const auto reason = instance.facts.find("loss_waiver"); reason != instance.facts.end()) {
+      return reason->second.as<std::string>();
+    }
+  }
+  return std::nullopt;
+}
+
+std::map<std::string, double> Model::scheduled_values(const sl::Progress& progress) const {
+  const sl_progress now{sizeof(sl_progress), progress.step, progress.total_steps, progress.steps_per_epoch};
+  std::map<std::string, double> values;
+  for (const PluginHost::ScheduleEntry& schedule : host_->schedules) {
+    if (const sl_error* error = schedule.evaluate(schedule.closure.get(), &now, &values[schedule.name])) {
+      throw InputError("the schedule '{}' failed at step {}: {}", schedule.name, progress.step,
+                       error->message);
+    }
+  }
+  return values;
+}
+
+StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook,
+                            bool freezes_statistics) const {
+  need_method();
+  ActiveTrace trace{.tracer = tracer,
+                    .is_training = true,
+                    .freezes_statistics = freezes_statistics,
+                    .hook = std::move(hook)};
+  const TraceScope scope(*host_, trace);
+  trace_method(*host_, views);
+  tracer.set_path("the sum of the loss terms");
+  const size_t base_terms = trace.step.terms.size();
+  const Tensor base_loss = add_terms({}, trace.step.terms);
+  sl_frame& frame = trace.frames[0];
+  frame.lists["base_loss"] = {base_loss};
+
+  for (const PluginInstance& instance : host_->instances()) {
+    if (instance.plugin->table->kind == SL_REGULARIZER) {
+      blaming_plugins([&] { host_->run(instance, frame); });
+    }
+  }
+  trace.step.loss = add_terms(base_loss, std::span(trace.step.terms).subspan(base_terms));
+  return trace.step;
+}
+
+void Model::trace_after_update(Tracer& tracer) const {
+  ActiveTrace trace{.tracer = tracer, .is_training = true, .is_after_update = true};
+  const TraceScope scope(*host_, trace);
+  for (const PluginInstance& instance : host_->instances()) {
+    blaming_plugins([&] { host_->run_after_update(instance); });
+  }
+  for (const TeacherEntry& teacher : host_->teachers) {
+    tracer.set_path("the update of " + teacher.name);
+    const Tensor share = 1 - tracer.input(teacher.momentum, Shape{});
+    for (const auto& [original, copy] : teacher.copies) {
+      if (states()[original].is_trained) {
+        const TensorType type{tracer.real(), states()[original].shape};
+        const Tensor old = tracer.read_state(states()[copy].name, type);
+        const Tensor gap = tracer.read_state(states()[original].name, type) - old;
+        tracer.write_state(states()[copy].name, type, old + share * gap);
+      }
+    }
+  }
+}
+
+std::map<std::string, Tensors> Model::trace_encoder(Tracer& tracer, const Tensor& images, Mode mode) const {
+  ActiveTrace trace{.tracer = tracer, .is_training = mode == Mode::training};
+  const TraceScope scope(*host_, trace);
+  sl_frame frame{{{"images", {images}}}};
+  blaming_plugins([&] { host_->encode(*host_->first_encoder, frame); });
+  return frame.lists;
+}
+
+}  // namespace sidelight

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <sidelight/schedules.hpp>
+
+#include <memory>
+#include <optional>
+
+#include "graph/tracer.hpp"
+#include "manifest/settings.hpp"
+#include "plugin/plugin_registry.hpp"
+#include "plugin/view_declaration.hpp"
+#include "weights/state_declaration.hpp"
+#include "weights/weight_map.hpp"
+
+namespace sidelight {
+
+class PluginHost;
+
+struct NamedScalar {
+  std::string name;
+  Tensor value;
+};
+
+struct StepTrace {
+  Tensor loss;
+  /// What the loss is the sum of.
+  std::vector<NamedScalar> terms;
+  std::vector<NamedScalar> metrics;
+  /// By module path: what alone trains that module. Their terms are among the metrics.
+  std::map<std::string, Tensor> own_losses;
+  /// What the method has offered to regularizers.
+  std::map<std::string, Tensors> published;
+};
+
+/// Sees the output of each module call with the module's path, and returns it or a replacement.
+using ModuleHook = std::function<Tensor(const std::string& path, const Tensor& output)>;
+
+/// Answers what a plugin asks by name; with nothing if it knows no such fact. Asking may read the manifest.
+using FactSource = std::function<std::optional<sl::Value>(const std::string& name)>;
+/// The shape of a batch of each copy of those views.
+using ViewShapes = std::function<std::vector<Shape>(const std::vector<ViewDeclaration>& views)>;
+
+/// The inputs that plugins may add to a step's graph: the main rows' classes, and random numbers.
+constexpr const char* labels_input = "engine.labels";
+constexpr std::string_view random_input_prefix = "engine.random.";
+/// Without it they are uniform.
+constexpr std::string_view normal_input_suffix = ".normal";
+
+/// The method, encoders and regularizers of one manifest, created and ready to trace. A manifest with
+/// pretrained weights may have no method, and then gives the encoder alone.
+/// A failure inside a plugin is an InputError that names the plugin's file.
+class Model {
+ public:
+  /// Each encoder starts from `weights`, unless null. They, the settings and the registry must outlive the
+  /// model.
+  Model(Settings& settings, const PluginRegistry& registry, FactSource facts, const StoredWeights* weights,
+        ViewShapes view_shapes = {});
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model();
+
+  const std::vector<StateDeclaration>& states() const;
+  const std::vector<ViewDeclaration>& views() const;
+  /// The path of the encoder that is evaluated and exported.
+  const std::string& encoder_path() const;
+
+  bool has_method() const;
+  /// Refuses a manifest that has none.
+  void need_method() const;
+  /// Why the loss need not fall, if a plugin has said so.
+  std::optional<std::string> loss_waiver() const;
+
+  /// The value of each schedule. In a graph each is the scalar input of that name.
+  std::map<std::string, double> scheduled_values(const sl::Progress& progress) const;
+
+  /// `views` has each copy of each declared view, in order.
+  StepTrace trace_step(Tracer& tracer, const Tensors& views, ModuleHook hook = {},
+                       bool freezes_statistics = false) const;
+  /// The plugins' own rules; then each teacher moves towards the parameters as they stand in the trace.
+  void trace_after_update(Tracer& tracer) const;
+  enum class Mode { training, evaluation };
+  /// The evaluated encoder's outputs, by name. `features` is always among them.
+  std::map<std::string, Tensors> trace_encoder(Tracer& tracer, const Tensor& images, Mode mode) const;
+  Tensor trace_features(Tracer& tracer, const Tensor& images, Mode mode) const {
+    return trace_encoder(tracer, images, mode).at("features")[0];
+  }
+
+ private:
+  std::unique_ptr<PluginHost> host_;
+};
+
+}  // namespace sidelight

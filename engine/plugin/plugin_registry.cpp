@@ -1,0 +1,143 @@
+#include "plugin/plugin_registry.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdlib>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/shared_library.hpp"
+#include "base/text.hpp"
+#include "manifest/manifest.hpp"
+
+namespace sidelight {
+namespace {
+
+constexpr std::array kind_names{"method", "encoder", "regularizer"};
+
+/// The table as it was in the first version of this ABI. Later fields must be checked against its size.
+constexpr size_t least_table_size = offsetof(sl_plugin, after_update) + sizeof(sl_plugin::after_update);
+
+PluginFile read_label(const fs::path& path) {
+  constexpr std::string_view label_start = "<Sidelight> ";
+  const std::string bytes = read_file(path);
+  for (size_t at = bytes.find(label_start); at != std::string::npos; at = bytes.find(label_start, at + 1)) {
+    const std::string_view label = &bytes[at + label_start.size()];
+    for (int32_t kind = 0; kind < std::ssize(kind_names); ++kind) {
+      if (const std::string word = std::string(kind_names[kind]) + " "; label.starts_with(word)) {
+        return {path, kind, std::string(label.substr(word.size()))};
+      }
+    }
+  }
+  return {path};
+}
+
+}  // namespace
+
+const char* plugin_kind_name(int32_t kind) {
+  return kind_names.at(kind);
+}
+
+std::string Plugin::describe() const {
+  return fmt::format("the {} {} ({})", plugin_kind_name(table->kind), table->name, file.string());
+}
+
+std::vector<fs::path> PluginRegistry::default_folders() {
+  std::vector<fs::path> folders{library_folder() / "plugins"};
+  const char* variable = std::getenv("SIDELIGHT_PLUGINS");
+  for (const std::string& folder : split(variable == nullptr ? "" : variable, ':')) {
+    folders.push_back(expand_home(folder));
+  }
+  return folders;
+}
+
+PluginRegistry::PluginRegistry(const std::vector<fs::path>& folders) {
+  std::set<fs::path> files;
+  for (const fs::path& folder : folders) {
+    try {
+      for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        if (entry.path().extension() == ".so") {
+          files.insert(fs::weakly_canonical(entry.path()));
+        }
+      }
+    } catch (const fs::filesystem_error& error) {
+      failures_.push_back(fmt::format("cannot list {}: {}", folder.string(), error.code().message()));
+    }
+  }
+  for (const fs::path& file : files) {
+    try {
+      files_.push_back(read_label(file));
+    } catch (const InputError& error) {
+      failures_.emplace_back(error.what());
+    }
+  }
+}
+
+Plugin load_plugin(const fs::path& file) {
+  const sl_plugin* table = reinterpret_cast<sl_entry_point*>(load_function(file, SL_ENTRY_POINT))();
+  if (table != nullptr && table->abi_version != SL_ABI_VERSION) {
+    throw InputError("{} was built for plugin ABI {}, and this program has ABI {}; rebuild it", file.string(),
+                     table->abi_version, SL_ABI_VERSION);
+  }
+  if (table == nullptr || table->size < least_table_size || table->name == nullptr || table->kind < 0 ||
+      table->kind >= std::ssize(kind_names)) {
+    throw InputError("{} does not describe a plugin; rebuild it with this program's SDK", file.string());
+  }
+  if (!is_plain_name(table->name)) {
+    throw InputError("{} calls itself '{}'; use only letters, digits, '_' and '-'", file.string(),
+                     table->name);
+  }
+  return {table, file};
+}
+
+const Plugin& PluginRegistry::load(const fs::path& file) const {
+  if (!loaded_.contains(file)) {
+    loaded_.emplace(file, load_plugin(file));
+  }
+  return loaded_.at(file);
+}
+
+const Plugin& PluginRegistry::find(int32_t kind, const std::string& name) const {
+  std::vector<std::string> paths;
+  for (const PluginFile& file : files_) {
+    if (file.kind == kind && file.name == name) {
+      paths.push_back(file.path);
+    }
+  }
+  if (paths.empty()) {
+    return find_unlabelled(kind, name);
+  }
+  if (paths.size() > 1) {
+    throw InputError("names the {} '{}', which both {} provide; remove or rename one", plugin_kind_name(kind),
+                     name, join(paths, " and "));
+  }
+  try {
+    return load(paths[0]);
+  } catch (const InputError& reason) {
+    throw InputError("names the {} '{}', but {}", plugin_kind_name(kind), name, reason.what());
+  }
+}
+
+const Plugin& PluginRegistry::find_unlabelled(int32_t kind, const std::string& name) const {
+  std::vector<std::string> others;
+  std::vector<std::string> failures = failures_;
+  for (const PluginFile& file : files_) {
+    if (file.kind == kind) {
+      others.push_back(file.name);
+    }
+    try {
+      const Plugin* plugin = file.name.empty() ? &load(file.path) : nullptr;
+      if (plugin != nullptr && plugin->table->kind == kind && plugin->table->name == name) {
+        return *plugin;
+      }
+    } catch (const InputError& reason) {
+      failures.emplace_back(reason.what());
+    }
+  }
+  const std::string problems = failures.empty() ? "" : "\nNot loaded:\n  " + join(failures, "\n  ");
+  throw InputError("names the unknown {} '{}'; {}\nSIDELIGHT_PLUGINS lists the folders of other plugins{}",
+                   plugin_kind_name(kind), name, suggest_name(name, others), problems);
+}
+
+}  // namespace sidelight
