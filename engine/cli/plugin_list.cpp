@@ -33,7 +33,6 @@ void plugin_list_command(const std::string& name) {
     }
   }
   print_warnings(failures);
-  std::erase(names, "");
   if (!name.empty() && std::ranges::count(names, name) == 0) {
     throw InputError("there is no plugin '{}'; {}", name, suggest_name(name, names));
   }

@@ -102,6 +102,7 @@ PIN(sl_host_table, draw, 208, Call<sl_scope, Text, sl_value, sl_tensor*>);
 PIN(sl_host_table, rename_weights, 216, Call<sl_scope, const Text*, size_t, Text>);
 PIN(sl_host_table, weight_shape, 224, Call<sl_scope, Text, sl_value*>);
 PIN(sl_host_table, weights_setting, 232, Call<sl_scope, Text, const sl_value**>);
+PIN(sl_host_table, leave_module_with_input, 240, Call<sl_scope, sl_tensor, sl_tensor*>);
 
 PIN(sl_plugin, size, 0, size_t);
 PIN(sl_plugin, abi_version, 8, uint32_t);

@@ -65,7 +65,7 @@ const sl_error* suggest(sl_scope scope, const char* manifest_key, sl_value value
   return guard([&] {
     host_of(scope).need_creation("a suggestion");
     PluginInstance& instance = *scope.data->instance;
-    if (instance.plugin->table->kind == SL_ENCODER && std::string_view(manifest_key) == "optimiser.name") {
+    if (instance.plugin.table->kind == SL_ENCODER && std::string_view(manifest_key) == "optimiser.name") {
       // It is weighed against the method's, which may come later.
       instance.facts.insert_or_assign("optimiser", from_c(value));
     } else {
@@ -102,7 +102,7 @@ const sl_error* declare_view(sl_scope scope, const char* name, sl_attributes tra
 
 const sl_error* create_encoder(sl_scope scope, const char* name, sl_attributes traits, sl_scope* encoder) {
   return guard_refusals([&] {
-    if (scope.data->instance->plugin->table->kind == SL_ENCODER) {
+    if (scope.data->instance->plugin.table->kind == SL_ENCODER) {
       throw sl::Error("an encoder cannot create another encoder");
     }
     *encoder = host_of(scope).create_encoder(key_in(scope.data->path, name), from_c(traits));
@@ -131,8 +131,12 @@ const sl_error* enter_module(sl_scope module) {
   return guard([&] { host_of(module).enter_module(module.data->path); });
 }
 
+const sl_error* leave_module_with_input(sl_scope module, sl_tensor input, sl_tensor* output) {
+  return guard([&] { *output = host_of(module).leave_module(Tensor(input), Tensor(*output)).handle(); });
+}
+
 const sl_error* leave_module(sl_scope module, sl_tensor* output) {
-  return guard([&] { *output = host_of(module).leave_module(Tensor(*output)).handle(); });
+  return leave_module_with_input(module, {}, output);
 }
 
 const sl_error* create_frame(sl_scope scope, sl_frame** frame) {
@@ -256,7 +260,8 @@ const sl_host_table& host_table() {
                                        .draw = draw,
                                        .rename_weights = rename_weights,
                                        .weight_shape = weight_shape,
-                                       .weights_setting = weights_setting};
+                                       .weights_setting = weights_setting,
+                                       .leave_module_with_input = leave_module_with_input};
   return table;
 }
 

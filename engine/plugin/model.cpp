@@ -42,7 +42,6 @@ void prefer_encoder_optimiser(const PluginInstance& encoder, Settings& settings)
 
 void create_plugins(PluginHost& host) {
   Settings& settings = host.settings;
-  host.encoder_plugin();
   if (settings.find("method") == nullptr && settings.find("encoder.weights") != nullptr) {
     host.create_encoder("encoder", {});
     host.views = {ViewDeclaration("first")};
@@ -53,7 +52,7 @@ void create_plugins(PluginHost& host) {
       host.create(SL_METHOD, settings.required_text("method.plugin"), "method.plugin", "method", "");
   if (host.first_encoder == nullptr) {
     throw InputError("{} creates no encoder; call Setup::encoder in its constructor",
-                     method.plugin->describe());
+                     method.plugin.describe());
   }
   prefer_encoder_optimiser(*host.first_encoder, settings);
   if (host.views.empty()) {
@@ -102,7 +101,7 @@ void trace_method(PluginHost& host, const Tensors& views) {
 
   blaming_plugins([&] { host.run(method, frame); });
   if (trace.step.terms.empty()) {
-    throw InputError("{} adds no loss; call Step::loss", method.plugin->describe());
+    throw InputError("{} adds no loss; call Step::loss", method.plugin.describe());
   }
   for (const auto& [name, tensors] : frame.lists) {
     if (table_of(name) == "published") {
@@ -127,7 +126,7 @@ int64_t published_width(PluginHost& host, const ViewShapes& view_shapes, const s
   trace_method(host, views);
   const Tensors& published = trace.step.published[name];
   if (published.empty()) {
-    throw sl::Error(fmt::format("it needs '{}', which {} does not publish", name, method.plugin->describe()));
+    throw sl::Error(fmt::format("it needs '{}', which {} does not publish", name, method.plugin.describe()));
   }
   return published[0].size(-1);
 }
@@ -162,7 +161,7 @@ const std::string& Model::encoder_path() const {
 }
 
 bool Model::has_method() const {
-  return host_->instances().front().plugin->table->kind == SL_METHOD;
+  return host_->instances().front().plugin.table->kind == SL_METHOD;
 }
 
 void Model::need_method() const {
@@ -210,7 +209,7 @@ StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hoo
   frame.lists["base_loss"] = {base_loss};
 
   for (const PluginInstance& instance : host_->instances()) {
-    if (instance.plugin->table->kind == SL_REGULARIZER) {
+    if (instance.plugin.table->kind == SL_REGULARIZER) {
       blaming_plugins([&] { host_->run(instance, frame); });
     }
   }

@@ -32,8 +32,16 @@ struct StepTrace {
   std::map<std::string, Tensors> published;
 };
 
-/// Sees the output of each module call with the module's path, and returns it or a replacement.
-using ModuleHook = std::function<Tensor(const std::string& path, const Tensor& output)>;
+/// One call of a layer or an encoder.
+struct ModuleCall {
+  std::string path;
+  /// Undefined for a layer of a plugin that was built with the SDK of 1.0.0.
+  Tensor input;
+  Tensor output;
+};
+
+/// Sees each call, and returns its output or a replacement.
+using ModuleHook = std::function<Tensor(const ModuleCall& call)>;
 
 /// Answers what a plugin asks by name; with nothing if it knows no such fact. Asking may read the manifest.
 using FactSource = std::function<std::optional<sl::Value>(const std::string& name)>;

@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "base/text.hpp"
+#include "plugin/encoder_choice.hpp"
 
 namespace sidelight {
 namespace {
@@ -37,12 +37,20 @@ void note_depths(std::span<StateDeclaration> encoder) {
 
 }  // namespace
 
+PluginHost::PluginHost(Settings& manifest_settings, const PluginRegistry& registry, FactSource facts,
+                       const StoredWeights* weights)
+    : settings(manifest_settings),
+      registry_(registry),
+      facts_(std::move(facts)),
+      weights_(weights),
+      encoder_plugin_(read_encoder_plugin(manifest_settings, registry, weights)) {}
+
 PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const std::string& key,
                                    const std::string& table, const std::string& path,
                                    const Attributes& facts) {
-  const Plugin* plugin = nullptr;
+  Plugin plugin;
   try {
-    plugin = &registry_.find(kind, name);
+    plugin = registry_.find(kind, name);
   } catch (const InputError& reason) {
     settings.refuse(key, reason.what());
   }
@@ -54,41 +62,9 @@ PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const 
     instance.weights.emplace(weights_ != nullptr ? *weights_ : no_weights);
   }
   void* object = nullptr;
-  check_plugin_call(plugin->table->create(instance.root, &object), *plugin);
-  instance.object = {object, plugin->table->destroy};
+  check_plugin_call(plugin.table->create(instance.root, &object), plugin);
+  instance.object = {object, plugin.table->destroy};
   return instance;
-}
-
-std::string PluginHost::encoder_plugin() {
-  const std::string key = "encoder.plugin";
-  if (settings.find(key) != nullptr || weights_ == nullptr) {
-    return settings.required_text(key);
-  }
-  for (const PluginFile& file : registry_.files()) {
-    if (fitting_encoder_.empty() && file.kind == SL_ENCODER && takes_weights(file.name)) {
-      fitting_encoder_ = file.name;
-    }
-  }
-  if (fitting_encoder_.empty()) {
-    settings.refuse(key,
-                    "is required, since no encoder takes encoder.weights with these options; name one, "
-                    "and it will say what does not fit");
-  }
-  return settings.get(key, fitting_encoder_);
-}
-
-bool PluginHost::takes_weights(const std::string& encoder) const {
-  Manifest manifest = settings.manifest();
-  apply_overrides(manifest, {"encoder.plugin=" + encoder});
-  Settings trial_settings(std::move(manifest));
-  try {
-    PluginHost(trial_settings, registry_, facts_, weights_).create_encoder("encoder", {});
-    return true;
-  } catch (const sl::Error&) {
-    return false;
-  } catch (const InputError&) {
-    return false;
-  }
 }
 
 sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& traits) {
@@ -102,9 +78,9 @@ sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& t
     }
   }
   const size_t earlier_states = states.size();
-  PluginInstance& encoder = create(SL_ENCODER, encoder_plugin(), "encoder.plugin", "encoder", path, facts);
+  PluginInstance& encoder = create(SL_ENCODER, encoder_plugin_, "encoder.plugin", "encoder", path, facts);
   if (!encoder.facts.contains("width")) {
-    throw sl::Error(encoder.plugin->describe() + " does not call Setup::set_width", SL_REFUSED);
+    throw sl::Error(encoder.plugin.describe() + " does not call Setup::set_width", SL_REFUSED);
   }
   note_depths(std::span(states).subspan(earlier_states));
   if (weights_ != nullptr) {
@@ -222,25 +198,26 @@ ActiveTrace& PluginHost::trace() const {
 void PluginHost::run(const PluginInstance& instance, sl_frame& frame) const {
   const std::string& path = instance.root.data->path;
   const std::string outer_path = trace().tracer.path();
-  trace().tracer.set_path(path.empty() ? instance.plugin->table->name : path_in_use(path));
-  const std::string outer_author = std::exchange(trace().tracer.author, instance.plugin->describe());
-  check_plugin_call(instance.plugin->table->trace(instance.object.get(), instance.root, &frame),
-                    *instance.plugin);
+  trace().tracer.set_path(path.empty() ? instance.plugin.table->name : path_in_use(path));
+  const std::string outer_author = std::exchange(trace().tracer.author, instance.plugin.describe());
+  check_plugin_call(instance.plugin.table->trace(instance.object.get(), instance.root, &frame),
+                    instance.plugin);
   trace().tracer.set_path(outer_path);
   trace().tracer.author = outer_author;
 }
 
 void PluginHost::run_after_update(const PluginInstance& instance) const {
-  trace().tracer.set_path(fmt::format("{} (after the update)", instance.plugin->table->name));
-  check_plugin_call(instance.plugin->table->after_update(instance.object.get()), *instance.plugin);
+  trace().tracer.set_path(fmt::format("{} (after the update)", instance.plugin.table->name));
+  check_plugin_call(instance.plugin.table->after_update(instance.object.get()), instance.plugin);
 }
 
 void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
   const bool is_masked = frame.lists.contains("keep") || frame.lists.contains("replace");
   if (is_masked && instance.facts.at("patch").as<int64_t>() == 0) {
-    throw InputError("masking needs an encoder with tokens, and {} has none", instance.plugin->describe());
+    throw InputError("masking needs an encoder with tokens, and {} has none", instance.plugin.describe());
   }
-  const Shape expected{frame.lists["images"].at(0).size(0),
+  const Tensor images = frame.lists["images"].at(0);
+  const Shape expected{images.size(0),
                        instance.facts.at(instance.last_layer ? "backbone_width" : "width").as<int64_t>()};
   trace().is_in_encoder = true;
   update_layer_mark(trace());
@@ -248,7 +225,7 @@ void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
   trace().is_in_encoder = false;
   Tensors& features = frame.lists["features"];
   if (features.size() != 1 || features[0].shape() != expected) {
-    throw sl::Error(fmt::format("{} must output `features` of the shape {}", instance.plugin->describe(),
+    throw sl::Error(fmt::format("{} must output `features` of the shape {}", instance.plugin.describe(),
                                 format_shape(expected)),
                     SL_REFUSED);
   }
@@ -256,7 +233,7 @@ void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
     features[0] = (*instance.last_layer)(features[0]);
   }
   enter_module(instance.root.data->path);
-  features[0] = leave_module(features[0]);
+  features[0] = leave_module(images, features[0]);
   if (&instance == first_encoder && trace().teacher == nullptr) {
     trace().frames[0].lists["published.features"].push_back(features[0]);
   }
@@ -268,9 +245,9 @@ void PluginHost::enter_module(const std::string& path) const {
   update_layer_mark(trace());
 }
 
-Tensor PluginHost::leave_module(const Tensor& output) const {
+Tensor PluginHost::leave_module(const Tensor& input, const Tensor& output) const {
   ActiveTrace& active = trace();
-  const Tensor result = active.hook ? active.hook(active.tracer.path(), output) : output;
+  const Tensor result = active.hook ? active.hook({active.tracer.path(), input, output}) : output;
   active.tracer.set_path(active.outer_paths.at(active.outer_paths.size() - 1));
   active.outer_paths.pop_back();
   update_layer_mark(active);
@@ -353,7 +330,7 @@ sl::Value PluginHost::fact(const sl_scope_data& scope, const std::string& name) 
     return trace().is_training;
   }
   if (name == "frozen_statistics") {
-    return trace().freezes_statistics && scope.instance->plugin->table->kind == SL_ENCODER;
+    return trace().freezes_statistics && scope.instance->plugin.table->kind == SL_ENCODER;
   }
   if (name == "teaching") {
     return trace().teacher != nullptr;

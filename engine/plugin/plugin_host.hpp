@@ -28,7 +28,7 @@ const sl_host_table& host_table();
 
 /// One created plugin.
 struct PluginInstance {
-  const Plugin* plugin;
+  Plugin plugin;
   /// The manifest table that holds its options.
   std::string table;
   sl_scope root;
@@ -71,16 +71,13 @@ struct ActiveTrace {
 class PluginHost {
  public:
   PluginHost(Settings& manifest_settings, const PluginRegistry& registry, FactSource facts,
-             const StoredWeights* weights)
-      : settings(manifest_settings), registry_(registry), facts_(std::move(facts)), weights_(weights) {}
+             const StoredWeights* weights);
 
   // Creation.
 
   /// Creates the plugin `name`, which the manifest gives at `key`, with its options in `table`.
   PluginInstance& create(int32_t kind, const std::string& name, const std::string& key,
                          const std::string& table, const std::string& path, const Attributes& facts = {});
-  /// The manifest's, or else the first that its weights fit.
-  std::string encoder_plugin();
   sl_scope create_encoder(const std::string& path, const Attributes& traits);
   sl_scope child(const sl_scope_data& parent, const std::string& name);
   int64_t declare_state(const sl_scope_data& scope, const std::string& name, const Attributes& traits);
@@ -100,7 +97,7 @@ class PluginHost {
   /// Runs an encoder on the frame's images and checks its features.
   void encode(const PluginInstance& instance, sl_frame& frame) const;
   void enter_module(const std::string& path) const;
-  Tensor leave_module(const Tensor& output) const;
+  Tensor leave_module(const Tensor& input, const Tensor& output) const;
   /// Inside a teacher these two use its copy of the state.
   Tensor read_state(int64_t state) const;
   void write_state(int64_t state, const Tensor& value) const;
@@ -129,7 +126,6 @@ class PluginHost {
   const std::deque<PluginInstance>& instances() const { return instances_; }
 
  private:
-  bool takes_weights(const std::string& encoder) const;
   sl_scope add_scope(PluginInstance& instance, const std::string& path);
   int64_t add_state(StateDeclaration state);
   const StateDeclaration& state_in_use(int64_t state) const;
@@ -140,7 +136,7 @@ class PluginHost {
   FactSource facts_;
   /// Null if the encoders start from random weights.
   const StoredWeights* weights_;
-  std::string fitting_encoder_;
+  std::string encoder_plugin_;
   bool is_creating_ = true;
   std::set<std::string> state_names_;
   std::deque<sl_scope_data> scopes_;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <optional>
 #include <set>
 
 #include "base/error.hpp"
@@ -19,18 +20,22 @@ constexpr std::array kind_names{"method", "encoder", "regularizer"};
 /// The table as it was in the first version of this ABI. Later fields must be checked against its size.
 constexpr size_t least_table_size = offsetof(sl_plugin, after_update) + sizeof(sl_plugin::after_update);
 
-PluginFile read_label(const fs::path& path) {
-  constexpr std::string_view label_start = "<Sidelight> ";
+/// The text that follows the label `word` in a library's bytes.
+std::optional<std::string> text_after_label(const std::string& bytes, const std::string& word) {
+  const std::string label = "<Sidelight> " + word + " ";
+  const size_t start = bytes.find(label);
+  return start == std::string::npos ? std::nullopt : std::optional<std::string>(&bytes[start + label.size()]);
+}
+
+PluginFile read_labels(const fs::path& path) {
   const std::string bytes = read_file(path);
-  for (size_t at = bytes.find(label_start); at != std::string::npos; at = bytes.find(label_start, at + 1)) {
-    const std::string_view label = &bytes[at + label_start.size()];
-    for (int32_t kind = 0; kind < std::ssize(kind_names); ++kind) {
-      if (const std::string word = std::string(kind_names[kind]) + " "; label.starts_with(word)) {
-        return {path, kind, std::string(label.substr(word.size()))};
-      }
+  for (int32_t kind = 0; kind < std::ssize(kind_names); ++kind) {
+    if (const auto name = text_after_label(bytes, kind_names[kind])) {
+      return {path, kind, *name, text_after_label(bytes, "recognises").value_or("")};
     }
   }
-  return {path};
+  throw InputError("{} is not a plugin: its source must end with SIDELIGHT_METHOD, _ENCODER or _REGULARIZER",
+                   path.string());
 }
 
 }  // namespace
@@ -67,7 +72,7 @@ PluginRegistry::PluginRegistry(const std::vector<fs::path>& folders) {
   }
   for (const fs::path& file : files) {
     try {
-      files_.push_back(read_label(file));
+      files_.push_back(read_labels(file));
     } catch (const InputError& error) {
       failures_.emplace_back(error.what());
     }
@@ -91,53 +96,31 @@ Plugin load_plugin(const fs::path& file) {
   return {table, file};
 }
 
-const Plugin& PluginRegistry::load(const fs::path& file) const {
-  if (!loaded_.contains(file)) {
-    loaded_.emplace(file, load_plugin(file));
-  }
-  return loaded_.at(file);
-}
-
-const Plugin& PluginRegistry::find(int32_t kind, const std::string& name) const {
+Plugin PluginRegistry::find(int32_t kind, const std::string& name) const {
   std::vector<std::string> paths;
+  std::vector<std::string> names_of_kind;
   for (const PluginFile& file : files_) {
-    if (file.kind == kind && file.name == name) {
-      paths.push_back(file.path);
+    if (file.kind == kind) {
+      names_of_kind.push_back(file.name);
+      if (file.name == name) {
+        paths.push_back(file.path);
+      }
     }
   }
   if (paths.empty()) {
-    return find_unlabelled(kind, name);
+    const std::string problems = failures_.empty() ? "" : "\nNot loaded:\n  " + join(failures_, "\n  ");
+    throw InputError("names the unknown {} '{}'; {}\nSIDELIGHT_PLUGINS lists the folders of other plugins{}",
+                     plugin_kind_name(kind), name, suggest_name(name, names_of_kind), problems);
   }
   if (paths.size() > 1) {
     throw InputError("names the {} '{}', which both {} provide; remove or rename one", plugin_kind_name(kind),
                      name, join(paths, " and "));
   }
   try {
-    return load(paths[0]);
+    return load_plugin(paths[0]);
   } catch (const InputError& reason) {
     throw InputError("names the {} '{}', but {}", plugin_kind_name(kind), name, reason.what());
   }
-}
-
-const Plugin& PluginRegistry::find_unlabelled(int32_t kind, const std::string& name) const {
-  std::vector<std::string> others;
-  std::vector<std::string> failures = failures_;
-  for (const PluginFile& file : files_) {
-    if (file.kind == kind) {
-      others.push_back(file.name);
-    }
-    try {
-      const Plugin* plugin = file.name.empty() ? &load(file.path) : nullptr;
-      if (plugin != nullptr && plugin->table->kind == kind && plugin->table->name == name) {
-        return *plugin;
-      }
-    } catch (const InputError& reason) {
-      failures.emplace_back(reason.what());
-    }
-  }
-  const std::string problems = failures.empty() ? "" : "\nNot loaded:\n  " + join(failures, "\n  ");
-  throw InputError("names the unknown {} '{}'; {}\nSIDELIGHT_PLUGINS lists the folders of other plugins{}",
-                   plugin_kind_name(kind), name, suggest_name(name, others), problems);
 }
 
 }  // namespace sidelight

@@ -2,7 +2,6 @@
 
 #include <sidelight/abi.h>
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -11,7 +10,7 @@
 namespace sidelight {
 
 struct Plugin {
-  const sl_plugin* table;
+  const sl_plugin* table = nullptr;
   fs::path file;
 
   std::string describe() const;
@@ -26,9 +25,10 @@ Plugin load_plugin(const fs::path& file);
 /// A library in a folder of plugins, as far as it is known without running it.
 struct PluginFile {
   fs::path path;
-  /// -1 and empty if it lacks the label that the SDK gives it.
-  int32_t kind = -1;
+  int32_t kind;
   std::string name;
+  /// The `tensors` of SIDELIGHT_ENCODER_RECOGNISING; empty for any other plugin.
+  std::string recognised_tensors;
 };
 
 /// The plugins in some folders. A file is loaded only for a run that needs it, so a broken one stops no
@@ -41,19 +41,15 @@ class PluginRegistry {
   explicit PluginRegistry(const std::vector<fs::path>& folders);
 
   /// Throws InputError with the rest of a sentence that starts with the manifest's key.
-  const Plugin& find(int32_t kind, const std::string& name) const;
+  Plugin find(int32_t kind, const std::string& name) const;
 
   const std::vector<PluginFile>& files() const { return files_; }
-  /// Of the folders that could not be listed.
+  /// A message for each folder that could not be listed, and each library in them that is not a plugin.
   const std::vector<std::string>& failures() const { return failures_; }
 
  private:
-  const Plugin& load(const fs::path& file) const;
-  const Plugin& find_unlabelled(int32_t kind, const std::string& name) const;
-
   std::vector<PluginFile> files_;
   std::vector<std::string> failures_;
-  mutable std::map<fs::path, Plugin> loaded_;
 };
 
 }  // namespace sidelight

@@ -87,6 +87,11 @@ std::vector<Contradiction> find_contradictions(const Settings& settings) {
 
 }  // namespace
 
+bool StoredWeights::has(std::string_view pattern) const {
+  return std::ranges::any_of(shapes,
+                             [&](const auto& named) { return match(pattern, named.first).has_value(); });
+}
+
 WeightMap::WeightMap(const StoredWeights& stored) : stored_(stored) {
   for (const auto& [name, shape] : stored.shapes) {
     tensors_[name] = {name};

@@ -19,6 +19,9 @@ struct StoredWeights {
   std::function<HostTensor(const std::string& name)> read;
   /// For each channel of the run's images, the one of the stem that is for it. Empty for their own order.
   Integers channel_order;
+
+  /// Whether any tensor has such a name. '*' stands for any text.
+  bool has(std::string_view pattern) const;
 };
 
 /// Stored weights under the names that one encoder gives them.

@@ -34,7 +34,6 @@ class Comparison:
             method = {{ plugin = "simclr", projector = [8] }}
             train.batch_size = 2
             [encoder]
-            plugin = "{plugin}"
             weights = "{weights}"
             {options}
         """)
@@ -45,6 +44,7 @@ class Comparison:
         ):
             done = subprocess.run([self.program, *words], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
+        assert f'plugin = "{plugin}"' in (self.run / "manifest.toml").read_text()
         return np.load(out)
 
     def check(self, name, images, plugin, weights, expected, options=""):

@@ -33,9 +33,8 @@ struct Probe : Computation {
     Random random(0, "images");
     const ImageShape shape = experiment.data.shape();
     const Tensor images = random_input({2, shape.height, shape.width, 3}, random);
-    experiment.model.trace_step(tracer, {images, images}, [&](const std::string& path, const Tensor& output) {
-      return outputs[path] = output;
-    });
+    experiment.model.trace_step(tracer, {images, images},
+                                [&](const ModuleCall& call) { return outputs[call.path] = call.output; });
   }
 };
 

@@ -141,6 +141,32 @@ TEST_CASE("a ResNet with a 3x3 stem takes its stride from a run's file, and asks
   CHECK_THAT(project.refusal({"encoder.plugin=resnet"}), says("resnetblur50"));
 }
 
+TEST_CASE("encoder.plugin follows from the weights, unless no encoder or several recognise them") {
+  for (const auto& [plugin, options] :
+       std::map<std::string, std::string>{{"vit", "width=8, heads=2, depth=1"},
+                                          {"resnet", "stages=[1], width=4"},
+                                          {"convnext", "stages=[1], widths=[4]"}}) {
+    const Pretrained project("encoder={plugin='" + plugin + "', " + options + "}");
+    project.write("tiny.toml", "data.main.path = 'main'\nmethod = { plugin = 'simclr', projector = [8] }");
+    succeed(project.train(project.file(), {"--stop-at=0"}));
+    CHECK_THAT(read_file(project / "run/manifest.toml"), says("[encoder]") && says("plugin = \"" + plugin));
+    const Experiment from_run(
+        project.with_weights({"encoder.weights=" + (project / "run/encoder.safetensors").string()}));
+    CHECK_THAT(format_manifest(from_run.settings().resolved()), says("plugin = \"" + plugin));
+  }
+
+  Pretrained project;
+  project.write("tiny.toml", "data.main.path = 'main'");
+  CHECK_THAT(project.refusal({"encoder.depth=3"}), says("encoder.depth is 3, but the weights have 2"));
+  project.tensors["blocks.0.novel_gate"] = HostTensor({DType::f32, {8}});
+  project.save();
+  CHECK_THAT(project.refusal(),
+             says("encoder.plugin is required") && says("aborting and vit each recognise"));
+  project.tensors.erase("cls_token");
+  project.save();
+  CHECK_THAT(project.refusal(), says("convnext, resnet") && says("none of the") && says("model.safetensors"));
+}
+
 TEST_CASE("the normalisation is the weights' own, or else ImageNet's with a warning") {
   const Pretrained project;
   const auto mean = [&] {

@@ -7,10 +7,12 @@ namespace sidelight::testing {
 StepTrace trace_replacing(GoldenCase& golden, const Experiment& experiment,
                           const Replacements& replacements) {
   std::map<std::string, size_t> calls;
-  const auto replace = [&](const std::string& path, const Tensor& output) {
-    const Tensor result = replacements.contains(path) ? replacements.at(path).at(calls[path]++) : output;
-    if (result.shape() != output.shape()) {
-      throw Error("{} gives {}, not {}", path, format_shape(output.shape()), format_shape(result.shape()));
+  const auto replace = [&](const ModuleCall& call) {
+    const Tensor result =
+        replacements.contains(call.path) ? replacements.at(call.path).at(calls[call.path]++) : call.output;
+    if (result.shape() != call.output.shape()) {
+      throw Error("{} gives {}, not {}", call.path, format_shape(call.output.shape()),
+                  format_shape(result.shape()));
     }
     return result;
   };

@@ -77,11 +77,11 @@ Manifest vit_manifest(const std::string& encoder_options, const std::string& met
 
 Tensor output_of(const std::string& module, const Model& model, Tracer& tracer, const Tensor& images) {
   Tensor found;
-  model.trace_step(tracer, {images, images}, [&](const std::string& path, const Tensor& output) {
-    if (path == module) {
-      found = output;
+  model.trace_step(tracer, {images, images}, [&](const ModuleCall& call) {
+    if (call.path == module) {
+      found = call.output;
     }
-    return output;
+    return call.output;
   });
   REQUIRE(found.defined());
   return found;

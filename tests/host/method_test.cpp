@@ -88,14 +88,14 @@ TEST_CASE("MoCo scores each query against its own key and the queue, which the k
 
   // The draws below shuffle the rows to 2, 0, 3, 1, and the key network sees those in two groups.
   std::vector<Numbers> groups{{keys[3], keys[1]}, {keys[2], keys[0]}};
-  const auto replace = [&](const std::string& path, const Tensor& output) {
-    if (path == "teacher.projector") {
+  const auto replace = [&](const ModuleCall& call) {
+    if (call.path == "teacher.projector") {
       const Tensor group =
           computation.input(std::to_string(groups.size()), on_circle(groups.at(groups.size() - 1), 2));
       groups.pop_back();
       return group;
     }
-    return path == "projector" ? computation.input("queries", on_circle(queries, 3)) : output;
+    return call.path == "projector" ? computation.input("queries", on_circle(queries, 3)) : call.output;
   };
   Random random(0, "images");
   const Tensor images = computation.random_input({4, 8, 8, 3}, random);
@@ -129,11 +129,11 @@ struct TinyMae {
                 std::string("method.standardise_patches=") + (standardises ? "true" : "false")}));
     Computation computation(backend_named("reference"), DType::f64);
     experiment.initialise(computation.states, DType::f64);
-    const auto observe = [&](const std::string& path, const Tensor& output) {
-      if (path == "decoder.predict") {
-        computation.tracer.output("predictions", output);
+    const auto observe = [&](const ModuleCall& call) {
+      if (call.path == "decoder.predict") {
+        computation.tracer.output("predictions", call.output);
       }
-      return output;
+      return call.output;
     };
     const Tensor images = computation.input("images", {{DType::f64, {2, 4, 4, 1}}, pixels});
     computation.tracer.output("loss",

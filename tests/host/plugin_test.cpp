@@ -1,5 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 
+#include <sidelight/gradients.hpp>
+
 #include "base/shared_library.hpp"
 #include "small_manifest.hpp"
 #include "support/computation.hpp"
@@ -41,12 +43,34 @@ TEST_CASE("each stem leaves the first stage its own map size") {
     Tracer tracer(DType::f32);
     const Tensor images = tracer.input("images", Shape{4, 32, 32, 3});
     std::map<std::string, Shape> shapes;
-    experiment.model.trace_step(tracer, {images, images}, [&](const std::string& path, const Tensor& output) {
-      shapes[path] = output.shape();
-      return output;
+    experiment.model.trace_step(tracer, {images, images}, [&](const ModuleCall& call) {
+      shapes[call.path] = call.output.shape();
+      return call.output;
     });
     CHECK(shapes.at("encoder.layer1.1") == Shape{4, size, size, 64});
     CHECK(shapes.at("encoder") == Shape{4, 512});
+  }
+}
+
+TEST_CASE("the host sees each module's input, and can add a trained branch from it to the output") {
+  for (const auto& [encoder, layer] : std::map<std::string, std::string>{
+           {"encoder={plugin='vit', width=8, heads=2, depth=1}", "encoder.blocks.0.mlp.fc1"},
+           {"encoder={plugin='convnext', stages=[1], widths=[8]}", "encoder.stages.0.blocks.0.mlp.fc1"}}) {
+    INFO(encoder);
+    const Experiment experiment(manifest_for("barlow_twins", {encoder}));
+    Tracer tracer(DType::f32);
+    const Tensor images = tracer.input("images", Shape{4, 32, 32, 3});
+    const Tensor adapter = tracer.input("adapter", Shape{32, 8});
+    std::map<std::string, ModuleCall> calls;
+    const StepTrace step = experiment.model.trace_step(tracer, {images, images}, [&](const ModuleCall& call) {
+      calls[call.path] = call;
+      return call.path == layer ? call.output + linear(call.input, adapter) : call.output;
+    });
+    CHECK(calls.at("encoder").input.handle().id == images.handle().id);
+    CHECK(calls.at("projector").input.handle().id == calls.at("encoder").output.handle().id);
+    CHECK(calls.at("projector.1").input.handle().id == calls.at("projector.0").output.handle().id);
+    CHECK(calls.at(layer).input.size(-1) == 8);
+    CHECK(sl::grad(step.loss, {adapter})[0].shape() == adapter.shape());
   }
 }
 
@@ -131,9 +155,9 @@ TEST_CASE("a file that does not load is named, but stops only a run that needs i
 
   CHECK(encoder_parameters({}) > 0);
   CHECK_THAT(failure_to_plan("future"),
-             says("future_abi.so was built for plugin ABI 2, and this program has ABI 1") &&
-                 says("cannot load " + (folder / "junk.so").string()) &&
-                 says("other.so does not export sidelight_plugin") && says("cannot list"));
+             says("future_abi.so was built for plugin ABI 2, and this program has ABI 1"));
+  CHECK_THAT(failure_to_plan("unheard_of"),
+             says("junk.so is not a plugin") && says("other.so is not a plugin") && says("cannot list"));
 }
 
 TEST_CASE("two plugins of one name are refused with both files") {

@@ -151,6 +151,9 @@ typedef struct sl_host_table {
   const sl_error* (*rename_weights)(sl_scope scope, const char* const* from, size_t count, const char* to);
   const sl_error* (*weight_shape)(sl_scope scope, const char* name, sl_value* shape); /* empty if absent */
   const sl_error* (*weights_setting)(sl_scope scope, const char* key, const sl_value** value); /* or null */
+
+  /* As `leave_module`, but also shows the host what the module was given. */
+  const sl_error* (*leave_module_with_input)(sl_scope module, sl_tensor input, sl_tensor* output);
 } sl_host_table;
 
 enum { SL_METHOD, SL_ENCODER, SL_REGULARIZER };

@@ -18,7 +18,7 @@ class Module {
   Tensor operator()(const Tensor& x) const {
     detail::check(scope_.table->enter_module(scope_));
     sl_tensor output = forward(x).handle();
-    detail::check(scope_.table->leave_module(scope_, &output));
+    detail::check(scope_.table->leave_module_with_input(scope_, x.handle(), &output));
     return Tensor(output);
   }
 

@@ -145,7 +145,7 @@ sl_plugin describe_plugin(int32_t kind, const char* name) {
 }  // namespace detail
 }  // namespace sl
 
-// The name stands behind a label, by which the host knows what a file holds without running any of its code.
+// The name is stored after a label, so that the host knows what a file holds without running any of its code.
 #define SIDELIGHT_DETAIL_EXPORT(kind, label, Base, name, Type)                            \
   extern "C" __attribute__((visibility("default"))) const sl_plugin* sidelight_plugin() { \
     static const char labelled_name[] = label name;                                       \
@@ -161,3 +161,9 @@ sl_plugin describe_plugin(int32_t kind, const char* name) {
   SIDELIGHT_DETAIL_EXPORT(SL_ENCODER, "<Sidelight> encoder ", sl::EncoderPlugin, name, Type)
 #define SIDELIGHT_REGULARIZER(name, Type) \
   SIDELIGHT_DETAIL_EXPORT(SL_REGULARIZER, "<Sidelight> regularizer ", sl::Regularizer, name, Type)
+
+/// For an encoder that says which pretrained weights it recognises, so that `encoder.plugin` may be left out.
+/// `tensors` is a string literal such as "stem.weight & *.gate.bias | conv1.weight". Each part between '|' is
+/// one library's naming, and fits weights that have every tensor that it lists. '*' stands for any text.
+#define SIDELIGHT_ENCODER_RECOGNISING(name, Type, tensors) \
+  SIDELIGHT_ENCODER(name "\0<Sidelight> recognises " tensors, Type)

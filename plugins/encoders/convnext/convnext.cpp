@@ -161,4 +161,7 @@ class ConvNext : public sl::EncoderPlugin {
 
 }  // namespace
 
-SIDELIGHT_ENCODER("convnext", ConvNext)
+// By the names of timm, transformers and torchvision.
+SIDELIGHT_ENCODER_RECOGNISING("convnext", ConvNext,
+                              "stages.0.blocks.0.conv_dw.weight | *encoder.stages.0.layers.0.dwconv.weight | "
+                              "features.1.0.block.0.weight & features.1.0.layer_scale")

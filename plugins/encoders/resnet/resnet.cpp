@@ -142,4 +142,7 @@ struct ResNet : sl::EncoderPlugin {
 
 }  // namespace
 
-SIDELIGHT_ENCODER("resnet", ResNet)
+// By the names of torchvision and timm, and of transformers.
+SIDELIGHT_ENCODER_RECOGNISING("resnet", ResNet,
+                              "conv1.weight & layer1.0.bn1.weight | "
+                              "*embedder.embedder.convolution.weight & *layers.0.layer.0.convolution.weight")

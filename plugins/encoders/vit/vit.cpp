@@ -206,4 +206,8 @@ class VisionTransformer : public sl::EncoderPlugin {
 
 }  // namespace
 
-SIDELIGHT_ENCODER("vit", VisionTransformer)
+// By the names of timm, transformers and torchvision.
+SIDELIGHT_ENCODER_RECOGNISING("vit", VisionTransformer,
+                              "cls_token & blocks.0.attn.qkv.weight | "
+                              "*embeddings.cls_token & *encoder.layer.0.attention.attention.query.weight | "
+                              "class_token & encoder.pos_embedding")

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plugin/plugin_registry.hpp"
+#include "weights/weight_map.hpp"
+
+namespace sidelight {
+
+/// Reads `encoder.plugin`. Its default is the one encoder that recognises `weights`, which may be null.
+/// No plugin is loaded for this, so a broken one cannot stop it.
+std::string read_encoder_plugin(Settings& settings, const PluginRegistry& registry,
+                                const StoredWeights* weights);
+
+}  // namespace sidelight
