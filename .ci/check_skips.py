@@ -9,6 +9,7 @@ EXPECTED = [
     "there is no usable GPU",
     "this processor has no",
     "network namespaces cannot be made here",
+    "the commit of release 1.0.0 is not in this checkout",
     "root cannot give up its rights here",
     *([] if "SIDELIGHT_DATA" in os.environ else ["SIDELIGHT_DATA"]),
 ]

@@ -13,6 +13,9 @@ struct FirstProject : TinyProject {
   ScopedVariable plugins{"SIDELIGHT_PLUGINS", SIDELIGHT_FIRST_PLUGINS};
 
   FirstProject() {
+    if (std::string_view(SIDELIGHT_FIRST_PLUGINS).empty()) {
+      SKIP("the commit of release 1.0.0 is not in this checkout");
+    }
     write("first.toml", R"(
       data.main.path = "main"
       data.side = { path = "side", ratio = 0.25 }
