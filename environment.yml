@@ -27,6 +27,7 @@ dependencies:
   - libiconv=1.18
   - zlib=1.3
   - libarchive=3.8.*=lgpl_*
+  - libzip=1.12
   - libcurl=8.23
   - openssl=3
   - eigen=5.0

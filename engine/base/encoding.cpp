@@ -2,6 +2,8 @@
 
 #include <iconv.h>
 
+#include <boost/nowide/utf/utf.hpp>
+
 #include <array>
 #include <cerrno>
 #include <cstdint>
@@ -10,22 +12,56 @@
 #include "base/error.hpp"
 
 namespace sidelight {
+namespace {
 
-std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding) {
-  iconv_t opened = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(opened) == -1) {
-    throw Error("this system cannot convert text from {}", encoding);
+using namespace std::string_view_literals;
+
+constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+
+/// Null without a byte-order mark.
+const char* marked_encoding(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
+    return "UTF-32";
   }
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    return "UTF-16";
+  }
+  return bytes.starts_with(utf8_mark) ? "UTF-8" : nullptr;
+}
+
+/// Null for an unknown encoding.
+std::unique_ptr<void, int (*)(iconv_t)> open_decoder(const char* encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding);
+  return {reinterpret_cast<intptr_t>(opened) == -1 ? nullptr : opened, iconv_close};
+}
+
+}  // namespace
+
+bool is_known_encoding(const std::string& name) {
+  // To iconv, an empty name means the locale's encoding, and a suffix such as //IGNORE hides errors.
+  return !name.empty() && name.find('/') == std::string::npos && open_decoder(name.c_str()) != nullptr;
+}
+
+std::optional<std::string> decode_text(std::string_view bytes, const std::string& encoding) {
+  const char* marked = marked_encoding(bytes);
+  const auto decoder = open_decoder(marked != nullptr ? marked : encoding.c_str());
+  if (decoder == nullptr) {
+    throw Error("this system cannot convert text from {}", marked != nullptr ? marked : encoding);
+  }
+  bytes.remove_prefix(bytes.starts_with(utf8_mark) ? utf8_mark.size() : 0);
 
   std::string text;
+  text.reserve(bytes.size());
   std::array<char, 16384> buffer{};
   char* input = const_cast<char*>(bytes.data());
   size_t input_left = bytes.size();
-  while (input_left > 0) {
+  for (bool is_done = false; !is_done;) {
+    // A last call without input gives the letter that some decoders hold back in case an accent follows.
+    is_done = input_left == 0;
     char* output = buffer.data();
     size_t room = buffer.size();
-    if (iconv(converter.get(), &input, &input_left, &output, &room) == SIZE_MAX && errno != E2BIG) {
+    if (iconv(decoder.get(), is_done ? nullptr : &input, &input_left, &output, &room) == SIZE_MAX &&
+        errno != E2BIG) {
       return std::nullopt;
     }
     text.append(buffer.data(), output);
@@ -34,16 +70,29 @@ std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding)
 }
 
 std::string without_byte_order_mark(std::string bytes, const std::string& name) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) {
-    bytes.erase(0, 3);
-  } else if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    std::optional<std::string> text = to_utf8(bytes, "UTF-16");
+  if (bytes.starts_with(utf8_mark)) {
+    bytes.erase(0, utf8_mark.size());
+  } else if (const char* encoding = marked_encoding(bytes)) {
+    std::optional<std::string> text = decode_text(bytes);
     if (!text) {
-      throw InputError("{} is damaged UTF-16 text; save it again, as UTF-8", name);
+      throw InputError("{} is damaged {} text; save it again, as UTF-8", name, encoding);
     }
     return std::move(*text);
   }
   return bytes;
+}
+
+std::vector<Character> split_characters(std::string_view text) {
+  namespace utf = boost::nowide::utf;
+  std::vector<Character> characters;
+  while (!text.empty()) {
+    auto end = text.begin();
+    const utf::code_point code = utf::utf_traits<char>::decode(end, text.end());
+    characters.push_back(utf::is_valid_codepoint(code) ? Character{{text.begin(), end}, code}
+                                                       : Character{text.substr(0, 1)});
+    text.remove_prefix(characters.back().bytes.size());
+  }
+  return characters;
 }
 
 std::string_view trim(std::string_view text) {

@@ -2,37 +2,27 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <bit>
-
 #include "base/encoding.hpp"
 
 namespace sidelight {
 namespace {
 
-/// The bytes of the first character, or 0 if it is not one to show.
-size_t printable_bytes(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) {
-    return (first >= ' ' && first != 0x7f) || first == '\t' || first == '\n' ? 1 : 0;
-  }
-  const std::string_view character = text.substr(0, std::countl_one(first));
-  const bool is_control = character >= "\u0080" && character <= "\u009f";
-  return !is_control && to_utf8(character, "UTF-8") ? character.size() : 0;
+bool is_control_code(char32_t code) {
+  return (code < ' ' && code != '\t' && code != '\n') || (code >= 0x7f && code <= 0x9f);
 }
 
 }  // namespace
 
 std::string printable(std::string_view text) {
   std::string shown;
-  while (!text.empty()) {
-    const size_t bytes = printable_bytes(text);
-    if (bytes > 0) {
-      shown += text.substr(0, bytes);
-    } else {
-      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+  for (const auto& [bytes, code] : split_characters(text)) {
+    if (code && !is_control_code(*code)) {
+      shown += bytes;
+      continue;
     }
-    text.remove_prefix(std::max<size_t>(bytes, 1));
+    for (const unsigned char byte : bytes) {
+      shown += fmt::format("\\x{:02x}", byte);
+    }
   }
   return shown;
 }

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "data/rows/row_files.hpp"
-#include "data/video/video_files.hpp"
+#include "formats/codecs.hpp"
 #include "manifest/option_check.hpp"
 #include "train/run_folder.hpp"
 
@@ -134,7 +134,7 @@ void claim_output(const Destination& out, const OutputKind& kind, const Settings
   }
   for (const std::string& name : data.names()) {
     const DataSource& source = data.source(name);
-    if (source.path.empty() || !has_image_extension(file)) {
+    if (source.path.empty() || !has_image_extension(file.native())) {
       continue;
     }
     if (would_be_listed(file, source.path)) {

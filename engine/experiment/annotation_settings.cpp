@@ -10,6 +10,7 @@
 #include "data/catalogue/colonoscopy_layouts.hpp"
 #include "data/video/video_files.hpp"
 #include "data/video/video_rows.hpp"
+#include "experiment/encoding_setting.hpp"
 
 namespace sidelight {
 namespace {
@@ -117,6 +118,7 @@ RowLister read_videos(Settings& settings, const std::string& table, const fs::pa
   settings.declare(table + ".ranges");
   if (settings.find(table + ".ranges") != nullptr) {
     source.ranges = settings.required_path(table + ".ranges");
+    source.encoding = read_encodings(settings, table).of(source.ranges);
     source.takes_outside = read_choice<bool>(settings, table + ".take", default_take(table),
                                              {{"inside", false}, {"outside", true}});
     source.margin = settings.get(table + ".margin", source.margin, sl::between(0, 1e6));

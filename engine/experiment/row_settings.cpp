@@ -10,6 +10,7 @@
 #include "data/catalogue/layouts.hpp"
 #include "data/tables/path_rows.hpp"
 #include "experiment/annotation_settings.hpp"
+#include "experiment/encoding_setting.hpp"
 #include "manifest/path_setting.hpp"
 
 namespace sidelight {
@@ -245,6 +246,7 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
     open = [path, choice = keys.read_array_choice()](RowRecipe&) { return Sheet(list_path(path, choice)); };
   }
   keys.read_steps(recipe);
+  recipe.encodings = read_encodings(settings, table);
   return [open, recipe] {
     RowRecipe steps = recipe;
     Sheet sheet = open(steps);

@@ -6,8 +6,9 @@
 
 #include "base/text.hpp"
 #include "data/catalogue/named_sets.hpp"
-#include "data/tables/csv.hpp"
+#include "experiment/encoding_setting.hpp"
 #include "experiment/row_settings.hpp"
+#include "formats/csv_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -171,6 +172,7 @@ DataSource read_source(Settings& settings, const std::string& table) {
   }
   source.limit = settings.get<int64_t>(table + ".limit", 0, sl::at_least(0));
   source.exclusion = read_exclusion(settings, table + ".exclude");
+  source.exclusion.encoding = read_encodings(settings, table).of(source.exclusion.file);
   // What is left, such as `size`, is not about the source. These three are, and the caller reads them.
   const std::set<std::string> read_later{"channels", "channel_names", "unreadable"};
   for (const std::string& key : inherited) {

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <cstdlib>
 #include <fstream>
 
 #include "base/console.hpp"
+#include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "fetch/http.hpp"
 #include "fetch/sha256.hpp"
@@ -136,8 +136,7 @@ int64_t content_bytes(const HttpHead& head, const std::string& url) {
   // A redirect's own length is not the file's.
   const std::string text = head.status == 200 ? header(head, {"x-linked-size", "content-length"})
                                               : header(head, {"x-linked-size"});
-  int64_t bytes = -1;
-  std::from_chars(text.data(), text.data() + text.size(), bytes);
+  const int64_t bytes = parse_integer(text).value_or(-1);
   if (bytes < 0) {
     throw Error("{} comes without its size; check HF_ENDPOINT", url);
   }

@@ -6,26 +6,19 @@
 
 #include "base/error.hpp"
 #include "formats/array_images.hpp"
-#include "formats/hdf5.hpp"
-#include "formats/npy.hpp"
-#include "formats/zip.hpp"
+#include "formats/codec_table.hpp"
+#include "formats/codecs.hpp"
 
 namespace sidelight {
 namespace {
 
 std::unique_ptr<ArrayArchive> open_archive(const fs::path& path) {
   InputFile file(path);
-  const std::string start = file.signature();
-  if (is_npy(start)) {
-    return open_npy(std::move(file));
+  const Codec& codec = codec_of(file);
+  if (codec.open_arrays == nullptr) {
+    throw InputError("{} is a {} file, which holds no arrays", path.string(), codec.name);
   }
-  if (is_zip(start)) {
-    return open_npz(std::move(file));
-  }
-  if (is_hdf5(start)) {
-    return open_hdf5(file);
-  }
-  throw InputError("{} is not an .npy, .npz or HDF5 file", path.string());
+  return codec.open_arrays(std::move(file));
 }
 
 std::string choose_array(const ArrayArchive& archive, const fs::path& file, std::string wanted) {
@@ -52,22 +45,6 @@ std::string choose_array(const ArrayArchive& archive, const fs::path& file, std:
 }
 
 }  // namespace
-
-bool has_array_signature(std::string_view bytes) {
-  return is_npy(bytes) || is_zip(bytes) || is_hdf5(bytes);
-}
-
-bool is_array_file(const fs::path& file) {
-  try {
-    return has_array_signature(InputFile(file).signature());
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
-std::vector<std::string> array_names(const fs::path& file) {
-  return open_archive(file)->names();
-}
 
 NumberArray read_number_array(const fs::path& file, const std::string& array) {
   const std::unique_ptr<ArrayArchive> archive = open_archive(file);

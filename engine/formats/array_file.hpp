@@ -9,15 +9,6 @@
 
 namespace sidelight {
 
-bool has_array_signature(std::string_view bytes);
-
-/// By content. False for a file that cannot be opened. Any ZIP file counts, so that a damaged .npz file
-/// is reported as one.
-bool is_array_file(const fs::path& file);
-
-/// Sorted. A .npy file has one empty name, and an HDF5 name is a path without the leading slash.
-std::vector<std::string> array_names(const fs::path& file);
-
 struct NumberArray {
   Shape shape;
   /// Row-major.

@@ -7,12 +7,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <map>
+#include <memory>
 #include <thread>
 
 #include "base/error.hpp"
@@ -31,9 +34,25 @@ constexpr const char* install_advice =
     "install ffmpeg 5.1 or later, such as with `sudo apt install ffmpeg` or `conda install -c conda-forge "
     "ffmpeg`, and put it on PATH";
 
-/// `outputs` are the files for its descriptors.
-pid_t start_ffmpeg(Words words, const std::map<int, fs::path>& outputs) {
-  words.insert(words.begin(), "ffmpeg");
+/// Containers only: a playlist would lead to files that the cache does not watch.
+constexpr const char* containers = "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mpegvideo,mxf,ogg,yuv4mpegpipe";
+
+Words input_arguments(const fs::path& video) {
+  return {"-protocol_whitelist",
+          "file",
+          "-format_whitelist",
+          containers,
+          "-i",
+          "file:" + fs::absolute(video).string()};
+}
+
+/// `outputs` are the files for the program's descriptors.
+pid_t start_program(const char* program, const std::vector<Words>& options,
+                    const std::map<int, fs::path>& outputs) {
+  Words words{program};
+  for (const Words& option : options) {
+    words.insert(words.end(), option.begin(), option.end());
+  }
   std::vector<char*> arguments;
   for (std::string& word : words) {
     arguments.push_back(word.data());
@@ -51,7 +70,7 @@ pid_t start_ffmpeg(Words words, const std::map<int, fs::path>& outputs) {
   const int error = posix_spawnp(&process, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
-    throw InputError("videos are read by the ffmpeg program, which cannot be started ({}); {}",
+    throw InputError("videos are read by the {} program, which cannot be started ({}); {}", program,
                      std::strerror(error), install_advice);
   }
   return process;
@@ -99,27 +118,18 @@ std::string output_pattern(const fs::path& folder) {
   return pattern + "/%07d.jpg";
 }
 
-Words arguments_for(const fs::path& video, const FrameChoice& choice, const fs::path& folder) {
-  const std::vector<Words> options{
-      {"-nostdin"},
-      {"-loglevel", "error"},
-      {"-xerror"},
-      {"-protocol_whitelist", "file"},
-      // Containers only: a playlist would lead to files that the cache does not watch.
-      {"-format_whitelist", "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mpegvideo,mxf,ogg,yuv4mpegpipe"},
-      {"-i", "file:" + fs::absolute(video).string()},
-      {"-map", "0:V:0"},
-      {"-vf", filters_for(choice)},
-      {"-fps_mode", "passthrough"},
-      {"-enc_time_base", "1/1000000"},
-      {"-q:v", "2"},
-      {"-start_number", "0"},
-      {"-f", "image2", output_pattern(folder)}};
-  Words words;
-  for (const Words& option : options) {
-    words.insert(words.end(), option.begin(), option.end());
-  }
-  return words;
+std::vector<Words> arguments_for(const fs::path& video, const FrameChoice& choice, const fs::path& folder) {
+  return {{"-nostdin"},
+          {"-loglevel", "error"},
+          {"-xerror"},
+          input_arguments(video),
+          {"-map", "0:V:0"},
+          {"-vf", filters_for(choice)},
+          {"-fps_mode", "passthrough"},
+          {"-enc_time_base", "1/1000000"},
+          {"-q:v", "2"},
+          {"-start_number", "0"},
+          {"-f", "image2", output_pattern(folder)}};
 }
 
 /// From lines such as "frame:3    pts:120000  pts_time:0.12". A frame without a time is left out.
@@ -162,6 +172,25 @@ std::vector<int64_t> times_in(const fs::path& file) {
 
 }  // namespace
 
+bool probes_as_video(const fs::path& file) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> answer(std::tmpfile(), std::fclose);
+  if (answer == nullptr) {
+    throw Error("cannot make a temporary file: {}", std::strerror(errno));
+  }
+  const fs::path output = fmt::format("/dev/fd/{}", fileno(answer.get()));
+  const std::vector<Words> options{{"-loglevel", "quiet"},
+                                   input_arguments(file),
+                                   {"-select_streams", "V:0"},
+                                   {"-show_entries", "stream=nb_frames"},
+                                   {"-of", "default=noprint_wrappers=1"}};
+  if (!wait_for(start_program("ffprobe", options, {{STDOUT_FILENO, output}}))) {
+    return false;
+  }
+  // Photographs such as HEIC come in a video's container, with one frame.
+  const std::string frames = read_file(output);
+  return frames.starts_with("nb_frames=") && !frames.starts_with("nb_frames=1\n");
+}
+
 std::string frame_file_name(int64_t index) {
   return fmt::format("{:07}.jpg", index);
 }
@@ -170,7 +199,7 @@ FrameTimes extract_frames(const fs::path& video, const FrameChoice& choice, cons
   const std::map<int, fs::path> outputs{{STDERR_FILENO, folder / "log"},
                                         {all_times_descriptor, folder / "all"},
                                         {kept_times_descriptor, folder / "kept"}};
-  const bool has_succeeded = wait_for(start_ffmpeg(arguments_for(video, choice, folder), outputs));
+  const bool has_succeeded = wait_for(start_program("ffmpeg", arguments_for(video, choice, folder), outputs));
   const std::string log = read_file(outputs.at(STDERR_FILENO));
   const std::vector<int64_t> all = times_in(outputs.at(all_times_descriptor));
   FrameTimes times{.kept = times_in(outputs.at(kept_times_descriptor))};

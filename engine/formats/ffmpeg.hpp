@@ -1,4 +1,4 @@
-// Turns a video into JPEG files, through the ffmpeg program.
+// Videos, through the ffmpeg and ffprobe programs.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,9 @@ struct FrameTimes {
   /// Of the video's last frame, kept or not.
   int64_t last = 0;
 };
+
+/// Whether ffprobe finds moving pictures in the file. Throws InputError if it is not installed.
+bool probes_as_video(const fs::path& file);
 
 std::string frame_file_name(int64_t index);
 

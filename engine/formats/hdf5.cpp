@@ -1,5 +1,3 @@
-#include "formats/hdf5.hpp"
-
 #include <hdf5.h>
 #include <zlib.h>
 
@@ -11,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "formats/block_cache.hpp"
+#include "formats/codec_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -316,11 +315,8 @@ class Hdf5File : public ArrayArchive {
 
 }  // namespace
 
-bool is_hdf5(std::string_view bytes) {
-  return bytes.starts_with("\x89HDF\r\n\x1a\n");
-}
-
-std::unique_ptr<ArrayArchive> open_hdf5(const InputFile& file) {
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the table of codecs fixes the signature.
+std::unique_ptr<ArrayArchive> open_hdf5(InputFile file) {
   const auto held = lock_library();
   return std::make_unique<Hdf5File>(file);
 }

@@ -40,9 +40,6 @@ class ImageFile {
 std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array = "",
                                                  const std::string& axes = "");
 
-/// Whether the file starts like a PNG, JPEG or TIFF image. For arrays, see is_array_file().
-bool has_image_signature(const fs::path& file);
-
 /// The upright image of a file that holds one. Throws InputError, naming the file, if it cannot be read
 /// whole.
 Bitmap read_image(const fs::path& file);

@@ -62,7 +62,7 @@ std::string InputFile::read(uint64_t offset, size_t count) const {
 }
 
 std::string InputFile::signature() const {
-  return read(0, std::min<uint64_t>(size_, 16));
+  return read(0, std::min<uint64_t>(size_, 256));
 }
 
 }  // namespace sidelight

@@ -1,5 +1,3 @@
-#include "formats/jpeg.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -13,6 +11,7 @@
 #include <jerror.h>
 
 #include "base/error.hpp"
+#include "formats/codec_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -289,11 +288,7 @@ class JpegImage : public ImageReader {
 
 }  // namespace
 
-bool is_jpeg(std::string_view bytes) {
-  return bytes.starts_with("\xff\xd8\xff");
-}
-
-std::unique_ptr<ImageReader> open_jpeg(InputFile file) {
+std::unique_ptr<ImageReader> open_jpeg(InputFile file, const std::string& /*axes*/) {
   return std::make_unique<JpegImage>(std::move(file));
 }
 

@@ -1,5 +1,3 @@
-#include "formats/npy.hpp"
-
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,6 +11,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "formats/codec_table.hpp"
 #include "formats/zip.hpp"
 
 namespace sidelight {
@@ -71,7 +70,7 @@ class HeaderParser {
 
   /// Leaves only the dictionary, and returns where it ends.
   uint64_t take_preamble() {
-    require(text_.size() >= 12 && is_npy(text_) && text_[6] >= 1 && text_[6] <= 3);
+    require(text_.size() >= 12 && text_.starts_with(npy_mark) && text_[6] >= 1 && text_[6] <= 3);
     const size_t length_bytes = text_[6] == 1 ? 2 : 4;
     uint32_t length = 0;
     std::memcpy(&length, &text_[8], length_bytes);
@@ -144,15 +143,15 @@ Bytes map_bytes(int descriptor, uint64_t offset, uint64_t count, const std::stri
   return {static_cast<const uint8_t*>(start) + lead, [=](const uint8_t*) { munmap(start, lead + count); }};
 }
 
-Bytes inflate_to_memory(const InputFile& file, const ZipMember& member) {
+Bytes inflate_to_memory(const ZipFile& zip, const ZipMember& member) {
   const auto content = std::make_shared<std::string>();
   content->reserve(member.bytes);
-  inflate_member(file, member, member.bytes, [&](std::string_view piece) { content->append(piece); });
+  zip.read(member, member.bytes, [&](std::string_view piece) { content->append(piece); });
   return {content, reinterpret_cast<const uint8_t*>(content->data())};
 }
 
 /// The file has no name, so it vanishes however the program ends.
-Bytes inflate_to_disk(const InputFile& file, const ZipMember& member, const std::string& title) {
+Bytes inflate_to_disk(const ZipFile& zip, const ZipMember& member, const std::string& title) {
   const char* chosen = std::getenv("TMPDIR");
   const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
   const auto failure = [&] {
@@ -167,7 +166,7 @@ Bytes inflate_to_disk(const InputFile& file, const ZipMember& member, const std:
   const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
                                                                 [](const int* open) { close(*open); });
   unlink(name.c_str());
-  inflate_member(file, member, member.bytes, [&](std::string_view piece) {
+  zip.read(member, member.bytes, [&](std::string_view piece) {
     while (!piece.empty()) {
       const ssize_t written = write(descriptor, piece.data(), piece.size());
       if (written < 0 && errno != EINTR) {
@@ -250,8 +249,9 @@ class NpyFile : public ArrayArchive {
 
 class NpzFile : public ArrayArchive {
  public:
-  explicit NpzFile(InputFile file) : file_(std::make_shared<InputFile>(std::move(file))) {
-    for (const ZipMember& member : list_zip(*file_, npy_suffix)) {
+  explicit NpzFile(InputFile file)
+      : file_(std::make_shared<InputFile>(std::move(file))), zip_(std::make_shared<ZipFile>(file_)) {
+    for (const ZipMember& member : zip_->list(npy_suffix)) {
       members_[member.name.substr(0, member.name.size() - npy_suffix.size())] = member;
     }
   }
@@ -269,28 +269,25 @@ class NpzFile : public ArrayArchive {
     const ZipMember& member = members_.at(name);
     const std::string title = array_title(file_->path(), name);
     if (!member.is_deflated) {
-      return open_in_place(file_, content_offset(*file_, member), member.bytes, title);
+      return open_in_place(file_, zip_->offset_of(member), member.bytes, title);
     }
     check_expansion(title, member.stored_bytes, member.bytes);
     std::string start;
-    inflate_member(*file_, member, std::min(member.bytes, most_header_bytes),
-                   [&](std::string_view piece) { start += piece; });
-    return std::make_unique<NpyArray>(title, start, member.bytes, [file = file_, member, title] {
-      return member.bytes <= most_bytes_in_memory ? inflate_to_memory(*file, member)
-                                                  : inflate_to_disk(*file, member, title);
+    zip_->read(member, std::min(member.bytes, most_header_bytes),
+               [&](std::string_view piece) { start += piece; });
+    return std::make_unique<NpyArray>(title, start, member.bytes, [zip = zip_, member, title] {
+      return member.bytes <= most_bytes_in_memory ? inflate_to_memory(*zip, member)
+                                                  : inflate_to_disk(*zip, member, title);
     });
   }
 
  private:
   std::shared_ptr<InputFile> file_;
+  std::shared_ptr<ZipFile> zip_;
   std::map<std::string, ZipMember> members_;
 };
 
 }  // namespace
-
-bool is_npy(std::string_view bytes) {
-  return bytes.starts_with(npy_mark);
-}
 
 std::unique_ptr<ArrayArchive> open_npy(InputFile file) {
   return std::make_unique<NpyFile>(std::move(file));

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "formats/codec_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -182,11 +183,7 @@ class PngImage : public ImageReader {
 
 }  // namespace
 
-bool is_png(std::string_view bytes) {
-  return bytes.starts_with("\x89PNG\r\n\x1a\n");
-}
-
-std::unique_ptr<ImageReader> open_png(InputFile file) {
+std::unique_ptr<ImageReader> open_png(InputFile file, const std::string& /*axes*/) {
   return std::make_unique<PngImage>(std::move(file));
 }
 

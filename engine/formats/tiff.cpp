@@ -1,5 +1,3 @@
-#include "formats/tiff.hpp"
-
 #include <tiffio.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "formats/block_cache.hpp"
+#include "formats/codec_table.hpp"
 #include "formats/number_type.hpp"
 #include "formats/tiff_stack.hpp"
 
@@ -292,11 +291,6 @@ class TiffImage : public ImageReader {
 };
 
 }  // namespace
-
-bool is_tiff(std::string_view bytes) {
-  using namespace std::string_view_literals;
-  return std::ranges::count(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, bytes.substr(0, 4)) != 0;
-}
 
 std::unique_ptr<ImageReader> open_tiff(InputFile file, const std::string& axes) {
   return std::make_unique<TiffImage>(std::move(file), axes);

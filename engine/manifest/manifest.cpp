@@ -131,7 +131,7 @@ std::optional<size_t> find_deep_key(std::string_view text) {
 
 toml::table parse_toml(std::string_view bytes, const std::string& name) {
   const std::string text = without_byte_order_mark(std::string(bytes), name);
-  if (text.find('\0') != std::string::npos || !to_utf8(text, "UTF-8")) {
+  if (text.find('\0') != std::string::npos || !decode_text(text)) {
     throw InputError("{} is neither UTF-8 text nor UTF-16 with a byte-order mark; save it as UTF-8", name);
   }
   if (const std::optional<size_t> place = find_deep_key(text)) {

@@ -47,6 +47,8 @@ constexpr KeyHelp all_help[] = {
     {"data.NAME.images", "The folder that a table's paths start from, or the one image of all its rows",
      "the table's folder"},
     {"data.NAME.join", "Tables whose columns are added to the rows", "none"},
+    {"data.NAME.encoding",
+     "What the set's tables were saved in, unless a byte-order mark says: one name, or one for each"},
     {"data.NAME.join_on", "The column or pattern to join by", "`columns.id`"},
     {"data.NAME.where", "Keeps the rows that meet this condition", "none"},
     {"data.NAME.classes", "Labels rows by rules, each \"NAME: CONDITION\"", "none"},

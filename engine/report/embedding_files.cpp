@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "data/rows/rows.hpp"
-#include "data/tables/csv_records.hpp"
+#include "formats/csv_records.hpp"
 #include "report/csv_table.hpp"
 
 namespace sidelight {

@@ -5,9 +5,10 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "data/rows/rows.hpp"
-#include "data/tables/csv_records.hpp"
+#include "formats/csv_records.hpp"
 #include "report/csv_table.hpp"
 
 namespace sidelight {
@@ -83,7 +84,11 @@ Scorer read_predictions(const fs::path& file, Classes classes) {
     std::ranges::sort(truth);
     Numbers& row = scores.emplace_back();
     for (size_t column = first_score; column < cells.size(); ++column) {
-      row.push_back(std::strtod(cells[column].c_str(), nullptr));
+      const std::optional<double> score = parse_number(cells[column]);
+      if (!score) {
+        throw InputError("{}:{}: '{}' is not a probability", file.string(), records.line(), cells[column]);
+      }
+      row.push_back(*score);
     }
   }
   return {std::move(classes), std::move(truths), scores};

@@ -2,18 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+
+#include "base/numbers.hpp"
 
 namespace sidelight {
 namespace {
 
 /// A value such as -1 must not get a spreadsheet's guard.
 CsvCell number_or_text(const std::string& value) {
-  char* end = nullptr;
-  const double number = std::strtod(value.c_str(), &end);
-  const bool is_number =
-      !value.empty() && *end == '\0' && value.find_first_not_of("-+.e0123456789") == std::string::npos;
-  return is_number ? CsvCell(number) : value;
+  const std::optional<double> number = parse_number(value);
+  const bool is_plain = value.find_first_not_of("-+.e0123456789") == std::string::npos;
+  return number && is_plain ? CsvCell(*number) : value;
 }
 
 void add_metrics(CsvRow& row, const Subject& subject, const std::string& evaluation,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/encoding.hpp"
 #include "base/printable.hpp"
 #include "base/text.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 /// In characters, as it is printed.
 size_t width_of(const std::string& text) {
-  return std::ranges::count_if(printable(text), [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
+  return split_characters(printable(text)).size();
 }
 
 /// Such as "l2 = 100".

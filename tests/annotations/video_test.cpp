@@ -98,6 +98,10 @@ TEST_CASE("videos are found by content and under any name") {
   CHECK(cells_in(files.rows("main", "path = 'videos'"), {column::group}) ==
         Lines{"-i 100%d", "a:b, 'é'", "sub/no extension"});
 
+  files.write("videos/cut.dat", read_file(video).substr(0, 100));
+  CHECK_THAT(warnings_of(files.rows("main", "path = 'videos'")),
+             says("ffprobe finds no video") && says("cut.dat"));
+
   files.write_frame("videos/1.jpg");
   CHECK_THAT(video_refusal(files, "path = 'videos'"),
              says("both videos (3) and images (1)") && says("`fps`"));

@@ -4,7 +4,7 @@
 #include "base/csv_cell.hpp"
 #include "base/printable.hpp"
 #include "data/rows/exclusion.hpp"
-#include "data/tables/csv.hpp"
+#include "formats/csv_table.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 
@@ -51,16 +51,18 @@ TEST_CASE("a name in any encoding can be excluded, by its bytes or as it is show
     return exclusion.keep(std::ssize(names), [&](int64_t index) { return names[index]; });
   };
   const ScratchFolder folder;
-  const auto kept_by_file = [&](const std::string& text) {
-    return kept({.file = folder.write("out.csv", text)});
+  const auto kept_by_file = [&](const std::string& text, const std::string& encoding = "utf-8") {
+    return kept({.file = folder.write("out.csv", text), .encoding = encoding});
   };
   using Kept = std::vector<int64_t>;
   CHECK(kept_by_file("image,score\ncaf\xe9.png,1\n\x81\x40.png,1\nüber.png,1\n") == Kept{1, 4});
   CHECK(kept_by_file("café.png\n'-na\xefve.png\n") == Kept{0, 2, 3});
   // As a spreadsheet saves them again.
-  CHECK(kept_by_file("image;score\r\n\xfc"
-                     "ber.png;1\r\n") == Kept{0, 1, 2, 4});
-  CHECK(kept_by_file("image,score\n'-naïve.png,1\n") == Kept{0, 1, 2, 3});
+  const std::string saved =
+      "image;score\r\n\xfc"
+      "ber.png;1\r\n";
+  CHECK(kept_by_file(saved, "windows-1252") == Kept{0, 1, 2, 4});
+  CHECK_THAT(error_of([&] { kept_by_file(saved); }), says("`encoding`"));
   CHECK(kept({.names = {R"(\x81@.png)"}}) == Kept{0, 1, 3, 4});
 }
 

@@ -1,4 +1,4 @@
-#include "data/tables/csv.hpp"
+#include "formats/csv_table.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "data/sets/data_source.hpp"
+#include "formats/csv_records.hpp"
 #include "project.hpp"
 #include "support/errors.hpp"
 
@@ -40,7 +41,6 @@ TEST_CASE("a table reads the same however it was saved") {
       "name,size,note\n007,1.5,café\n12,20,\n",
       "\xEF\xBB\xBFname,size,note\r\n007,1.5,café\r\n12,20,",
       "name,size,note\r007,1.5,café\r12,20,\r",
-      "name,size,note\n007,1.5,caf\xE9\n12,20,\n",
       utf16("name\tsize\tnote\r\n007\t1,5\tcaf\xE9\r\n12\t20\t\r\n", false),
       utf16("name,size,note\n007,1.5,caf\xE9\n12,20,\n", true),
       "name;size;note\n007;1,5;café\n12;20,0;\n",
@@ -61,9 +61,35 @@ TEST_CASE("a table reads the same however it was saved") {
       CHECK(table.column("size").number(1) == 20);
       CHECK(std::string(table.column("Note")[0]) == "café");
       CHECK(table.column("note")[1].empty());
-      CHECK(table.warnings().size() == (form == forms[3] ? 1 : 0));
     }
   }
+}
+
+TEST_CASE("a table is UTF-8 unless its byte-order mark or the key `encoding` says otherwise") {
+  const Project project;
+  project.write_images({"a.png"});
+  const auto label_of = [&](const std::string& bytes, const std::string& encoding) {
+    project.write("t.csv", bytes);
+    return cells(project.rows("path = 't.csv'\nencoding = '" + encoding + "'"), column::label).at(0);
+  };
+  CHECK(label_of("path,label\na.png,caf\xE9\n", "windows-1252") == "café");
+  CHECK(label_of("path,label\na.png,\xF0\xE0\xEA\n", "windows-1251") == "рак");
+  // The second byte of this character is a bar in ASCII.
+  CHECK(label_of("path|label\na.png|\x83\x7C\n", "shift_jis") == "ポ");
+  // Its decoder holds each letter back until it has seen the next.
+  CHECK(label_of("path,label\na.png,cat", "windows-1258") == "cat");
+  CHECK(label_of(utf16("path,label\na.png,caf\xE9\n", false).substr(2), "utf-16le") == "café");
+  CHECK(label_of("\xEF\xBB\xBFpath,label\na.png,café\n", "windows-1252") == "café");
+
+  project.write("t.csv", "path,site\na.png,Z\xFCrich\n");
+  project.write("j.csv", "site,label\nZürich,café\n");
+  const std::string joined = "path = 't.csv'\njoin = 'j.csv'\njoin_on = 'site'\n";
+  CHECK(cells(project.rows(joined + "encoding = ['cp1252', 'utf-8']"), column::label) == Names{"café"});
+  CHECK_THAT(project.refusal(joined), says("t.csv is not utf-8 text") && says("`encoding`"));
+  CHECK_THAT(project.refusal(joined + "encoding = ['a', 'b']"), says("m.toml:5") && says("no encoding"));
+  CHECK_THAT(project.refusal(joined + "encoding = 'utf-8//IGNORE'"), says("no encoding"));
+  CHECK_THAT(project.refusal(joined + "encoding = []"), says("each of the set's 2 tables"));
+  CHECK_THAT(project.refusal("path = '.'\nencoding = 'cp1252'"), says("no effect on a set without a table"));
 }
 
 TEST_CASE("expected names find a header below a title as wide as the table") {
@@ -81,9 +107,9 @@ TEST_CASE("quoted cells hold separators, quotation marks and lines") {
              says("t.csv:4: in the column 'b', 'oops' is not a number"));
 }
 
-TEST_CASE("a number that reads two ways follows the table's other numbers, or is refused") {
+TEST_CASE("a number that reads two ways follows the rest of its column, or is refused") {
   CHECK(number_in("n;m\n1,234;a\n2,5;b\n") == 1.234);
-  CHECK(number_in("n;m\n1,234;0,5\n") == 1.234);
+  CHECK(number_in("n\tm\n1.234\ta\n0.125\tb\n") == 1.234);
   CHECK(number_in("n;m\n1.234;a\n2,5;b\n") == 1234);
   CHECK(number_in("n,m\n\"1,234\",a\n2.5,b\n") == 1234);
   CHECK(number_in("n,m\n1.234,a\n") == 1.234);
@@ -92,8 +118,8 @@ TEST_CASE("a number that reads two ways follows the table's other numbers, or is
   CHECK(number_in("n;m\n1\u00A0234,5;a\n") == 1234.5);
   CHECK(number_in("n;m\n0,123;a\n") == 0.123);
   CHECK(number_in("n;m\n1,5E-01;a\n") == 0.15);
-  for (const char* table :
-       {"n;m\n1,234;a\n", "n;m\n1.234;a\n", "n,m\n\"1,234\",a\n", "n;m\n1,234;a\n1.5;b\n1,5;c\n"}) {
+  for (const char* table : {"n;m\n1,234;a\n", "n;m\n1,234;0,5\n", "n\tm\n1.234\t0,5\n", "n;m\n1.234;a\n",
+                            "n,m\n\"1,234\",a\n", "n;m\n1,234;a\n1.5;b\n1,5;c\n"}) {
     CHECK_THAT(error_of([&] { number_in(table); }), says("t.csv:2:") && says("thousands separator"));
   }
   for (const std::string cell : {"", "nan", "inf", "1e999", "1,2,3", "12 5", "5%", "--1", "0x10", "."}) {
@@ -119,14 +145,16 @@ TEST_CASE("a faulty table is refused with the cause") {
   CHECK_THAT(refusal("a,b\n1,2\n\n1\n"), says("t.csv:4: this row has only 1"));
   CHECK_THAT(refusal("a,b\n1,\"2\n3,4\n"), says("t.csv:2: a quotation mark"));
   CHECK_THAT(refusal("a,b\n1,\"2\n3,\"4\"\n"), says("t.csv:2: a quotation mark"));
+  CHECK_THAT(refusal("a,b\n\"1\n\",\"2\n"), says("t.csv:3: a quotation mark"));
   CHECK_THAT(refusal("\n \n"), says("is empty"));
   CHECK_THAT(refusal("PK\x03\x04..."), says("save it as CSV"));
-  CHECK_THAT(refusal(utf16("a,b\n", false).substr(2)), says("UTF-16 without a byte-order mark"));
-  CHECK_THAT(refusal(utf16("a,b\n", false) + "x"), says("damaged UTF-16"));
-  CHECK_THAT(refusal("a,b\n\x81,2\n"), says("neither UTF-8"));
+  CHECK_THAT(refusal(utf16("a,b\n", false).substr(2)), says("`encoding = \"utf-16le\"`"));
+  CHECK_THAT(refusal(utf16("a,b\n", false) + "x"), says("t.csv is not"));
+  CHECK_THAT(refusal("a,b\ncaf\xE9,2\n"), says("t.csv is not utf-8 text") && says("`encoding`"));
   CHECK_THAT(error_of([] { table_of("a,b\n" + std::string(most_table_columns, ',')); }),
              says("at most 16384 columns"));
-  CHECK_THAT(error_of<MissingData>([] { CsvTable("absent.csv"); }), says("absent.csv does not exist"));
+  CHECK_THAT(error_of<MissingData>([] { Project().rows("path = 'absent.csv'"); }),
+             says("absent.csv does not exist"));
 
   const ScratchFolder folder;
   fs::resize_file(folder.write("huge.csv", ""), most_table_bytes + 1);

@@ -4,7 +4,7 @@
 
 #include "data/annotations/annotation.hpp"
 #include "data/annotations/tally.hpp"
-#include "data/rows/table.hpp"
+#include "formats/table.hpp"
 
 namespace sidelight {
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -10,6 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "base/files.hpp"
+#include "base/numbers.hpp"
 
 namespace sidelight {
 
@@ -41,12 +41,8 @@ inline std::vector<std::string_view> lines_of(std::string_view text) {
 
 /// A number with a decimal point or comma, of a size that a place in an image could have.
 inline std::optional<double> coordinate_in(std::string_view text) {
-  std::string digits(trim(text));
-  std::ranges::replace(digits, ',', '.');
-  double number = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, number);
-  return error == std::errc() && stop == end && std::abs(number) < 1e9 ? std::optional(number) : std::nullopt;
+  const std::optional<double> number = parse_number(trim(text), text.find(',') < text.size() ? ',' : '.');
+  return number && std::abs(*number) < 1e9 ? number : std::nullopt;
 }
 
 inline std::string with_forward_slashes(std::string path) {

@@ -4,13 +4,14 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "data/annotations/box_files.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
 #include "data/rows/image_listing.hpp"
 #include "data/rows/rows.hpp"
-#include "data/tables/csv.hpp"
 #include "data/tables/path_rows.hpp"
+#include "formats/csv_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -45,19 +46,13 @@ Names frames_in_order(const fs::path& folder) {
 }
 
 /// The number that follows `prefix` and ends the name, or 0.
-int number_after(std::string_view name, std::string_view prefix) {
+int64_t number_after(std::string_view name, std::string_view prefix) {
   const size_t at = name.rfind(prefix);
-  if (at == std::string_view::npos) {
-    return 0;
-  }
-  const std::string_view digits = name.substr(at + prefix.size());
-  int number = 0;
-  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), number);
-  return error == std::errc() && stop == digits.end() ? number : 0;
+  return at == std::string_view::npos ? 0 : parse_integer(name.substr(at + prefix.size())).value_or(0);
 }
 
 const char* real_colon_split(const std::string& video, const fs::path& root) {
-  const int number = number_after(video, "-");
+  const int64_t number = number_after(video, "-");
   if (number < 1 || number > 15) {
     throw InputError("{} is not one of REAL-Colon's videos, which are named like 001-001 to 004-015",
                      (root / (video + "_frames")).string());
@@ -66,6 +61,7 @@ const char* real_colon_split(const std::string& video, const fs::path& root) {
 }
 
 void label_by_histology(AnnotatedFrames& set, const fs::path& file) {
+  require_present(file, "it comes with REAL-Colon");
   const CsvTable lesions(file, {"unique_object_id", "histology_class"});
   const CsvColumn ids = lesions.column("unique_object_id");
   const CsvColumn classes = lesions.column("histology_class");
@@ -109,7 +105,7 @@ const char* sun_morphology(int polyp) {
 /// The number of the first folder such as "case12" on the path, or 0.
 int sun_case(std::string_view image) {
   for (const std::string_view folder : words_of(folder_of(image), "/")) {
-    if (const int number = number_after(folder, "case"); number > 0) {
+    if (const int64_t number = number_after(folder, "case"); number > 0) {
       return number;
     }
   }

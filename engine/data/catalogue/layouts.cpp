@@ -180,12 +180,12 @@ Sheet open_camelyon17(const fs::path& path, RowRecipe& recipe) {
   return sheet;
 }
 
-Names read_markers(const fs::path& file) {
+Names read_markers(const fs::path& file, const std::string& encoding) {
   const std::string text = without_byte_order_mark(read_file(file), file.string());
   Names markers;
   // The published file is a name on each line. The pipeline that made it also writes a table.
   if (lower_case(text).find("marker_name") != std::string::npos) {
-    const CsvTable table(file, {"marker_name"});
+    const CsvTable table(file, {"marker_name"}, encoding);
     const CsvColumn names = table.column("marker_name");
     for (int64_t row = 0; row < table.rows(); ++row) {
       markers.emplace_back(names[row]);
@@ -212,7 +212,7 @@ Sheet open_orion_crc(const fs::path& path, RowRecipe& recipe) {
   })));
   const fs::path markers = (fs::exists(path / "markers.csv") ? path : path.parent_path()) / "markers.csv";
   require_present(markers, "put Orion-CRC's list of markers there or in the slide's folder");
-  sheet.rows().channel_names = read_markers(markers);
+  sheet.rows().channel_names = read_markers(markers, recipe.encodings.of(markers));
   const int64_t channels = open_image_file(recipe.images)->shape().channels;
   if (std::ssize(sheet.rows().channel_names) != channels) {
     throw InputError("{} names {} markers, but {} has {} channels; it needs one name on each line",

@@ -10,9 +10,9 @@
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "base/text.hpp"
-#include "data/tables/csv.hpp"
-#include "data/tables/csv_records.hpp"
 #include "data/tables/path_rows.hpp"
+#include "formats/csv_records.hpp"
+#include "formats/csv_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -55,12 +55,6 @@ std::vector<std::string> read_names(const fs::path& file) {
   return names;
 }
 
-/// The same for a name before and after a spreadsheet has saved it in its own encoding.
-std::string as_utf8(const std::string& name) {
-  const bool is_ascii = std::ranges::all_of(name, [](unsigned char letter) { return letter < 128; });
-  return is_ascii || to_utf8(name, "UTF-8") ? name : to_utf8(name, "WINDOWS-1252").value_or(name);
-}
-
 }  // namespace
 
 std::vector<int64_t> Exclusion::keep(int64_t count,
@@ -82,7 +76,8 @@ std::vector<int64_t> Exclusion::keep(int64_t count,
   // What names no image exactly may be copied from one of our tables, or from the terminal.
   std::multimap<std::string, std::string> by_spelling;
   for (const std::string& listed : unmatched) {
-    by_spelling.emplace(as_utf8(listed.substr(has_guard(listed) ? 1 : 0)), listed);
+    const std::string name = listed.substr(has_guard(listed) ? 1 : 0);
+    by_spelling.emplace(decode_text(name, encoding).value_or(name), listed);
   }
   const auto is_listed_as = [&](const std::string& spelling) {
     const auto [first, last] = by_spelling.equal_range(spelling);
@@ -92,13 +87,16 @@ std::vector<int64_t> Exclusion::keep(int64_t count,
   if (!by_spelling.empty()) {
     std::erase_if(kept, [&](int64_t index) {
       const std::string name(trim(name_of(index)));
-      return is_listed_as(as_utf8(name)) || is_listed_as(printable(name));
+      return is_listed_as(name) || is_listed_as(printable(name));
     });
   }
   const std::string list = file.empty() ? "`exclude`" : file.string();
   if (!unmatched.empty()) {
-    throw InputError("{} names {} images that the set does not have, such as '{}'; its names are like '{}'",
-                     list, unmatched.size(), *unmatched.begin(), name_of(0));
+    throw InputError("{} names {} images that the set does not have, such as '{}'; its names are like '{}'{}",
+                     list, unmatched.size(), *unmatched.begin(), name_of(0),
+                     decode_text(*unmatched.begin(), encoding)
+                         ? ""
+                         : ". Save the file as UTF-8, or give the set the key `encoding`");
   }
   if (kept.empty()) {
     throw InputError("{} names every image of the set; keep only the lines of those to leave out", list);

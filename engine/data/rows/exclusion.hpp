@@ -10,6 +10,8 @@ struct Exclusion {
   std::vector<std::string> names;
   /// A table with the column `image` or `name`, or else a name a line.
   fs::path file;
+  /// Of the names in the file that no image has byte for byte.
+  std::string encoding = "utf-8";
 
   bool is_empty() const { return names.empty() && file.empty(); }
 

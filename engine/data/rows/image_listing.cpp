@@ -1,41 +1,20 @@
 #include "data/rows/image_listing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <set>
 
-#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/run_marks.hpp"
-#include "formats/image_file.hpp"
+#include "formats/codecs.hpp"
 
 namespace sidelight {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
-bool is_among(std::string_view name, Names names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 bool is_hidden_or_junk(std::string_view name) {
-  return name.starts_with('.') || is_among(name, {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"});
-}
-
-bool is_readable_format(std::string_view extension) {
-  return is_among(extension, {".btf", ".jfif", ".jpe", ".jpeg", ".jpg", ".npy", ".png", ".tif", ".tiff"});
-}
-
-bool is_other_image_format(std::string_view extension) {
-  return is_among(extension,
-                  {".arw",  ".avif", ".bmp", ".cr2", ".czi",    ".dcm", ".dng",  ".exr", ".gif", ".hdr",
-                   ".heic", ".heif", ".j2k", ".jp2", ".jxl",    ".nd2", ".ndpi", ".nef", ".nii", ".pbm",
-                   ".pgm",  ".pnm",  ".ppm", ".psd", ".qptiff", ".svs", ".tga",  ".webp"});
-}
-
-std::string lower_case_extension(std::string_view file) {
-  const size_t dot = file.find_last_of("./");
-  return dot == std::string_view::npos || file[dot] == '/' ? "" : lower_case(file.substr(dot));
+  constexpr std::array<std::string_view, 4> junk{"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"};
+  return name.starts_with('.') || std::ranges::count(junk, name) > 0;
 }
 
 bool contains(const fs::path& outer, const fs::path& inner) {
@@ -87,7 +66,7 @@ class FolderWalk {
       add_file(inside.native());
     } else if (error != std::errc::too_many_symbolic_link_levels) {
       // Without an extension it may stand for a whole class, on a disk that is not mounted.
-      if (!inside.has_extension() || is_readable_format(lower_case_extension(inside.native()))) {
+      if (!inside.has_extension() || has_image_extension(inside.native())) {
         throw InputError("the link {} leads nowhere ({}); repair or remove it", (root_ / inside).string(),
                          error.message());
       }
@@ -104,18 +83,14 @@ class FolderWalk {
   }
 
   void add_file(const std::string& inside) {
-    const std::string extension = lower_case_extension(inside);
-    if (is_readable_format(extension) || (extension.empty() && looks_like_image(root_ / inside))) {
+    if (has_image_extension(inside) ||
+        (!fs::path(inside).has_extension() && has_image_signature(root_ / inside))) {
       images.push_back(inside);
-    } else if (is_other_image_format(extension)) {
+    } else if (has_unread_image_extension(inside)) {
       if (in_other_formats++ == 0 || inside < first_in_other_format) {
         first_in_other_format = inside;
       }
     }
-  }
-
-  static bool looks_like_image(const fs::path& file) {
-    return fs::is_regular_file(file) && has_image_signature(file);
   }
 
   fs::path root_;

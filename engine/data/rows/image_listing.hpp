@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/files.hpp"
-#include "data/rows/table.hpp"
+#include "formats/table.hpp"
 
 namespace sidelight {
 

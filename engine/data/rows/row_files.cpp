@@ -1,9 +1,9 @@
 #include "data/rows/row_files.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "data/rows/pack.hpp"
 
 namespace sidelight {
@@ -31,13 +31,12 @@ std::string_view RowFiles::cell(const char* column, int64_t row) const {
 
 int64_t RowFiles::integer(const char* column, int64_t row) const {
   const std::string_view text = cell(column, row);
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (!text.empty() && (error != std::errc{} || end != text.data() + text.size())) {
+  const std::optional<int64_t> number = text.empty() ? 0 : parse_integer(text);
+  if (!number) {
     throw InputError("{} has '{}' as its {}, which is not a whole number", path(row).string(), text,
                      column + 1);
   }
-  return number;
+  return *number;
 }
 
 fs::path RowFiles::path(int64_t row) const {

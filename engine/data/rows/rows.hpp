@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/files.hpp"
-#include "data/rows/table.hpp"
+#include "formats/table.hpp"
 
 namespace sidelight {
 

@@ -8,9 +8,9 @@
 #include <unordered_map>
 
 #include "base/encoding.hpp"
+#include "base/numbers.hpp"
 #include "data/rows/spelling.hpp"
 #include "data/tables/folder_levels.hpp"
-#include "data/tables/numbers.hpp"
 #include "data/tables/regions.hpp"
 
 namespace sidelight {

@@ -36,7 +36,8 @@ Rows list_folder(const fs::path& folder) {
       refuse_named_set(entry.path());
     }
     throw InputError(
-        "there are no images in {}; it should hold PNG, JPEG, TIFF or .npy files, directly or in subfolders. "
+        "there are no images in {}; it should hold files such as PNG, JPEG or TIFF, directly or in "
+        "subfolders. "
         "For a table or an archive of arrays, give the path of the file itself",
         folder.string());
   }

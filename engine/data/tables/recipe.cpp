@@ -255,7 +255,8 @@ std::shared_ptr<const CsvTable> RowRecipe::read_table(const fs::path& file) cons
   for (const auto& [role, pattern] : columns) {
     std::ranges::copy(columns_in(pattern), std::back_inserter(expected));
   }
-  return std::make_shared<CsvTable>(file, expected);
+  require_present(file, "give the path of a table");
+  return std::make_shared<CsvTable>(file, expected, encodings.of(file));
 }
 
 Rows follow_recipe(Sheet sheet, const RowRecipe& recipe) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "data/tables/conditions.hpp"
+#include "data/tables/table_encodings.hpp"
 
 namespace sidelight {
 
@@ -11,6 +12,7 @@ struct RowRecipe {
   /// For a table: the folder that its paths start from, or the one image of all its rows.
   fs::path images;
   std::vector<fs::path> join;
+  TableEncodings encodings;
   /// Empty to join by the id.
   std::string join_on;
   /// A column or pattern for roles such as "label" and "x". An empty one removes what the source gives.

@@ -227,7 +227,6 @@ Table::Column Sheet::evaluate(const std::string& column_or_pattern) const {
 
 void Sheet::attach(std::shared_ptr<const CsvTable> table, std::vector<int64_t> rows,
                    const std::vector<std::string>& keys) {
-  std::ranges::copy(table->warnings(), std::back_inserter(rows_.warnings));
   tables_.push_back({std::move(table), std::move(rows), keys});
 }
 

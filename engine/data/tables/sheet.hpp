@@ -5,7 +5,7 @@
 #include <set>
 
 #include "data/rows/rows.hpp"
-#include "data/tables/csv.hpp"
+#include "formats/csv_table.hpp"
 
 namespace sidelight {
 

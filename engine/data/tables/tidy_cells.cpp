@@ -5,8 +5,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/numbers.hpp"
 #include "data/rows/spelling.hpp"
-#include "data/tables/numbers.hpp"
 
 namespace sidelight {
 

@@ -8,7 +8,8 @@
 #include "base/text.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
-#include "data/tables/csv.hpp"
+#include "data/tables/path_rows.hpp"
+#include "formats/csv_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -87,7 +88,8 @@ int64_t microseconds_in(const CsvColumn& column, int64_t row) {
 
 }  // namespace
 
-TimeRanges read_time_ranges(const fs::path& file, const RangeColumns& columns, const Names& videos) {
+TimeRanges read_time_ranges(const fs::path& file, const std::string& encoding, const RangeColumns& columns,
+                            const Names& videos) {
   const Role video_role{"video", columns.video, {"video", "file", "filename", "file name", "path"}};
   const Role start_role{"start", columns.start, {"start", "start_time", "start time", "begin", "from"}};
   const Role end_role{"end", columns.end, {"end", "end_time", "end time", "stop", "to"}};
@@ -97,14 +99,15 @@ TimeRanges read_time_ranges(const fs::path& file, const RangeColumns& columns, c
     const Names names = role.given.empty() ? role.usual : Names{role.given};
     expected.insert(expected.end(), names.begin(), names.end());
   }
-  const CsvTable table(file, expected);
+  require_present(file, "give the path of a table of time ranges");
+  const CsvTable table(file, expected, encoding);
   const std::optional<CsvColumn> video =
       videos.size() == 1 ? find_role(table, video_role) : require_role(table, video_role);
   const CsvColumn start = require_role(table, start_role);
   const CsvColumn end = require_role(table, end_role);
   const std::optional<CsvColumn> label = find_role(table, label_role);
 
-  TimeRanges ranges{.has_labels = label.has_value(), .warnings = table.warnings()};
+  TimeRanges ranges{.has_labels = label.has_value()};
   ranges.by_video.resize(videos.size());
   std::vector<CsvColumn> others;
   for (size_t index = 0; index < table.table().names().size(); ++index) {

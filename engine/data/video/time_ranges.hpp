@@ -31,11 +31,10 @@ struct TimeRanges {
   std::vector<std::vector<TimeRange>> by_video;
   bool has_labels = false;
   std::vector<std::string> other_columns;
-  std::vector<std::string> warnings;
 };
 
 /// `videos` are relative paths. Throws MissingData, or InputError for any row that cannot be placed.
-TimeRanges read_time_ranges(const fs::path& file, const RangeColumns& columns,
+TimeRanges read_time_ranges(const fs::path& file, const std::string& encoding, const RangeColumns& columns,
                             const std::vector<std::string>& videos);
 
 }  // namespace sidelight

@@ -1,14 +1,21 @@
-// Tells videos from other files, without running ffmpeg.
+// Tells videos from other files.
 #pragma once
 
 #include "base/files.hpp"
 
 namespace sidelight {
 
-/// By its first bytes, or else by its extension, so that a damaged video is reported and not passed over.
-bool is_video(const fs::path& file);
+enum class FileKind {
+  video,
+  image,
+  /// Such as a table or a note.
+  other,
+  /// Its name does not tell, and ffprobe finds no video in it or is not installed.
+  unknown
+};
 
-bool has_image_extension(const fs::path& file);
+/// By the name if that tells, so that a damaged video is reported and not passed over. Otherwise by ffprobe.
+FileKind kind_of_file(const fs::path& file);
 
 /// Whether the path is a video, or a folder with videos and no image. A few videos among more images do not
 /// count. Throws InputError for any other mixture.

@@ -6,10 +6,10 @@
 #include "base/text.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/tally.hpp"
-#include "data/tables/csv.hpp"
 #include "data/tables/path_rows.hpp"
 #include "data/video/frame_cache.hpp"
 #include "data/video/video_files.hpp"
+#include "formats/csv_table.hpp"
 
 namespace sidelight {
 namespace {
@@ -31,10 +31,13 @@ Names list_videos(const fs::path& path, Tally& oddities) {
   }
   Names videos;
   for (const std::string& file : list_all_files(path)) {
-    if (is_video(path / file)) {
+    const FileKind kind = kind_of_file(path / file);
+    if (kind == FileKind::video) {
       videos.push_back(file);
-    } else if (has_image_extension(file)) {
+    } else if (kind == FileKind::image) {
       oddities.add("images among the videos, left out", file);
+    } else if (kind == FileKind::unknown) {
+      oddities.add("files left out because ffprobe finds no video in them, or is not installed", file);
     }
   }
   if (videos.empty()) {
@@ -51,7 +54,7 @@ class RowMaker {
         videos_(list_videos(source.path, oddities_)) {
     Names names{column::path, column::name, column::group, "video", "time"};
     if (!source.ranges.empty()) {
-      ranges_ = read_time_ranges(source.ranges, source.columns, videos_);
+      ranges_ = read_time_ranges(source.ranges, source.encoding, source.columns, videos_);
     }
     if (takes_inside() && ranges_.has_labels) {
       names.emplace_back(column::label);
@@ -79,7 +82,6 @@ class RowMaker {
       }
     }
     Rows rows{.root = frame_cache_root(), .table = std::move(table_), .warnings = oddities_.warnings()};
-    rows.warnings.insert(rows.warnings.end(), ranges_.warnings.begin(), ranges_.warnings.end());
     if (rows.table.rows() == 0) {
       throw InputError("no frame of {} is {} of {}{}{}", source_.path.string(),
                        source_.takes_outside ? "more than `margin` outside the ranges" : "inside a range",

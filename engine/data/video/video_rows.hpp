@@ -13,6 +13,7 @@ struct VideoSource {
   FrameChoice frames;
   /// The table. If empty, all frames are taken, and what follows does not apply.
   fs::path ranges;
+  std::string encoding;
   RangeColumns columns;
   bool takes_outside = false;
   /// A frame is outside if it is more than so many seconds from every range.

@@ -9,16 +9,13 @@
 namespace sidelight {
 namespace {
 
-/// Each character's bytes, or a replacement character for a byte that starts none.
+/// Each character's bytes, with a replacement character for what XML does not allow.
 std::vector<std::string_view> characters_of(std::string_view text) {
   std::vector<std::string_view> characters;
-  while (!text.empty()) {
-    const auto first = static_cast<unsigned char>(text[0]);
-    const std::string_view next = text.substr(0, first < 0x80 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4);
-    const bool is_valid = first < 0x80 ? first >= ' ' || first == '\n' || first == '\t'
-                                       : to_utf8(next, "UTF-8") && next != "\uFFFE" && next != "\uFFFF";
-    characters.push_back(is_valid ? next : "\uFFFD");
-    text.remove_prefix(is_valid ? next.size() : 1);
+  for (const auto& [bytes, code] : split_characters(text)) {
+    const bool is_allowed =
+        code == U'\n' || code == U'\t' || (code >= U' ' && code != 0xFFFEU && code != 0xFFFFU);
+    characters.push_back(is_allowed ? bytes : "\uFFFD");
   }
   return characters;
 }

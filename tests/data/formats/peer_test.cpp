@@ -13,6 +13,8 @@
 
 #include "base/random.hpp"
 #include "formats/array_file.hpp"
+#include "formats/codec_table.hpp"
+#include "formats/codecs.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 
@@ -120,7 +122,8 @@ void check_case(const Json& sample) {
     const NumberArray array = read_number_array(file, sample.value("array", ""));
     CHECK(array.shape == sample.at("shape").get<Shape>());
     CHECK(array.values == sample.at("numbers").get<Numbers>());
-    CHECK(array_names(file) == sample.at("arrays").get<Words>());
+    CHECK(codec_of(InputFile(file)).open_arrays(InputFile(file))->names() ==
+          sample.at("arrays").get<Words>());
   } else if (sample.contains("mask")) {
     CHECK(read_mask(file, sample.at("above")).pixels == sample.at("mask").get<std::vector<uint8_t>>());
   } else if (sample.contains("patch")) {

@@ -40,6 +40,16 @@ def npy_header(shape):
     )
 
 
+def npz_with_long_list():
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for index in range(1100):
+            member = zipfile.ZipInfo(f"{index}.npy")
+            member.comment = b"x" * 65000
+            archive.writestr(member, b"")
+    return stream.getvalue()
+
+
 def npz_bomb(shape, claimed):
     header = npy_header(shape)
     packer = zlib.compressobj(wbits=-15)
@@ -90,6 +100,7 @@ def bombs():
     refuse("bomb.npz", npz_bomb((2048, 1024, 1024), 2048 << 20), "would expand")
     refuse("absurd.npz", npz_bomb((2**30, 2**15, 2**15), 2**60), "would expand")
     refuse("surplus.npz", npz_bomb((8, 8), 64), "checksum")
+    refuse("list.npz", npz_with_long_list(), "over 64 MiB")
     refuse("rows.npz", npz_bomb((200_000_000, 1, 1), 200_000_000), "50 million")
 
     gzip = {"dtype": "u1", "compression": "gzip"}

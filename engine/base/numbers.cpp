@@ -1,4 +1,4 @@
-#include "data/tables/numbers.hpp"
+#include "base/numbers.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,8 +17,9 @@ bool is_digits(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-std::optional<double> parse_plain(std::string_view text) {
-  double value = 0;
+template <typename Number = double>
+std::optional<Number> parse_plain(std::string_view text) {
+  Number value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   const bool is_whole = error == std::errc() && end == text.end();
   return is_whole && std::isfinite(value) ? std::optional(value) : std::nullopt;
@@ -74,6 +75,10 @@ std::optional<double> parse_number(std::string_view text, char decimal_mark) {
     }
   }
   return parse_unsigned(text.substr(text.starts_with('+') ? 1 : 0), decimal_mark);
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  return parse_plain<int64_t>(text.starts_with('+') && is_digits(text.substr(1)) ? text.substr(1) : text);
 }
 
 std::optional<double> parse_clock_time(std::string_view text) {

@@ -1,4 +1,6 @@
-#include "data/tables/csv_records.hpp"
+#include "formats/csv_records.hpp"
+
+#include <boost/spirit/home/x3.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -8,7 +10,6 @@
 #include "base/csv_cell.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "data/tables/csv.hpp"
 
 namespace sidelight {
 namespace {
@@ -72,7 +73,7 @@ std::optional<char> declared_separator(std::string_view text) {
 }  // namespace
 
 bool CsvRecords::next() {
-  while (position_ < text_.size()) {
+  while (!text_.empty()) {
     read_record();
     if (filled_width(cells_) > 0) {
       return true;
@@ -82,81 +83,39 @@ bool CsvRecords::next() {
 }
 
 void CsvRecords::read_record() {
-  line_ = next_line_;
-  size_t count = 0;
-  for (;; ++position_) {
-    if (count == most_table_columns) {
-      throw InputError("{}:{}: a table may have at most {} columns", file_, line_, most_table_columns);
-    }
-    // The strings of the last record are used again, which saves most allocations.
-    read_cell(count < cells_.size() ? cells_[count] : cells_.emplace_back());
-    ++count;
-    if (position_ == text_.size() || text_[position_] != separator_) {
-      break;
-    }
-  }
-  cells_.resize(count);
-  skip_line_break();
-}
-
-void CsvRecords::read_cell(std::string& cell) {
-  while (position_ < text_.size() && text_[position_] == ' ') {
-    ++position_;
-  }
+  namespace x3 = boost::spirit::x3;
+  const auto end_of_line = x3::eol | x3::eoi;
+  const auto end_of_cell = separator_ | end_of_line;
+  const auto spaces = *x3::lit(' ');
+  const auto plain = *(x3::char_ - end_of_cell);
   // ="007" is how some programs keep Excel from dropping the zeros.
-  if (text_.substr(position_).starts_with("=\"")) {
-    ++position_;
+  const auto opening = -x3::lit('=') >> '"';
+  const auto letter = (x3::eol >> x3::attr('\n')) | ~x3::char_('"') | ('"' >> x3::char_('"'));
+  const auto quoted = opening >> *letter >> '"';
+  // A stray quotation mark would swallow the rows up to the next one, which rarely ends a cell.
+  const auto is_closed = &((opening >> *(letter - x3::eol) >> '"') | (quoted >> spaces >> end_of_cell));
+  const auto cell = x3::rule<class Cell, std::string>() =
+      spaces >> ((!opening >> plain) | (is_closed >> quoted >> plain));
+
+  line_ = next_line_;
+  cells_.clear();
+  const auto add = [this](const auto& parsed) { add_cell(x3::_attr(parsed)); };
+  auto position = text_.begin();
+  if (!x3::parse(position, text_.end(), cell[add] % separator_ >> end_of_line)) {
+    throw InputError("{}:{}: a quotation mark opens a cell here and is not closed; remove or close it", file_,
+                     next_line_);
   }
-  if (position_ < text_.size() && text_[position_] == '"') {
-    read_quoted(cell);
-  } else {
-    cell = trim(read_plain());
-  }
-  if (has_guard(cell)) {
-    cell = std::string(trim(std::string_view(cell).substr(1)));
-  }
+  text_ = {position, text_.end()};
+  ++next_line_;
 }
 
-void CsvRecords::read_quoted(std::string& cell) {
-  const int64_t first_line = next_line_;
-  cell.clear();
-  ++position_;
-  while (position_ < text_.size()) {
-    const char letter = text_[position_];
-    if (letter == '\r' || letter == '\n') {
-      skip_line_break();
-      cell += '\n';
-    } else if (letter != '"' || text_.substr(position_).starts_with("\"\"")) {
-      position_ += letter == '"' ? 2 : 1;
-      cell += letter;
-    } else {
-      ++position_;
-      const std::string_view rest = read_plain();
-      if (next_line_ != first_line && !trim(rest).empty()) {
-        break;
-      }
-      cell = std::string(trim(cell.append(rest)));
-      return;
-    }
+void CsvRecords::add_cell(std::string_view text) {
+  if (cells_.size() == most_table_columns) {
+    throw InputError("{}:{}: a table may have at most {} columns", file_, line_, most_table_columns);
   }
-  throw InputError("{}:{}: a quotation mark opens a cell here and is not closed; remove or close it", file_,
-                   first_line);
-}
-
-std::string_view CsvRecords::read_plain() {
-  const size_t start = position_;
-  while (position_ < text_.size() && text_[position_] != separator_ && text_[position_] != '\n' &&
-         text_[position_] != '\r') {
-    ++position_;
-  }
-  return text_.substr(start, position_ - start);
-}
-
-void CsvRecords::skip_line_break() {
-  if (position_ < text_.size()) {
-    position_ += text_.substr(position_).starts_with("\r\n") ? 2 : 1;
-    ++next_line_;
-  }
+  next_line_ += std::ranges::count(text, '\n');
+  text = trim(text);
+  cells_.emplace_back(has_guard(text) ? trim(text.substr(1)) : text);
 }
 
 size_t filled_width(const std::vector<std::string>& cells) {

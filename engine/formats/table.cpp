@@ -1,4 +1,4 @@
-#include "data/rows/table.hpp"
+#include "formats/table.hpp"
 
 #include <algorithm>
 #include <utility>

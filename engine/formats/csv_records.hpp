@@ -8,6 +8,8 @@
 
 namespace sidelight {
 
+constexpr size_t most_table_columns = 16384;
+
 /// Steps through the records that have any text. The text must outlive it.
 class CsvRecords {
  public:
@@ -24,15 +26,12 @@ class CsvRecords {
 
  private:
   void read_record();
-  void read_cell(std::string& cell);
-  void read_quoted(std::string& cell);
-  std::string_view read_plain();
-  void skip_line_break();
+  void add_cell(std::string_view text);
 
+  /// What is still to be read.
   std::string_view text_;
   char separator_;
   std::string file_;
-  size_t position_ = 0;
   int64_t line_ = 0;
   int64_t next_line_ = 1;
   std::vector<std::string> cells_;

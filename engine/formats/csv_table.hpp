@@ -4,13 +4,12 @@
 #include <optional>
 
 #include "base/files.hpp"
-#include "data/rows/table.hpp"
-#include "data/tables/numbers.hpp"
+#include "base/numbers.hpp"
+#include "formats/table.hpp"
 
 namespace sidelight {
 
 constexpr uint64_t most_table_bytes = uint64_t{2} << 30;
-constexpr size_t most_table_columns = 16384;
 
 /// Whether the name ends as a table's does. That includes workbooks, which CsvTable refuses with advice.
 bool is_table_file(const fs::path& file);
@@ -38,28 +37,21 @@ class CsvColumn {
   [[noreturn]] void refuse(int64_t row, const std::string& reason) const;
 
  private:
-  /// Which decimal marks the cells prove to be in use: "1,5" proves the comma, and "1,234" nothing.
-  struct DecimalEvidence {
-    bool point;
-    bool comma;
-
-    void add(const Table::Column& cells);
-  };
-
-  char decimal_mark(int64_t ambiguous_row) const;
+  /// For a cell that reads two ways, as "1,234" does.
+  char decimal_mark(int64_t row) const;
 
   const CsvTable* table_;
   size_t index_;
-  /// Worked out when a cell first needs it.
-  mutable std::optional<DecimalEvidence> evidence_;
+  /// The decimal marks that the column shows: "1,5" shows the comma. Worked out when a cell needs it.
+  mutable std::optional<std::string> marks_;
 };
 
 /// A file's rows below its header, without the empty ones. Every cell is text.
 class CsvTable {
  public:
-  /// `expected` are names that the header may have; they tell it from a title above it. Throws MissingData
-  /// if there is no such file, and otherwise InputError.
-  explicit CsvTable(const fs::path& file, const std::vector<std::string>& expected = {});
+  /// `expected` are names that the header may have; they tell it from a title above it. Throws InputError.
+  explicit CsvTable(const fs::path& file, const std::vector<std::string>& expected = {},
+                    const std::string& encoding = "utf-8");
 
   const fs::path& file() const { return file_; }
   const Table& table() const { return table_; }
@@ -67,8 +59,6 @@ class CsvTable {
   char separator() const { return separator_; }
   /// Where the row starts in the file, from 1.
   int64_t line(int64_t row) const { return lines_[row]; }
-  /// To be passed on to the user.
-  const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// See find_column.
   std::optional<CsvColumn> find(std::string_view name) const;
@@ -76,13 +66,10 @@ class CsvTable {
   CsvColumn column(std::string_view name) const;
 
  private:
-  std::string read_text();
-
   fs::path file_;
   Table table_;
   char separator_ = ',';
   std::vector<uint32_t> lines_;
-  std::vector<std::string> warnings_;
 };
 
 }  // namespace sidelight

@@ -1,4 +1,4 @@
-#include "data/tables/csv.hpp"
+#include "formats/csv_table.hpp"
 
 #include <fmt/format.h>
 
@@ -6,17 +6,34 @@
 #include <array>
 
 #include "base/encoding.hpp"
+#include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/sets/data_source.hpp"
-#include "data/tables/csv_records.hpp"
+#include "formats/csv_records.hpp"
 
 namespace sidelight {
 namespace {
 
 constexpr size_t longest_quoted_cell = 80;
 
-bool is_workbook(std::string_view bytes) {
-  return bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0");
+std::string read_table_text(const fs::path& file, const std::string& encoding) {
+  const std::string name = file.string();
+  std::error_code error;
+  if (const uintmax_t size = fs::file_size(file, error); !error && size > most_table_bytes) {
+    throw InputError("{} is larger than a table may be ({}); leave out the columns that are not needed", name,
+                     format_bytes(most_table_bytes));
+  }
+  const std::string bytes = read_file(file);
+  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
+    throw InputError("{} is a spreadsheet's own file; save it as CSV, and name that file instead", name);
+  }
+  std::optional<std::string> text = decode_text(bytes, encoding);
+  if (!text || text->find('\0') != std::string::npos) {
+    throw InputError(
+        "{} is not {} text; save it as CSV in UTF-8, or give the set the key `encoding`, such as "
+        "`encoding = \"{}\"`",
+        name, encoding, text ? "utf-16le" : "windows-1252");
+  }
+  return std::move(*text);
 }
 
 void check_width(const CsvRecords& records, size_t width, const fs::path& file) {
@@ -59,15 +76,6 @@ std::optional<size_t> find_column(const std::vector<std::string>& names, std::st
   return found;
 }
 
-void CsvColumn::DecimalEvidence::add(const Table::Column& cells) {
-  for (int64_t row = 0; row < cells.size(); ++row) {
-    const bool with_point = parse_number(cells[row], '.').has_value();
-    const bool with_comma = parse_number(cells[row], ',').has_value();
-    point |= with_point && !with_comma;
-    comma |= with_comma && !with_point;
-  }
-}
-
 const std::string& CsvColumn::name() const {
   return table_->table().names()[index_];
 }
@@ -88,27 +96,27 @@ double CsvColumn::number(int64_t row) const {
   return with_point ? *with_point : *with_comma;
 }
 
-char CsvColumn::decimal_mark(int64_t ambiguous_row) const {
-  if (!evidence_) {
-    const Table& table = table_->table();
-    evidence_.emplace().add(table.column(index_));
-    for (size_t other = 0; other < table.names().size() && !evidence_->point && !evidence_->comma; ++other) {
-      evidence_->add(table.column(other));
-      // Between commas, "1,2" in another column is more likely a list than a number.
-      evidence_->comma &= table_->separator() != ',';
+char CsvColumn::decimal_mark(int64_t row) const {
+  if (!marks_) {
+    marks_.emplace();
+    for (int64_t other = 0; other < table_->rows(); ++other) {
+      const bool with_point = parse_number((*this)[other], '.').has_value();
+      const char mark = with_point ? '.' : ',';
+      if (with_point != parse_number((*this)[other], ',').has_value() &&
+          marks_->find(mark) == std::string::npos) {
+        *marks_ += mark;
+      }
     }
   }
-  if (evidence_->point != evidence_->comma) {
-    return evidence_->point ? '.' : ',';
+  if (marks_->size() == 1) {
+    return marks_->front();
   }
-  // Spreadsheets that separate thousands with a point separate cells with a semicolon.
-  const bool has_point = (*this)[ambiguous_row].find('.') != std::string_view::npos;
-  if (has_point && !evidence_->comma && table_->separator() != ';') {
+  if (marks_->empty() && table_->separator() == ',' && (*this)[row].find(',') == std::string_view::npos) {
     return '.';
   }
-  refuse(ambiguous_row,
-         "may have a decimal mark or a thousands separator, and the other cells do not tell which; save the "
-         "table without thousands separators, and with more or fewer than three decimals");
+  refuse(row,
+         "may have a decimal mark or a thousands separator, and the rest of the column does not tell which; "
+         "save the table without thousands separators, and with more or fewer than three decimals");
 }
 
 double CsvColumn::seconds(int64_t row) const {
@@ -129,8 +137,10 @@ void CsvColumn::refuse(int64_t row, const std::string& reason) const {
                    reason);
 }
 
-CsvTable::CsvTable(const fs::path& file, const std::vector<std::string>& expected) : file_(file) {
-  const std::string text = read_text();
+CsvTable::CsvTable(const fs::path& file, const std::vector<std::string>& expected,
+                   const std::string& encoding)
+    : file_(file) {
+  const std::string text = read_table_text(file, encoding);
   CsvRecords records = find_header(text, expected, file.string());
   separator_ = records.separator();
   std::vector<std::string> header = records.cells();
@@ -145,36 +155,6 @@ CsvTable::CsvTable(const fs::path& file, const std::vector<std::string>& expecte
       lines_.push_back(records.line());
     }
   }
-}
-
-std::string CsvTable::read_text() {
-  const std::string name = file_.string();
-  std::error_code error;
-  if (fs::status(file_, error).type() == fs::file_type::not_found) {
-    throw MissingData("the table {} does not exist", name);
-  }
-  if (const uintmax_t bytes = fs::file_size(file_, error); !error && bytes > most_table_bytes) {
-    throw InputError("{} is larger than a table may be ({}); leave out the columns that are not needed", name,
-                     format_bytes(most_table_bytes));
-  }
-  std::string text = without_byte_order_mark(read_file(file_), name);
-  if (is_workbook(text)) {
-    throw InputError("{} is a spreadsheet's own file; save it as CSV, and name that file instead", name);
-  }
-  if (text.find('\0') != std::string::npos) {
-    throw InputError("{} is not text, or is UTF-16 without a byte-order mark; save it as CSV in UTF-8", name);
-  }
-  const bool is_ascii = std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; });
-  if (is_ascii || to_utf8(text, "UTF-8")) {
-    return text;
-  }
-  std::optional<std::string> converted = to_utf8(text, "WINDOWS-1252");
-  if (!converted) {
-    throw InputError("{} is neither UTF-8, UTF-16 nor Windows-1252 text; save it as CSV in UTF-8", name);
-  }
-  warnings_.push_back(fmt::format(
-      "{} is not UTF-8 and was read as Windows-1252; if names look wrong, save it as CSV in UTF-8", name));
-  return std::move(*converted);
 }
 
 std::optional<CsvColumn> CsvTable::find(std::string_view name) const {

@@ -1,0 +1,56 @@
+// Every format that images are read from. A new one needs its function and its row here.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "formats/array.hpp"
+#include "formats/image_reader.hpp"
+#include "formats/input_file.hpp"
+
+namespace sidelight {
+
+struct Codec {
+  std::string_view name;
+  /// Files that end in one of these are the images of a folder. In lower case, with a space after each.
+  std::string_view extensions;
+  /// A file of the format starts with one of these, in which ? stands for any byte.
+  std::array<std::string_view, 4> signatures;
+  /// A format has one of the two.
+  std::unique_ptr<ImageReader> (*open_image)(InputFile file, const std::string& axes) = nullptr;
+  std::unique_ptr<ArrayArchive> (*open_arrays)(InputFile file) = nullptr;
+};
+
+/// Grey or RGB of 8 or 16 bits, without alpha. As a mask, a palette image gives its indices.
+std::unique_ptr<ImageReader> open_png(InputFile file, const std::string& axes);
+/// 8-bit grey or RGB. A query's least size lets it decode at a half, a quarter or an eighth of the size.
+std::unique_ptr<ImageReader> open_jpeg(InputFile file, const std::string& axes);
+/// A region is read from only the strips or tiles that hold it. As a mask, the file gives its stored values.
+std::unique_ptr<ImageReader> open_tiff(InputFile file, const std::string& axes);
+/// Its one array has an empty name.
+std::unique_ptr<ArrayArchive> open_npy(InputFile file);
+/// A deflated array is inflated when it is first read.
+std::unique_ptr<ArrayArchive> open_npz(InputFile file);
+/// Its arrays are the data sets that hard links lead to. Nothing outside the file is read.
+std::unique_ptr<ArrayArchive> open_hdf5(InputFile file);
+
+namespace codec_table {
+
+using namespace std::string_view_literals;
+
+inline constexpr std::array codecs{
+    Codec{"PNG", ".png ", {"\x89PNG\r\n\x1a\n"}, open_png},
+    Codec{"JPEG", ".jfif .jpe .jpeg .jpg ", {"\xff\xd8\xff"}, open_jpeg},
+    Codec{"TIFF", ".btf .tif .tiff ", {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, open_tiff},
+    Codec{".npy", ".npy ", {"\x93NUMPY"}, nullptr, open_npy},
+    Codec{".npz", "", {"PK\3\4", "PK\5\6"}, nullptr, open_npz},
+    Codec{"HDF5", "", {"\x89HDF\r\n\x1a\n"}, nullptr, open_hdf5},
+};
+
+/// Images that no codec reads. A folder that holds one is refused, so that none is left out in silence.
+inline constexpr std::string_view unread_extensions =
+    ".arw .avif .bmp .cr2 .cr3 .czi .dcm .dng .exr .gif .hdr .heic .heif .j2k .jp2 .jxl .nd2 .ndpi .nef .nii "
+    ".pbm .pgm .pnm .ppm .psd .qptiff .svs .tga .webp ";
+
+}  // namespace codec_table
+}  // namespace sidelight
