@@ -36,7 +36,7 @@ sidelight_add_layer(base ON sdk LIBRARIES Boost::headers Iconv::Iconv ${CMAKE_DL
 target_link_libraries(sidelight_base INTERFACE fmt::fmt Threads::Threads)
 sidelight_add_layer(graph ON base)
 sidelight_add_layer(runtime ON graph)
-sidelight_add_layer(manifest ON graph LIBRARIES tomlplusplus::tomlplusplus)
+sidelight_add_layer(manifest ON graph LIBRARIES ${json} tomlplusplus::tomlplusplus)
 sidelight_add_layer(formats ON graph
   LIBRARIES Boost::headers hdf5-shared JPEG::JPEG ${json} LibArchive::LibArchive libzip::zip
             PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)
@@ -47,14 +47,13 @@ sidelight_add_layer(data ON fetch formats LIBRARIES ${json} pugixml::pugixml ZLI
 sidelight_add_layer(experiment ON data plugin LIBRARIES Boost::headers)
 sidelight_add_layer(train ON experiment LIBRARIES ${json})
 sidelight_add_layer(eval ON experiment LIBRARIES Boost::headers Eigen3::Eigen ${json})
-sidelight_add_layer(manual ON experiment LIBRARIES ${json})
 sidelight_add_layer(report ON eval train LIBRARIES Crc32c::crc32c indicators::indicators ${json} OpenSSL::Crypto)
 sidelight_add_layer(export ON eval train WITHOUT export/onnx_writer.cpp)
-sidelight_add_layer(verify ON eval manual train LIBRARIES ${json})
+sidelight_add_layer(verify ON eval train LIBRARIES ${json})
 
 # These take no time to run and a good deal to optimise.
-target_compile_options(manual_objects PRIVATE -O0)
-sidelight_skip_optimisation(cli/command_line.cpp
+sidelight_skip_optimisation(manifest/schema.cpp
+  cli/command_line.cpp
   verify/gpu_op_cases.cpp verify/op_cases.cpp verify/oracle.cpp verify/typical_calls.cpp)
 
 # ONNX brings about ninety libraries, so only `export` opens it.

@@ -3,7 +3,8 @@
 #include "base/console.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "manual/reference.hpp"
+#include "experiment/plugin_options.hpp"
+#include "manifest/reference.hpp"
 #include "verify/child_process.hpp"
 
 namespace sidelight {

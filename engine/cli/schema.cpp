@@ -1,11 +1,12 @@
-#include "manual/schema.hpp"
+#include "manifest/schema.hpp"
 
 #include <algorithm>
 
 #include "base/console.hpp"
 #include "cli/commands.hpp"
-#include "manual/engine_keys.hpp"
-#include "manual/reference.hpp"
+#include "experiment/engine_keys.hpp"
+#include "experiment/plugin_options.hpp"
+#include "manifest/reference.hpp"
 #include "verify/child_process.hpp"
 
 namespace sidelight {

@@ -50,31 +50,31 @@ class SharedFrames {
   std::optional<AnnotatedFrames> frames_;
 };
 
-template <typename Choice>
-Choice read_choice(Settings& settings, const std::string& key, const std::string& fallback,
-                   const std::map<std::string, Choice>& choices) {
-  return choices.at(settings.get(key, fallback, sl::one_of(names_in(choices))));
-}
-
-std::string default_take(const std::string& table) {
-  return table == "data.side" ? "outside" : "inside";
-}
+/// Frames and videos share this key, but only frames can be taken whole.
+const KeyHelp take_help{
+    "What is cut from annotated frames or videos: the findings, the rest, or whole frames",
+    "\"outside\" for the side set; else \"inside\""};
 
 bool read_unannotated_are_empty(Settings& settings, const std::string& table) {
-  return read_choice<bool>(settings, table + ".unannotated", "unknown",
-                           {{"unknown", false}, {"empty", true}});
+  return settings.choose(table + ".unannotated", false,
+                         "What a frame or video without annotations is taken to show",
+                         {{"empty", true}, {"unknown", false}});
 }
 
 BoxRecipe read_box_recipe(Settings& settings, const std::string& table) {
   using enum BoxRecipe::Take;
   BoxRecipe recipe;
-  recipe.take = read_choice<BoxRecipe::Take>(settings, table + ".take", default_take(table),
-                                             {{"inside", inside}, {"outside", outside}, {"frames", frames}});
-  recipe.classes = settings.get(table + ".box_classes", sl::Texts()).list();
+  recipe.take = settings.choose(table + ".take", table == "data.side" ? outside : inside, take_help,
+                                {{"frames", frames}, {"inside", inside}, {"outside", outside}});
+  recipe.classes =
+      settings.get(table + ".box_classes", sl::Texts(), {"The classes of box that count", "all"}).list();
   // A sliver beside a box shows nothing, but a small box is a sample like any other.
-  recipe.min_diagonal =
-      settings.get(table + ".min_diagonal", recipe.take == outside ? 0.1 : 0.0, sl::between(0, 1));
-  recipe.min_area = settings.get(table + ".min_area", recipe.min_area, sl::between(0, 1));
+  recipe.min_diagonal = settings.get(
+      table + ".min_diagonal", recipe.take == outside ? 0.1 : 0.0,
+      {"The least diagonal of a crop, as a share of the frame's", "0.1 for the strips beside boxes; else 0"},
+      sl::between(0, 1));
+  recipe.min_area = settings.get(table + ".min_area", recipe.min_area,
+                                 "The least area of a crop, as a share of the frame's", sl::between(0, 1));
   recipe.unannotated_are_empty = read_unannotated_are_empty(settings, table);
   if (recipe.take == frames && (recipe.min_diagonal > 0 || recipe.min_area > 0)) {
     settings.mark_idle(table + (recipe.min_area > 0 ? ".min_area" : ".min_diagonal"), table + ".take",
@@ -88,8 +88,9 @@ RowLister read_box_set(Settings& settings, const std::string& table, std::vector
                        const FrameReader& read) {
   using enum StatedSize;
   const BoxRecipe recipe = read_box_recipe(settings, table);
-  const auto stated_size = read_choice<StatedSize>(settings, table + ".stated_size", "check",
-                                                   {{"check", check}, {"scale", scale}, {"ignore", ignore}});
+  const auto stated_size = settings.choose(
+      table + ".stated_size", check, "What to do if an annotation states another size than its image has",
+      {{"check", check}, {"ignore", ignore}, {"scale", scale}});
   identity.push_back(std::to_string(static_cast<int>(stated_size)));
   return
       [=, shared = SharedFrames::of(identity)] { return box_rows(shared->get(read, stated_size), recipe); };
@@ -97,36 +98,44 @@ RowLister read_box_set(Settings& settings, const std::string& table, std::vector
 
 RowLister read_boxes(Settings& settings, const std::string& table, const fs::path& path) {
   using enum BoxFormat;
-  const fs::path boxes = settings.required_path(table + ".boxes");
-  const auto format = read_choice<BoxFormat>(
-      settings, table + ".box_format", "detect",
-      {{"detect", detect}, {"voc", voc}, {"coco", coco}, {"yolo", yolo}, {"sun", sun}});
+  const fs::path boxes =
+      settings.required_path(table + ".boxes", {"The file or folder of the frames' boxes", "none"});
+  const auto format =
+      settings.choose(table + ".box_format", detect, "The format of those",
+                      {{"coco", coco}, {"detect", detect}, {"sun", sun}, {"voc", voc}, {"yolo", yolo}});
   return read_box_set(settings, table,
                       {path.string(), boxes.string(), std::to_string(static_cast<int>(format))},
                       [=] { return read_box_files(path, boxes, format); });
 }
 
 FrameChoice read_frame_choice(Settings& settings, const std::string& table) {
-  const double fps = settings.get(table + ".fps", FrameChoice().fps, {{"min", 1e-6}, {"max", 1000}});
-  const sl::Integers border =
-      settings.get(table + ".border", sl::Integers(4, 0), {{"min", 0}, {"max", 100'000}, {"length", 4}});
+  const double fps =
+      settings.get(table + ".fps", FrameChoice().fps, "The frames to take from each second of video",
+                   {{"min", 1e-6}, {"max", 1000}});
+  const sl::Integers border = settings.get(table + ".border", sl::Integers(4, 0),
+                                           "Pixels to cut from each frame: top, bottom, left and right",
+                                           {{"min", 0}, {"max", 100'000}, {"length", 4}});
   return {.fps = fps, .top = border[0], .bottom = border[1], .left = border[2], .right = border[3]};
 }
 
 RowLister read_videos(Settings& settings, const std::string& table, const fs::path& path) {
   VideoSource source{.path = path, .frames = read_frame_choice(settings, table)};
-  settings.declare(table + ".ranges");
-  if (settings.find(table + ".ranges") != nullptr) {
-    source.ranges = settings.required_path(table + ".ranges");
+  if (const auto ranges =
+          settings.path_if_given(table + ".ranges", {"A table of the findings' times", "none"})) {
+    source.ranges = *ranges;
     source.encoding = read_encodings(settings, table).of(source.ranges);
-    source.takes_outside = read_choice<bool>(settings, table + ".take", default_take(table),
-                                             {{"inside", false}, {"outside", true}});
-    source.margin = settings.get(table + ".margin", source.margin, sl::between(0, 1e6));
+    source.takes_outside = settings.choose(table + ".take", table == "data.side", take_help,
+                                           {{"inside", false}, {"outside", true}});
+    source.margin =
+        settings.get(table + ".margin", source.margin,
+                     "Seconds around each finding that are not taken as outside it", sl::between(0, 1e6));
     source.unannotated_are_empty = read_unannotated_are_empty(settings, table);
-    const auto column_for = [&](const char* role) {
-      return settings.get<std::string>(table + ".range_columns." + role, "");
+    const auto column_for = [&](const char* role, const char* help) {
+      return settings.get<std::string>(table + ".range_columns." + role, "", {help, "found by its name"});
     };
-    source.columns = {column_for("video"), column_for("start"), column_for("end"), column_for("label")};
+    source.columns = {column_for("video", "The column of `ranges` that names the video"),
+                      column_for("start", "That of a finding's start"), column_for("end", "That of its end"),
+                      column_for("label", "That of its class")};
   }
   return [source] { return video_rows(source); };
 }

@@ -55,14 +55,17 @@ class ComponentReader {
   /// One component, or one for each channel.
   std::vector<Component> read(const std::string& name) {
     Component component{.name = name, .table = key_in("components", name)};
-    component.paired_sets = read_partner_sets(component.table, "images");
+    component.paired_sets = read_partner_sets(
+        component.table, "images", {"The set of images paired with the main set's", "the image itself"},
+        {"The set of images paired with the side set's", "none"});
     component.source = read_source_format(component);
     read_mask(component);
     component.region = read_region(component.table + ".region");
     component.channels = read_channels(component.table + ".channels", component.source);
     component.shape = {component.region.height, component.region.width, std::ssize(component.channels),
                        component.source.shape.samples};
-    const bool each_channel = settings_.get(component.table + ".each_channel", false);
+    const bool each_channel = settings_.get(component.table + ".each_channel", false,
+                                            "Makes a component of each of those channels");
     settings_.refuse_unknown_keys_in(component.table);
     return each_channel ? split_by_channel(component) : std::vector{component};
   }
@@ -80,8 +83,8 @@ class ComponentReader {
   }
 
   /// Empty for none.
-  std::string read_set_name(const std::string& key) {
-    auto name = settings_.get<std::string>(key, "");
+  std::string read_set_name(const std::string& key, KeyHelp help) {
+    auto name = settings_.get<std::string>(key, "", help);
     if (!name.empty() && !data_.has(name)) {
       settings_.refuse(key, fmt::format("is '{0}', but there is no [data.{0}]; {1}", name,
                                         suggest_name(name, data_.names())));
@@ -106,17 +109,18 @@ class ComponentReader {
   }
 
   /// `kind` is "images" or "mask".
-  std::map<std::string, std::string> read_partner_sets(const std::string& table, const std::string& kind) {
+  std::map<std::string, std::string> read_partner_sets(const std::string& table, const std::string& kind,
+                                                       KeyHelp main_help, KeyHelp side_help) {
     const std::string main_key = partner_key(table, kind, "main");
     const std::string side_key = partner_key(table, kind, "side");
-    const std::string main_set = read_set_name(main_key);
+    const std::string main_set = read_set_name(main_key, main_help);
     if (main_set.empty()) {
       mark_idle_without(kind, side_key);
       return {};
     }
     check_can_pair(main_key, "main", main_set);
     // Read even without side rows, so that a run can turn them off with data.side.ratio alone.
-    const std::string side_set = read_set_name(side_key);
+    const std::string side_set = read_set_name(side_key, side_help);
     if (!data_.has("side")) {
       settings_.mark_idle(side_key, "", "without [data.side]");
     }
@@ -153,7 +157,7 @@ class ComponentReader {
     const PixelFormat& format =
         read_set_format(main_set, data_.shape().is_picture() ? data_.shape().channels : 3);
     const std::string side_key = partner_key(component.table, "images", "side");
-    const std::string side_set = read_set_name(side_key);
+    const std::string side_set = read_set_name(side_key, /*help=*/{});
     if (!side_set.empty() &&
         read_set_format(side_set, format.shape.channels).shape.channels != format.shape.channels) {
       settings_.refuse(side_key, fmt::format("needs data.{}.channels to equal data.{}.channels, which is {}",
@@ -165,19 +169,23 @@ class ComponentReader {
   void read_mask(Component& component) {
     const std::string invert_key = component.table + ".invert";
     const std::string threshold_key = component.table + ".mask_above";
-    component.mask_sets = read_partner_sets(component.table, "mask");
+    component.mask_sets =
+        read_partner_sets(component.table, "mask", {"The set of the main set's masks", "none"},
+                          {"The set of the side set's masks", "none"});
     if (component.mask_sets.empty()) {
       mark_idle_without("mask", invert_key);
       mark_idle_without("mask", threshold_key);
       return;
     }
-    component.invert = settings_.get(invert_key, false);
-    component.mask_above = settings_.get<int64_t>(threshold_key, 0, {{"min", 0}, {"below", 65535}});
+    component.invert = settings_.get(invert_key, false, "Keeps what is outside the mask");
+    component.mask_above = settings_.get<int64_t>(
+        threshold_key, 0, "A mask is inside where its value is above this", {{"min", 0}, {"below", 65535}});
   }
 
   Region read_region(const std::string& key) {
     const ImageShape whole = data_.shape();
     const auto numbers = settings_.get(key, sl::Integers{0, 0, whole.height, whole.width},
+                                       {"[top, left, height, width] of the part to keep", "the whole image"},
                                        {{"min", 0}, {"max", 8192}, {"length", 4}});
     const Region region{numbers[0], numbers[1], numbers[2], numbers[3]};
     const bool is_inside =
@@ -190,8 +198,8 @@ class ComponentReader {
     return region;
   }
 
-  Integers read_channel_names(const std::string& key, const PixelFormat& source) {
-    const ChannelChoice choice = read_channel_choice(settings_, key);
+  Integers read_channel_names(const std::string& key, KeyHelp help, const PixelFormat& source) {
+    const ChannelChoice choice = read_channel_choice(settings_, key, help);
     if (source.channel_names.empty() && data_.open_if_present("main") == nullptr &&
         std::ssize(choice.names) <= source.shape.channels) {
       // Absent files do not tell their names, and a plan needs only the count.
@@ -207,14 +215,15 @@ class ComponentReader {
   }
 
   sl::Integers read_channels(const std::string& key, const PixelFormat& source) {
+    const KeyHelp help{"The channels to keep, by index or by name", "all", limits_vary};
     if (const ManifestEntry* entry = settings_.find(key);
         entry && entry->value && entry->value->kind() == SL_TEXTS) {
-      return read_channel_names(key, source);
+      return read_channel_names(key, help, source);
     }
     const int64_t available = source.shape.channels;
     sl::Integers all(available);
     std::iota(all.begin(), all.end(), 0);
-    auto channels = settings_.get(key, all, sl::between(0, static_cast<double>(available - 1)));
+    auto channels = settings_.get(key, all, help, sl::between(0, static_cast<double>(available - 1)));
     if (std::set(channels.begin(), channels.end()).size() < channels.size()) {
       settings_.refuse(key, fmt::format("is {}; list each channel once", format_value(channels)));
     }

@@ -19,11 +19,12 @@ constexpr ImageShape assumed_shape{224, 224, 3};
 
 }  // namespace
 
-sl::Integers read_size(Settings& settings, const std::string& key, ImageShape fallback,
+sl::Integers read_size(Settings& settings, const std::string& key, ImageShape fallback, KeyHelp help,
                        const std::string& shared_table) {
   const Settings::Rules rules{.limits = {{"min", 1}, {"max", 8192}, {"length", 2}},
                               .shared_table = shared_table,
-                              .allows_square = true};
+                              .allows_square = true,
+                              .help = help};
   return settings.read(key, sl::Integers{fallback.height, fallback.width}, rules).as<sl::Integers>();
 }
 
@@ -61,22 +62,29 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
     }
     read_channel_names(settings, table, sources_[name]);
     read_checks_source(settings, table, sources_[name].path);
-    settings.declare(table + ".mixed_depths");
-    if (settings.find(table + ".mixed_depths") != nullptr && settings.get(table + ".mixed_depths", false)) {
+    if (settings
+            .get_if_given(table + ".mixed_depths", false,
+                          "Allows 8-bit pictures among measurements, and dark 16-bit files among pictures")
+            .value_or(false)) {
       mixing_depths_.insert(name);
     }
     unreadable_shares_[name] =
-        settings.get(table + ".unreadable", usual_unreadable_share, {{"min", 0}, {"below", 1}});
+        settings.get(table + ".unreadable", usual_unreadable_share,
+                     "The share of the images that may be skipped because they cannot be read",
+                     {{"min", 0}, {"below", 1}});
   }
   keep_sets_apart(settings, sources_);
   read_main_format(usual_size);
   for (auto& [name, source] : sources_) {
-    const ChannelChoice own =
-        name == "main" ? format_.choice : read_channel_choice(settings, "data." + name + ".channels");
+    const ChannelChoice own = name == "main"
+                                  ? format_.choice
+                                  : read_channel_choice(settings, "data." + name + ".channels", /*help=*/{});
     source.channels = name == "main" || !own.is_empty() ? own : inherited_choice();
   }
   if (has("side")) {
-    side_ratio_ = settings.get("data.side.ratio", 0.125, {{"min", 0}, {"below", 1}});
+    side_ratio_ =
+        settings.get("data.side.ratio", 0.125, "The side rows' share of each batch; 0 turns them off",
+                     {{"min", 0}, {"below", 1}});
   }
 }
 
@@ -108,14 +116,16 @@ void DataSets::read_main_format(const std::optional<Integers>& usual_size) {
   is_size_assumed_ = !files && !usual_size && settings_.find("data.main.size") == nullptr;
   const ImageShape natural = files ? files->shape : assumed_shape;
   const Integers size = read_size(settings_, "data.main.size",
-                                  usual_size ? ImageShape{(*usual_size)[0], (*usual_size)[1]} : natural);
+                                  usual_size ? ImageShape{(*usual_size)[0], (*usual_size)[1]} : natural,
+                                  {"What images are resized to. Every set follows the main set",
+                                   "the files' own, or a square of up to 224"});
   format_ = read_pixel_format(settings_, "data.main", files.value_or(NaturalFormat{assumed_shape}));
   format_.shape.height = size[0];
   format_.shape.width = size[1];
 
   for (const auto& [name, source] : sources_) {
     const std::string key = "data." + name + ".size";
-    if (settings_.find(key) != nullptr && read_size(settings_, key, shape()) != size) {
+    if (settings_.find(key) != nullptr && read_size(settings_, key, shape(), /*help=*/{}) != size) {
       settings_.refuse(
           key, "differs from data.main.size, " + format_value(size) + ", which all sets follow; remove it");
     }

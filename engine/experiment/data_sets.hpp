@@ -79,7 +79,7 @@ class DataSets {
 };
 
 /// Reads a key that is one integer or [height, width].
-sl::Integers read_size(Settings& settings, const std::string& key, ImageShape fallback,
+sl::Integers read_size(Settings& settings, const std::string& key, ImageShape fallback, KeyHelp help,
                        const std::string& shared_table = "");
 
 }  // namespace sidelight

@@ -45,43 +45,47 @@ std::map<std::string, Protocol> protocols() {
           {"augmented", {augmented, "mean_per_class"}}};
 }
 
-template <typename Choice>
-Choice read_choice(Settings& settings, const std::string& key, Choice fallback,
-                   const std::map<std::string, Choice>& choices) {
-  const auto usual = std::ranges::find(choices, fallback, &std::map<std::string, Choice>::value_type::second);
-  return choices.at(settings.get(key, usual->first, sl::one_of(names_in(choices))));
-}
-
-FitAugmentation read_augmentation(Settings& settings, const std::string& key, FitAugmentation fallback) {
+FitAugmentation read_augmentation(Settings& settings, const std::string& key, FitAugmentation fallback,
+                                  KeyHelp help) {
   using enum FitAugmentation;
-  return read_choice(settings, key, fallback, {{"none", none}, {"flip", flip}, {"views", views}});
+  return settings.choose(key, fallback, help, {{"flip", flip}, {"none", none}, {"views", views}});
 }
 
 /// Reads the key if it is absent or text, which must then be "auto".
-bool is_left_to_choose(Settings& settings, const std::string& key) {
+bool is_left_to_choose(Settings& settings, const std::string& key, KeyHelp help) {
   const ManifestEntry* entry = settings.find(key);
   if (entry != nullptr && (!entry->value || entry->value->kind() != SL_TEXT)) {
     return false;
   }
-  settings.get<std::string>(key, "auto", sl::one_of({"auto"}));
+  settings.get<std::string>(key, "auto", help, sl::one_of({"auto"}));
   return true;
 }
 
 /// A number, or a list for the validation set to choose from.
-Numbers read_candidates(Settings& settings, const std::string& key, const Numbers& fallback,
+Numbers read_candidates(Settings& settings, const std::string& key, const Numbers& fallback, KeyHelp help,
                         const Attributes& limits) {
   const ManifestEntry* entry = settings.find(key);
   const bool is_list = entry != nullptr ? !entry->items.empty() : fallback.size() > 1;
-  return is_list ? settings.get(key, fallback, limits) : Numbers{settings.get(key, fallback[0], limits)};
+  return is_list ? settings.get(key, fallback, help, limits)
+                 : Numbers{settings.get(key, fallback[0], help, limits)};
 }
 
 void read_descent(Settings& settings, const std::string& table, ProbeSettings& probe) {
   probe.learning_rates =
-      read_candidates(settings, table + ".learning_rate", probe.learning_rates, {{"above", 0}, {"max", 100}});
-  probe.end_factor = settings.get(table + ".end_factor", probe.end_factor, sl::between(0, 1));
-  probe.batch_size = settings.get(table + ".batch_size", probe.batch_size, sl::between(0, 1 << 20));
-  probe.augmentation = read_augmentation(settings, table + ".augment", probe.augmentation);
-  probe.repeats = settings.get(table + ".repeats", probe.repeats, sl::between(1, 100));
+      read_candidates(settings, table + ".learning_rate", probe.learning_rates,
+                      {"Or a list to choose from. This key and those below are not for L-BFGS", "0.03"},
+                      {{"above", 0}, {"max", 100}});
+  probe.end_factor = settings.get(table + ".end_factor", probe.end_factor,
+                                  "The rate falls to this share along half a cosine", sl::between(0, 1));
+  probe.batch_size =
+      settings.get(table + ".batch_size", probe.batch_size, "0 for the whole set", sl::between(0, 1 << 20));
+  probe.augmentation = read_augmentation(
+      settings, table + ".augment", probe.augmentation,
+      "\"views\" is the first view's augmentation, for which the encoder runs again each epoch");
+  probe.repeats =
+      settings.get(table + ".repeats", probe.repeats,
+                   "Fits the chosen probe this often, in other orders of the images, for a deviation",
+                   sl::between(1, 100));
   if (probe.repeats > 1 && probe.batch_size == 0) {
     settings.mark_idle(table + ".repeats", table + ".batch_size",
                        "on one batch, whose order is of no account");
@@ -94,8 +98,9 @@ ProbeSettings read_probe(Settings& settings, const std::string& table, ProbeSett
   // L-BFGS has no rate, so giving one asks for Adam.
   const bool has_rate = settings.find(table + ".learning_rate") != nullptr;
   probe.optimiser =
-      read_choice(settings, table + ".optimiser", of_protocol == lbfgs && has_rate ? adam : of_protocol,
-                  {{"lbfgs", lbfgs}, {"adam", adam}, {"sgd", sgd}});
+      settings.choose(table + ".optimiser", of_protocol == lbfgs && has_rate ? adam : of_protocol,
+                      {"SGD has a momentum of 0.9", "\"lbfgs\"; \"adam\" if a rate is given"},
+                      {{"adam", adam}, {"lbfgs", lbfgs}, {"sgd", sgd}});
   if (probe.optimiser == lbfgs) {
     probe = {.is_unit = probe.is_unit, .is_standardised = probe.is_standardised};
     for (const char* name : {"learning_rate", "end_factor", "batch_size", "augment", "repeats"}) {
@@ -108,58 +113,86 @@ ProbeSettings read_probe(Settings& settings, const std::string& table, ProbeSett
     }
     read_descent(settings, table, probe);
   }
-  probe.epochs = settings.get(table + ".epochs", probe.epochs, sl::between(1, 1e6));
-  probe.penalties = probe.optimiser == lbfgs && is_left_to_choose(settings, table + ".l2")
+  probe.epochs =
+      settings.get(table + ".epochs", probe.epochs,
+                   {"For L-BFGS, the most iterations", "1000; 200 without L-BFGS"}, sl::between(1, 1e6));
+  const KeyHelp l2_help{
+      "The penalty on the weights, which is scikit-learn's 1 / C; or a list for `validate` to choose from. "
+      "With L-BFGS, \"auto\" takes the power of ten with the least loss on `validate`, or else on folds of "
+      "the fit set",
+      "\"auto\"; 0 without L-BFGS"};
+  probe.penalties = probe.optimiser == lbfgs && is_left_to_choose(settings, table + ".l2", l2_help)
                         ? Numbers()
-                        : read_candidates(settings, table + ".l2", probe.penalties, sl::at_least(0));
-  probe.is_unit = settings.get(table + ".unit", probe.is_unit);
-  probe.is_standardised = settings.get(table + ".standardise", probe.is_standardised);
+                        : read_candidates(settings, table + ".l2", probe.penalties, l2_help, sl::at_least(0));
+  probe.is_unit = settings.get(table + ".unit", probe.is_unit,
+                               "Whether each image's features are first scaled to length 1");
+  probe.is_standardised =
+      settings.get(table + ".standardise", probe.is_standardised, "Whether each column is then standardised");
   return probe;
 }
 
 KnnSettings read_knn(Settings& settings, const std::string& table) {
   KnnSettings knn;
-  if (!is_left_to_choose(settings, table + ".neighbours")) {
-    knn.neighbours = settings.get<int64_t>(table + ".neighbours", 1, sl::at_least(1));
+  const KeyHelp neighbours_help{
+      "\"auto\" is the root of the fit set's size, up to 200, and no more than its smallest class has (or 3)",
+      "\"auto\""};
+  if (!is_left_to_choose(settings, table + ".neighbours", neighbours_help)) {
+    knn.neighbours = settings.get<int64_t>(table + ".neighbours", 1, neighbours_help, sl::at_least(1));
   }
-  knn.is_euclidean =
-      read_choice(settings, table + ".metric", false, {{"cosine", false}, {"euclidean", true}});
+  knn.is_euclidean = settings.choose(table + ".metric", false,
+                                     "A neighbour votes exp(cosine / temperature), or 1 / (distance + 1e-5)",
+                                     {{"cosine", false}, {"euclidean", true}});
   if (knn.is_euclidean) {
     settings.mark_idle(table + ".temperature", table + ".metric", "on Euclidean distances");
   } else {
-    knn.temperature = settings.get(table + ".temperature", knn.temperature, sl::at_least(0.002));
+    knn.temperature =
+        settings.get(table + ".temperature", knn.temperature, "For the cosine", sl::at_least(0.002));
   }
   return knn;
 }
 
 FinetuneSettings read_finetune(Settings& settings, const std::string& table) {
   FinetuneSettings tuning;
-  tuning.epochs = settings.get(table + ".epochs", tuning.epochs, sl::between(0, 1e6));
+  tuning.epochs =
+      settings.get(table + ".epochs", tuning.epochs,
+                   "Above 0, a copy of the encoder is also trained on the labels, with a new linear head",
+                   sl::between(0, 1e6));
   if (tuning.epochs == 0) {
     for (const char* name : {"learning_rate", "weight_decay", "batch_size", "augment"}) {
       settings.mark_idle(key_in(table, name), table + ".epochs", "while nothing is fine-tuned");
     }
     return tuning;
   }
-  tuning.learning_rate =
-      settings.get(table + ".learning_rate", tuning.learning_rate, {{"above", 0}, {"max", 100}});
-  tuning.weight_decay = settings.get(table + ".weight_decay", tuning.weight_decay, sl::at_least(0));
-  tuning.batch_size = settings.get(table + ".batch_size", tuning.batch_size, sl::between(2, 1 << 20));
-  tuning.augmentation = read_augmentation(settings, table + ".augment", tuning.augmentation);
+  tuning.learning_rate = settings.get(
+      table + ".learning_rate", tuning.learning_rate,
+      "AdamW's peak, after a tenth of the steps and before half a cosine. The head has ten times that",
+      {{"above", 0}, {"max", 100}});
+  tuning.weight_decay = settings.get(table + ".weight_decay", tuning.weight_decay,
+                                     "Not on biases and normalisation weights", sl::at_least(0));
+  tuning.batch_size = settings.get(table + ".batch_size", tuning.batch_size,
+                                   "Or all of the fit set, if that is smaller", sl::between(2, 1 << 20));
+  tuning.augmentation =
+      read_augmentation(settings, table + ".augment", tuning.augmentation, "As for the probe");
   return tuning;
 }
 
 void read_sets(Settings& settings, const std::string& table, const DataSets& data,
                EvaluationSettings& evaluation) {
   const sl::Attributes set_name = sl::one_of(data.names());
-  evaluation.fit = settings.get<std::string>(table + ".fit", "main", set_name);
+  evaluation.fit = settings.get<std::string>(
+      table + ".fit", "main", {"The labelled set that classifiers are fitted on", "", limits_vary}, set_name);
   settings.discard_older(table, "score", {"folds"});
-  evaluation.folds = settings.get(table + ".folds", evaluation.folds, sl::between(0, 1000));
+  evaluation.folds = settings.get(
+      table + ".folds", evaluation.folds,
+      "In place of `score`: cuts the fit set into this many parts of whole groups, and scores each in turn",
+      sl::between(0, 1000));
   if (evaluation.folds == 1) {
     settings.refuse(table + ".folds", "is 1, which leaves nothing to fit on; use at least 2");
   }
   if (evaluation.folds == 0) {
-    evaluation.score = settings.required_text(table + ".score", set_name);
+    evaluation.score = settings.required_text(
+        table + ".score", {"The set that they are scored on", "required without `folds`", limits_vary},
+        set_name);
   } else {
     settings.discard_older(table, "folds", {"score"});
     if (settings.find(table + ".score") != nullptr) {
@@ -168,12 +201,18 @@ void read_sets(Settings& settings, const std::string& table, const DataSets& dat
   }
   using enum EvaluationSettings::Overlap;
   evaluation.overlap =
-      read_choice(settings, table + ".overlap", automatic,
-                  {{"auto", automatic}, {"drop", drop}, {"unlabelled", unlabelled}, {"any", any}});
-  settings.declare(table + ".validate");
-  if (settings.find(table + ".validate") != nullptr) {
-    evaluation.validate = settings.required_text(table + ".validate", set_name);
-  }
+      settings.choose(table + ".overlap", automatic,
+                      "What becomes of scored images that were seen before, or whose copies or groups were: "
+                      "see [which images are scored](evaluation.md#which-images-are-scored)",
+                      {{"any", any}, {"auto", automatic}, {"drop", drop}, {"unlabelled", unlabelled}});
+  evaluation.validate =
+      settings
+          .get_if_given<std::string>(
+              table + ".validate", "",
+              {"The set that chooses the learning rate, the penalty, the epoch and a sweep's setting", "none",
+               limits_vary},
+              set_name)
+          .value_or("");
 }
 
 EvaluationSettings read_evaluation(Settings& settings, const DataSets& data, const std::string& name) {
@@ -191,18 +230,24 @@ EvaluationSettings read_evaluation(Settings& settings, const DataSets& data, con
         linear, cause, {"epochs", "learning_rate", "l2", "end_factor", "batch_size", "augment", "repeats"});
   }
   const std::map<std::string, Protocol> known = protocols();
-  const Protocol& protocol =
-      known.at(settings.get<std::string>(linear + ".protocol", "logistic", sl::one_of(names_in(known))));
+  const Protocol& protocol = known.at(settings.get<std::string>(
+      linear + ".protocol", "logistic",
+      "The defaults of the other keys here. Those below are of \"logistic\"", sl::one_of(names_in(known))));
   evaluation.metric =
       settings.get<std::string>(table + ".metric", "auto",
+                                "What validation chooses by, and the verdict is about. \"auto\" follows the "
+                                "protocol, and is the AUC for several labels",
                                 sl::one_of({"auto", "accuracy", "mean_per_class", "macro_precision",
                                             "macro_recall", "macro_f1", "auc"}));
   if (evaluation.metric == "auto") {
     evaluation.metric = protocol.metric;
   }
-  evaluation.is_balanced =
-      read_choice(settings, table + ".class_weights", false, {{"none", false}, {"balanced", true}});
-  evaluation.resamples = settings.get(table + ".bootstrap", evaluation.resamples, sl::between(0, 100'000));
+  evaluation.is_balanced = settings.choose(table + ".class_weights", false,
+                                           "\"balanced\" makes each class count the same in every classifier",
+                                           {{"balanced", true}, {"none", false}});
+  evaluation.resamples =
+      settings.get(table + ".bootstrap", evaluation.resamples,
+                   "Resamples of whole groups behind each 95% interval; 0 for none", sl::between(0, 100'000));
   evaluation.linear = read_probe(settings, linear, protocol.probe);
   evaluation.knn = read_knn(settings, table + ".knn");
   evaluation.finetune = read_finetune(settings, table + ".finetune");
@@ -236,8 +281,12 @@ MonitorSettings read_monitor(Settings& settings, int64_t epochs) {
   constexpr int64_t usual_looks = 10;
   MonitorSettings monitor;
   monitor.epochs =
-      settings.get("monitor.epochs", (epochs + usual_looks - 1) / usual_looks, sl::between(0, 1e7));
-  monitor.images = settings.get("monitor.images", monitor.images, sl::between(10, 100'000));
+      settings.get("monitor.epochs", (epochs + usual_looks - 1) / usual_looks,
+                   {"How often the encoder is looked at while it trains; 0 for never", "a tenth of the run"},
+                   sl::between(0, 1e7));
+  monitor.images =
+      settings.get("monitor.images", monitor.images, "The most images that it takes from each set for that",
+                   sl::between(10, 100'000));
   if (monitor.epochs == 0) {
     settings.mark_idle("monitor.images", "monitor.epochs", "while nothing is monitored");
   }
@@ -251,7 +300,9 @@ std::optional<LensSettings> read_lens(Settings& settings, const DataSets& data) 
   if (!data.has("side")) {
     settings.refuse("lens", "is fitted on side images; add a [data.side] table, or remove [lens]");
   }
-  return LensSettings{.has_finder = settings.get("lens.finder", true)};
+  return LensSettings{.has_finder = settings.get(
+                          "lens.finder", true,
+                          "Whether a small network sharpens the lens. Without it, no main image is needed")};
 }
 
 }  // namespace sidelight

@@ -14,16 +14,22 @@ namespace {
 
 /// Reads the keys outside any table. A misspelt table would otherwise show up as a missing key.
 uint64_t read_top_level(Settings& settings) {
-  if (const auto format = settings.get("format", run_format, sl::at_least(1)); format > run_format) {
+  // Loading the manifest has already followed this key.
+  settings.describe("extends", "", {.help = {"Another manifest to start from", "none"}});
+  if (const auto format = settings.get(
+          "format", run_format, "The version of a run folder's layout. A run writes it", sl::at_least(1));
+      format > run_format) {
     settings.refuse("format",
                     fmt::format("is {}, but this version of Sidelight reads formats up to {}; upgrade it",
                                 format, run_format));
   }
   // The first release did not write this key.
-  settings.get<std::string>("version", settings.find("format") != nullptr ? "1.0.0" : SIDELIGHT_VERSION);
-  const auto seed = settings.get<int64_t>("seed", 0, sl::at_least(0));
-  for (const char* name : {"extends", "data", "encoder", "method", "regularizer", "components", "views",
-                           "optimiser", "pretrained", "train", "lens", "eval", "monitor", "sweep"}) {
+  settings.get<std::string>("version", settings.find("format") != nullptr ? "1.0.0" : SIDELIGHT_VERSION,
+                            {"The release whose defaults a run began with. A run writes it", "this release"});
+  const auto seed = settings.get<int64_t>(
+      "seed", 0, "Decides the starting weights, the order of the images and the augmentations",
+      sl::at_least(0));
+  for (const char* name : manifest_tables) {
     settings.declare(name);
   }
   settings.refuse_unknown_keys_in("");
@@ -44,7 +50,10 @@ BatchLayout read_batch(Settings& settings, const DataSets& data) {
       usual_rows = usual_batch_size(main->size());
     }
   }
-  const auto rows = settings.get("train.batch_size", usual_rows, sl::between(2, 1 << 20));
+  const auto rows = settings.get(
+      "train.batch_size", usual_rows,
+      {"Over all ranks, side rows included", "a 32nd of the main set, down to a power of two from 32 to 256"},
+      sl::between(2, 1 << 20));
   const int64_t side_rows = std::llround(data.side_ratio() * static_cast<double>(rows));
   if (data.side_ratio() > 0 && (side_rows == 0 || side_rows == rows)) {
     settings.refuse(
@@ -58,17 +67,27 @@ BatchLayout read_batch(Settings& settings, const DataSets& data) {
 TrainSettings read_train(Settings& settings, const DataSets& data) {
   settings.discard_older("train", "epochs", {"steps"});
   return {
-      .epochs = settings.get<int64_t>("train.epochs",
-                                      continues_from_weights(settings) ? usual_pretrained_epochs : 100,
-                                      sl::between(1, 1e7)),
-      .steps = settings.get<int64_t>("train.steps", 0, sl::between(0, 1e12)),
+      .epochs = settings.get<int64_t>(
+          "train.epochs", continues_from_weights(settings) ? usual_pretrained_epochs : 100,
+          {"Shuffled passes over the main set, less the images that do not fill a batch",
+           "100; 10 from pretrained weights"},
+          sl::between(1, 1e7)),
+      .steps = settings.get<int64_t>("train.steps", 0,
+                                     "The run's length in steps, in place of `epochs`; 0 to follow those",
+                                     sl::between(0, 1e12)),
       .batch = read_batch(settings, data),
       .precision =
-          settings.get<std::string>("train.precision", "auto", sl::one_of({"auto", "f32", "bf16", "f64"})),
-      .checkpoint_steps = settings.get<int64_t>("train.checkpoint_steps", 5000, sl::at_least(1)),
-      .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0, sl::above(0)),
-      .cache_bytes =
-          static_cast<size_t>(settings.get<int64_t>("train.cache_mib", 2048, sl::between(0, 1 << 24))) << 20U,
+          settings.get<std::string>("train.precision", "auto",
+                                    "\"auto\" is bf16 on a GPU, and else f32. f64 needs `--device reference`",
+                                    sl::one_of({"auto", "f32", "bf16", "f64"})),
+      .checkpoint_steps = settings.get<int64_t>(
+          "train.checkpoint_steps", 5000, "A checkpoint is written after this many steps", sl::at_least(1)),
+      .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0,
+                                         "Or after this long, if that is sooner", sl::above(0)),
+      .cache_bytes = static_cast<size_t>(settings.get<int64_t>(
+                         "train.cache_mib", 2048, "A main or side set with more pixels than this streams",
+                         sl::between(0, 1 << 24)))
+                     << 20U,
       .memory_limit = read_memory_limit(settings)};
 }
 
@@ -84,6 +103,7 @@ int64_t read_class_count(Settings& settings, const DataSets& data) {
   }
   const auto main = given == nullptr ? data.open_if_present("main") : nullptr;
   return settings.get(key, std::max<int64_t>(main ? std::ssize(main->classes()) : 0, 2),
+                      {"The classes of a method that trains on labels. A run writes it", "counted"},
                       sl::between(2, 1 << 20));
 }
 

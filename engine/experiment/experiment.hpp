@@ -15,6 +15,11 @@ namespace sidelight {
 /// The version of the run folder's layout, which its manifest.toml carries as `format`.
 constexpr int64_t run_format = 1;
 
+/// The manifest's tables, in the order of the reference.
+inline constexpr const char* manifest_tables[] = {
+    "data",       "encoder", "method",  "regularizer", "components", "views", "optimiser",
+    "pretrained", "train",   "monitor", "lens",        "eval",       "sweep"};
+
 struct TrainSettings {
   int64_t epochs;
   /// 0 to follow the epochs.

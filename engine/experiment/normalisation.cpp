@@ -11,14 +11,17 @@ std::string state_name(const char* statistic, const std::string& component = "")
 }
 
 ChannelStatistics read_given(Settings& settings, int64_t channels) {
-  const auto read = [&](const std::string& key, Attributes limits) {
+  const auto read = [&](const std::string& key, KeyHelp help, Attributes limits) {
     if (settings.find(key) == nullptr) {
       settings.refuse(key, "is required, since `mean` and `std` go together");
     }
     limits.emplace("length", channels);
-    return settings.get(key, Numbers(), limits);
+    return settings.get(key, Numbers(), help, limits);
   };
-  return {read("data.main.mean", {}), read("data.main.std", sl::above(0))};
+  return {
+      read("data.main.mean", {"The mean of each channel", "the weights' own, or measured", limits_vary}, {}),
+      read("data.main.std", {"The deviation of each channel", "the weights' own, or measured", limits_vary},
+           sl::above(0))};
 }
 
 }  // namespace
@@ -31,12 +34,11 @@ NormalisationSettings::NormalisationSettings(Settings& settings, ImageShape shap
   if (is_given || brought) {
     settings.drop_suggestions("data.main");
   }
-  const std::map<std::string, Kind> kinds{
-      {"standard", Kind::standard}, {"percentile", Kind::percentile}, {"none", Kind::none}};
   const bool brings_clipping = brought && !brought->low.empty();
-  kind = kinds.at(settings.get<std::string>("data.main.normalise",
-                                            brings_clipping && !is_given ? "percentile" : "standard",
-                                            sl::one_of({"standard", "percentile", "none"})));
+  kind = settings.choose(
+      "data.main.normalise", brings_clipping && !is_given ? Kind::percentile : Kind::standard,
+      "How channels are scaled: by mean and deviation, after clipping to percentiles, or not at all",
+      {{"standard", Kind::standard}, {"percentile", Kind::percentile}, {"none", Kind::none}});
 
   if (kind == Kind::standard) {
     settings.declare("data.main.mean");
@@ -60,7 +62,8 @@ NormalisationSettings::NormalisationSettings(Settings& settings, ImageShape shap
     settings.mark_idle(key, "data.main.normalise", "unless `normalise` is \"percentile\"");
   } else if (measures) {
     const auto range =
-        settings.get(key, Numbers{percentiles[0], percentiles[1]}, {{"min", 0}, {"max", 100}, {"length", 2}});
+        settings.get(key, Numbers{percentiles[0], percentiles[1]}, "The range that \"percentile\" clips to",
+                     {{"min", 0}, {"max", 100}, {"length", 2}});
     if (range[0] >= range[1]) {
       settings.refuse(key, "must be [low, high], with the lower number first");
     }

@@ -22,36 +22,40 @@ struct Defaults {
   double weight_decay;
 };
 
-bool read_is_constant(Settings& settings, const std::string& table, bool fallback) {
-  return settings.get<std::string>(table + ".schedule", fallback ? "constant" : "cosine",
-                                   sl::one_of({"cosine", "constant"})) == "constant";
+bool read_is_constant(Settings& settings, const std::string& table, bool fallback, KeyHelp help) {
+  return settings.choose(table + ".schedule", fallback, help, {{"cosine", false}, {"constant", true}});
 }
 
 RateSchedule read_rate(Settings& settings, const std::string& table, double default_peak) {
   RateSchedule rate;
-  rate.peak = settings.get(table + ".learning_rate", default_peak, sl::at_least(0));
-  rate.warmup = settings.get(table + ".warmup", 0.05, sl::between(0, 1));
-  rate.start = rate.peak * settings.get(table + ".start_factor", 0.01, sl::between(0, 1));
+  rate.peak = settings.get(table + ".learning_rate", default_peak,
+                           {"The peak. It is not scaled by the batch size", "sgd 0.03, lars 0.3, else 0.001"},
+                           sl::at_least(0));
+  rate.warmup = settings.get(table + ".warmup", 0.05, "The share of the run in which the rate rises",
+                             sl::between(0, 1));
+  rate.start = rate.peak * settings.get(table + ".start_factor", 0.01,
+                                        "The share of the peak that it rises from", sl::between(0, 1));
   if (rate.warmup == 0) {
     settings.mark_idle(table + ".start_factor", table + ".warmup", "without a warm-up");
   }
-  rate.is_constant = read_is_constant(settings, table, false);
+  rate.is_constant = read_is_constant(settings, table, false, "What follows: half a cosine, or no change");
   if (rate.is_constant) {
     settings.mark_idle(table + ".end_factor", table + ".schedule", "on a constant rate");
   } else {
-    rate.end = rate.peak * settings.get(table + ".end_factor", 0.0, sl::between(0, 1));
+    rate.end = rate.peak * settings.get(table + ".end_factor", 0.0,
+                                        "The share of the peak that the cosine ends at", sl::between(0, 1));
   }
   return rate;
 }
 
 /// The run's optimiser without its groups, or a group's own.
-OptimiserSettings read_rule(Settings& settings, const std::string& table) {
+OptimiserSettings read_rule(Settings& settings, const std::string& table, KeyHelp name_help) {
   const std::map<std::string, Defaults> defaults_of{{"sgd", {Kind::sgd, 0.03, 5e-4}},
                                                     {"lars", {Kind::lars, 0.3, 1e-4}},
                                                     {"adam", {Kind::adam, 1e-3, 0}},
                                                     {"adamw", {Kind::adamw, 1e-3, 0.01}}};
-  const auto name =
-      settings.get<std::string>(table + ".name", usual_optimiser, sl::one_of(names_in(defaults_of)));
+  const auto name = settings.get<std::string>(table + ".name", usual_optimiser, name_help,
+                                              sl::one_of(names_in(defaults_of)));
   // A rate that suits the plugin's own optimiser would wreck another.
   if (const sl::Value* suggested = settings.suggestion(table + ".name"); suggested && *suggested != name) {
     settings.drop_suggestions(table);
@@ -59,19 +63,31 @@ OptimiserSettings read_rule(Settings& settings, const std::string& table) {
   const Defaults& defaults = defaults_of.at(name);
   OptimiserSettings optimiser{.kind = defaults.kind,
                               .rate = read_rate(settings, table, defaults.learning_rate)};
-  optimiser.weight_decay = settings.get(table + ".weight_decay", defaults.weight_decay, sl::at_least(0));
-  optimiser.exclude_1d = settings.get(table + ".exclude_1d", optimiser.kind == Kind::lars);
-  optimiser.clip_norm = settings.get(table + ".clip_norm", optimiser.clip_norm, sl::at_least(0));
+  optimiser.weight_decay = settings.get(
+      table + ".weight_decay", defaults.weight_decay,
+      {"Decoupled from the gradient only in AdamW", "sgd 0.0005, lars 0.0001, adam 0, adamw 0.01"},
+      sl::at_least(0));
+  optimiser.exclude_1d =
+      settings.get(table + ".exclude_1d", optimiser.kind == Kind::lars,
+                   {"Leaves biases and normalisation weights out of the decay and of LARS's scaling",
+                    "true only for lars"});
+  optimiser.clip_norm =
+      settings.get(table + ".clip_norm", optimiser.clip_norm,
+                   "Scales the gradients down to this joint norm; 0 for none", sl::at_least(0));
   if (optimiser.is_adam()) {
-    optimiser.betas =
-        settings.get(table + ".betas", optimiser.betas, {{"min", 0}, {"below", 1}, {"length", 2}});
-    optimiser.epsilon = settings.get(table + ".epsilon", optimiser.epsilon, sl::above(0));
+    optimiser.betas = settings.get(table + ".betas", optimiser.betas, "For Adam and AdamW",
+                                   {{"min", 0}, {"below", 1}, {"length", 2}});
+    optimiser.epsilon =
+        settings.get(table + ".epsilon", optimiser.epsilon, "For Adam and AdamW", sl::above(0));
   } else {
-    optimiser.momentum = settings.get(table + ".momentum", optimiser.momentum, {{"min", 0}, {"below", 1}});
+    optimiser.momentum = settings.get(table + ".momentum", optimiser.momentum,
+                                      "For SGD and LARS, without Nesterov", {{"min", 0}, {"below", 1}});
   }
   if (optimiser.kind == Kind::lars) {
-    optimiser.trust = settings.get(table + ".trust", optimiser.trust, sl::above(0));
-    optimiser.clip_trust = settings.get(table + ".clip_trust", optimiser.clip_trust);
+    optimiser.trust =
+        settings.get(table + ".trust", optimiser.trust, "LARS's coefficient, as in solo-learn", sl::above(0));
+    optimiser.clip_trust = settings.get(table + ".clip_trust", optimiser.clip_trust,
+                                        "Keeps a tensor's own rate in LARS from passing the global one");
   }
   for (const char* own : {"betas", "epsilon", "momentum", "trust", "clip_trust"}) {
     if (const std::string key = key_in(table, own); !settings.declarations().contains(key)) {
@@ -83,14 +99,21 @@ OptimiserSettings read_rule(Settings& settings, const std::string& table) {
 
 void read_group_rule(Settings& settings, const std::string& table, const OptimiserSettings& optimiser,
                      ParameterGroup& group) {
-  group.frozen_epochs = settings.get(table + ".frozen_epochs", 0.0, sl::between(0, 1e7));
+  group.frozen_epochs = settings.get(
+      table + ".frozen_epochs", 0.0,
+      "For this long the parameters neither move nor gather momentum. Batch norm's statistics still change",
+      sl::between(0, 1e7));
   settings.declare(table + ".name");
   const bool is_suggested = settings.suggestion(table + ".name") != nullptr;
   if (!is_suggested && settings.find(table + ".name") == nullptr) {
-    group.rate_factor = settings.get(table + ".rate_factor", 1.0, sl::at_least(0));
-    group.weight_decay = settings.get(table + ".weight_decay", optimiser.weight_decay, sl::at_least(0));
-    group.is_rate_constant = read_is_constant(settings, table, optimiser.rate.is_constant);
-    group.is_clipped = settings.get(table + ".clip", true);
+    group.rate_factor =
+        settings.get(table + ".rate_factor", 1.0, "Factor on the learning rate", sl::at_least(0));
+    group.weight_decay = settings.get(table + ".weight_decay", optimiser.weight_decay,
+                                      {"`exclude_1d` still holds", "the optimiser's"}, sl::at_least(0));
+    group.is_rate_constant = read_is_constant(settings, table, optimiser.rate.is_constant,
+                                              {"What follows the optimiser's warm-up", "the optimiser's"});
+    group.is_clipped = settings.get(table + ".clip", true,
+                                    "Whether the group counts towards `clip_norm`, and is scaled by it");
     if (group.is_clipped && optimiser.clip_norm == 0) {
       settings.mark_idle(table + ".clip", "optimiser.clip_norm", "while no gradient is clipped");
     }
@@ -102,15 +125,20 @@ void read_group_rule(Settings& settings, const std::string& table, const Optimis
   for (const char* name : {"rate_factor", "clip"}) {
     settings.mark_idle(key_in(table, name), table + ".name", "on a group with an optimiser of its own");
   }
-  group.own = std::make_shared<OptimiserSettings>(read_rule(settings, table));
+  group.own = std::make_shared<OptimiserSettings>(
+      read_rule(settings, table,
+                {"Gives the group an optimiser of its own. It then takes every key of [optimiser], and "
+                 "neither `rate_factor` nor `clip`",
+                 "none"}));
   group.weight_decay = group.own->weight_decay;
   group.is_clipped = false;
 }
 
 std::set<std::string> matching_parameters(Settings& settings, const std::string& key,
                                           const std::vector<StateDeclaration>& states) {
-  const std::string pattern =
-      settings.suggestion(key) != nullptr ? settings.get<std::string>(key, "") : settings.required_text(key);
+  const KeyHelp help{"A shell pattern on the names in the checkpoint. `*` also crosses dots", "required"};
+  const std::string pattern = settings.suggestion(key) != nullptr ? settings.get<std::string>(key, "", help)
+                                                                  : settings.required_text(key, help);
   std::set<std::string> matches;
   std::set<std::string> modules;
   for (const StateDeclaration& state : states) {
@@ -171,7 +199,9 @@ std::string optimiser_name(Settings settings) {
 }
 
 OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDeclaration>& states) {
-  OptimiserSettings optimiser = read_rule(settings, "optimiser");
+  OptimiserSettings optimiser = read_rule(
+      settings, "optimiser",
+      "A method's suggestions for this table hold only while this is the optimiser that it suggests");
   optimiser.groups = read_groups(settings, states, optimiser);
   const auto decays = [](const ParameterGroup& group) {
     return group.own == nullptr && group.weight_decay > 0;

@@ -45,14 +45,15 @@ std::string describe_origin(const Settings& settings, const DataSets& data, cons
 
 bool read_checks_source(Settings& settings, const std::string& table, const fs::path& path) {
   const std::string key = table + ".check_source";
-  settings.declare(key);
-  if (settings.find(key) == nullptr) {
+  const std::optional<bool> given = settings.get_if_given(
+      key, true, "Whether a pack is refused if its source is on this machine and has changed");
+  if (!given) {
     return true;
   }
   if (std::error_code error; path.empty() || (fs::exists(path, error) && !is_pack(path))) {
     settings.mark_idle(key, table + ".path", "on a set that is not a pack");
   }
-  return settings.get(key, true);
+  return *given;
 }
 
 std::optional<std::string> check_pack_origin(Settings settings, const std::string& table,

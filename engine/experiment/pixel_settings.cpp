@@ -40,11 +40,6 @@ ChannelNames names_in_use(const Settings& settings, const std::string& key, cons
   }
 }
 
-DType read_samples(Settings& settings, const std::string& key, DType fallback) {
-  const std::map<std::string, DType> types{{"u8", DType::u8}, {"u16", DType::u16}, {"f32", DType::f32}};
-  return types.at(settings.get<std::string>(key, name_of(fallback), sl::one_of({"u8", "u16", "f32"})));
-}
-
 }  // namespace
 
 void read_channel_names(Settings& settings, const std::string& table, DataSource& source) {
@@ -52,11 +47,12 @@ void read_channel_names(Settings& settings, const std::string& table, DataSource
   if (source.path.empty()) {
     return;
   }
-  settings.declare(key);
-  if (settings.find(key) == nullptr) {
+  const std::optional<sl::Texts> given = settings.get_if_given(
+      key, sl::Texts(), {"Names for the files' channels, in their order", "the files' own"});
+  if (!given) {
     return;
   }
-  const ChannelNames names = settings.get(key, sl::Texts()).list();
+  const ChannelNames names = given->list();
   need_each_once(settings, key, names);
   source.list_rows = [list = source.list_rows, names] {
     Rows rows = list();
@@ -65,15 +61,15 @@ void read_channel_names(Settings& settings, const std::string& table, DataSource
   };
 }
 
-ChannelChoice read_channel_choice(Settings& settings, const std::string& key) {
+ChannelChoice read_channel_choice(Settings& settings, const std::string& key, KeyHelp help) {
   const ManifestEntry* entry = settings.find(key);
   const int32_t kind = entry != nullptr && entry->value ? entry->value->kind() : SL_INTEGER;
   ChannelChoice choice;
   if (kind == SL_TEXTS || kind == SL_TEXT) {
-    choice.names = settings.get(key, sl::Texts()).list();
+    choice.names = settings.get(key, sl::Texts(), help).list();
     need_each_once(settings, key, choice.names);
   } else if (kind != SL_INTEGER) {
-    choice.indices = settings.get(key, Integers(), sl::between(0, most_image_channels - 1));
+    choice.indices = settings.get(key, Integers(), help, sl::between(0, most_image_channels - 1));
     need_each_once(settings, key, choice.indices);
   }
   return choice;
@@ -81,13 +77,14 @@ ChannelChoice read_channel_choice(Settings& settings, const std::string& key) {
 
 PixelFormat read_pixel_format(Settings& settings, const std::string& table, const NaturalFormat& files) {
   const std::string key = table + ".channels";
-  PixelFormat format{.shape = files.shape, .choice = read_channel_choice(settings, key)};
+  const KeyHelp help{"1 or 3 for pictures; or the channels to read, by index or by name", "the files' own"};
+  PixelFormat format{.shape = files.shape, .choice = read_channel_choice(settings, key, help)};
   ImageShape& shape = format.shape;
   const bool is_known = files.file_channels > 0;
   if (!format.choice.is_empty()) {
     shape.channels = std::ssize(format.choice.indices) + std::ssize(format.choice.names);
   } else if (settings.find(key) != nullptr) {
-    shape.channels = settings.get(key, shape.channels, sl::between(1, most_image_channels));
+    shape.channels = settings.get(key, shape.channels, help, sl::between(1, most_image_channels));
   }
 
   // Now, so that it has one place in the written-out manifest, whether or not it is given.
@@ -95,7 +92,10 @@ PixelFormat read_pixel_format(Settings& settings, const std::string& table, cons
 
   // Two of a picture's channels are no picture.
   const bool widens = shape.samples == DType::u8 && !shape.is_picture() && !format.choice.is_empty();
-  shape.samples = read_samples(settings, table + ".samples", widens ? DType::u16 : shape.samples);
+  shape.samples = settings.choose(
+      table + ".samples", widens ? DType::u16 : shape.samples,
+      {"The type that pixels are read as. Only \"u8\" with 1 or 3 channels is a picture", "the files' own"},
+      {{"u8", DType::u8}, {"u16", DType::u16}, {"f32", DType::f32}});
   if (shape.samples == DType::u8 && !shape.is_picture()) {
     settings.refuse(
         key,

@@ -18,7 +18,7 @@ struct PixelFormat {
 void read_channel_names(Settings& settings, const std::string& table, DataSource& source);
 
 /// The key as a list of indices or of names. Empty if it is absent or a count.
-ChannelChoice read_channel_choice(Settings& settings, const std::string& key);
+ChannelChoice read_channel_choice(Settings& settings, const std::string& key, KeyHelp help);
 
 /// Reads `channels` and `samples`, whose defaults follow the files. The written-out manifest gets the
 /// channels' names wherever they are known, so that a run matches them in new images without its training

@@ -85,12 +85,23 @@ PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64
   }
   const Attributes share = sl::between(0, 1);
   const PretrainedSettings given{
-      .rate_factor = settings.get("pretrained.rate_factor", usual.rate_factor, sl::at_least(0)),
-      .layer_decay = settings.get("pretrained.layer_decay", usual.layer_decay, share),
-      .frozen_layers =
-          settings.get("pretrained.frozen_layers", usual.frozen_layers, {{"min", 0}, {"below", 1}}),
-      .heads_first = settings.get("pretrained.heads_first", usual.heads_first, share),
-      .freezes_statistics = settings.get("pretrained.frozen_statistics", usual.freezes_statistics)};
+      .rate_factor =
+          settings.get("pretrained.rate_factor", usual.rate_factor,
+                       {"Factor on the learning rate, for the last layers of an encoder with `weights`",
+                        "the typical size of a weight, times 10 / epochs in a run of over 10"},
+                       sl::at_least(0)),
+      .layer_decay = settings.get("pretrained.layer_decay", usual.layer_decay,
+                                  "What is left of that rate for its first layers", share),
+      .frozen_layers = settings.get("pretrained.frozen_layers", usual.frozen_layers,
+                                    {"The share of its layers, from the first on, that never move",
+                                     "0.5; 0 for measurements on the weights of pictures"},
+                                    {{"min", 0}, {"below", 1}}),
+      .heads_first = settings.get("pretrained.heads_first", usual.heads_first,
+                                  "The share of the run in which only the method's new heads learn", share),
+      .freezes_statistics =
+          settings.get("pretrained.frozen_statistics", usual.freezes_statistics,
+                       {"Whether its batch norms keep the statistics that the weights brought",
+                        "true; false for measurements on the weights of pictures"})};
   if (given.rate_factor == 0) {
     settings.mark_idle("pretrained.layer_decay", "pretrained.rate_factor", "on a rate of 0");
   }

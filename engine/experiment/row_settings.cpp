@@ -24,32 +24,45 @@ class RowKeys {
   std::string read_layout() {
     std::vector<std::string> names = layout_names();
     std::ranges::copy(annotated_layouts(), std::back_inserter(names));
-    if (text("layout").empty()) {
+    if (text("layout", {"The published set that `path` holds", "none", limits_vary}).empty()) {
       return "";
     }
-    return settings_.required_text(key("layout"), sl::one_of(names));
+    return settings_.required_text(key("layout"), /*help=*/{}, sl::one_of(names));
   }
 
-  bool flag(const std::string& name, bool usual) {
-    return is_given(name) ? settings_.get(key(name), usual) : usual;
+  bool flag(const std::string& name, bool usual, KeyHelp help) {
+    return settings_.get_if_given(key(name), usual, help).value_or(usual);
   }
 
-  std::string read_axes() { return text("axes"); }
-  ArrayChoice read_array_choice() { return {text("array"), read_axes(), text("label_array")}; }
+  std::string read_axes() {
+    return text("axes", {"The order of an array's axes, such as \"NCHW\"", "told from its shape"});
+  }
+  ArrayChoice read_array_choice() {
+    return {text("array", {"The images' array in a .npz or HDF5 file", "none"}), read_axes(),
+            text("label_array", {"The labels' array in the same file", "none"})};
+  }
 
   void read_image_paths(RowRecipe& recipe) {
-    if (is_given("images")) {
-      recipe.images = settings_.required_path(key("images"));
+    if (const auto images = settings_.path_if_given(
+            key("images"), {"The folder that a table's paths start from, or the one image of all its rows",
+                            "the table's folder"})) {
+      recipe.images = *images;
     }
-    read_column("path", recipe);
+    read_column(recipe, "path", {"The image's file", "\"path\""});
   }
 
   void read_steps(RowRecipe& recipe) {
-    for (const char* role : {"id", "label", "group", "split"}) {
-      read_column(role, recipe);
-    }
-    recipe.has_exact_labels = flag("exact_labels", false);
-    recipe.is_multi_label = flag("multi_label", false);
+    read_column(recipe, "id",
+                {"A column or pattern, as are all of these keys: the image's unique id", "none"});
+    read_column(recipe, "label", {"Its class", "the source's own, or \"label\""});
+    read_column(
+        recipe, "group",
+        {"The patient, video or slide, which fractions, folds and resamples keep whole", "the source's own"});
+    read_column(recipe, "split", {"What `split` chooses from", "the source's own, or \"split\""});
+    recipe.has_exact_labels = flag(
+        "exact_labels", false, "Takes `NA` as a class, and each spelling of a label as a class of its own");
+    recipe.is_multi_label = flag(
+        "multi_label", false, "Keeps flags as several labels an image, even if each image has exactly one");
     read_join(recipe);
     read_regions(recipe);
     read_conditions(recipe);
@@ -68,8 +81,8 @@ class RowKeys {
     return settings_.find(key(name)) != nullptr;
   }
 
-  std::string text(const std::string& name) {
-    return is_given(name) ? settings_.required_text(key(name)) : "";
+  std::string text(const std::string& name, KeyHelp help) {
+    return settings_.get_if_given<std::string>(key(name), "", help).value_or("");
   }
 
   /// Gives the parser's error the key's file and line.
@@ -82,22 +95,25 @@ class RowKeys {
     }
   }
 
-  std::string pattern(const std::string& name) {
-    std::string result = text(name);
+  std::string pattern(const std::string& name, KeyHelp help) {
+    std::string result = text(name, help);
     parsed(name, result, columns_in);
     return result;
   }
 
-  void read_column(const std::string& role, RowRecipe& recipe) {
+  void read_column(RowRecipe& recipe, const std::string& role, KeyHelp help) {
+    const std::string column = pattern("columns." + role, help);
     if (is_given("columns." + role)) {
-      recipe.columns[role] = pattern("columns." + role);
+      recipe.columns[role] = column;
     }
   }
 
   void read_join(RowRecipe& recipe) {
-    recipe.join_on = pattern("join_on");
-    if (is_given("join")) {
-      recipe.join = read_paths(settings_, key("join"));
+    recipe.join_on = pattern("join_on", {"The column or pattern to join by", "`columns.id`"});
+    if (const std::vector<fs::path> tables =
+            read_paths(settings_, key("join"), {"Tables whose columns are added to the rows", "none"});
+        is_given("join")) {
+      recipe.join = tables;
     } else if (!recipe.join_on.empty()) {
       settings_.refuse(key("join_on"), "has no effect without `join`; add the table to join, or remove it");
     }
@@ -107,9 +123,16 @@ class RowKeys {
   }
 
   void read_regions(RowRecipe& recipe) {
+    read_column(recipe, "x", {"A point, across from the left", "none"});
+    read_column(recipe, "y", {"The same, down from the top", "none"});
+    read_column(recipe, "left", {"A box's first column", "none"});
+    read_column(recipe, "top", {"Its first row", "none"});
+    read_column(recipe, "right", {"Just past its last column", "none"});
+    read_column(recipe, "bottom", {"Just past its last row", "none"});
+    read_column(recipe, "width", {"In place of `right`", "none"});
+    read_column(recipe, "height", {"In place of `bottom`", "none"});
     std::string roles;
     for (const char* role : {"x", "y", "left", "top", "right", "bottom", "width", "height"}) {
-      read_column(role, recipe);
       roles += recipe.column_for(role).empty() ? "" : fmt::format("{}{}", roles.empty() ? "" : ", ", role);
     }
     if (roles.empty()) {
@@ -124,7 +147,8 @@ class RowKeys {
                       "right and bottom or width and height",
                       roles));
     }
-    recipe.pixel_size = settings_.get(key("pixel_size"), 1.0, sl::above(0));
+    recipe.pixel_size =
+        settings_.get(key("pixel_size"), 1.0, "A pixel's side in the units of the coordinates", sl::above(0));
   }
 
   void read_patch(RowRecipe& recipe) {
@@ -132,7 +156,9 @@ class RowKeys {
       settings_.refuse(key("patch"),
                        "is required beside a point; give the side in pixels, such as `patch = 64`");
     }
-    const Settings::Rules rules{.limits = {{"min", 1}, {"max", 8192}, {"length", 2}}, .allows_square = true};
+    const Settings::Rules rules{.limits = {{"min", 1}, {"max", 8192}, {"length", 2}},
+                                .allows_square = true,
+                                .help = {"The size that is cut around each point, in pixels", "none"}};
     recipe.patch = settings_.read(key("patch"), recipe.patch, rules).as<sl::Integers>();
   }
 
@@ -157,25 +183,32 @@ class RowKeys {
   }
 
   void read_conditions(RowRecipe& recipe) {
-    if (std::string where = text("where"); !where.empty()) {
+    if (std::string where = text("where", {"Keeps the rows that meet this condition", "none"});
+        !where.empty()) {
       for (const std::string& inherited : inherited_conditions()) {
         where = parsed("where", where, std::bind_front(combine_conditions, inherited));
       }
       settings_.record(key("where"), where);
       recipe.where = parsed("where", where, parse_condition);
     }
-    if (is_given("classes")) {
-      for (const std::string& rule : settings_.get(key("classes"), sl::Texts()).list()) {
+    if (const auto rules = settings_.get_if_given(
+            key("classes"), sl::Texts(), {"Labels rows by rules, each \"NAME: CONDITION\"", "none"})) {
+      for (const std::string& rule : rules->list()) {
         recipe.classes.push_back(parsed("classes", rule, parse_class_rule));
       }
     }
   }
 
   void read_several_labels(RowRecipe& recipe) {
-    if (is_given("label_columns")) {
-      recipe.label_columns = settings_.get(key("label_columns"), sl::Texts()).list();
+    if (const auto columns = settings_.get_if_given(
+            key("label_columns"), sl::Texts(),
+            {"For several labels an image: a column of 0 and 1 for each label", "none"})) {
+      recipe.label_columns = columns->list();
     }
-    if (const std::string separator = text("label_separator"); !separator.empty()) {
+    if (const std::string separator =
+            text("label_separator",
+                 {"For several labels an image: the character between them in the label column", "none"});
+        !separator.empty()) {
       if (separator.size() > 1 || !recipe.label_columns.empty()) {
         settings_.refuse(key("label_separator"),
                          "must be one plain character, and cannot stand beside `label_columns`");
@@ -194,27 +227,31 @@ class RowKeys {
     if (is_given("split") || !recipe.splits.empty()) {
       recipe.splits = settings_.get(key("split"), sl::Texts(recipe.splits)).list();
     }
-    if (is_given("fraction")) {
-      recipe.fraction =
-          settings_.get(key("fraction"), sl::Numbers{}, {{"min", 0}, {"max", 1}, {"length", 2}});
+    if (const auto fraction = settings_.get_if_given(
+            key("fraction"), sl::Numbers{},
+            {"[from, to]: a stratified part of the set, in which groups stay whole", "all"},
+            {{"min", 0}, {"max", 1}, {"length", 2}})) {
+      recipe.fraction = *fraction;
       if (recipe.fraction[0] >= recipe.fraction[1]) {
         settings_.refuse(key("fraction"),
                          "must rise: [0, 0.8] is four fifths of the set, and [0.8, 1] the rest");
       }
     }
-    recipe.subsample_per_class = count("subsample_per_class");
-    recipe.subsample = count("subsample");
+    recipe.subsample_per_class =
+        count("subsample_per_class", {"Keeps this many of each class, at random", "all"});
+    recipe.subsample = count("subsample", {"Keeps this many images, at random", "all"});
     const bool is_random = !recipe.fraction.empty() || recipe.subsample > 0 || recipe.subsample_per_class > 0;
     if (is_given("seed") || is_random) {
-      recipe.seed = settings_.get<int64_t>(key("seed"), 0, sl::at_least(0));
+      recipe.seed =
+          settings_.get<int64_t>(key("seed"), 0, "Decides `fraction` and the subsamples", sl::at_least(0));
     }
     if (!is_random && !is_model_of_another()) {
       settings_.mark_idle(key("seed"), "", "without `fraction` or a subsample");
     }
   }
 
-  int64_t count(const std::string& name) {
-    return is_given(name) ? settings_.get<int64_t>(key(name), 0, sl::at_least(0)) : 0;
+  int64_t count(const std::string& name, KeyHelp help) {
+    return settings_.get_if_given<int64_t>(key(name), 0, help, sl::at_least(0)).value_or(0);
   }
 
   Settings& settings_;
@@ -242,7 +279,9 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
     };
   } else {
     std::error_code error;
-    recipe.skips_masks = keys.flag("skip_masks", true) && fs::is_directory(path, error);
+    recipe.skips_masks =
+        keys.flag("skip_masks", true, "Leaves out the masks that lie among a folder's photographs") &&
+        fs::is_directory(path, error);
     open = [path, choice = keys.read_array_choice()](RowRecipe&) { return Sheet(list_path(path, choice)); };
   }
   keys.read_steps(recipe);

@@ -74,7 +74,11 @@ void keep_sets_apart(Settings& settings, Sources& sources) {
     const auto usual =
         has_default ? held_out_sets_at(source.path, settings, sources) : std::vector<std::string>();
     if (!usual.empty() || settings.find(key) != nullptr) {
-      wanted[name] = settings.get(key, sl::Texts(usual)).list();
+      wanted[name] = settings
+                         .get(key, sl::Texts(usual),
+                              {"Leaves out the images that those sets have, overlap, or share a group with",
+                               "for the side set, the scored sets of its own path; else none"})
+                         .list();
     }
   }
   // As they are before any is changed, so that two sets may name each other.

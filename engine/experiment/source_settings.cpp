@@ -71,19 +71,25 @@ void discard_replaced_source(Settings& settings, const std::string& table) {
 
 MnistCifarVariant read_mnist_cifar(Settings& settings, const std::string& table) {
   using enum MnistCifarVariant::Randomised;
-  const std::map<std::string, MnistCifarVariant::Randomised> halves{
-      {"none", none}, {"mnist", mnist}, {"cifar", cifar}};
   const auto half =
-      settings.get<std::string>(table + ".randomise", "none", sl::one_of({"none", "mnist", "cifar"}));
+      settings.choose(table + ".randomise", none, "The half of mnist_cifar that says nothing about the class",
+                      {{"none", none}, {"mnist", mnist}, {"cifar", cifar}});
   const auto pictures =
-      settings.get<std::string>(table + ".pictures", "original", sl::one_of({"original", "new"}));
-  return {.randomised = halves.at(half), .new_pictures = pictures == "new"};
+      settings.get<std::string>(table + ".pictures", "original",
+                                "Whether mnist_cifar's pictures are of the original classes, or of new ones",
+                                sl::one_of({"original", "new"}));
+  return {.randomised = half, .new_pictures = pictures == "new"};
 }
 
 DataSource read_named_set(Settings& settings, const std::string& table) {
   DataSource source;
-  source.dataset = settings.required_text(table + ".dataset", sl::one_of(named_set_names()));
-  source.split = settings.get<std::string>(table + ".split", "train", sl::one_of({"train", "test"}));
+  source.dataset = settings.required_text(table + ".dataset", {"A named set under $SIDELIGHT_DATA", "none"},
+                                          sl::one_of(named_set_names()));
+  source.split =
+      settings.get<std::string>(table + ".split", "train",
+                                {"The part of a named set, or those of a path's own splits to keep",
+                                 "\"train\" for a named set; else all"},
+                                sl::one_of({"train", "test"}));
 
   if (source.dataset == mnist_cifar_name) {
     source.mnist_cifar = read_mnist_cifar(settings, table);
@@ -91,12 +97,14 @@ DataSource read_named_set(Settings& settings, const std::string& table) {
     settings.discard_older(table, "dataset", {"randomise", "pictures"});
   }
   if (named_set_takes_contamination(source.dataset)) {
-    source.contamination = settings.get(table + ".contamination", 0.0, sl::between(0, 1));
+    source.contamination = settings.get(table + ".contamination", 0.0,
+                                        "The share of cifar10's images that get a digit", sl::between(0, 1));
   } else {
     settings.discard_older(table, "dataset", {"contamination"});
   }
   if (named_set_has_digits(source.dataset) || source.contamination > 0) {
     source.centre_digits = settings.get<std::string>(table + ".placement", "random",
+                                                     "Where digits are drawn on a named set's pictures",
                                                      sl::one_of({"random", "centre"})) == "centre";
   } else {
     settings.discard_older(table, "dataset", {"placement"});
@@ -106,15 +114,14 @@ DataSource read_named_set(Settings& settings, const std::string& table) {
 }
 
 Exclusion read_exclusion(Settings& settings, const std::string& key) {
-  settings.declare(key);
+  const KeyHelp help{
+      "Images to leave out: a list of their names, or a file of them such as the top of audit.csv", "none"};
   const ManifestEntry* entry = settings.find(key);
-  if (entry == nullptr) {
-    return {};
+  if (entry != nullptr && entry->value && entry->value->kind() == SL_TEXT) {
+    return {.file = settings.required_path(key, help)};
   }
-  if (entry->value && entry->value->kind() == SL_TEXT) {
-    return {.file = settings.required_path(key)};
-  }
-  return {.names = settings.get(key, sl::Texts()).list()};
+  const std::optional<sl::Texts> names = settings.get_if_given(key, sl::Texts(), help);
+  return names ? Exclusion{.names = names->list()} : Exclusion();
 }
 
 /// Copies the keys of the set that `like` names, and of any that that one is like. Returns the new keys.
@@ -158,19 +165,27 @@ std::vector<std::string> inherit_keys(Settings& settings, const std::string& tab
 DataSource read_source(Settings& settings, const std::string& table) {
   discard_replaced_source(settings, table);
   const std::vector<std::string> inherited = inherit_keys(settings, table);
-  settings.declare(table + ".like");
+  // It is never written out, since the run's manifest has the inherited keys instead.
+  settings.describe(
+      table + ".like", "",
+      {.help = {"Another set to take keys from, but for those that say which part of it this set is",
+                "none"}});
   settings.declare(table + ".path");
   settings.declare(table + ".dataset");
   DataSource source;
   if (settings.find(table + ".dataset") == nullptr) {
     settings.refuse_near_miss(table + ".dataset");
-    source.path = settings.required_path(table + ".path");
+    source.path = settings.required_path(
+        table + ".path",
+        {"A folder, an array, a table, videos or a pack. Either this or `dataset` is required", "none"});
     discard_keys_of_other_paths(settings, table, source.path);
     source.list_rows = read_rows(settings, table, source.path);
   } else {
     source = read_named_set(settings, table);
   }
-  source.limit = settings.get<int64_t>(table + ".limit", 0, sl::at_least(0));
+  source.limit = settings.get<int64_t>(
+      table + ".limit", 0, "Keeps only the first images, in a labelled `path` those of each class; 0 for all",
+      sl::at_least(0));
   source.exclusion = read_exclusion(settings, table + ".exclude");
   source.exclusion.encoding = read_encodings(settings, table).of(source.exclusion.file);
   // What is left, such as `size`, is not about the source. These three are, and the caller reads them.

@@ -83,17 +83,22 @@ fs::path local_path(const ManifestEntry& entry, const std::string& text) {
 
 StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
   discard_stale_revision(settings);
-  settings.declare(weights_key);
   settings.declare(revision_key);
   const ManifestEntry* entry = settings.find(weights_key);
-  const std::string name = entry == nullptr ? "" : settings.required_text(weights_key);
+  const std::string name =
+      settings
+          .get_if_given<std::string>(
+              weights_key, "",
+              {"A safetensors file, a folder with one, or a model on the Hugging Face hub", "none"})
+          .value_or("");
   if (name.empty()) {
     if (settings.find(revision_key) != nullptr) {
       settings.refuse(revision_key, "means nothing without encoder.weights; remove it");
     }
     return;
   }
-  auto revision = settings.get<std::string>(revision_key, "");
+  auto revision = settings.get<std::string>(
+      revision_key, "", {"The model's commit, or the file's SHA-256. A run writes it", "the newest"});
   if (use == WeightsUse::none) {
     return;
   }

@@ -66,8 +66,8 @@ sl::Integers read_seeds(Settings& settings) {
   if (settings.find(key) != nullptr) {
     read_axis(settings, key);
   }
-  const auto first = settings.get<int64_t>("seed", 0, sl::between(0, 1e18));
-  return settings.get(key, sl::Integers{first, first + 1, first + 2}, sl::at_least(0));
+  const auto first = settings.get<int64_t>("seed", 0, /*help=*/{}, sl::between(0, 1e18));
+  return settings.get(key, sl::Integers{first, first + 1, first + 2}, /*help=*/{}, sl::at_least(0));
 }
 
 /// The variants come last, because they remove keys.

@@ -19,20 +19,21 @@ class ViewReader {
   std::string key(const char* name) const { return key_in(table_, name); }
 
   template <typename T>
-  void read(const char* name, T& value, const Attributes& limits = {}) {
-    value = settings_.read(key(name), value, {limits, shared_table}).template as<T>();
+  void read(const char* name, T& value, KeyHelp help, const Attributes& limits) {
+    value = settings_.read(key(name), value, {.limits = limits, .shared_table = shared_table, .help = help})
+                .template as<T>();
   }
 
   template <size_t Length>
-  void read(const char* name, std::array<double, Length>& list, Attributes limits) {
+  void read(const char* name, std::array<double, Length>& list, KeyHelp help, Attributes limits) {
     limits.emplace("length", int64_t{Length});
     Numbers numbers(list.begin(), list.end());
-    read(name, numbers, limits);
+    read(name, numbers, help, limits);
     std::ranges::copy(numbers, list.begin());
   }
 
-  void read_range(const char* name, std::array<double, 2>& range, double most) {
-    read(name, range, {{"above", 0}, {"max", most}});
+  void read_range(const char* name, std::array<double, 2>& range, KeyHelp help, double most) {
+    read(name, range, help, {{"above", 0}, {"max", most}});
     if (range[0] > range[1]) {
       refuse(name, "must be [low, high], with the lower number first");
     }
@@ -62,22 +63,28 @@ ViewSettings read_view(Settings& settings, const std::string& name, const Intege
   const Attributes probability = sl::between(0, 1);
 
   std::string crop = "area";
-  reader.read("crop", crop, sl::one_of({"area", "sides"}));
+  reader.read("crop", crop,
+              "\"area\" is the random resized crop; with \"sides\", each side is scaled by its own draw",
+              sl::one_of({"area", "sides"}));
   view.crop = crop == "area" ? CropMode::area : CropMode::sides;
-  reader.read_range("crop_scale", view.crop_scale, 1);
-  reader.read_range("crop_aspect", view.crop_aspect, 100);
-  reader.read("interpolation", view.interpolation, sl::one_of({"bicubic", "bilinear"}));
-  reader.read("flip", view.flip, probability);
-  reader.read("flip_vertical", view.flip_vertical, probability);
-  reader.read("jitter", view.jitter, probability);
-  reader.read("jitter_strength", view.jitter_strength, sl::between(0, 10));
+  reader.read_range("crop_scale", view.crop_scale, "The range of the share of the area, or of each side", 1);
+  reader.read_range("crop_aspect", view.crop_aspect,
+                    {"The range of width over height, for \"area\"", "[0.75, 1.333]"}, 100);
+  reader.read("interpolation", view.interpolation, "Both are antialiased",
+              sl::one_of({"bicubic", "bilinear"}));
+  reader.read("flip", view.flip, "The probability of swapping left and right", probability);
+  reader.read("flip_vertical", view.flip_vertical, "That of swapping top and bottom", probability);
+  reader.read("jitter", view.jitter, "That of colour jitter, with its four steps in a random order",
+              probability);
+  reader.read("jitter_strength", view.jitter_strength, "Brightness, contrast, saturation, and hue in turns",
+              sl::between(0, 10));
   if (view.jitter_strength[3] > 0.5) {
     reader.refuse("jitter_strength", "ends with the hue, which is in turns and must be at most 0.5");
   }
-  reader.read("grayscale", view.grayscale, probability);
-  reader.read("blur", view.blur, probability);
-  reader.read_range("blur_sigma", view.blur_sigma, 100);
-  reader.read("solarize", view.solarize, probability);
+  reader.read("grayscale", view.grayscale, "The probability of losing colour", probability);
+  reader.read("blur", view.blur, "That of a Gaussian blur, out to three sigmas", probability);
+  reader.read_range("blur_sigma", view.blur_sigma, "Its range, in pixels of the view", 100);
+  reader.read("solarize", view.solarize, "The probability of inverting values from 0.5 up", probability);
   return view;
 }
 
@@ -85,9 +92,12 @@ ViewSettings read_view(Settings& settings, const std::string& name, const Intege
 Integers read_view_size(Settings& settings, const ViewDeclaration& view, const SourceShapes& sources,
                         const std::vector<View>& earlier) {
   const std::string key = "views." + view.name + ".size";
+  const KeyHelp help{
+      "Small views and components ignore the shared key, and keep their proportion to the first view",
+      "`data.main.size`"};
   const ImageShape image = sources.at("");
   if (view.kind.scale == 1 && view.kind.component.empty()) {
-    return read_size(settings, key, image, ViewReader::shared_table);
+    return read_size(settings, key, image, help, ViewReader::shared_table);
   }
   if (!sources.contains(view.kind.component)) {
     throw InputError("the method's view '{}' shows the component '{}', which Setup::components did not list",
@@ -101,7 +111,8 @@ Integers read_view_size(Settings& settings, const ViewDeclaration& view, const S
   const ImageShape source = sources.at(view.kind.component);
   return read_size(settings, key,
                    {.height = scaled(source.height, earlier[0].height, image.height),
-                    .width = scaled(source.width, earlier[0].width, image.width)});
+                    .width = scaled(source.width, earlier[0].width, image.width)},
+                   help);
 }
 
 struct IdleViewKey {

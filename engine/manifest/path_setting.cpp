@@ -60,8 +60,12 @@ fs::path resolve_path(const Settings& settings, const std::string& key, std::str
   return path;
 }
 
-std::vector<fs::path> read_paths(Settings& settings, const std::string& key) {
-  std::vector<std::string> texts = settings.get(key, sl::Texts()).list();
+std::vector<fs::path> read_paths(Settings& settings, const std::string& key, KeyHelp help) {
+  const std::optional<sl::Texts> given = settings.get_if_given(key, sl::Texts(), help);
+  if (!given) {
+    return {};
+  }
+  std::vector<std::string> texts = given->list();
   for (std::string& text : texts) {
     text = resolve_path(settings, key, text).string();
   }

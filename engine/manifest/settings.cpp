@@ -30,9 +30,23 @@ std::optional<sl::Value> value_as_kind(const ManifestEntry& entry, int32_t kind,
 
 }  // namespace
 
+void Settings::describe(const std::string& key, const sl::Value& fallback, const Rules& rules) {
+  declare(key);
+  KeyDeclaration& declared =
+      declarations_.try_emplace(key, KeyDeclaration{.fallback = fallback, .position = declarations_.size()})
+          .first->second;
+  declared.fallback = fallback;
+  declared.limits = rules.limits;
+  declared.allows_square = rules.allows_square;
+  if (*rules.help.meaning != '\0') {
+    declared.help = rules.help.meaning;
+    declared.default_text = rules.help.default_text;
+    declared.has_varying_limits = rules.help.has_varying_limits;
+  }
+}
+
 sl::Value Settings::read(const std::string& key, const sl::Value& fallback, const Rules& rules) {
-  declarations_.insert_or_assign(key,
-                                 KeyDeclaration{fallback, rules.limits, rules.help, rules.allows_square});
+  describe(key, fallback, rules);
   // From the lowest priority to the highest. Each is checked, even if another overrides it.
   std::vector<std::string> keys{key};
   if (!rules.shared_table.empty()) {
@@ -94,19 +108,23 @@ void Settings::record(const std::string& key, const sl::Value& value) {
   }
 }
 
-std::string Settings::required_text(const std::string& key, const sl::Attributes& limits) {
+std::string Settings::required_text(const std::string& key, KeyHelp help, const sl::Attributes& limits) {
   if (find(key) == nullptr) {
     declare(key);
     refuse_near_miss(key);
     refuse(key, fmt::format("is required; add `{} = \"...\"` under [{}]", name_of(key), table_of(key)));
   }
-  return get<std::string>(key, "", limits);
+  return get<std::string>(key, "", help, limits);
 }
 
-fs::path Settings::required_path(const std::string& key) {
-  fs::path path = resolve_path(*this, key, required_text(key));
+fs::path Settings::required_path(const std::string& key, KeyHelp help) {
+  fs::path path = resolve_path(*this, key, required_text(key, help));
   record(key, path.string());
   return path;
+}
+
+std::optional<fs::path> Settings::path_if_given(const std::string& key, KeyHelp help) {
+  return get_if_given<std::string>(key, "", help) ? std::optional(required_path(key, help)) : std::nullopt;
 }
 
 const ManifestEntry* Settings::find(const std::string& key) const {

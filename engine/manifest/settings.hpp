@@ -6,13 +6,31 @@
 
 namespace sidelight {
 
+/// Marks limits that depend on the data or on other keys, which the schema therefore leaves out.
+constexpr bool limits_vary = true;
+
+/// What the reference and the schema say about a key. It is given where the key is read, and a second reading
+/// needs none.
+struct KeyHelp {
+  KeyHelp(const char* text = "", const char* default_in_words = "", bool do_limits_vary = false)
+      : meaning(text), default_text(default_in_words), has_varying_limits(do_limits_vary) {}
+
+  const char* meaning;
+  /// The default in words, if it depends on other things or stands for none.
+  const char* default_text;
+  bool has_varying_limits;
+};
+
 /// A key as it was read.
 struct KeyDeclaration {
   sl::Value fallback;
   sl::Attributes limits;
-  /// Only plugins give any.
-  std::string help;
   bool allows_square = false;
+  std::string help;
+  std::string default_text;
+  bool has_varying_limits = false;
+  /// How many keys were read before it.
+  size_t position = 0;
 };
 
 /// Typed reading of a manifest. Reading a key declares it, so what is left unread is unknown, and what was
@@ -28,19 +46,47 @@ class Settings {
     std::string shared_table;
     /// One integer may stand for a pair of equal ones.
     bool allows_square = false;
-    std::string help;
+    KeyHelp help;
   };
 
   /// The manifest's value, or else its default, or a plugin's suggestion, or `fallback`, whose type it has.
   sl::Value read(const std::string& key, const sl::Value& fallback, const Rules& rules);
 
   template <typename T>
-  T get(const std::string& key, const T& fallback, const sl::Attributes& limits = {}) {
-    return read(key, fallback, {limits}).template as<T>();
+  T get(const std::string& key, const T& fallback, KeyHelp help = {}, const sl::Attributes& limits = {}) {
+    return read(key, fallback, {.limits = limits, .help = help}).template as<T>();
   }
-  std::string required_text(const std::string& key, const sl::Attributes& limits = {});
-  /// Made absolute from the file that gives it.
-  fs::path required_path(const std::string& key);
+  /// For a key that a run's manifest holds only if the user gave it. `usual` is the default to document.
+  template <typename T>
+  std::optional<T> get_if_given(const std::string& key, const T& usual, KeyHelp help,
+                                const sl::Attributes& limits = {}) {
+    if (find(key) != nullptr) {
+      return get(key, usual, help, limits);
+    }
+    describe(key, usual, {.limits = limits, .help = help});
+    return std::nullopt;
+  }
+  /// The choice that the key names. The choices must include `fallback`.
+  template <typename Choice>
+  Choice choose(const std::string& key, Choice fallback, KeyHelp help,
+                std::initializer_list<std::pair<const char*, Choice>> choices) {
+    std::string names;
+    const char* usual = "";
+    for (const auto& [name, choice] : choices) {
+      names.append(name).append("\n");
+      usual = choice == fallback ? name : usual;
+    }
+    const auto chosen = get<std::string>(key, usual, help, {{"choices", names}});
+    auto found = choices.begin();
+    while (chosen != found->first) {
+      ++found;
+    }
+    return found->second;
+  }
+  std::string required_text(const std::string& key, KeyHelp help = {}, const sl::Attributes& limits = {});
+  /// These two make the path absolute, from the folder of the file that gives it.
+  fs::path required_path(const std::string& key, KeyHelp help = {});
+  std::optional<fs::path> path_if_given(const std::string& key, KeyHelp help);
 
   /// The key's or table's entry, or null.
   const ManifestEntry* find(const std::string& key) const;
@@ -56,6 +102,8 @@ class Settings {
   bool inherit(const std::string& key, const std::string& from);
   /// Makes a key or table known without reading it.
   void declare(const std::string& key);
+  /// The same, with a row in the reference.
+  void describe(const std::string& key, const sl::Value& fallback, const Rules& rules);
   /// Makes the written-out manifest hold the table even if no key of it is read.
   void keep_table(const std::string& table);
   /// Makes the written-out manifest hold `value` for the key.

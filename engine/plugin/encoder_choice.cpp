@@ -54,11 +54,12 @@ std::string encoder_for(const StoredWeights& weights, const PluginRegistry& regi
 
 std::string read_encoder_plugin(Settings& settings, const PluginRegistry& registry,
                                 const StoredWeights* weights) {
+  const KeyHelp help{"The encoder", "the one that `weights` fit; required without them"};
   if (settings.find(plugin_key) != nullptr || weights == nullptr) {
-    return settings.required_text(plugin_key);
+    return settings.required_text(plugin_key, help);
   }
   settings.refuse_near_miss(plugin_key);
-  return settings.get(plugin_key, encoder_for(*weights, registry, settings));
+  return settings.get(plugin_key, encoder_for(*weights, registry, settings), help);
 }
 
 }  // namespace sidelight

@@ -48,8 +48,11 @@ void create_plugins(PluginHost& host) {
     host.end_creation();
     return;
   }
-  const PluginInstance& method =
-      host.create(SL_METHOD, settings.required_text("method.plugin"), "method.plugin", "method", "");
+  const PluginInstance& method = host.create(
+      SL_METHOD,
+      settings.required_text("method.plugin",
+                             {"The method. Only `eval` on pretrained weights does without", "required"}),
+      "method.plugin", "method", "");
   if (host.first_encoder == nullptr) {
     throw InputError("{} creates no encoder; call Setup::encoder in its constructor",
                      method.plugin.describe());

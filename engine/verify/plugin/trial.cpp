@@ -9,7 +9,7 @@
 #include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "data/catalogue/demo_task.hpp"
-#include "manual/plugin_options.hpp"
+#include "experiment/plugin_options.hpp"
 #include "train/step_graph.hpp"
 #include "verify/child_process.hpp"
 #include "verify/oracle.hpp"

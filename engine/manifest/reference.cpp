@@ -1,4 +1,4 @@
-#include "manual/reference.hpp"
+#include "manifest/reference.hpp"
 
 #include <fmt/format.h>
 
@@ -25,8 +25,8 @@ std::string describe_form(const KeyDeclaration& form) {
   std::vector<std::string> parts{form.allows_square                  ? "an integer or [height, width]"
                                  : form.limits.contains("or_number") ? "\"auto\" or a number"
                                                                      : describe_kind(form.fallback.kind())};
-  if (const std::string bounds = describe_bounds(form.limits); !bounds.empty()) {
-    parts.push_back(bounds);
+  if (const std::string range = describe_bounds(form.limits); !range.empty()) {
+    parts.push_back(range);
   }
   return join(parts);
 }
@@ -75,7 +75,7 @@ std::string write_reference(const std::vector<KeyEntry>& keys,
     page += markdown_row(entry);
   }
   for (const PluginDescription& plugin : plugins) {
-    page += fmt::format("\n## The {} {}\n\n{}", plugin_kind_name(plugin.kind), plugin.name,
+    page += fmt::format("\n## The {} {}\n\n{}", plugin.kind_name, plugin.name,
                         plugin.options.empty() ? "It has no options.\n" : table_head);
     for (const KeyEntry& option : plugin.options) {
       page += markdown_row(option);

@@ -1,4 +1,4 @@
-#include "manual/plugin_options.hpp"
+#include "experiment/plugin_options.hpp"
 
 #include <fmt/format.h>
 
@@ -14,10 +14,9 @@ namespace {
 /// Appends those that are new. `condition` says what brought them.
 void collect_options(const Settings& settings, const std::string& table, const std::string& condition,
                      std::vector<KeyEntry>& options) {
-  const std::set<std::string> of_engine{"", "plugin", "weights", "revision"};
   for (const auto& [key, value] : settings.resolved()) {
     const std::string name = name_of(key);
-    if (table_of(key) == table && !of_engine.contains(name) &&
+    if (table_of(key) == table && !name.empty() && is_plugin_option(key) &&
         std::ranges::count(options, name, &KeyEntry::key) == 0) {
       const KeyDeclaration& declared = settings.declarations().at(key);
       options.push_back({name, declared.help + condition, format_value(declared.fallback), {declared}});
@@ -62,7 +61,7 @@ PluginDescription describe_in(Manifest manifest, const Plugin& plugin) {
   erase_entry(manifest, "optimiser");
   const Experiment experiment(manifest, WeightsUse::none);
   const std::string table = options_table(plugin);
-  PluginDescription description{plugin.table->kind, plugin.table->name};
+  PluginDescription description{plugin.table->kind, plugin_kind_name(plugin.table->kind), plugin.table->name};
   collect_options(experiment.settings(), table, "", description.options);
   explore_choices(manifest, table, description.options);
   // With any other kind, the method beside it has made suggestions too.
@@ -76,6 +75,12 @@ PluginDescription describe_in(Manifest manifest, const Plugin& plugin) {
 }
 
 }  // namespace
+
+bool is_plugin_option(const std::string& key) {
+  const bool is_engines = name_of(key) == "plugin" || key == "encoder.weights" || key == "encoder.revision";
+  return !is_engines &&
+         (key.starts_with("encoder.") || key.starts_with("method.") || key.starts_with("regularizer."));
+}
 
 std::string options_table(const Plugin& plugin) {
   const std::string kind = plugin_kind_name(plugin.table->kind);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "manual/plugin_options.hpp"
+#include "manifest/key_entry.hpp"
 
 namespace sidelight {
 

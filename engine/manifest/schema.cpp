@@ -1,4 +1,4 @@
-#include "manual/schema.hpp"
+#include "manifest/schema.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -98,12 +98,11 @@ void share_keys(Json& root, const std::string& from, const std::string& to) {
 }
 
 void add_plugin(Json& root, const PluginDescription& plugin) {
-  const std::string kind = plugin_kind_name(plugin.kind);
   Json options = closed_table();
   for (const KeyEntry& option : plugin.options) {
     options["properties"][option.key] = schema_of(option);
   }
-  Json& table = table_at(root, kind);
+  Json& table = table_at(root, plugin.kind_name);
   if (plugin.kind == SL_REGULARIZER) {
     table["properties"][plugin.name] = options;
     return;

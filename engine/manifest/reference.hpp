@@ -1,7 +1,7 @@
 // Keys as text for readers.
 #pragma once
 
-#include "manual/plugin_options.hpp"
+#include "manifest/key_entry.hpp"
 
 namespace sidelight {
 

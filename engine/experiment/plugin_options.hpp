@@ -1,7 +1,7 @@
 // What a plugin declares, which shows only once it is created.
 #pragma once
 
-#include "manual/key_entry.hpp"
+#include "manifest/key_entry.hpp"
 #include "plugin/plugin_registry.hpp"
 
 namespace sidelight {
@@ -13,14 +13,8 @@ std::string options_table(const Plugin& plugin);
 /// tokens. Their data are absent.
 std::vector<Manifest> manifests_with(const Plugin& plugin);
 
-struct PluginDescription {
-  int32_t kind;
-  std::string name;
-  /// Without their table. Those that only another choice brings are there too.
-  std::vector<KeyEntry> options;
-  /// Its defaults for keys of other tables.
-  KeyValues suggestions;
-};
+/// Whether the key is a plugin's, rather than the engine's.
+bool is_plugin_option(const std::string& key);
 
 /// Throws InputError if the plugin cannot be created at its defaults.
 PluginDescription describe_plugin(const Plugin& plugin);

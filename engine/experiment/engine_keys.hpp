@@ -1,11 +1,11 @@
 #pragma once
 
-#include "manual/key_entry.hpp"
+#include "manifest/key_entry.hpp"
 
 namespace sidelight {
 
 /// Every key that the engine reads, as declared while it reads the manifests in lib/sidelight/checks/keys.
-/// Throws Error for one that has no help, and for help that has no key.
+/// Throws Error if one of them has no help.
 std::vector<KeyEntry> engine_keys();
 
 }  // namespace sidelight

@@ -15,4 +15,15 @@ struct KeyEntry {
   std::vector<KeyDeclaration> forms;
 };
 
+struct PluginDescription {
+  int32_t kind;
+  /// Such as "encoder".
+  std::string kind_name;
+  std::string name;
+  /// Their keys lack the table. Options that appear only under another option's choice are included.
+  std::vector<KeyEntry> options;
+  /// The plugin's defaults for keys of other tables.
+  KeyValues suggestions;
+};
+
 }  // namespace sidelight
