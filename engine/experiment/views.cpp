@@ -3,6 +3,7 @@
 #include <sidelight/limits.hpp>
 
 #include <algorithm>
+#include <span>
 
 #include "experiment/normalisation.hpp"
 
@@ -24,18 +25,31 @@ class ViewReader {
                 .template as<T>();
   }
 
-  template <size_t Length>
-  void read(const char* name, std::array<double, Length>& list, KeyHelp help, Attributes limits) {
-    limits.emplace("length", int64_t{Length});
+  void read_list(const char* name, std::span<double> list, KeyHelp help, Attributes limits) {
+    limits.emplace("length", std::ssize(list));
     Numbers numbers(list.begin(), list.end());
     read(name, numbers, help, limits);
     std::ranges::copy(numbers, list.begin());
   }
 
-  void read_range(const char* name, std::array<double, 2>& range, KeyHelp help, double most) {
-    read(name, range, help, {{"above", 0}, {"max", most}});
+  void read_range(const char* name, std::span<double> range, KeyHelp help, double most) {
+    read_list(name, range, help, {{"above", 0}, {"max", most}});
     if (range[0] > range[1]) {
       refuse(name, "must be [low, high], with the lower number first");
+    }
+  }
+
+  void read_stage(const AugmentStage& stage, StageSettings& chosen) {
+    read(stage.key, chosen.probability, stage.help, sl::between(0, 1));
+    const StageOption& option = stage.option;
+    const auto numbers = std::span(chosen.numbers).first(option.length);
+    if (option.is_range) {
+      read_range(option.key, numbers, option.help, option.most);
+    } else if (option.key != nullptr) {
+      read_list(option.key, numbers, option.help, sl::between(0, option.most));
+    }
+    if (const char* fault = option.find_fault != nullptr ? option.find_fault(chosen.numbers) : nullptr) {
+      refuse(option.key, fault);
     }
   }
 
@@ -60,8 +74,6 @@ class ViewReader {
 ViewSettings read_view(Settings& settings, const std::string& name, const Integers& size) {
   ViewReader reader(settings, name);
   ViewSettings view{.height = size[0], .width = size[1]};
-  const Attributes probability = sl::between(0, 1);
-
   std::string crop = "area";
   reader.read("crop", crop,
               "\"area\" is the random resized crop; with \"sides\", each side is scaled by its own draw",
@@ -72,19 +84,9 @@ ViewSettings read_view(Settings& settings, const std::string& name, const Intege
                     {"The range of width over height, for \"area\"", "[0.75, 1.333]"}, 100);
   reader.read("interpolation", view.interpolation, "Both are antialiased",
               sl::one_of({"bicubic", "bilinear"}));
-  reader.read("flip", view.flip, "The probability of swapping left and right", probability);
-  reader.read("flip_vertical", view.flip_vertical, "That of swapping top and bottom", probability);
-  reader.read("jitter", view.jitter, "That of colour jitter, with its four steps in a random order",
-              probability);
-  reader.read("jitter_strength", view.jitter_strength, "Brightness, contrast, saturation, and hue in turns",
-              sl::between(0, 10));
-  if (view.jitter_strength[3] > 0.5) {
-    reader.refuse("jitter_strength", "ends with the hue, which is in turns and must be at most 0.5");
+  for (size_t index = 0; index < augment_stages.size(); ++index) {
+    reader.read_stage(augment_stages[index], view.stages[index]);
   }
-  reader.read("grayscale", view.grayscale, "The probability of losing colour", probability);
-  reader.read("blur", view.blur, "That of a Gaussian blur, out to three sigmas", probability);
-  reader.read_range("blur_sigma", view.blur_sigma, "Its range, in pixels of the view", 100);
-  reader.read("solarize", view.solarize, "The probability of inverting values from 0.5 up", probability);
   return view;
 }
 
@@ -121,23 +123,24 @@ struct IdleViewKey {
   std::string reason;
 };
 
-/// By name. A probability of 0 is never idle, since it asks for what happens.
+/// The view's keys that have no effect, by name. A probability of 0 is never among them, since it is obeyed.
 std::map<std::string, IdleViewKey> idle_keys_of(const ViewSettings& view, ImageShape source) {
   std::map<std::string, IdleViewKey> idle;
   if (view.crop != CropMode::area) {
     idle["crop_aspect"] = {"crop", "while `crop` is \"sides\""};
   }
-  if (view.jitter == 0) {
-    idle["jitter_strength"] = {"jitter", "while `jitter` is 0"};
-  }
-  if (view.blur == 0) {
-    idle["blur_sigma"] = {"blur", "while `blur` is 0"};
-  }
-  if (view.grayscale > 0 && (!source.is_picture() || source.channels != 3)) {
-    idle["grayscale"] = {"", "on images that are not RGB pictures"};
-  }
-  if (view.solarize > 0 && !source.is_picture()) {
-    idle["solarize"] = {"", "on measurements"};
+  for (size_t index = 0; index < augment_stages.size(); ++index) {
+    using enum AugmentStage::Images;
+    const AugmentStage& stage = augment_stages[index];
+    if (view.stages[index].probability == 0) {
+      if (stage.option.key != nullptr) {
+        idle[stage.option.key] = {stage.key, std::string("while `") + stage.key + "` is 0"};
+      }
+    } else if (stage.applies_to == rgb_pictures && (!source.is_picture() || source.channels != 3)) {
+      idle[stage.key] = {"", "on images that are not RGB pictures"};
+    } else if (stage.applies_to == pictures && !source.is_picture()) {
+      idle[stage.key] = {"", "on measurements"};
+    }
   }
   return idle;
 }

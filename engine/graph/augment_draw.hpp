@@ -1,7 +1,11 @@
+// The stages of augmentation: their manifest keys, and what is drawn for each.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+
+#include "base/random.hpp"
 
 namespace sidelight {
 
@@ -32,5 +36,106 @@ struct AugmentDraw {
 };
 
 constexpr int64_t augment_draw_floats = sizeof(AugmentDraw) / sizeof(float);
+
+using StageNumbers = std::array<double, 4>;
+
+/// A second key of a stage, which holds a list of numbers.
+struct StageOption {
+  /// Null if the stage has no such key.
+  const char* key = nullptr;
+  const char* help = "";
+  int64_t length = 0;
+  StageNumbers usual{};
+  double most = 0;
+  /// A range is [low, high] and above 0. The numbers of any other list are at least 0.
+  bool is_range = false;
+  /// Returns the rest of a sentence that starts with the key, or null if the numbers are fine.
+  const char* (*find_fault)(const StageNumbers& numbers) = nullptr;
+};
+
+/// A step that follows the crop, and that each image gets with some probability.
+struct AugmentStage {
+  enum class Images { any, pictures, rgb_pictures };
+
+  /// The key under [views] that holds the probability.
+  const char* key;
+  const char* help;
+  double usual_probability = 0;
+  /// Backends skip the stage on other images, so a manifest that asks for it there is refused.
+  Images applies_to = Images::any;
+  StageOption option;
+  /// Fills in the stage's fields for an image that gets it. `numbers` are those of the option.
+  void (*draw)(AugmentDraw& draw, const StageNumbers& numbers, Random& random);
+};
+
+template <float AugmentDraw::* Flag>
+void set_flag(AugmentDraw& draw, const StageNumbers& /*numbers*/, Random& /*random*/) {
+  draw.*Flag = 1;
+}
+
+template <float AugmentDraw::* Amount>
+void draw_from_range(AugmentDraw& draw, const StageNumbers& range, Random& random) {
+  draw.*Amount = static_cast<float>(random.uniform(range[0], range[1]));
+}
+
+inline void draw_jitter(AugmentDraw& draw, const StageNumbers& strengths, Random& random) {
+  constexpr std::array steps{JitterStep::brightness, JitterStep::contrast, JitterStep::saturation,
+                             JitterStep::hue};
+  const std::vector<int64_t> order = random.permutation(steps.size());
+  for (size_t position = 0; position < steps.size(); ++position) {
+    draw.jitter_order[position] = static_cast<float>(steps[order[position]]);
+  }
+  const auto factor = [&](double strength) {
+    return static_cast<float>(random.uniform(std::max(0.0, 1 - strength), 1 + strength));
+  };
+  draw.brightness = factor(strengths[0]);
+  draw.contrast = factor(strengths[1]);
+  draw.saturation = factor(strengths[2]);
+  draw.hue = static_cast<float>(random.uniform(-strengths[3], strengths[3]));
+}
+
+inline const char* find_jitter_fault(const StageNumbers& strengths) {
+  return strengths[3] > 0.5 ? "ends with the hue, which is in turns and must be at most 0.5" : nullptr;
+}
+
+/// The stages draw from one stream in this order. Add a new one at the end, so that the others keep their
+/// draws.
+inline constexpr std::array augment_stages{
+    AugmentStage{.key = "flip",
+                 .help = "The probability of swapping left and right",
+                 .usual_probability = 0.5,
+                 .draw = set_flag<&AugmentDraw::flip_horizontal>},
+    AugmentStage{.key = "flip_vertical",
+                 .help = "That of swapping top and bottom",
+                 .draw = set_flag<&AugmentDraw::flip_vertical>},
+    AugmentStage{.key = "jitter",
+                 .help = "That of colour jitter, with its four steps in a random order",
+                 .usual_probability = 0.8,
+                 .option = {.key = "jitter_strength",
+                            .help = "Brightness, contrast, saturation, and hue in turns",
+                            .length = 4,
+                            .usual = {0.4, 0.4, 0.2, 0.1},
+                            .most = 10,
+                            .find_fault = find_jitter_fault},
+                 .draw = draw_jitter},
+    AugmentStage{.key = "grayscale",
+                 .help = "The probability of losing colour",
+                 .usual_probability = 0.2,
+                 .applies_to = AugmentStage::Images::rgb_pictures,
+                 .draw = set_flag<&AugmentDraw::grayscale>},
+    AugmentStage{.key = "blur",
+                 .help = "That of a Gaussian blur, out to three sigmas",
+                 .option = {.key = "blur_sigma",
+                            .help = "Its range, in pixels of the view",
+                            .length = 2,
+                            .usual = {0.1, 2},
+                            .most = 100,
+                            .is_range = true},
+                 .draw = draw_from_range<&AugmentDraw::blur_sigma>},
+    AugmentStage{.key = "solarize",
+                 .help = "The probability of inverting values from 0.5 up",
+                 .applies_to = AugmentStage::Images::pictures,
+                 .draw = set_flag<&AugmentDraw::solarize>},
+};
 
 }  // namespace sidelight

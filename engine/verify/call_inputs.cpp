@@ -149,15 +149,13 @@ HostTensor varied_draws(const TensorType& images, Random& random) {
   const ImageShape source{images.shape[1], images.shape[2], images.shape[3], images.dtype};
   HostTensor draws(draws_type(images.shape[0]));
   for (int64_t row = 0; row < images.shape[0]; ++row) {
-    // By the row and not by chance, so that three images already have each.
-    const auto in_rows = [&](int64_t every, int64_t first) { return row % every == first ? 1.0 : 0.0; };
-    const ViewSettings view{.flip = in_rows(2, 0),
-                            .flip_vertical = in_rows(3, 1),
-                            .jitter = 1 - in_rows(4, 2),
-                            .grayscale = in_rows(5, 2),
-                            .blur = in_rows(3, 0),
-                            .blur_sigma = {0.5, 2},
-                            .solarize = in_rows(4, 1)};
+    // Each stage is on in two rows of three, so that three images already show it on, off and beside each
+    // other stage.
+    ViewSettings view;
+    view.stage("blur").numbers = {0.5, 2};
+    for (int64_t stage = 0; stage < std::ssize(view.stages); ++stage) {
+      view.stages[stage].probability = (row + stage) % 3 == 0 ? 0 : 1;
+    }
     draws.as<AugmentDraw>()[row] = draw_augmentation(view, source, random);
   }
   return draws;

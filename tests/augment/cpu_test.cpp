@@ -43,13 +43,13 @@ AugmentProblem random_problem(DType dtype, ImageShape source, int64_t height, in
     problem.pixels.push_back(random_pixel(dtype, random));
   }
   for (int64_t index = 0; index < batch; ++index) {
-    const ViewSettings view{.crop = CropMode::sides,
-                            .crop_scale = {index == 0 ? 1.0 : 0.0, index == 1 ? 0.0 : 1.0},
-                            .flip_vertical = 0.5,
-                            .jitter_strength = {0.8, 0.8, 0.8, 0.5},
-                            .blur = 0.5,
-                            .blur_sigma = {0.1, 4},
-                            .solarize = 0.3};
+    ViewSettings view{.crop = CropMode::sides,
+                      .crop_scale = {index == 0 ? 1.0 : 0.0, index == 1 ? 0.0 : 1.0}};
+    for (StageSettings& stage : view.stages) {
+      stage.probability = 0.5;
+    }
+    view.stage("jitter") = {0.8, {0.8, 0.8, 0.8, 0.5}};
+    view.stage("blur").numbers = {0.1, 4};
     problem.draws.push_back(draw_augmentation(view, source, random));
   }
   for (int64_t channel = 0; channel < source.channels; ++channel) {

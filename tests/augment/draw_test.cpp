@@ -19,6 +19,15 @@ constexpr int draw_count = 10000;
 /// Four standard errors of a share of that many draws.
 constexpr double share_margin = 0.02;
 
+/// A view with only those stages.
+ViewSettings view_with(std::initializer_list<std::pair<const char*, StageSettings>> stages) {
+  ViewSettings view{.stages = {}};
+  for (const auto& [key, settings] : stages) {
+    view.stage(key) = settings;
+  }
+  return view;
+}
+
 Draws draw_many(const ViewSettings& view, ImageShape source = {32, 32, 3}) {
   Draws draws;
   for (int sample = 0; sample < draw_count; ++sample) {
@@ -63,8 +72,12 @@ bool only_crops(const AugmentDraw& draw) {
 }
 
 TEST_CASE("each stage is drawn with its own probability") {
-  const Draws draws = draw_many(
-      {.flip = 0.5, .flip_vertical = 0.1, .jitter = 0.8, .grayscale = 0.2, .blur = 0.65, .solarize = 0.35});
+  const Draws draws = draw_many(view_with({{"flip", {0.5}},
+                                           {"flip_vertical", {0.1}},
+                                           {"jitter", {0.8}},
+                                           {"grayscale", {0.2}},
+                                           {"blur", {0.65, {0.1, 2}}},
+                                           {"solarize", {0.35}}}));
   CHECK_THAT(mean_of(draws, &AugmentDraw::flip_horizontal), WithinAbs(0.5, share_margin));
   CHECK_THAT(mean_of(draws, &AugmentDraw::flip_vertical), WithinAbs(0.1, share_margin));
   CHECK_THAT(mean_of(draws, [](auto& draw) { return draw.jitter_order[0] != 0; }),
@@ -77,7 +90,7 @@ TEST_CASE("each stage is drawn with its own probability") {
 }
 
 TEST_CASE("a stage with no probability is never drawn") {
-  CHECK(std::ranges::all_of(draw_many({.flip = 0, .jitter = 0, .grayscale = 0}), only_crops));
+  CHECK(std::ranges::all_of(draw_many(view_with({})), only_crops));
 }
 
 TEST_CASE("the whole image is a crop of everything and nothing else") {
@@ -88,7 +101,7 @@ TEST_CASE("the whole image is a crop of everything and nothing else") {
 
 TEST_CASE("jitter and blur are uniform over their ranges") {
   const Draws draws =
-      draw_many({.jitter = 1, .jitter_strength = {0.4, 1.5, 0.2, 0.1}, .blur = 1, .blur_sigma = {0.3, 1.7}});
+      draw_many(view_with({{"jitter", {1, {0.4, 1.5, 0.2, 0.1}}}, {"blur", {1, {0.3, 1.7}}}}));
   check_uniform(draws, &AugmentDraw::brightness, 0.6, 1.4);
   check_uniform(draws, &AugmentDraw::contrast, 0, 2.5);
   check_uniform(draws, &AugmentDraw::saturation, 0.8, 1.2);
@@ -98,7 +111,7 @@ TEST_CASE("jitter and blur are uniform over their ranges") {
 
 TEST_CASE("all 24 jitter orders are equally likely") {
   std::map<std::array<float, 4>, int> counts;
-  for (const AugmentDraw& draw : draw_many({.jitter = 1})) {
+  for (const AugmentDraw& draw : draw_many(view_with({{"jitter", {1}}}))) {
     ++counts[draw.jitter_order];
   }
   CHECK(counts.size() == 24);

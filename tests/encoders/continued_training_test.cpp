@@ -73,7 +73,7 @@ TEST_CASE("a run's own manifest without [pretrained] trains the whole encoder, a
   const Continued project;
   const Experiment usual(load_manifest(project / "next.toml"));
   CHECK_FALSE(usual.optimiser.fixed.empty());
-  CHECK(usual.views[1].solarize == 0);
+  CHECK(View(usual.views[1]).stage("solarize").probability == 0);
   CHECK(usual.views[1].crop_scale[0] == 0.8);
 
   const Experiment earlier(

@@ -139,8 +139,8 @@ class AugmentKernel {
     }
     const int64_t elements = height_ * width_ * channels_;
     const Target view = Target(arguments.outputs[0], dtype_) + index * elements;
-    write_output(scratch.image, settings_.is_picture && draw.solarize != 0, arguments.input(2),
-                 arguments.input(3), view.is_bf16() ? scratch.unrounded : view.as<float>());
+    write_output(scratch.image, draw, settings_.is_picture, arguments.input(2), arguments.input(3),
+                 view.is_bf16() ? scratch.unrounded : view.as<float>());
     if (view.is_bf16()) {
       convert(scratch.unrounded, elements, view);
     }

@@ -1,5 +1,7 @@
 #include "cpu/augment/output.hpp"
 
+#include "common/augment_pixel_stages.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/augment/output.cpp"
 #include <hwy/foreach_target.h>
@@ -14,15 +16,35 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::CappedTag<float, max_lanes> floats;
 constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(floats));
 
-void normalise_line(float* line, int64_t width, bool solarize, float mean, float deviation) {
+/// The compiler vectorises the stage's formula, once for each target.
+template <typename Stage>
+void apply_to_row(Stage stage, Planes image, int64_t y, bool is_rgb) {
+  if (is_rgb) {
+    float* red = image.line(y, 0);
+    float* green = image.line(y, 1);
+    float* blue = image.line(y, 2);
+#pragma GCC ivdep
+    for (int64_t x = 0; x < image.width; ++x) {
+      const common::Rgb pixel = stage({red[x], green[x], blue[x]}, {y, x, 0, image.height, image.width});
+      red[x] = pixel.red;
+      green[x] = pixel.green;
+      blue[x] = pixel.blue;
+    }
+    return;
+  }
+  for (int64_t channel = 0; channel < image.channels; ++channel) {
+    float* line = image.line(y, channel);
+#pragma GCC ivdep
+    for (int64_t x = 0; x < image.width; ++x) {
+      line[x] = stage({line[x], line[x], line[x]}, {y, x, channel, image.height, image.width}).red;
+    }
+  }
+}
+
+void normalise_line(float* line, int64_t width, float mean, float deviation) {
   const auto scale = hn::Set(floats, 1 / deviation);
   for (int64_t x = 0; x < width; x += lanes) {
-    auto values = hn::Load(floats, line + x);
-    if (solarize) {
-      // 1 - x is the smaller exactly where x is above a half.
-      values = hn::Min(values, hn::Sub(hn::Set(floats, 1), values));
-    }
-    hn::Store(hn::Mul(hn::Sub(values, hn::Set(floats, mean)), scale), floats, line + x);
+    hn::Store(hn::Mul(hn::Sub(hn::Load(floats, line + x), hn::Set(floats, mean)), scale), floats, line + x);
   }
 }
 
@@ -47,10 +69,14 @@ void interleave_row(Planes image, int64_t y, float* output) {
   }
 }
 
-void write_output(Planes image, bool solarize, const float* mean, const float* deviation, float* output) {
+void write_output(Planes image, const AugmentDraw& draw, bool is_picture, const float* mean,
+                  const float* deviation, float* output) {
   for (int64_t y = 0; y < image.height; ++y) {
+    common::for_each_pixel_stage(draw, is_picture, [&](auto stage) HWY_ATTR {
+      apply_to_row(stage, image, y, is_picture && image.channels == 3);
+    });
     for (int64_t channel = 0; channel < image.channels; ++channel) {
-      normalise_line(image.line(y, channel), image.width, solarize, mean[channel], deviation[channel]);
+      normalise_line(image.line(y, channel), image.width, mean[channel], deviation[channel]);
     }
     interleave_row(image, y, output + y * image.width * image.channels);
   }
@@ -65,8 +91,9 @@ namespace sidelight::cpu::augment {
 
 HWY_EXPORT(write_output);
 
-void write_output(Planes image, bool solarize, const float* mean, const float* deviation, float* output) {
-  HWY_DYNAMIC_DISPATCH(write_output)(image, solarize, mean, deviation, output);
+void write_output(Planes image, const AugmentDraw& draw, bool is_picture, const float* mean,
+                  const float* deviation, float* output) {
+  HWY_DYNAMIC_DISPATCH(write_output)(image, draw, is_picture, mean, deviation, output);
 }
 
 }  // namespace sidelight::cpu::augment

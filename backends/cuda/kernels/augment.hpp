@@ -3,6 +3,7 @@
 
 #include "common/augment_colour.hpp"
 #include "common/augment_filters.hpp"
+#include "common/augment_pixel_stages.hpp"
 #include "cuda/kernels/columns.hpp"
 #include "cuda/kernels/fault.hpp"
 #include "cuda/kernels/feature_maps.hpp"
@@ -225,7 +226,7 @@ struct BlurAcross {
   }
 };
 
-/// Also solarizes and normalises.
+/// Also applies the pixel stages and normalises. A thread has one of Jitter's units.
 struct BlurDownAndFinish {
   Augmentation all;
   const float* input;
@@ -234,15 +235,30 @@ struct BlurDownAndFinish {
   Floats output;
 
   SIDELIGHT_DEVICE void operator()(Thread thread) const {
-    if (const int64_t at = place_in_grid(thread); at < all.view.elements()) {
-      const FeatureMaps::Position place = all.view.position_of(at);
-      const AugmentDraw& draw = all.draws[place.image];
-      float value = blurred(input + at, place.row, all.view.height, all.view.width * all.view.channels,
-                            draw.blur_sigma);
-      if (draw.solarize != 0 && all.is_picture && value >= 0.5F) {
-        value = 1 - value;
-      }
-      output.set(at, (value - mean[place.channel]) / deviation[place.channel]);
+    const FeatureMaps& view = all.view;
+    const int64_t at = place_in_grid(thread) * (all.is_rgb() ? 3 : 1);
+    if (at >= view.elements()) {
+      return;
+    }
+    const FeatureMaps::Position place = view.position_of(at);
+    const AugmentDraw& draw = all.draws[place.image];
+    const auto read = [&](int64_t offset) {
+      return blurred(input + at + offset, place.row, view.height, view.width * view.channels,
+                     draw.blur_sigma);
+    };
+    const auto write = [&](int64_t offset, float value) {
+      output.set(at + offset, (value - mean[place.channel + offset]) / deviation[place.channel + offset]);
+    };
+    const float first = read(0);
+    common::Rgb pixel =
+        all.is_rgb() ? common::Rgb{first, read(1), read(2)} : common::Rgb{first, first, first};
+    common::for_each_pixel_stage(draw, all.is_picture, [&](const auto& stage) {
+      pixel = stage(pixel, {place.row, place.column, place.channel, view.height, view.width});
+    });
+    write(0, pixel.red);
+    if (all.is_rgb()) {
+      write(1, pixel.green);
+      write(2, pixel.blue);
     }
   }
 };

@@ -29,6 +29,7 @@ Kernel augment(Gpu& gpu, const OpCall& call) {
   const auto interpolation = interpolation_named(call.text("interpolation"));
   const Matrices units{view.images, view.height * view.width,
                        Jitter{{view, nullptr, is_picture}}.units_in_pixel()};
+  const int64_t unit_count = units.count * units.rows * units.columns;
 
   Workspace workspace;
   const Workspace::Part between_passes = workspace.add_floats(std::max(halfway.elements(), view.elements()));
@@ -49,11 +50,11 @@ Kernel augment(Gpu& gpu, const OpCall& call) {
         ResizeDown{all, interpolation, source, halfway, between, jitter.images, stream.fault()},
         view.elements());
     sum_greys(stream, arguments, GreyShares{jitter}, StoreSums{{means.in(arguments)}});
-    stream.launch_threads(Recolour{jitter, means.in(arguments)}, units.count * units.rows * units.columns);
+    stream.launch_threads(Recolour{jitter, means.in(arguments)}, unit_count);
     stream.launch_threads(BlurAcross{all, jitter.images, between}, view.elements());
     stream.launch_threads(BlurDownAndFinish{all, between, arguments.input(2), arguments.input(3),
                                             Operands{call, arguments}.output(0)},
-                          view.elements());
+                          unit_count);
   };
   return {run, workspace.bytes()};
 }

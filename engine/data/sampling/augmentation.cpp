@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -63,43 +65,32 @@ AugmentDraw only_crop(const Crop& crop) {
           .width = static_cast<float>(crop.width)};
 }
 
-float draw_flag(double probability, Random& random) {
-  return random.chance(probability) ? 1 : 0;
-}
-
-float draw_factor(double strength, Random& random) {
-  return static_cast<float>(random.uniform(std::max(0.0, 1 - strength), 1 + strength));
-}
-
-void draw_jitter(const ViewSettings& view, Random& random, AugmentDraw& draw) {
-  constexpr std::array steps{JitterStep::brightness, JitterStep::contrast, JitterStep::saturation,
-                             JitterStep::hue};
-  const std::vector<int64_t> order = random.permutation(steps.size());
-  for (size_t position = 0; position < steps.size(); ++position) {
-    draw.jitter_order[position] = static_cast<float>(steps[order[position]]);
-  }
-  const auto [brightness, contrast, saturation, hue] = view.jitter_strength;
-  draw.brightness = draw_factor(brightness, random);
-  draw.contrast = draw_factor(contrast, random);
-  draw.saturation = draw_factor(saturation, random);
-  draw.hue = static_cast<float>(random.uniform(-hue, hue));
-}
-
 }  // namespace
+
+std::array<StageSettings, augment_stages.size()> usual_stage_settings() {
+  std::array<StageSettings, augment_stages.size()> usual;
+  std::ranges::transform(augment_stages, usual.begin(), [](const AugmentStage& stage) {
+    return StageSettings{stage.usual_probability, stage.option.usual};
+  });
+  return usual;
+}
+
+StageSettings& ViewSettings::stage(std::string_view key) {
+  const auto* const found = std::ranges::find(augment_stages, key, &AugmentStage::key);
+  if (found == augment_stages.end()) {
+    throw Error("there is no augmentation stage '{}'", key);
+  }
+  return stages[found - augment_stages.begin()];
+}
 
 AugmentDraw draw_augmentation(const ViewSettings& view, ImageShape source, Random& random) {
   AugmentDraw draw = only_crop(view.crop == CropMode::area ? draw_crop_by_area(view, source, random)
                                                            : draw_crop_by_sides(view, source, random));
-  draw.flip_horizontal = draw_flag(view.flip, random);
-  draw.flip_vertical = draw_flag(view.flip_vertical, random);
-  if (random.chance(view.jitter)) {
-    draw_jitter(view, random, draw);
+  for (size_t index = 0; index < augment_stages.size(); ++index) {
+    if (random.chance(view.stages[index].probability)) {
+      augment_stages[index].draw(draw, view.stages[index].numbers, random);
+    }
   }
-  draw.grayscale = draw_flag(view.grayscale, random);
-  if (random.chance(view.blur)) {
-    draw.blur_sigma = static_cast<float>(random.uniform(view.blur_sigma[0], view.blur_sigma[1]));
-  }
-  draw.solarize = draw_flag(view.solarize, random);
   return draw;
 }
 

@@ -17,6 +17,14 @@ enum class CropMode {
   sides
 };
 
+struct StageSettings {
+  double probability = 0;
+  /// Those of the stage's option.
+  StageNumbers numbers{};
+};
+
+std::array<StageSettings, augment_stages.size()> usual_stage_settings();
+
 /// How one view is made from a source image. Pairs are the low and high ends of a range.
 struct ViewSettings {
   /// The size that the crop is resized to.
@@ -27,15 +35,11 @@ struct ViewSettings {
   std::array<double, 2> crop_aspect{0.75, 4.0 / 3};
   /// "bilinear" or "bicubic".
   std::string interpolation = "bicubic";
-  /// These, and jitter, grayscale, blur and solarize, are probabilities.
-  double flip = 0.5, flip_vertical = 0;
-  double jitter = 0.8;
-  /// How far brightness, contrast and saturation factors may be from 1, and the hue from 0 turns.
-  std::array<double, 4> jitter_strength{0.4, 0.4, 0.2, 0.1};
-  double grayscale = 0.2, blur = 0;
-  /// In pixels of the view.
-  std::array<double, 2> blur_sigma{0.1, 2.0};
-  double solarize = 0;
+  /// One for each of augment_stages.
+  std::array<StageSettings, augment_stages.size()> stages = usual_stage_settings();
+
+  /// Throws Error if no stage has that key.
+  StageSettings& stage(std::string_view key);
 };
 
 /// Draws one view of one image. The crop is placed uniformly, and always lies inside the image.
