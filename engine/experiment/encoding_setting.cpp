@@ -32,12 +32,12 @@ TableEncodings read_encodings(Settings& settings, const std::string& set) {
   if (tables.empty() && settings.find(key) == nullptr) {
     return {};
   }
-  const std::vector<std::string> names =
-      settings
-          .get(
-              key, sl::Texts({"utf-8"}),
-              "What the set's tables were saved in, unless a byte-order mark says: one name, or one for each")
-          .list();
+  const std::vector<std::string> names = settings
+                                             .get(key, sl::Texts({"utf-8"}),
+                                                  {"What the set's tables were saved in, unless a byte-order "
+                                                   "mark says: one name, or one for each",
+                                                   R"("utf-8")"})
+                                             .list();
   for (const std::string& name : names) {
     if (!is_known_encoding(name)) {
       settings.refuse(key, fmt::format("has '{}', which is no encoding; give one such as \"windows-1252\", "
