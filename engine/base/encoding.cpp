@@ -15,6 +15,7 @@ namespace sidelight {
 namespace {
 
 using namespace std::string_view_literals;
+namespace utf = boost::nowide::utf;
 
 constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
@@ -26,7 +27,7 @@ const char* marked_encoding(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     return "UTF-16";
   }
-  return bytes.starts_with(utf8_mark) ? "UTF-8" : nullptr;
+  return bytes.starts_with(utf8_mark) ? "utf-8" : nullptr;
 }
 
 /// Null for an unknown encoding.
@@ -44,12 +45,21 @@ bool is_known_encoding(const std::string& name) {
 
 std::optional<std::string> decode_text(std::string_view bytes, const std::string& encoding) {
   const char* marked = marked_encoding(bytes);
-  const auto decoder = open_decoder(marked != nullptr ? marked : encoding.c_str());
-  if (decoder == nullptr) {
-    throw Error("this system cannot convert text from {}", marked != nullptr ? marked : encoding);
-  }
+  const std::string name = marked != nullptr ? marked : encoding;
   bytes.remove_prefix(bytes.starts_with(utf8_mark) ? utf8_mark.size() : 0);
-
+  if (name == "utf-8") {
+    // Checking it is far quicker than passing it through iconv.
+    for (auto next = bytes.begin(); next != bytes.end();) {
+      if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, bytes.end()))) {
+        return std::nullopt;
+      }
+    }
+    return std::string(bytes);
+  }
+  const auto decoder = open_decoder(name.c_str());
+  if (decoder == nullptr) {
+    throw Error("this system cannot convert text from {}", name);
+  }
   std::string text;
   text.reserve(bytes.size());
   std::array<char, 16384> buffer{};
@@ -83,7 +93,6 @@ std::string without_byte_order_mark(std::string bytes, const std::string& name) 
 }
 
 std::vector<Character> split_characters(std::string_view text) {
-  namespace utf = boost::nowide::utf;
   std::vector<Character> characters;
   while (!text.empty()) {
     auto end = text.begin();

@@ -87,21 +87,24 @@ void CsvRecords::read_record() {
   const auto end_of_line = x3::eol | x3::eoi;
   const auto end_of_cell = separator_ | end_of_line;
   const auto spaces = *x3::lit(' ');
-  const auto plain = *(x3::char_ - end_of_cell);
+  const auto plain = *(~x3::char_(separator_) - '\n' - '\r');
   // ="007" is how some programs keep Excel from dropping the zeros.
   const auto opening = -x3::lit('=') >> '"';
   const auto letter = (x3::eol >> x3::attr('\n')) | ~x3::char_('"') | ('"' >> x3::char_('"'));
   const auto quoted = opening >> *letter >> '"';
   // A stray quotation mark would swallow the rows up to the next one, which rarely ends a cell.
   const auto is_closed = &((opening >> *(letter - x3::eol) >> '"') | (quoted >> spaces >> end_of_cell));
-  const auto cell = x3::rule<class Cell, std::string>() =
-      spaces >> ((!opening >> plain) | (is_closed >> quoted >> plain));
+  const auto quoted_cell = x3::rule<class Quoted, std::string>() = is_closed >> quoted >> plain;
+  const auto plain_cell = !opening >> x3::raw[plain];
 
   line_ = next_line_;
   cells_.clear();
-  const auto add = [this](const auto& parsed) { add_cell(x3::_attr(parsed)); };
+  const auto add = [this](const auto& parsed) {
+    add_cell({x3::_attr(parsed).begin(), x3::_attr(parsed).end()});
+  };
+  const auto cell = spaces >> (plain_cell[add] | quoted_cell[add]);
   auto position = text_.begin();
-  if (!x3::parse(position, text_.end(), cell[add] % separator_ >> end_of_line)) {
+  if (!x3::parse(position, text_.end(), (cell % separator_) >> end_of_line)) {
     throw InputError("{}:{}: a quotation mark opens a cell here and is not closed; remove or close it", file_,
                      next_line_);
   }

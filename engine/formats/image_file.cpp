@@ -21,14 +21,6 @@ std::unique_ptr<ImageReader> open_reader(const fs::path& path, const std::string
   return codec.open_image(std::move(file), axes);
 }
 
-std::unique_ptr<ImageReader> open_single_image(const fs::path& file) {
-  std::unique_ptr<ImageReader> reader = open_reader(file, "", "");
-  if (reader->count() != 1) {
-    throw InputError("{} holds {} images where one is expected", file.string(), reader->count());
-  }
-  return reader;
-}
-
 }  // namespace
 
 std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array,
@@ -36,16 +28,12 @@ std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std
   return open_reader(file, array, axes);
 }
 
-Bitmap read_image(const fs::path& file) {
-  return open_single_image(file)->read({});
-}
-
 Bitmap read_mask(const fs::path& file, int64_t level) {
-  return open_single_image(file)->read_mask(level);
-}
-
-ImageShape read_image_shape(const fs::path& file) {
-  return open_image_file(file)->shape();
+  const std::unique_ptr<ImageReader> reader = open_reader(file, "", "");
+  if (reader->count() != 1) {
+    throw InputError("{} holds {} images where one is expected", file.string(), reader->count());
+  }
+  return reader->read_mask(level);
 }
 
 }  // namespace sidelight

@@ -40,15 +40,8 @@ class ImageFile {
 std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array = "",
                                                  const std::string& axes = "");
 
-/// The upright image of a file that holds one. Throws InputError, naming the file, if it cannot be read
-/// whole.
-Bitmap read_image(const fs::path& file);
-
 /// The upright mask in grey: 255 where a value as the file stores it is above `level`, and 0 elsewhere.
-/// Throws as read_image() does, and for a JPEG file at level 0.
+/// Throws InputError if the file is not one whole image, and for a JPEG file at level 0.
 Bitmap read_mask(const fs::path& file, int64_t level);
-
-/// The shape of the image, without decoding its pixels.
-ImageShape read_image_shape(const fs::path& file);
 
 }  // namespace sidelight

@@ -16,7 +16,7 @@ namespace {
 const std::string ranged = "path = 'videos'\nranges = 'ranges.csv'\nmargin = 1\n";
 
 Bitmap frame_of(const Rows& rows, int64_t row) {
-  return read_image(rows.root / (*rows.table.find(column::path))[row]);
+  return open_image_file(rows.root / (*rows.table.find(column::path))[row])->read({});
 }
 
 /// Checks that each frame shows the time that its row claims, and returns the times.

@@ -214,7 +214,7 @@ TEST_CASE("data preview draws main images above side images, each beside its vie
   CHECK_THAT(succeed({"data", "preview", project.manifest(), "--out", project / "new/sheet.png",
                       "--set=views.jitter=0", "--set=views.solarize=0", "--set=views.second.solarize=1"}),
              says("the image, first, second") && says("main: dark/00.png (dark)") && says("side: 10.png"));
-  const Bitmap sheet = read_image(project / "new/sheet.png");
+  const Bitmap sheet = open_image_file(project / "new/sheet.png")->read({});
   REQUIRE(sheet.shape == ImageShape{12 * 132 + 4, 3 * 132 + 4, 3});
   const auto level = [&](int64_t row, int64_t column) {
     int64_t sum = 0;

@@ -256,7 +256,7 @@ TEST_CASE("8-bit copies of a run's measurements are refused, unless `mixed_depth
 TEST_CASE("a preview scales measurements to be seen") {
   const Tiles tiles;
   succeed({"data", "preview", tiles / "run.toml", "--out", tiles / "sheet.png"});
-  const Bitmap sheet = read_image(tiles / "sheet.png");
+  const Bitmap sheet = open_image_file(tiles / "sheet.png")->read({});
   std::set<int> reds;
   for (int64_t at = 0; at < int64_t{128} * 128; ++at) {
     reds.insert(sheet.pixels[((4 + at / 128) * sheet.shape.width + 4 + at % 128) * 3]);

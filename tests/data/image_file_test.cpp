@@ -22,8 +22,8 @@ namespace {
 Bitmap decode(const std::string& bytes) {
   const ScratchFolder folder;
   const fs::path file = folder.write("sample.img", bytes);
-  Bitmap image = read_image(file);
-  CHECK(read_image_shape(file) == image.shape);
+  Bitmap image = open_image_file(file)->read({});
+  CHECK(open_image_file(file)->shape() == image.shape);
   return image;
 }
 
@@ -120,7 +120,7 @@ TEST_CASE("write_png keeps every pixel") {
     const Values values = noise(shape);
     const std::vector<uint8_t> pixels(values.begin(), values.end());
     write_png(folder / "out.png", shape, pixels);
-    const Bitmap image = read_image(folder / "out.png");
+    const Bitmap image = open_image_file(folder / "out.png")->read({});
     CHECK(image.shape == shape);
     CHECK(image.pixels == pixels);
   }
@@ -239,7 +239,7 @@ TEST_CASE("an image cut short anywhere is refused") {
     for (size_t length = 0; length < whole.size(); ++length) {
       CAPTURE(length);
       const fs::path file = folder.write("cut.img", whole.substr(0, length));
-      CHECK_THAT(error_of([&] { read_image(file); }), ContainsSubstring("cut.img"));
+      CHECK_THAT(error_of([&] { open_image_file(file)->read({}); }), ContainsSubstring("cut.img"));
     }
   }
 }

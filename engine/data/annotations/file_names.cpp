@@ -5,7 +5,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "base/run_marks.hpp"
+#include "data/rows/image_listing.hpp"
 
 namespace sidelight {
 namespace {
@@ -70,8 +70,7 @@ bool walk(const fs::path& folder, const std::string& prefix, std::vector<fs::pat
   entered.push_back(real);
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename().string();
-    if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || name == "$RECYCLE.BIN" ||
-        name == "lost+found" || is_of_a_run(entry)) {
+    if (is_passed_over(entry, name)) {
       continue;
     }
     std::error_code error;

@@ -1,11 +1,11 @@
 #include "data/catalogue/layouts.hpp"
+#include "data/annotations/words.hpp"
 
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <sstream>
 
 #include "base/encoding.hpp"
 #include "base/json_depth.hpp"
@@ -192,8 +192,7 @@ Names read_markers(const fs::path& file, const std::string& encoding) {
     }
     return markers;
   }
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string_view line : lines_of(text)) {
     if (!trim(line).empty()) {
       markers.emplace_back(trim(line));
     }

@@ -12,11 +12,6 @@
 namespace sidelight {
 namespace {
 
-bool is_hidden_or_junk(std::string_view name) {
-  constexpr std::array<std::string_view, 4> junk{"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"};
-  return name.starts_with('.') || std::ranges::count(junk, name) > 0;
-}
-
 bool contains(const fs::path& outer, const fs::path& inner) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
@@ -45,7 +40,7 @@ class FolderWalk {
     // An entry knows its type from the directory, so a plain file costs no system call.
     for (const fs::directory_entry& entry : fs::directory_iterator(root_ / inside)) {
       const fs::path name = entry.path().filename();
-      if (is_hidden_or_junk(name.native()) || is_of_a_run(entry)) {
+      if (is_passed_over(entry, name.native())) {
         continue;
       }
       if (entry.is_symlink()) {
@@ -111,6 +106,11 @@ Table::Column sorted(const Table::Column& names) {
 }
 
 }  // namespace
+
+bool is_passed_over(const fs::directory_entry& entry, std::string_view name) {
+  constexpr std::array<std::string_view, 4> junk{"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"};
+  return name.starts_with('.') || std::ranges::count(junk, name) > 0 || is_of_a_run(entry);
+}
 
 Table::Column list_images_compactly(const fs::path& folder) {
   try {
