@@ -27,11 +27,20 @@ std::string read_table_text(const fs::path& file, const std::string& encoding) {
     throw InputError("{} is a spreadsheet's own file; save it as CSV, and name that file instead", name);
   }
   std::optional<std::string> text = decode_text(bytes, encoding);
-  if (!text || text->find('\0') != std::string::npos) {
+  if (!text) {
+    // This throws if the file has a byte-order mark, which `encoding` would not overrule.
+    without_byte_order_mark(bytes, name);
     throw InputError(
         "{} is not {} text; save it as CSV in UTF-8, or give the set the key `encoding`, such as "
-        "`encoding = \"{}\"`",
-        name, encoding, text ? "utf-16le" : "windows-1252");
+        "`encoding = \"windows-1252\"`",
+        name, encoding);
+  }
+  if (text->find('\0') != std::string::npos) {
+    throw InputError(
+        "{} holds zero bytes; save it as CSV in UTF-8, or if it is UTF-16 without a byte-order mark, give "
+        "the "
+        "set `encoding = \"utf-16le\"`",
+        name);
   }
   return std::move(*text);
 }

@@ -149,7 +149,7 @@ TEST_CASE("a faulty table is refused with the cause") {
   CHECK_THAT(refusal("\n \n"), says("is empty"));
   CHECK_THAT(refusal("PK\x03\x04..."), says("save it as CSV"));
   CHECK_THAT(refusal(utf16("a,b\n", false).substr(2)), says("`encoding = \"utf-16le\"`"));
-  CHECK_THAT(refusal(utf16("a,b\n", false) + "x"), says("t.csv is not"));
+  CHECK_THAT(refusal(utf16("a,b\n", false) + "x"), says("damaged UTF-16"));
   CHECK_THAT(refusal("a,b\ncaf\xE9,2\n"), says("t.csv is not utf-8 text") && says("`encoding`"));
   CHECK_THAT(error_of([] { table_of("a,b\n" + std::string(most_table_columns, ',')); }),
              says("at most 16384 columns"));
