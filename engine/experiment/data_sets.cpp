@@ -165,7 +165,7 @@ void DataSets::need_one_scale(const std::string& name, const NaturalFormat& file
   const std::string key = "data." + name + ".mixed_depths";
   // A run must go on reading its own sets.
   if (mixing_depths_.contains(name) || settings_.is_from_run("data." + name + ".path") ||
-      settings_.continues_older_run()) {
+      settings_.manifest().resumes_earlier_release) {
     return;
   }
   const char* advice = "convert the files to one depth, or set it to true to read them like that";

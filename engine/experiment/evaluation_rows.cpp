@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "data/sets/image_part.hpp"
+#include "experiment/migration.hpp"
 
 namespace sidelight {
 namespace {
@@ -127,14 +128,6 @@ class RowChooser {
     return sets;
   }
 
-  /// An earlier release's run must open whole, so its own evaluations are never refused.
-  bool is_older_than_the_rule() const {
-    Settings settings = experiment_.settings();
-    const auto is_stored = [&](const std::string& key) { return settings.is_from_run(key); };
-    return settings.continues_older_run() || (std::ranges::all_of(settings.keys_in(table_), is_stored) &&
-                                              settings.get<std::string>("version", "") != SIDELIGHT_VERSION);
-  }
-
   /// Two sources may each have a patient 7.
   bool have_one_source(const std::string& a, const std::string& b) const {
     return data_.source(a).path == data_.source(b).path;
@@ -154,7 +147,8 @@ class RowChooser {
         kept.push_back(row);
       }
     }
-    const bool keeps_all = evaluation_.overlap == Overlap::any || (kept.empty() && is_older_than_the_rule());
+    const bool is_old = is_evaluation_of_earlier_release(experiment_.settings(), table_);
+    const bool keeps_all = evaluation_.overlap == Overlap::any || (kept.empty() && is_old);
     for (const auto& [tie, rows] : tied) {
       const std::string fault =
           fmt::format("{} of the {} images of data.{}, such as {}{}, {}", rows.count, part.marks.size(), name,
@@ -164,7 +158,7 @@ class RowChooser {
       if (keeps_all) {
         notes_.push_back(fmt::format("{}, so the scores may be too high", fault));
       } else if (tie == Tie::group && evaluation_.overlap == Overlap::automatic &&
-                 !have_one_source(name, seen.name) && tied.size() == 1 && !is_older_than_the_rule()) {
+                 !have_one_source(name, seen.name) && tied.size() == 1 && !is_old) {
         refuse_namesakes(role, name, seen, fault);
       } else if (kept.empty()) {
         refuse_all_seen(role, seen, fault);

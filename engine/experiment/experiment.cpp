@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "experiment/memory_limit.hpp"
+#include "experiment/migration.hpp"
 
 namespace sidelight {
 namespace {
@@ -23,8 +24,7 @@ uint64_t read_top_level(Settings& settings) {
                     fmt::format("is {}, but this version of Sidelight reads formats up to {}; upgrade it",
                                 format, run_format));
   }
-  // The first release did not write this key.
-  settings.get<std::string>("version", settings.find("format") != nullptr ? "1.0.0" : SIDELIGHT_VERSION,
+  settings.get<std::string>("version", release_of(settings.manifest()),
                             {"The release whose defaults a run began with. A run writes it", "this release"});
   const auto seed = settings.get<int64_t>(
       "seed", 0, "Decides the starting weights, the order of the images and the augmentations",
@@ -124,7 +124,7 @@ SourceShapes source_shapes(const Settings& settings, const DataSets& data,
 }  // namespace
 
 Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
-    : settings_(std::move(manifest)),
+    : settings_(migrated(std::move(manifest))),
       registry_(PluginRegistry::default_folders()),
       seed(read_top_level(settings_)),
       weights(settings_, weights_use),
@@ -184,6 +184,10 @@ std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& d
     shapes.push_back({train.batch.rows(), view.height, view.width, images.at(view.component).channels});
   }
   return shapes;
+}
+
+Manifest Experiment::written_out() const {
+  return parse_manifest(format_manifest(settings_.resolved()), "the manifest as written out");
 }
 
 std::set<std::string> Experiment::trained_sets() const {

@@ -69,6 +69,8 @@ class Experiment {
   const std::optional<LensSettings> lens;
 
   const Settings& settings() const { return settings_; }
+  /// The manifest with every default, as a run stores it.
+  Manifest written_out() const;
   /// Empty unless the method uses components.
   const std::optional<Components>& components() const { return components_; }
   /// 0 unless the method trains on labels.

@@ -65,24 +65,20 @@ bool continues_from_weights(const Settings& settings) {
 
 PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64_t epochs,
                                    bool are_images_familiar) {
-  PretrainedSettings usual;
   if (!continues_from_weights(settings)) {
     for (const char* name :
          {"rate_factor", "layer_decay", "frozen_layers", "heads_first", "frozen_statistics"}) {
       settings.mark_idle(key_in("pretrained", name), "encoder.weights",
                          "unless a method trains from weights");
     }
-    return usual;
+    return {};
   }
-  // A run whose own manifest lacks these keys was trained without them.
-  if (!settings.is_from_run("encoder.weights")) {
-    suggest_gentle_views(settings, model.views());
-    usual = {.rate_factor = usual_rate_factor(model.states(), epochs),
-             .layer_decay = 0.25,
-             .frozen_layers = are_images_familiar ? 0.5 : 0,
-             .heads_first = 0.2,
-             .freezes_statistics = are_images_familiar};
-  }
+  suggest_gentle_views(settings, model.views());
+  const PretrainedSettings usual{.rate_factor = usual_rate_factor(model.states(), epochs),
+                                 .layer_decay = 0.25,
+                                 .frozen_layers = are_images_familiar ? 0.5 : 0,
+                                 .heads_first = 0.2,
+                                 .freezes_statistics = are_images_familiar};
   const Attributes share = sl::between(0, 1);
   const PretrainedSettings given{
       .rate_factor =

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/text.hpp"
+#include "experiment/migration.hpp"
 #include "fetch/hub.hpp"
 #include "fetch/sha256.hpp"
 #include "weights/channel_adaptation.hpp"
@@ -129,8 +130,7 @@ const StoredWeights* StartingWeights::fit_to(const Settings& settings, const Cha
   }
   const ChannelNames& own = model_->channel_names;
   // The first release took them in their order, and its runs must keep their starting weights.
-  const bool is_in_order =
-      std::ranges::count(settings.resolved(), KeyValues::value_type("version", "1.0.0")) > 0;
+  const bool is_in_order = release_of(settings.manifest()) == first_release;
   if (own.empty() || own == names || is_in_order || stand_for_indices(own)) {
     return &model_->weights;
   }

@@ -37,6 +37,8 @@ struct Manifest {
   std::map<std::string, sl::Value> defaults;
   /// It is one of a sweep's, so any of its keys may be meant for another.
   bool is_swept = false;
+  /// It resumes a run that another release began, so what only newer rules refuse is let pass.
+  bool resumes_earlier_release = false;
   /// The folder of the run that it continues, scores or applies, if there is one.
   fs::path run_folder;
 };

@@ -136,10 +136,6 @@ bool Settings::is_from_run(const std::string& key) const {
   return find(key) != nullptr && find("format") != nullptr && find(key)->layer == find("format")->layer;
 }
 
-bool Settings::continues_older_run() const {
-  return manifest_.defaults.contains("version");
-}
-
 std::vector<std::string> Settings::tables_in(const std::string& table) {
   declare(table);
   if (find(table) != nullptr && !find(table)->is_table) {
@@ -258,7 +254,7 @@ void Settings::refuse_unknown_keys() const {
 }
 
 void Settings::refuse_idle_keys() const {
-  if (manifest_.is_swept || continues_older_run()) {
+  if (manifest_.is_swept || manifest_.resumes_earlier_release) {
     return;
   }
   for (const auto& [key, idleness] : idle_) {

@@ -92,8 +92,6 @@ class Settings {
   const ManifestEntry* find(const std::string& key) const;
   /// Whether the key comes from a run's own manifest, which has every default of its time written out.
   bool is_from_run(const std::string& key) const;
-  /// Whether the run was begun by another release, whose defaults it keeps.
-  bool continues_older_run() const;
   /// The names of the tables in a table whose names the user chooses.
   std::vector<std::string> tables_in(const std::string& table);
   /// The keys in a table and in the tables below it.

@@ -10,26 +10,11 @@
 #include "base/file_replacement.hpp"
 #include "base/text.hpp"
 #include "data/rows/image_listing.hpp"
+#include "experiment/migration.hpp"
 #include "manifest/option_check.hpp"
 
 namespace sidelight {
 namespace {
-
-std::string manifest_text(const Experiment& experiment) {
-  return "# This run's manifest, with every default written out.\n" +
-         format_manifest(experiment.settings().resolved());
-}
-
-Manifest written_out(const Experiment& experiment) {
-  return parse_manifest(manifest_text(experiment), "the manifest as written out");
-}
-
-/// A run's manifest as this release would have written it, with the keys that have been added since.
-Manifest with_current_defaults(const Manifest& stored) {
-  Manifest current = written_out(Experiment(stored, WeightsUse::none));
-  current.entries.insert(stored.entries.begin(), stored.entries.end());
-  return current;
-}
 
 /// Checks the format first, since any key of a newer one may be unknown.
 Manifest load_run_manifest(const fs::path& file) {
@@ -42,7 +27,7 @@ Manifest load_run_manifest(const fs::path& file) {
 }
 
 bool affects_results(const std::string& key) {
-  // Its default follows the evaluations, and the fingerprint tells whether it has changed any rows.
+  // The default of `apart_from` follows the evaluations. If it changes any rows, the fingerprint shows that.
   return key != "data.side.apart_from" && key != "format" && key != "version" &&
          !key.starts_with("train.checkpoint_") && key != "train.cache_mib" && key != "train.memory_limit" &&
          !(key.starts_with("data.") && (name_of(key) == "unreadable" || name_of(key) == "check_source"));
@@ -89,7 +74,7 @@ std::set<std::string> changed_keys(const Manifest& stored, const Manifest& given
 }
 
 std::vector<std::string> list_training_changes(Manifest stored, const Experiment& experiment) {
-  Manifest given = written_out(experiment);
+  Manifest given = experiment.written_out();
   // To training, a side set without rows is as good as none.
   for (Manifest* manifest : {&stored, &given}) {
     if (!manifest->entries.contains("data.side.ratio")) {
@@ -105,16 +90,6 @@ std::vector<std::string> list_training_changes(Manifest stored, const Experiment
     }
   }
   return changes;
-}
-
-/// The keys of a recipe, whose defaults may differ from one release to the next.
-bool is_of_recipe(const std::string& key) {
-  const std::set<std::string> tables{"encoder",   "method",     "regularizer", "views",
-                                     "optimiser", "pretrained", "train",       "monitor"};
-  const std::set<std::string> keys{"version", "data.main.size", "data.main.normalise",
-                                   "data.main.percentiles", "data.main.min_diagonal"};
-  return keys.contains(key) ||
-         (tables.contains(split(key, '.')[0]) && affects_results(key) && key != "encoder.revision");
 }
 
 /// All but the manifest.
@@ -165,16 +140,7 @@ Manifest RunFolder::continuing(Manifest given) const {
   const Manifest stored = load_run_manifest(manifest());
   keep_revision(given, stored);
   given.run_folder = has_started() ? folder : "";
-  // Within one release a default is the same each time, so a key that has gone is a change to refuse.
-  if (stored.entries.contains("format") &&
-      describe_entry(stored, "version") != format_value(SIDELIGHT_VERSION)) {
-    given.defaults.clear();
-    for (const auto& [key, entry] : with_current_defaults(stored).entries) {
-      if (entry.value && is_of_recipe(key)) {
-        given.defaults.emplace(key, *entry.value);
-      }
-    }
-  }
+  keep_defaults_of_earlier_release(given, stored);
   return given;
 }
 
@@ -201,7 +167,7 @@ void RunFolder::need_same_training(const Experiment& experiment, const char* adv
   }
   std::vector<std::string> changes = list_training_changes(stored, experiment);
   if (!changes.empty()) {
-    changes = list_training_changes(with_current_defaults(stored), experiment);
+    changes = list_training_changes(with_added_keys(stored, experiment.written_out()), experiment);
   }
   if (!changes.empty()) {
     throw InputError("{} holds a run with another manifest:\n  {}\n{}", folder.string(),
@@ -210,8 +176,8 @@ void RunFolder::need_same_training(const Experiment& experiment, const char* adv
 }
 
 std::set<std::string> RunFolder::changed_evaluations(const Experiment& experiment) const {
-  const Manifest stored = with_current_defaults(load_run_manifest(manifest()));
-  const Manifest given = written_out(experiment);
+  const Manifest given = experiment.written_out();
+  const Manifest stored = with_added_keys(load_run_manifest(manifest()), given);
   std::set<std::string> keys = changed_keys(stored, given);
   std::erase_if(keys, [&](const std::string& key) { return is_moved_data(stored, given, key); });
   const auto has_changed = [&](const std::string& table) {
@@ -230,7 +196,7 @@ std::set<std::string> RunFolder::changed_evaluations(const Experiment& experimen
 
 bool RunFolder::has_another_lens(const Experiment& experiment) const {
   const Manifest stored = load_run_manifest(manifest());
-  const Manifest given = written_out(experiment);
+  const Manifest given = experiment.written_out();
   return std::ranges::any_of(changed_keys(stored, given), [&](const std::string& key) {
     const bool is_of_its_images = experiment.lens && key.starts_with("data.side.");
     return key.starts_with("lens.") || (is_of_its_images && !is_moved_data(stored, given, key));
@@ -247,7 +213,8 @@ void RunFolder::remove_leftovers() const {
 }
 
 void RunFolder::write_manifest(const Experiment& experiment, bool is_training) const {
-  write_file_atomically(manifest(), manifest_text(experiment));
+  write_file_atomically(manifest(), "# This run's manifest, with every default written out.\n" +
+                                        format_manifest(experiment.settings().resolved()));
   experiment.data.updated_record(is_training ? experiment.trained_sets() : std::set<std::string>())
       .write(folder);
 }
@@ -281,11 +248,6 @@ Manifest RunFolder::read_manifest() const {
                      (fs::exists(manifest()) ? checkpoint() : manifest()).filename().string());
   }
   Manifest stored = load_run_manifest(manifest());
-  // An option that a later release has added must not take its default from the weights.
-  if (stored.entries.contains("encoder.revision")) {
-    stored.defaults = continuing(stored).defaults;
-    std::erase_if(stored.defaults, [](const auto& named) { return table_of(named.first) != "encoder"; });
-  }
   stored.run_folder = folder;
   return stored;
 }

@@ -1,7 +1,9 @@
 // Every release must open what the first one wrote.
+#include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include "base/text.hpp"
+#include "experiment/migration.hpp"
 #include "feature_file.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
@@ -95,6 +97,53 @@ TEST_CASE("a run of the first release resumes with that release's defaults, and 
     succeed(train("--set=optimiser.name=lars"));
     CHECK_THAT(refuse(train("--threads=1")), says(R"(optimiser.name was "lars" and is now "adamw")"));
   }
+}
+
+TEST_CASE("a run of the first release keeps reading its table as Windows-1252, and no other table") {
+  const Fixture fixture;
+  const auto table_with = [](const std::string& word) {
+    std::string table = "path,label\n";
+    for (const std::string folder : {"dark", "light"}) {
+      for (int index = 0; index < 4; ++index) {
+        table += fmt::format("images/main/{0}/{1}.png,{0}{2}\n", folder, index, word);
+      }
+    }
+    return table;
+  };
+  fixture.write("western.csv", table_with("\xe9"));
+  fixture.write("another.csv", table_with("\xe9"));
+  fixture.write("unicode.csv", table_with("é"));
+  const auto evaluation = [](const std::string& folder) {
+    return fmt::format(
+        "\n[data.a]\npath = '{0}western.csv'\n[data.b]\npath = '{0}unicode.csv'\n"
+        "[eval.a]\nfit = 'a'\nfolds = 2\n[eval.b]\nfit = 'b'\nfolds = 2\n",
+        folder);
+  };
+  fixture.write("fixture.toml", read_file(fixture / "fixture.toml") + evaluation(""));
+  fixture.write("run/manifest.toml", read_file(fixture / "run/manifest.toml") + evaluation("../"));
+
+  const std::string another = "--set=data.a.path=" + (fixture / "another.csv").string();
+  succeed({"eval", fixture / "run"});
+  CHECK_THAT(refuse({"eval", fixture / "run", another}), says("another.csv") && says("encoding"));
+  Words words = fixture.train();
+  words.push_back(another);
+  CHECK_THAT(refuse(words), says("another.csv") && says("encoding"));
+
+  succeed(fixture.train());
+  for (const char* name : {"a", "b"}) {
+    CHECK(read_json(fixture / "run/results.json")["eval"][name]["classes"] ==
+          nlohmann::json{"darké", "lighté"});
+  }
+  CHECK_THAT(read_file(fixture / "run/manifest.toml"), says("windows-1252"));
+}
+
+TEST_CASE("a run of the first release does not take a newer option from its weights") {
+  const ScratchFolder folder;
+  const std::string keys = "encoder = { plugin = 'vit', weights = 'absent.safetensors' }\n";
+  const Manifest stored = migrated(load_manifest(folder.write("old.toml", "format = 1\n" + keys)));
+  CHECK((stored.defaults.at("encoder.antialias") == sl::Value(false)));
+  CHECK(migrated(load_manifest(folder / "old.toml", {"encoder.weights=other"})).defaults.empty());
+  CHECK(migrated(load_manifest(folder.write("new.toml", keys))).defaults.empty());
 }
 
 TEST_CASE("a key that a run's manifest lacks, as one from an older release does, counts as its default") {
