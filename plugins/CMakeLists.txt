@@ -1,3 +1,6 @@
+# A plugin's code runs once, to trace a step, and optimising it fully would double the time to build it.
+add_compile_options(-Og)
+
 foreach(encoder convnext resnet vit)
   sidelight_add_plugin(${encoder} encoders/${encoder}/${encoder}.cpp)
 endforeach()
