@@ -13,7 +13,8 @@
 namespace sidelight {
 namespace {
 
-/// Reads the keys outside any table. A misspelt table would otherwise show up as a missing key.
+/// Reads the keys outside any table. It also refuses unknown tables now, so that a misspelt one is reported
+/// as that, and not later as a missing key.
 uint64_t read_top_level(Settings& settings) {
   // Loading the manifest has already followed this key.
   settings.describe("extends", "", {.help = {"Another manifest to start from", "none"}});
@@ -91,7 +92,7 @@ TrainSettings read_train(Settings& settings, const DataSets& data) {
       .memory_limit = read_memory_limit(settings)};
 }
 
-/// A key, so that a finished run opens, and `check` plans, where the main set is absent.
+/// The count is a key of the manifest, so that a finished run can be opened without its main set.
 int64_t read_class_count(Settings& settings, const DataSets& data) {
   const std::string key = "data.main.class_count";
   const ManifestEntry* given = settings.find(key);
@@ -176,7 +177,7 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
 }
 
 std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& declared) const {
-  // On a copy, because the keys are read in earnest only once all plugins have made their suggestions.
+  // This reads a copy of the settings. The real ones are read after all plugins have suggested defaults.
   Settings settings = settings_;
   const SourceShapes images = source_shapes(settings, data, components_);
   std::vector<Shape> shapes;
@@ -215,7 +216,7 @@ std::set<std::string> Experiment::partner_sets() const {
 bool Experiment::is_only_for_evaluation(const std::string& key) const {
   const std::vector<std::string> parts = split(key, '.');
   if (parts[0] == "data" && parts.size() > 1) {
-    // Without side rows only the lens reads that set. Its ratio is what decides that.
+    // A side set without rows in the batch serves only the lens. Its ratio always bears on training.
     const bool trains_on_it =
         parts[1] == "main" || (parts[1] == "side" && (train.batch.side_rows > 0 || parts.back() == "ratio"));
     return !trains_on_it && !partner_sets().contains(parts[1]);

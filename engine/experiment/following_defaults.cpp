@@ -9,7 +9,7 @@
 namespace sidelight {
 namespace {
 
-/// The sets' defaults follow their files, which may only have moved.
+/// The defaults of sets and evaluations come from the files, and a new path may be the same files moved.
 bool may_follow(const std::string& key) {
   return !key.starts_with("data.") && !key.starts_with("eval.") && key != "version";
 }

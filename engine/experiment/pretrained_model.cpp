@@ -164,7 +164,7 @@ PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion&
   } else if (const std::optional<fs::path> config = find_companion("config.json")) {
     description = {*config, read_model_config(*config)};
   }
-  // Only transformers has this file, and its config has no statistics. So the hub is not asked in vain.
+  // A config with statistics is timm's, which has no preprocessor file, so the hub is not asked for one.
   const bool has_statistics =
       description.values.contains("mean") || description.values.contains("pretrained_cfg.mean");
   if (const auto companion = has_statistics ? std::nullopt : find_companion("preprocessor_config.json")) {

@@ -63,7 +63,7 @@ PretrainedModel open_on_hub(const std::string& name, std::string& revision) {
   return read_pretrained_model(*file, [&](const std::string& companion) { return hub.file(companion); });
 }
 
-/// A revision belongs to the weights that it was given with, not to those of a later file or --set.
+/// Drops the revision if a later file or --set has named other weights.
 void discard_stale_revision(Settings& settings) {
   const ManifestEntry* weights = settings.find(weights_key);
   const ManifestEntry* revision = settings.find(revision_key);
@@ -72,7 +72,8 @@ void discard_stale_revision(Settings& settings) {
   }
 }
 
-/// Absolute. The last part stays as it is: in the hub's cache it links to a blob, away from its config.
+/// An absolute path whose last part is not resolved. In the hub's cache that part is a link to a blob,
+/// and the config lies beside the link.
 fs::path local_path(const ManifestEntry& entry, const std::string& text) {
   const fs::path path = fs::absolute(entry.folder / expand_home(text));
   std::error_code error;
@@ -129,7 +130,7 @@ const StoredWeights* StartingWeights::fit_to(const Settings& settings, const Cha
     return nullptr;
   }
   const ChannelNames& own = model_->channel_names;
-  // The first release took them in their order, and its runs must keep their starting weights.
+  // The first release did not match channels by name, and its runs must keep their starting weights.
   const bool is_in_order = release_of(settings.manifest()) == first_release;
   if (own.empty() || own == names || is_in_order || stand_for_indices(own)) {
     return &model_->weights;

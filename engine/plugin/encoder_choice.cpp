@@ -54,7 +54,7 @@ std::string encoder_for(const StoredWeights& weights, const PluginRegistry& regi
 
 std::string read_encoder_plugin(Settings& settings, const PluginRegistry& registry,
                                 const StoredWeights* weights) {
-  const KeyHelp help{"The encoder", "the one that `weights` fit; required without them"};
+  const KeyHelp help{"The encoder", "the one that recognises `weights`; required without them"};
   if (settings.find(plugin_key) != nullptr || weights == nullptr) {
     return settings.required_text(plugin_key, help);
   }

@@ -66,7 +66,7 @@ const sl_error* suggest(sl_scope scope, const char* manifest_key, sl_value value
     host_of(scope).need_creation("a suggestion");
     PluginInstance& instance = *scope.data->instance;
     if (instance.plugin.table->kind == SL_ENCODER && std::string_view(manifest_key) == "optimiser.name") {
-      // It is weighed against the method's, which may come later.
+      // The method may yet suggest its own optimiser, so prefer_encoder_optimiser decides later.
       instance.facts.insert_or_assign("optimiser", from_c(value));
     } else {
       host_of(scope).settings.suggest(manifest_key, from_c(value));

@@ -7,7 +7,7 @@
 namespace sidelight {
 namespace {
 
-/// Plugins are the user's input too, so their failures count as that.
+/// The user chose the plugins, so a failure in one becomes an InputError.
 template <typename Body>
 auto blaming_plugins(const Body& body) {
   try {
@@ -113,7 +113,7 @@ void trace_method(PluginHost& host, const Tensors& views) {
   }
 }
 
-/// From a trace of the method alone, which is then dropped.
+/// Traces the method into a throwaway graph, to see how wide a tensor that it publishes is.
 int64_t published_width(PluginHost& host, const ViewShapes& view_shapes, const std::string& name) {
   const PluginInstance& method = host.instances().front();
   if (method.object == nullptr || host.active_trace != nullptr || !view_shapes) {

@@ -23,10 +23,10 @@ struct NamedScalar {
 
 struct StepTrace {
   Tensor loss;
-  /// What the loss is the sum of.
+  /// The loss is their sum.
   std::vector<NamedScalar> terms;
   std::vector<NamedScalar> metrics;
-  /// By module path: what alone trains that module. Their terms are among the metrics.
+  /// By module path, the loss that trains that module in place of `loss`. Its terms are among the metrics.
   std::map<std::string, Tensor> own_losses;
   /// What the method has offered to regularizers.
   std::map<std::string, Tensors> published;
@@ -51,7 +51,7 @@ using ViewShapes = std::function<std::vector<Shape>(const std::vector<ViewDeclar
 /// The inputs that plugins may add to a step's graph: the main rows' classes, and random numbers.
 constexpr const char* labels_input = "engine.labels";
 constexpr std::string_view random_input_prefix = "engine.random.";
-/// Without it they are uniform.
+/// Ends the name of an input of normal random numbers. The others are uniform.
 constexpr std::string_view normal_input_suffix = ".normal";
 
 /// The method, encoders and regularizers of one manifest, created and ready to trace. A manifest with

@@ -11,7 +11,7 @@
 namespace sidelight {
 namespace {
 
-/// The refusal passes through any plugin above this one unchanged.
+/// Names the plugin that failed. The error is marked as complete, so a plugin that called it adds nothing.
 void check_plugin_call(const sl_error* error, const Plugin& plugin) {
   if (error != nullptr) {
     const bool is_complete = error->code == SL_REFUSED;

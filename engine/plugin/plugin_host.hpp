@@ -1,4 +1,4 @@
-// What stands behind the C table that plugins call. Only Model and that table use it.
+// Implements the C table that plugins call. Only Model and that table use it.
 #pragma once
 
 #include <sidelight/layers.hpp>
@@ -32,7 +32,7 @@ struct PluginInstance {
   /// The manifest table that holds its options.
   std::string table;
   sl_scope root;
-  /// What holds for it alone: what its creator has asked for, and what it has told the host about itself.
+  /// The traits that its creator has asked for, and what it has told the host about itself.
   Attributes facts;
   /// The layer that a method has put at the end of an encoder.
   std::optional<sl::Linear> last_layer;
@@ -49,14 +49,14 @@ struct TeacherEntry {
   std::map<int64_t, int64_t> copies;
 };
 
-/// What lasts for one trace.
+/// The state of the trace that is going on.
 struct ActiveTrace {
   Tracer& tracer;
   bool is_training;
   /// The encoders' batch norms use their running statistics, and leave them as they are.
   bool freezes_statistics = false;
   ModuleHook hook;
-  /// The first is the step's.
+  /// The step's frame, and then one for each call of an encoder.
   std::deque<sl_frame> frames = std::deque<sl_frame>(1);
   std::vector<std::string> outer_paths;
   bool is_in_encoder = false;

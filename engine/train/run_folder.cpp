@@ -75,7 +75,7 @@ std::set<std::string> changed_keys(const Manifest& stored, const Manifest& given
 
 std::vector<std::string> list_training_changes(Manifest stored, const Experiment& experiment) {
   Manifest given = experiment.written_out();
-  // To training, a side set without rows is as good as none.
+  // A run without a side set trains like one whose side set has a ratio of 0.
   for (Manifest* manifest : {&stored, &given}) {
     if (!manifest->entries.contains("data.side.ratio")) {
       apply_overrides(*manifest, {"data.side.ratio=0.0"});
@@ -92,7 +92,7 @@ std::vector<std::string> list_training_changes(Manifest stored, const Experiment
   return changes;
 }
 
-/// All but the manifest.
+/// The files that a run writes, but for its manifest.
 std::vector<fs::path> files_of(const RunFolder& run) {
   return {run.metrics(),         run.checkpoint(),  run.previous_checkpoint(),
           run.next_checkpoint(), run.fingerprint(), run.encoder(),
@@ -100,7 +100,7 @@ std::vector<fs::path> files_of(const RunFolder& run) {
           run.evaluations(),     run.lens(),        run.rows()};
 }
 
-/// A set passes over the runs in its folder.
+/// Sets leave out any run folder inside them, so a run must not be put where a set has images.
 void need_no_images_of_sets(const fs::path& folder, const DataSets& data) {
   for (const std::string& name : data.names()) {
     const fs::path& set = data.source(name).path;
@@ -204,7 +204,7 @@ bool RunFolder::has_another_lens(const Experiment& experiment) const {
 }
 
 void RunFolder::remove_leftovers() const {
-  // One that stays is overwritten in its turn.
+  // A file that cannot be removed does no harm, since the next write replaces it.
   std::error_code ignored;
   for (const fs::path& file : files_of(*this)) {
     fs::remove(partial_path(file), ignored);

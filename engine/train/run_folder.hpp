@@ -31,7 +31,7 @@ struct RunFolder {
     return evaluations() / evaluation / "classifier.safetensors";
   }
   static constexpr std::array classifier_kinds{"linear", "knn", "finetuned"};
-  /// `classifier` is one of those.
+  /// `classifier` is one of classifier_kinds.
   fs::path predictions(const std::string& evaluation, const std::string& classifier) const {
     return evaluations() / evaluation / ("predictions-" + classifier + ".csv");
   }
@@ -54,7 +54,7 @@ struct RunFolder {
   /// would overwrite but could not resume from, or images that a run there would hide from their set.
   void check_belongs_to(const Experiment& experiment) const;
 
-  /// The first half of that. `advice` ends the error.
+  /// Refuses a folder whose run was trained in another way. `advice` ends the error.
   void need_same_training(const Experiment& experiment, const char* advice) const;
 
   /// The experiment's evaluations that the run lacks, or has with other settings or sets.
@@ -67,7 +67,7 @@ struct RunFolder {
   void remove_leftovers() const;
   /// Writes the manifest with every default, and the record of its sets' rows.
   void write_manifest(const Experiment& experiment, bool is_training = false) const;
-  /// Adds the images that have been skipped, if any, to those of earlier sittings.
+  /// Adds the images that have been skipped, if any, to those that were listed before a resume.
   void list_unreadable(const DataSets& data) const;
   /// Refuses a folder that holds no run.
   Manifest read_manifest() const;
