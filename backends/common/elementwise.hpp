@@ -82,3 +82,11 @@ struct ReluGrad {
 };
 
 }  // namespace sidelight::common
+
+// X(op, formula) for each op that has no attributes. The cpu and cuda backends make a kernel of each.
+// clang-format off
+#define SIDELIGHT_UNARY_FORMULAS(X) \
+  X(exp, Exp) X(log, Log) X(sqrt, Sqrt) X(square, Square) X(relu, Relu)
+#define SIDELIGHT_BINARY_FORMULAS(X) \
+  X(add, Add) X(subtract, Subtract) X(multiply, Multiply) X(divide, Divide) X(equal, Equal) X(relu_grad, ReluGrad)
+// clang-format on

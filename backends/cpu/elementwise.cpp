@@ -100,22 +100,17 @@ void add_elementwise_kernels(KernelTable& kernels, Bf16Rules& bf16) {
   kernels["clamp"] = [](const OpCall& call) {
     return map_with(call, common::Clamp{as_float(call, "low"), as_float(call, "high")});
   };
-  kernels["exp"] = unary<common::Exp>;
-  kernels["log"] = unary<common::Log>;
-  kernels["sqrt"] = unary<common::Sqrt>;
-  kernels["square"] = unary<common::Square>;
-  kernels["relu"] = unary<common::Relu>;
-  kernels["add"] = binary<common::Add>;
-  kernels["subtract"] = binary<common::Subtract>;
-  kernels["multiply"] = binary<common::Multiply>;
-  kernels["divide"] = binary<common::Divide>;
-  kernels["equal"] = binary<common::Equal>;
-  kernels["relu_grad"] = binary<common::ReluGrad>;
+  bf16["affine"] = bf16["clamp"] = any_mixture;
   kernels["interpolate"] = interpolate;
-  for (const char* op : {"affine", "clamp", "exp", "log", "sqrt", "square", "relu", "add", "subtract",
-                         "multiply", "divide", "equal", "relu_grad"}) {
+
+  const auto add = [&](const char* op, Kernel (*prepare)(const OpCall&)) {
+    kernels[op] = prepare;
     bf16[op] = any_mixture;
-  }
+  };
+#define SIDELIGHT_ADD_UNARY(op, Formula) add(#op, unary<common::Formula>);
+#define SIDELIGHT_ADD_BINARY(op, Formula) add(#op, binary<common::Formula>);
+  SIDELIGHT_UNARY_FORMULAS(SIDELIGHT_ADD_UNARY)
+  SIDELIGHT_BINARY_FORMULAS(SIDELIGHT_ADD_BINARY)
 }
 
 }  // namespace sidelight::cpu

@@ -1,61 +1,68 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/attention_layout.hpp"
 #include "kernels.hpp"
 
 namespace sidelight::reference {
 namespace {
 
-/// One token's query in one head, with the offsets of all that it reads.
+using Tokens = AttentionLayout::Part;
+
+/// One query in one head.
 class Query {
  public:
-  /// `index` is [image, head, token].
-  Query(const Array& qkv, int64_t heads, const Integers& index)
-      : tokens(qkv.size(1)),
-        size(qkv.size(2) / 3 / heads),
-        scale(1 / std::sqrt(static_cast<double>(size))),
-        width_(qkv.size(2) / 3),
+  /// `index` is [image, head, query].
+  Query(const Operands& op, const AttentionLayout& layout, const Integers& index)
+      : token(index[2]),
+        scale(1 / std::sqrt(static_cast<double>(layout.head_size))),
+        op_(op),
+        layout_(layout),
         image_(index[0]),
-        head_(index[1]),
-        token_(index[2]) {}
+        head_(index[1]) {}
 
-  int64_t query_at() const { return offset(token_, 0); }
-  int64_t key_at(int64_t token) const { return offset(token, 1); }
-  int64_t value_at(int64_t token) const { return offset(token, 2); }
-  int64_t context_at() const { return (image_ * tokens + token_) * width_ + head_ * size; }
+  /// Where this head's share of a token starts.
+  int64_t offset(const Tokens& part, int64_t at) const {
+    return part.start + (image_ * part.tokens + at) * part.token_stride + head_ * layout_.head_size;
+  }
+  double read(const Tokens& part, int64_t at, int64_t entry) const {
+    return op_.in[part.input][offset(part, at) + entry];
+  }
 
-  double dot(const Array& a, int64_t a_at, const Array& b, int64_t b_at) const {
+  /// Of this query's token in `own` with a token in `other`.
+  double dot(const Tokens& own, const Tokens& other, int64_t at) const {
     double total = 0;
-    for (int64_t entry = 0; entry < size; ++entry) {
-      total += a[a_at + entry] * b[b_at + entry];
+    for (int64_t entry = 0; entry < layout_.head_size; ++entry) {
+      total += read(own, token, entry) * read(other, at, entry);
     }
     return total;
   }
 
-  Numbers scores(const Array& qkv) const {
-    Numbers found(tokens);
-    for (int64_t token = 0; token < tokens; ++token) {
-      found[token] = scale * dot(qkv, query_at(), qkv, key_at(token));
+  /// Minus infinity for a key that the mask hides.
+  Numbers scores() const {
+    Numbers found(layout_.keys.tokens);
+    for (int64_t key = 0; key < layout_.keys.tokens; ++key) {
+      const bool is_seen = !layout_.mask || op_.in[layout_.mask->input].at({image_, token, key}) > 0;
+      found[key] = is_seen ? scale * dot(layout_.queries, layout_.keys, key) : -HUGE_VAL;
     }
     return found;
   }
 
-  const int64_t tokens;
-  const int64_t size;
+  const int64_t token;
   const double scale;
 
  private:
-  int64_t offset(int64_t token, int64_t third) const {
-    return ((image_ * tokens + token) * 3 + third) * width_ + head_ * size;
-  }
-
-  int64_t width_;
+  const Operands& op_;
+  const AttentionLayout& layout_;
   int64_t image_;
   int64_t head_;
-  int64_t token_;
 };
 
+/// 0 for a query that sees no key, so that all its probabilities are 0.
 double log_sum_exp(const Numbers& scores) {
+  if (std::ranges::count(scores, -HUGE_VAL) == std::ssize(scores)) {
+    return 0;
+  }
   const double largest = std::ranges::max(scores);
   double total = 0;
   for (const double score : scores) {
@@ -65,46 +72,57 @@ double log_sum_exp(const Numbers& scores) {
 }
 
 void attention(const Operands& op) {
-  const Array& qkv = op.in[0];
+  const AttentionLayout layout(op.call);
   for_each_position(op.out[1].shape(), [&](const Integers& index, int64_t offset) {
-    const Query query(qkv, op.call.integer("heads"), index);
-    const Numbers scores = query.scores(qkv);
+    const Query query(op, layout, index);
+    const Numbers scores = query.scores();
     const double normalizer = log_sum_exp(scores);
-    Numbers context(query.size);
-    for (int64_t token = 0; token < query.tokens; ++token) {
-      const double probability = std::exp(scores[token] - normalizer);
-      for (int64_t entry = 0; entry < query.size; ++entry) {
-        context[entry] += probability * qkv[query.value_at(token) + entry];
+    Numbers context(layout.head_size);
+    for (int64_t key = 0; key < layout.keys.tokens; ++key) {
+      const double probability = std::exp(scores[key] - normalizer);
+      for (int64_t entry = 0; entry < layout.head_size; ++entry) {
+        context[entry] += probability * query.read(layout.values, key, entry);
       }
     }
-    for (int64_t entry = 0; entry < query.size; ++entry) {
-      op.out[0].set(query.context_at() + entry, context[entry]);
+    for (int64_t entry = 0; entry < layout.head_size; ++entry) {
+      op.out[0].set(query.offset(layout.like_context(), query.token) + entry, context[entry]);
     }
     op.out[1].set(offset, normalizer);
   });
 }
 
 void attention_grad(const Operands& op) {
-  const Array& gradient = op.in[0];
-  const Array& qkv = op.in[1];
-  Numbers totals(qkv.elements());
-  for_each_position(op.in[3].shape(), [&](const Integers& index, int64_t offset) {
-    const Query query(qkv, op.call.integer("heads"), index);
-    const Numbers scores = query.scores(qkv);
-    const double mean_slope = query.dot(gradient, query.context_at(), op.in[2], query.context_at());
-    for (int64_t token = 0; token < query.tokens; ++token) {
-      const double probability = std::exp(scores[token] - op.in[3][offset]);
-      const double slope = query.dot(gradient, query.context_at(), qkv, query.value_at(token));
-      const double product_gradient = query.scale * probability * (slope - mean_slope);
-      for (int64_t entry = 0; entry < query.size; ++entry) {
-        totals[query.query_at() + entry] += product_gradient * qkv[query.key_at(token) + entry];
-        totals[query.key_at(token) + entry] += product_gradient * qkv[query.query_at() + entry];
-        totals[query.value_at(token) + entry] += probability * gradient[query.context_at() + entry];
+  const AttentionLayout layout(op.call);
+  const Tokens gradient = layout.like_context(AttentionLayout::gradient);
+  const Array& log_sums = op.in[AttentionLayout::log_sum_exp];
+  std::vector<Numbers> totals;
+  totals.reserve(op.out.size());
+  for (const Array& output : op.out) {
+    totals.emplace_back(output.elements());
+  }
+  for_each_position(log_sums.shape(), [&](const Integers& index, int64_t offset) {
+    const Query query(op, layout, index);
+    const auto add = [&](const Tokens& to, int64_t to_token, double factor, const Tokens& from,
+                         int64_t token) {
+      for (int64_t entry = 0; entry < layout.head_size; ++entry) {
+        totals[to.output][query.offset(to, to_token) + entry] += factor * query.read(from, token, entry);
       }
+    };
+    const Numbers scores = query.scores();
+    const double mean_slope = query.dot(gradient, layout.like_context(AttentionLayout::context), query.token);
+    for (int64_t key = 0; key < layout.keys.tokens; ++key) {
+      const double probability = std::exp(scores[key] - log_sums[offset]);
+      const double slope = query.dot(gradient, layout.values, key);
+      const double product_gradient = query.scale * probability * (slope - mean_slope);
+      add(layout.queries, query.token, product_gradient, layout.keys, key);
+      add(layout.keys, key, product_gradient, layout.queries, query.token);
+      add(layout.values, key, probability, gradient, query.token);
     }
   });
-  for (int64_t offset = 0; offset < std::ssize(totals); ++offset) {
-    op.out[0].set(offset, totals[offset]);
+  for (size_t output = 0; output < totals.size(); ++output) {
+    for (int64_t offset = 0; offset < std::ssize(totals[output]); ++offset) {
+      op.out[output].set(offset, totals[output][offset]);
+    }
   }
 }
 

@@ -63,7 +63,7 @@ Plan plan_with_rows(int64_t rows, const Experiment& experiment, const Compute& c
                        name);
     }
   }
-  return {tracer.graph(), compute.backend};
+  return {tracer.graph(), compute.backend, {.packing_limit = compute.memory_limit / 8}};
 }
 
 }  // namespace

@@ -76,8 +76,8 @@ void write_onnx(const fs::path& file, const Experiment& experiment, const Comput
   OnnxGraph graph(traces, fold_constants(traces.first, varying, states, compute.backend),
                   {input_name, {experiment.data.shape().channels, view.height, view.width}});
   for (size_t index = 0; index < traces.first.nodes.size(); ++index) {
-    if (const Node& node = traces.first.nodes[index]; varying.contains(node.outputs[0])) {
-      convert_op(node, traces.second.nodes[index], graph);
+    if (varying.contains(traces.first.nodes[index].outputs[0])) {
+      graph.convert(index);
     }
   }
   OnnxModel model = graph.finish();

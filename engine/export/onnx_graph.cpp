@@ -7,6 +7,19 @@
 #include "base/error.hpp"
 
 namespace sidelight {
+namespace {
+
+/// `other` is the same call at another batch size. Only the attribute `shape` may follow the batch.
+bool depends_on_batch(const OpCall& call, const OpCall& other) {
+  const RowRule& rule = definition_of(call).rows;
+  const std::optional<RowUse> rows = rule ? rule(call) : std::nullopt;
+  const bool takes_statistics = rows && std::ranges::count(rows->outputs, RowUse::Output::joined) > 0;
+  return takes_statistics || std::ranges::any_of(call.attributes, [&](const auto& named) {
+           return named.first != "shape" && named.second != other.attributes.at(named.first);
+         });
+}
+
+}  // namespace
 
 OnnxGraph::OnnxGraph(const TwoTraces& traces, std::map<ValueId, HostTensor> constants, OnnxPort input)
     : traces_(traces), constants_(std::move(constants)), model_{.input = std::move(input)} {
@@ -16,8 +29,50 @@ OnnxGraph::OnnxGraph(const TwoTraces& traces, std::map<ValueId, HostTensor> cons
   }
 }
 
+void OnnxGraph::convert(size_t index) {
+  node_ = &traces_.first.nodes[index];
+  const OpCall& call = node_->call;
+  if (depends_on_batch(call, traces_.second.nodes[index].call)) {
+    throw InputError("{} in {} depends on the other images of its batch, so it cannot be exported to ONNX",
+                     call.op, node_->path);
+  }
+  const OnnxRule& rule = definition_of(call).onnx;
+  if (!rule.write) {
+    throw InputError("{} in {} cannot be exported to ONNX; export the weights as safetensors instead",
+                     call.op, node_->path);
+  }
+  channels_first_inputs_ = rule.layout == OnnxRule::Layout::channels_first ? 1 : 0;
+  if (rule.layout == OnnxRule::Layout::either && can_stay_channels_first()) {
+    channels_first_inputs_ = call.inputs.size();
+  }
+  const OnnxNames outputs = rule.write(call, *this);
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    (channels_first_inputs_ > 0 ? channels_first_ : plain_)[node_->outputs[output]] = outputs[output];
+  }
+}
+
+bool OnnxGraph::can_stay_channels_first() const {
+  bool any_is = false;
+  for (size_t index = 0; index < node_->inputs.size(); ++index) {
+    const int64_t rank = node_->call.inputs[index].rank();
+    if (rank > 4 || (rank < 4 && !is_constant(node_->inputs[index]))) {
+      return false;
+    }
+    any_is |= has_channels_first_input(index);
+  }
+  return any_is;
+}
+
+std::string OnnxGraph::input(size_t index) {
+  return index < channels_first_inputs_ ? channels_first_input(index) : plain(node_->inputs[index]);
+}
+
+bool OnnxGraph::has_channels_first_input(size_t index) const {
+  return channels_first_.contains(node_->inputs[index]) && !is_constant(node_->inputs[index]);
+}
+
 std::string OnnxGraph::new_name(const std::string& kind) {
-  return fmt::format("{}/{}_{}", path_, kind, ++names_);
+  return fmt::format("{}/{}_{}", node_->path, kind, ++names_);
 }
 
 std::vector<std::string> OnnxGraph::add_with_outputs(size_t outputs, const std::string& op,
@@ -26,10 +81,6 @@ std::vector<std::string> OnnxGraph::add_with_outputs(size_t outputs, const std::
   std::ranges::generate(names, [&] { return new_name(op); });
   model_.nodes.push_back({op, std::move(inputs), names, std::move(attributes)});
   return names;
-}
-
-std::string OnnxGraph::add(const std::string& op, std::vector<std::string> inputs, Attributes attributes) {
-  return add_with_outputs(1, op, std::move(inputs), std::move(attributes))[0];
 }
 
 std::string OnnxGraph::add_constant(const HostTensor& value, const std::string& wanted_name) {
@@ -55,7 +106,8 @@ std::string OnnxGraph::shape_of(ValueId value, bool may_guess) {
       per_image[axis] = fixed[axis] / TwoTraces::first_batch;
       if (per_image[axis] * TwoTraces::second_batch != other[axis]) {
         throw InputError(
-            "a size in {} is no multiple of the number of images, which ONNX's free batch axis needs", path_);
+            "a size in {} is no multiple of the number of images, which ONNX's free batch axis needs",
+            node_->path);
       }
       fixed[axis] = 0;
     }
@@ -78,7 +130,9 @@ std::string OnnxGraph::plain(ValueId value) {
   return plain_.at(value);
 }
 
-std::string OnnxGraph::channels_first(ValueId value) {
+/// A constant first gets leading axes of size 1, as in broadcasting.
+std::string OnnxGraph::channels_first_input(size_t index) {
+  const ValueId value = node_->inputs[index];
   if (channels_first_.contains(value)) {
     return channels_first_.at(value);
   }

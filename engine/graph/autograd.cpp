@@ -59,8 +59,8 @@ Tensors apply_gradient_rule(Tracer& tracer, const Node& node, const Tensor& grad
   if (const AttachedGradient* attached = tracer.attached_gradient(node.outputs[0])) {
     return apply_attached_rule(tracer, *attached, gradient);
   }
-  const OpDefinition& op = op_table().at(node.call.op);
-  if (!op.gradient) {
+  const OpDefinition& op = definition_of(node.call);
+  if (op.gradient == nullptr) {
     throw InputError("{} in {} has no gradient; wrap its result in stop_gradient", node.call.op, node.path);
   }
   return op.gradient(

@@ -1,5 +1,7 @@
 #include "graph/op.hpp"
 
+#include "graph/ops/rules.hpp"
+
 namespace sidelight {
 
 const OpTable& op_table() {
@@ -14,69 +16,32 @@ const OpTable& op_table() {
     define_normalization_ops(ops);
     define_attention_ops(ops);
     define_update_ops(ops);
+    define_planned_ops(ops);
     return ops;
   }();
   return all_ops;
 }
 
-int64_t checked_axis(const OpCall& call) {
-  const int64_t axis = call.integer("axis");
-  need(0 <= axis && axis < call.inputs[0].rank(), "a tensor that has an axis {}", axis);
-  return axis;
-}
-
-std::vector<TensorType> like_first_input(const OpCall& call, DType /*real*/) {
-  return {call.inputs[0]};
-}
-
-std::vector<InPlace> over_any_equal_input(const OpCall& call) {
-  std::vector<InPlace> pairs;
-  for (size_t input = 0; input < call.inputs.size(); ++input) {
-    if (call.inputs[input] == call.outputs[0]) {
-      pairs.push_back({.output = 0, .input = input});
-    }
+const OpDefinition& definition_of(const OpCall& call) {
+  const auto found = op_table().find(call.op);
+  if (found == op_table().end()) {
+    throw Error("the op '{}' has no definition in engine/graph/ops", call.op);
   }
-  return pairs;
+  return found->second;
 }
 
-std::optional<RowUse> row_by_row(const OpCall& call) {
-  const TensorType& output = call.outputs[0];
-  if (output.rank() == 0) {
-    return std::nullopt;
-  }
-  RowUse use;
-  for (size_t input = 0; input < call.inputs.size(); ++input) {
-    if (call.inputs[input].rank() == output.rank() && call.inputs[input].shape[0] == output.shape[0]) {
-      use.inputs.push_back(input);
-    }
-  }
-  return use;
+std::vector<InPlace> in_place_pairs(const OpCall& call) {
+  const auto rule = definition_of(call).in_place;
+  return rule != nullptr ? rule(call) : std::vector<InPlace>{};
 }
 
-std::optional<RowUse> unless_along_rows(const OpCall& call) {
-  return call.integer("axis") == 0 ? std::nullopt : row_by_row(call);
+bool has_products(const OpCall& call) {
+  const OpFamily family = family_of(call);
+  return family == OpFamily::product || family == OpFamily::convolution || family == OpFamily::attention;
 }
 
-std::optional<RowUse> unless_one_axis(const OpCall& call) {
-  return call.inputs[0].rank() == 1 ? std::nullopt : row_by_row(call);
-}
-
-RowRule always(RowUse use) {
-  return [use = std::move(use)](const OpCall&) { return use; };
-}
-
-Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
-  Tensor total = x;
-  const int64_t added_axes = x.rank() - std::ssize(shape);
-  if (added_axes > 0) {
-    total = apply_op("sum", {total}, {{"axis", 0}, {"count", added_axes}})[0];
-  }
-  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] != total.size(axis)) {
-      total = sum(total, axis, /*keep_axis=*/true);
-    }
-  }
-  return total;
+bool is_normalisation(const OpCall& call) {
+  return family_of(call) == OpFamily::channel_norm || family_of(call) == OpFamily::row_norm;
 }
 
 }  // namespace sidelight

@@ -12,8 +12,10 @@ constexpr int64_t most_axes = 8;
 
 const OpDefinition& find_op(const std::string& name) {
   const auto found = op_table().find(name);
-  if (found == op_table().end()) {
-    throw InputError("there is no op '{}'; {}", name, suggest_name(name, names_in(op_table())));
+  if (found == op_table().end() || !found->second.is_traced()) {
+    std::vector<std::string> names = names_in(op_table());
+    std::erase_if(names, [](const std::string& op) { return !op_table().at(op).is_traced(); });
+    throw InputError("there is no op '{}'; {}", name, suggest_name(name, names));
   }
   return found->second;
 }

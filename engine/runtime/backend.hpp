@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct Arguments {
   std::vector<void*> outputs;
   /// Uninitialised, and reused by other kernels between calls.
   void* workspace = nullptr;
+  /// What the kernel's Packing has made of its input. If this is null, the kernel packs the input itself.
+  const void* packed = nullptr;
 
   template <typename T = float>
   const T* input(size_t index) const {
@@ -56,11 +59,21 @@ struct Route {
   std::string name;
 };
 
+/// The first step of a kernel that copies one input into a layout of its own. If that input is a constant, a
+/// plan takes this step once and keeps the result.
+struct Packing {
+  size_t input;
+  size_t bytes;
+  /// Of the kernel's arguments it uses only that input and the workspace.
+  std::function<void(const Arguments&, void* packed)> run;
+};
+
 /// An op prepared for fixed shapes. Equal calls share one kernel. Running it allocates no tensor memory.
 struct Kernel {
   std::function<void(const Arguments&)> run;
   size_t workspace_bytes = 0;
   Route route;
+  std::optional<Packing> packing;
 };
 
 struct Launch {

@@ -2,46 +2,42 @@
 
 #include <algorithm>
 
+#include "graph/attention_layout.hpp"
+
 namespace sidelight {
-namespace {
-
-double elements(const TensorType& type) {
-  return static_cast<double>(type.elements());
-}
-
-}  // namespace
 
 Convolution::Convolution(const OpCall& call)
-    : result(call.op.starts_with("conv2d_grad_weight")  ? Part::weight
-             : call.op.starts_with("conv2d_grad_input") ? Part::x
-                                                        : Part::y),
-      batches(result == Part::weight ? std::ssize(call.inputs) / 2 : std::ssize(call.outputs)),
-      x((result == Part::x ? call.outputs[0] : call.inputs[result == Part::y ? 0 : 1]).shape),
-      weight((result == Part::weight ? call.outputs[0] : call.inputs.back()).shape),
-      y((result == Part::y ? call.outputs : call.inputs)[0].shape) {}
+    : pass(definition_of(call).pass),
+      batches(pass == OpPass::weight_gradient ? std::ssize(call.inputs) / 2 : std::ssize(call.outputs)),
+      x((pass == OpPass::gradient ? call.outputs[0] : call.inputs[pass == OpPass::forward ? 0 : 1]).shape),
+      weight((pass == OpPass::weight_gradient ? call.outputs[0] : call.inputs.back()).shape),
+      y((pass == OpPass::forward ? call.outputs : call.inputs)[0].shape) {}
 
 double count_flops(const OpCall& call) {
-  if (call.op.starts_with("conv2d")) {
+  const OpFamily family = family_of(call);
+  if (family == OpFamily::convolution) {
     const Convolution parts(call);
     const int64_t terms = element_count(parts.weight) / parts.weight[0];
     return 2 * static_cast<double>(parts.batches * element_count(parts.y)) * static_cast<double>(terms);
   }
-  if (call.op.starts_with("matmul")) {
+  if (family == OpFamily::product) {
     const Shape& a = call.inputs[0].shape;
     const int64_t terms = a[a.size() - (call.flag("transpose_a") ? 2 : 1)];
-    return 2 * elements(call.outputs[0]) * static_cast<double>(terms);
+    return 2 * static_cast<double>(call.outputs[0].elements()) * static_cast<double>(terms);
   }
-  if (call.op == "attention" || call.op == "attention_grad") {
+  if (family == OpFamily::attention) {
+    const AttentionLayout layout(call);
     // The gradient has four products, and computes the scores again.
-    const bool is_forward = call.op == "attention";
-    const TensorType& context = is_forward ? call.outputs[0] : call.inputs[0];
-    return 2 * (is_forward ? 2 : 5) * elements(context) * static_cast<double>(context.shape[1]);
+    const double products = layout.is_gradient ? 5 : 2;
+    return 2 * products * static_cast<double>(layout.batch * layout.queries.tokens * layout.width()) *
+           static_cast<double>(layout.keys.tokens);
   }
   return 0;
 }
 
 double count_bytes(const OpCall& call) {
-  const bool reads_only_what_it_writes = call.op == "slice" || call.op == "gather";
+  const bool reads_only_what_it_writes =
+      family_of(call) == OpFamily::slicing || family_of(call) == OpFamily::gather;
   size_t bytes = 0;
   for (const TensorType& input : call.inputs) {
     bytes += reads_only_what_it_writes ? std::min(input.bytes(), call.outputs[0].bytes()) : input.bytes();

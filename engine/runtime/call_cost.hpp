@@ -1,18 +1,15 @@
 // The work of a call, from its shapes.
 #pragma once
 
-#include "graph/types.hpp"
+#include "graph/op.hpp"
 
 namespace sidelight {
 
 /// The shapes of y = conv2d(x, weight), for any op that computes one of the three, from one batch or several.
 struct Convolution {
-  enum class Part { y, x, weight };
-
   explicit Convolution(const OpCall& call);
 
-  /// The part that the call gives, or whose gradient it gives.
-  Part result;
+  OpPass pass;
   int64_t batches;
   Shape x;
   Shape weight;

@@ -5,13 +5,20 @@
 namespace sidelight {
 
 Executor::Executor(Plan plan, const StateStore& states)
-    : plan_(std::move(plan)), arena_(plan_.backend().allocate(plan_.memory().arena_bytes)) {
+    : plan_(std::move(plan)),
+      arena_(plan_.backend().allocate(plan_.memory().arena_bytes)),
+      constants_(plan_, states) {
   for (const auto& [name, use] : plan_.graph().states) {
     state_addresses_[name] = states.address(name, plan_.graph().types[use.before]);
+    if (use.is_written()) {
+      written_states_.push_back(&states.changes(name));
+    }
   }
   add_node_launches();
   add_state_copies();
   program_ = plan_.backend().record(launches_);
+  // Checks and benchmarks use launches() without run().
+  constants_.refresh();
 }
 
 void Executor::add_node_launches() {
@@ -27,6 +34,7 @@ void Executor::add_node_launches() {
     for (const ValueId output : nodes[index].outputs) {
       arguments.outputs.push_back(address(output));
     }
+    constants_.bind(index, arguments);
     launches_.push_back({plan_.kernel(index), std::move(arguments)});
     launched_nodes_.push_back(&nodes[index]);
   }
@@ -87,7 +95,20 @@ void Executor::set_scalar(const std::string& name, double value) {
   }
 }
 
+void Executor::start_run() {
+  constants_.refresh();
+  for (uint64_t* changes : written_states_) {
+    ++*changes;
+  }
+}
+
+void Executor::run() {
+  start_run();
+  program_();
+}
+
 void Executor::run_checked() {
+  start_run();
   for (size_t index = 0; index < launches_.size(); ++index) {
     plan_.backend().record({launches_[index]})();
     if (index >= launched_nodes_.size()) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "runtime/packed_constants.hpp"
 #include "runtime/plan.hpp"
 #include "runtime/state_store.hpp"
 
@@ -42,7 +43,7 @@ class Executor {
   /// Does nothing if the graph has no such input.
   void set_scalar(const std::string& name, double value);
 
-  void run() { program_(); }
+  void run();
   /// Runs op by op with the same results. Throws Diverged, naming the op and its module, at the first
   /// output that is not finite.
   void run_checked();
@@ -62,10 +63,14 @@ class Executor {
   HostTensor fetch(ValueId value) const;
   void add_node_launches();
   void add_state_copies();
+  void start_run();
 
   Plan plan_;
   std::map<std::string, std::byte*> state_addresses_;
+  /// The counts of changes of the states that a run writes.
+  std::vector<uint64_t*> written_states_;
   DeviceMemory arena_;
+  PackedConstants constants_;
   std::deque<Kernel> copy_kernels_;
   std::vector<Launch> launches_;
   std::vector<const Node*> launched_nodes_;

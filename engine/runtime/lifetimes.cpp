@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "runtime/rewrite.hpp"
+#include "graph/op.hpp"
 
 namespace sidelight {
 

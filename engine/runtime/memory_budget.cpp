@@ -4,10 +4,10 @@
 #include <limits>
 #include <set>
 
+#include "graph/op.hpp"
 #include "runtime/call_cost.hpp"
 #include "runtime/lifetimes.hpp"
 #include "runtime/repetition.hpp"
-#include "runtime/rewrite.hpp"
 
 namespace sidelight {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "graph/op.hpp"
 #include "runtime/lifetimes.hpp"
-#include "runtime/rewrite.hpp"
 
 namespace sidelight {
 namespace {

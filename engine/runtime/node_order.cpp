@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/rewrite.hpp"
+#include "graph/op.hpp"
 
 namespace sidelight {
 namespace {

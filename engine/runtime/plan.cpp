@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/op.hpp"
 #include "runtime/memory_budget.hpp"
 #include "runtime/node_order.hpp"
 #include "runtime/precision.hpp"
@@ -141,8 +142,7 @@ void rewrite(Graph& graph, const Backend& backend, const PlanOptions& options) {
 
 }  // namespace
 
-Plan::Plan(Graph graph, Backend& backend, PlanOptions options)
-    : backend_(&backend), reuses_memory_(options.reuse_memory) {
+Plan::Plan(Graph graph, Backend& backend, PlanOptions options) : backend_(&backend), options_(options) {
   rewrite(graph, backend, options);
   KernelCache kernels(backend);
   PlacedGraph placed = options.reuse_memory
@@ -151,12 +151,40 @@ Plan::Plan(Graph graph, Backend& backend, PlanOptions options)
   graph_ = std::move(placed.graph);
   memory_ = std::move(placed.memory);
   kernels_ = kernels.kernels_for(graph_);
+  choose_constants();
 }
 
 void Plan::prepare_again() {
   KernelCache kernels(*backend_);
-  memory_ = memory_for(graph_, kernels, reuses_memory_);
+  memory_ = memory_for(graph_, kernels, options_.reuse_memory);
   kernels_ = kernels.kernels_for(graph_);
+  choose_constants();
+}
+
+void Plan::choose_constants() {
+  constants_.clear();
+  packed_bytes_ = 0;
+  const size_t spare = options_.memory_limit - std::min(options_.memory_limit, total_bytes());
+  const size_t most_bytes = std::min(spare, options_.packing_limit);
+  for (size_t node = 0; node < graph_.nodes.size(); ++node) {
+    if (kernel(node) == nullptr || !kernel(node)->packing) {
+      continue;
+    }
+    const Packing& packing = *kernel(node)->packing;
+    const std::string& state = memory_.values[graph_.nodes[node].inputs[packing.input]].state;
+    if (state.empty() || graph_.states.at(state).is_written()) {
+      continue;
+    }
+    const auto same = std::ranges::find_if(constants_, [&](const PackedConstant& constant) {
+      return constant.state == state && kernel(constant.nodes[0]) == kernel(node);
+    });
+    if (same != constants_.end()) {
+      same->nodes.push_back(node);
+    } else if (packed_bytes_ + align_bytes(packing.bytes) <= most_bytes) {
+      constants_.push_back({state, {node}, packed_bytes_});
+      packed_bytes_ += align_bytes(packing.bytes);
+    }
+  }
 }
 
 size_t Plan::state_bytes() const {

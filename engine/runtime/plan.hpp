@@ -14,6 +14,17 @@ struct PlanOptions {
   DType activations = DType::f32;
   /// Activations are recomputed until the plan takes at most this many bytes, as far as that is possible.
   size_t memory_limit = SIZE_MAX;
+  /// Constants are kept packed in at most this many bytes, and only as far as `memory_limit` leaves room.
+  size_t packing_limit = SIZE_MAX;
+};
+
+/// A state that the graph never writes, as one kernel's Packing lays it out.
+struct PackedConstant {
+  std::string state;
+  /// Those that read it. They share their kernel.
+  std::vector<size_t> nodes;
+  /// Among the plan's packed bytes.
+  size_t offset;
 };
 
 /// A graph made ready for one backend: pruned, fused, with a kernel for each node and a place for each
@@ -33,14 +44,20 @@ class Plan {
 
   /// The memory of the states that the graph reads or writes, which is outside the arena.
   size_t state_bytes() const;
-  size_t total_bytes() const { return memory_.arena_bytes + state_bytes(); }
+  const std::vector<PackedConstant>& constants() const { return constants_; }
+  size_t packed_bytes() const { return packed_bytes_; }
+  size_t total_bytes() const { return memory_.arena_bytes + state_bytes() + packed_bytes_; }
 
  private:
+  void choose_constants();
+
   Backend* backend_;
-  bool reuses_memory_;
+  PlanOptions options_;
   Graph graph_;
   std::vector<std::shared_ptr<const Kernel>> kernels_;
   MemoryPlan memory_;
+  std::vector<PackedConstant> constants_;
+  size_t packed_bytes_ = 0;
 };
 
 }  // namespace sidelight

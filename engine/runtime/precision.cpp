@@ -2,83 +2,28 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 #include <utility>
 
-#include "runtime/rewrite.hpp"
+#include "graph/op.hpp"
 
 namespace sidelight {
 namespace {
 
-/// How an op's large outputs get their type, unless their readers all want one.
-enum class Storage {
-  always_bf16,
-  always_f32,
-  usually_bf16,
-  usually_f32,
-  like_first_input,
-  like_second_input,
-  /// bf16 if that loses nothing that an f32 input of the same size holds.
-  like_widest_input,
-};
-
-struct Rule {
-  Storage storage = Storage::always_f32;
-  /// Inputs that must be bf16.
-  std::set<size_t> operands;
-  /// The other outputs are statistics, indices or gradients of parameters.
-  std::set<size_t> large_outputs{0};
-};
-
-const Rule& rule_for(const Node& node) {
-  static const Rule plain;
-  static const Rule only_for_products{Storage::usually_f32};
-  static const Rule moves_or_adds{Storage::like_widest_input};
-  static const Rule normalises{Storage::like_first_input};
-  static const Rule gradient_of_second{Storage::like_second_input};
-  static const std::map<std::string, Rule> rules{
-      {"conv2d", {Storage::always_bf16, {0}}},
-      {"conv2d_grad_input", {Storage::always_bf16, {0}}},
-      {"conv2d_grad_weight", {Storage::always_f32, {0, 1}}},
-      {"attention", {Storage::always_bf16, {0}}},
-      {"attention_grad", {Storage::always_bf16, {0, 1, 2}}},
-      {"matmul", {Storage::usually_bf16, {0, 1}}},
-      {"matmul_add", {Storage::like_widest_input, {0, 1}}},
-      {"batch_norm", normalises},
-      {"batch_norm_relu", normalises},
-      {"scale_shift", normalises},
-      {"scale_shift_relu", normalises},
-      {"max_pool2d", normalises},
-      {"batch_norm_grad", gradient_of_second},
-      {"batch_norm_relu_grad", {Storage::like_second_input, {}, {0, 3}}},
-      {"layer_norm_grad", gradient_of_second},
-      {"layer_norm_grad_add", gradient_of_second},
-      {"max_pool2d_grad", gradient_of_second},
-      {"layer_norm", only_for_products},
-      {"multiply", only_for_products},
-      {"broadcast", only_for_products},
-      {"add", moves_or_adds},
-      {"relu", moves_or_adds},
-      {"relu_grad", moves_or_adds},
-      {"gelu", moves_or_adds},
-      {"gelu_grad", moves_or_adds},
-      {"permute", moves_or_adds},
-      {"slice", moves_or_adds},
-      {"unslice", moves_or_adds},
-  };
-  if (node.call.op == "augment") {
-    return only_for_products;
-  }
-  const auto found = rules.find(node.call.op);
-  return node.is_in_layer && found != rules.end() ? found->second : plain;
+const Precision& precision_of(const Node& node) {
+  static const Precision all_f32;
+  const Precision& own = definition_of(node.call).precision;
+  return node.is_in_layer || own.applies_outside_layers ? own : all_f32;
 }
 
-/// Whether this input is a term of the output, or is only moved into it.
+bool is_operand(const Precision& precision, size_t input) {
+  return std::ranges::count(precision.operands, input) > 0;
+}
+
+/// Whether this input is added or moved into the output. A product's operands and its bias do not count.
 bool passes_through(const OpCall& call, size_t input) {
-  if (call.op == "matmul_add") {
-    return input >= 2 && call.inputs[input].rank() > 1;
-  }
-  return call.op == "add" || call.op == "permute" || call.op == "unslice";
+  const Precision& precision = definition_of(call).precision;
+  return precision.passes_inputs_on &&
+         (precision.operands.empty() || (!is_operand(precision, input) && call.inputs[input].rank() > 1));
 }
 
 /// What the readers of a value ask for.
@@ -102,7 +47,7 @@ std::vector<Demand> find_demands(const Graph& graph) {
       } else {
         // So that a weight's gradients from several views reach the optimiser unrounded.
         demand.needs_f32 |= !node.is_in_layer || (passes_through(node.call, input) && later.needs_f32);
-        demand.only_products_read &= rule_for(node).operands.contains(input);
+        demand.only_products_read &= is_operand(precision_of(node), input);
       }
     }
   }
@@ -117,7 +62,8 @@ bool has_only_bf16_of_output_size(const OpCall& call) {
   return std::ranges::any_of(call.inputs, is_bf16) && std::ranges::all_of(call.inputs, is_no_wider);
 }
 
-bool stores_bf16(Storage storage, const OpCall& call, Demand demand) {
+bool stores_bf16(Precision::Storage storage, const OpCall& call, Demand demand) {
+  using Storage = Precision::Storage;
   if (storage == Storage::always_bf16 || storage == Storage::always_f32) {
     return storage == Storage::always_bf16;
   }
@@ -134,11 +80,6 @@ bool stores_bf16(Storage storage, const OpCall& call, Demand demand) {
     default:
       return storage == Storage::usually_bf16;
   }
-}
-
-bool mentions_bf16(const OpCall& call) {
-  return std::ranges::count(call.inputs, DType::bf16, &TensorType::dtype) > 0 ||
-         std::ranges::count(call.outputs, DType::bf16, &TensorType::dtype) > 0;
 }
 
 class Retyping {
@@ -187,11 +128,11 @@ class Retyping {
   }
 
   OpCall propose(const Node& node) const {
-    const Rule& rule = rule_for(node);
+    const Precision& rule = precision_of(node);
     const bool is_product = !rule.operands.empty();
     OpCall call = node.call;
     for (size_t input = 0; input < call.inputs.size(); ++input) {
-      if (rule.operands.contains(input)) {
+      if (is_operand(rule, input)) {
         call.inputs[input].dtype = DType::bf16;
       } else if (node.is_in_layer && (!is_product || passes_through(call, input))) {
         call.inputs[input].dtype = graph_.types[node.inputs[input]].dtype;
@@ -208,7 +149,7 @@ class Retyping {
   void add(Node node) {
     if (is_view(node.call)) {
       node.call.inputs[0].dtype = node.call.outputs[0].dtype = graph_.types[node.inputs[0]].dtype;
-    } else if (OpCall call = propose(node); mentions_bf16(call) && backend_.takes_bf16(call)) {
+    } else if (OpCall call = propose(node); has_bf16(call) && backend_.takes_bf16(call)) {
       node.call = std::move(call);
     }
     for (size_t input = 0; input < node.inputs.size(); ++input) {
@@ -227,6 +168,11 @@ class Retyping {
 };
 
 }  // namespace
+
+bool has_bf16(const OpCall& call) {
+  return std::ranges::count(call.inputs, DType::bf16, &TensorType::dtype) > 0 ||
+         std::ranges::count(call.outputs, DType::bf16, &TensorType::dtype) > 0;
+}
 
 void use_bf16(Graph& graph, const Backend& backend) {
   Retyping(graph, backend).run();

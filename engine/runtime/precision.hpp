@@ -13,7 +13,10 @@ namespace sidelight {
 ///   residual stream are stored as f32.
 /// - Inputs, outputs, states and whatever a method computes itself are f32.
 ///
-/// The op `cast` converts where two types meet. A call that the backend does not take runs in f32.
+/// Each op's definition holds its rule. The op `cast` converts where two types meet. A call that the backend
+/// does not take runs in f32.
 void use_bf16(Graph& graph, const Backend& backend);
+
+bool has_bf16(const OpCall& call);
 
 }  // namespace sidelight

@@ -4,9 +4,9 @@
 #include <set>
 #include <utility>
 
+#include "graph/op.hpp"
 #include "runtime/lifetimes.hpp"
 #include "runtime/repetition.hpp"
-#include "runtime/rewrite.hpp"
 
 namespace sidelight {
 namespace {
@@ -69,10 +69,8 @@ class Recomputation {
   static constexpr size_t least_share = 4096;
 
   bool is_cheap(const Node& node) const {
-    static const std::set<std::string> ops{"batch_norm", "batch_norm_relu", "layer_norm", "gelu", "relu"};
-    // Weights are not cheap to cast: each is read only a few times.
-    return ops.contains(node.call.op) ||
-           (node.call.op == "cast" && !states_.contains(roots_[node.inputs[0]]));
+    // Casting a weight again costs as much as the few products that read it.
+    return definition_of(node.call).is_cheap && !states_.contains(roots_[node.inputs[0]]);
   }
 
   bool can_remake(ValueId root, size_t reader) const {

@@ -1,5 +1,6 @@
 #include "runtime/repetition.hpp"
 
+#include "graph/op.hpp"
 #include "runtime/graph_editor.hpp"
 #include "runtime/switches.hpp"
 
@@ -26,10 +27,8 @@ void mask_gradients_from_x(Graph& graph, const Backend& backend) {
 }
 
 Node remaker_of_first_output(Node node, const Backend& backend) {
-  const bool has_relu = node.call.op == "batch_norm_relu";
-  const std::string apply = has_relu ? "batch_norm_apply_relu" : "batch_norm_apply";
-  if ((has_relu || node.call.op == "batch_norm") && backend.has_kernel(apply) &&
-      !is_disabled("batch_norm_apply")) {
+  const char* apply = definition_of(node.call).remade_by;
+  if (apply != nullptr && backend.has_kernel(apply) && !is_disabled("batch_norm_apply")) {
     node.call.op = apply;
     node.inputs.insert(node.inputs.begin() + 3, node.outputs.begin() + 1, node.outputs.end());
     node.call.inputs.insert(node.call.inputs.begin() + 3, node.call.outputs.begin() + 1,

@@ -137,8 +137,8 @@ void absorb_addition(GraphEditor& editor, std::vector<const Node*> parts, const 
   editor.replace(parts, fused);
 }
 
-/// An addend is taken only from the left, where a residual and the sum of earlier gradients stand. They are
-/// ready before the product, which so need not wait and keep its operands alive.
+/// An addend is taken only from the left, where a residual or the sum of earlier gradients stands. Those are
+/// ready before the product is, so the product does not have to wait and keep its operands in memory.
 void fuse_matmul_add(GraphEditor& editor, const Node& add) {
   if (acts_per_channel(&add)) {
     absorb_addition(editor, product_behind(editor, add.inputs[0]), add, add.inputs[1], "matmul_add");
@@ -227,43 +227,10 @@ void fuse(Graph& graph, const Backend& backend) {
   prune(graph);
 }
 
-std::vector<InPlace> in_place_pairs(const OpCall& call) {
-  if (const auto traced = op_table().find(call.op); traced != op_table().end()) {
-    return traced->second.in_place ? traced->second.in_place(call) : std::vector<InPlace>{};
-  }
-  if (call.op == "all_reduce") {
-    std::vector<InPlace> pairs(call.inputs.size());
-    for (size_t index = 0; index < pairs.size(); ++index) {
-      pairs[index] = {index, index};
-    }
-    return pairs;
-  }
-  if (call.op.starts_with("conv2d")) {
-    return {};
-  }
-  if (call.op == "batch_norm_relu_grad") {
-    // The masked gradient is written first, into the fourth output or else the first, while x is still
-    // needed.
-    constexpr size_t second_gradient = 6;
-    if (call.outputs.size() == 3) {
-      return {{0, 0}};
-    }
-    return call.inputs.size() > second_gradient ? std::vector<InPlace>{{3, 0}, {0, second_gradient}}
-                                                : std::vector<InPlace>{{3, 0}};
-  }
-  if (call.op == "matmul_add") {
-    return {};
-  }
-  if (call.op == "layer_norm_grad_add") {
-    constexpr size_t addend = 5;
-    return {{0, addend}, {0, 0}};
-  }
-  return over_any_equal_input(call);
-}
-
-bool is_view(const OpCall& call) {
-  const auto traced = op_table().find(call.op);
-  return traced != op_table().end() && traced->second.is_view;
+std::vector<std::string> pattern_switches() {
+  std::vector<std::string> names(patterns.size());
+  std::ranges::transform(patterns, names.begin(), &Pattern::switch_name);
+  return names;
 }
 
 }  // namespace sidelight

@@ -9,11 +9,7 @@ namespace sidelight {
 /// components that share a backbone do. The backend then lays the weight out once and multiplies longer
 /// matrices. The tensors stay apart, so each keeps its own batch statistics.
 ///
-/// Does nothing unless the backend has these ops, which must take the types of those that they stand for:
-///
-///   conv2d_each(x1, ..., xn, weight)                    conv2d of each x
-///   conv2d_grad_input_each(g1, ..., gn, weight)         conv2d_grad_input of each g
-///   conv2d_grad_weight_sum(g1, x1, ..., gn, xn)         the sum of conv2d_grad_weight of each pair
+/// Does nothing unless the backend has conv2d_each and its two gradients (graph/ops/planned.cpp).
 void merge_shared_convolutions(Graph& graph, const Backend& backend);
 
 }  // namespace sidelight

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/op.hpp"
 #include "runtime/rewrite.hpp"
 
 namespace sidelight {
@@ -33,7 +34,7 @@ int64_t row_elements(const TensorType& type) {
 }
 
 bool cuts_or_joins_rows(const OpCall& call) {
-  return (call.op == "slice" || call.op == "unslice" || call.op == "concat") && call.integer("axis") == 0;
+  return family_of(call) == OpFamily::slicing && call.integer("axis") == 0;
 }
 
 class Splitter {
@@ -99,7 +100,7 @@ class Splitter {
     std::optional<Division> division;
     if (call.op == "reshape" || cuts_or_joins_rows(call)) {
       division = divides(call.inputs[0], block) ? divide_renumbering(call, block) : std::nullopt;
-    } else if (const RowRule& rule = op_table().at(call.op).rows; rule && rule(call)) {
+    } else if (const RowRule& rule = definition_of(call).rows; rule && rule(call)) {
       division = {*rule(call), block, block};
     }
     if (!division || !is_float(call.outputs[0].dtype)) {
@@ -135,8 +136,7 @@ class Splitter {
   /// So that the gradients from several views are added before they are sent.
   bool passes_summands_on(const Node& node) const {
     const auto is_summand = [&](ValueId input) { return forms_[input].summand && !forms_[input].whole; };
-    const std::string& op = node.call.op;
-    return (op == "add" || op == "sum" || op == "reshape") && std::ranges::all_of(node.inputs, is_summand);
+    return definition_of(node.call).commutes_with_sums && std::ranges::all_of(node.inputs, is_summand);
   }
 
   // Building.

@@ -9,6 +9,7 @@ void StateStore::write(const std::string& name, const HostTensor& value) {
     states_.emplace(name, Entry{value.type(), backend_.allocate(value.type().bytes())});
   }
   backend_.upload(address(name, value.type()), value.data(), value.type().bytes());
+  ++changes(name);
 }
 
 HostTensor StateStore::read(const std::string& name) const {

@@ -18,11 +18,15 @@ class StateStore {
   std::map<std::string, TensorType> types() const;
   /// Checks that the state exists and has that type.
   std::byte* address(const std::string& name, const TensorType& type) const;
+  /// Counts the state's changes, so that a copy of it can be seen to be stale. Whoever writes through
+  /// address() adds one.
+  uint64_t& changes(const std::string& name) const { return find(name).changes; }
 
  private:
   struct Entry {
     TensorType type;
     DeviceMemory memory;
+    mutable uint64_t changes = 0;
   };
 
   const Entry& find(const std::string& name) const;

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/rewrite.hpp"
 
 namespace sidelight {
 namespace {
@@ -24,10 +25,11 @@ std::vector<std::string> all_switches() {
 }  // namespace
 
 const std::vector<std::string>& fusion_switches() {
-  static const std::vector<std::string> names{
-      "transposes",           "scale_shift",      "scale_shift_relu",    "batch_norm_relu",
-      "batch_norm_relu_grad", "batch_norm_apply", "mask_from_x",         "matmul_add",
-      "layer_norm_grad_add",  "interpolate",      "shared_convolutions", "unread_rows"};
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all = pattern_switches();
+    all.insert(all.end(), {"batch_norm_apply", "mask_from_x", "shared_convolutions", "unread_rows"});
+    return all;
+  }();
   return names;
 }
 

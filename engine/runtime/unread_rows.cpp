@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "graph/op.hpp"
 #include "runtime/rewrite.hpp"
 
 namespace sidelight {
@@ -47,58 +48,14 @@ std::optional<Selection> selection_of(const OpCall& call) {
   return Selection{whole[0], whole[1], call.integer("start"), call.integer("stop")};
 }
 
-/// How an op treats each row alone. The lists hold positions.
-struct RowWise {
-  /// Those that have a row for each row. The others are the same for all of a sequence's tokens.
-  std::vector<size_t> inputs{0};
-  /// The others are sums over the rows.
-  std::vector<size_t> outputs{0};
-  /// Where all these inputs are zero, a row gives zeros and adds nothing to a sum. Empty if there are none.
-  std::vector<size_t> factors;
-};
-
-std::optional<RowWise> binary_row_wise(const OpCall& call) {
-  const Shape& shape = call.outputs[0].shape;
-  const Shape& other = call.inputs[1].shape;
-  if (call.inputs[0].shape != shape) {
+std::optional<TokenUse> token_use(const OpCall& call, const Selection& selection) {
+  const auto rule = definition_of(call).tokens;
+  if (rule == nullptr || !selection.has_rows(call.inputs[0].shape)) {
     return std::nullopt;
   }
-  const bool is_product = call.op == "multiply";
-  if (other == shape) {
-    return RowWise{.inputs = {0, 1},
-                   .factors = is_product ? std::vector<size_t>{0} : std::vector<size_t>{0, 1}};
-  }
-  if (other.size() > 1 && other[other.size() - 2] != 1) {
-    return std::nullopt;
-  }
-  return is_product ? RowWise{.factors = {0}} : RowWise{};
-}
-
-std::optional<RowWise> row_wise(const OpCall& call, const Selection& selection) {
-  if (call.inputs.empty() || !selection.has_rows(call.inputs[0].shape)) {
-    return std::nullopt;
-  }
-  if (call.op == "add" || call.op == "multiply") {
-    return binary_row_wise(call);
-  }
-  if (call.op == "matmul" && call.inputs[0].rank() == 2) {
-    if (!call.flag("transpose_a")) {
-      return RowWise{.factors = {0}};
-    }
-    return call.flag("transpose_b") ? std::nullopt : std::optional(RowWise{{0, 1}, {}, {0}});
-  }
-  if (call.op == "sum" && call.integer("axis") == 0 && call.integer("count") == call.inputs[0].rank() - 1) {
-    return RowWise{{0}, {}, {0}};
-  }
-  if (call.op == "reshape" && selection.has_rows(call.outputs[0].shape)) {
-    return RowWise{.factors = {0}};
-  }
-  static const std::map<std::string, RowWise> others{{"gelu", {}},
-                                                     {"gelu_grad", {{0, 1}, {0}, {0}}},
-                                                     {"layer_norm", {{0}, {0, 1, 2}, {}}},
-                                                     {"layer_norm_grad", {{0, 1, 3, 4}, {0}, {0}}}};
-  const auto found = others.find(call.op);
-  return found == others.end() ? std::nullopt : std::optional(found->second);
+  std::optional<TokenUse> use = rule(call);
+  // A reshape may merge or split the tokens.
+  return use && (use->outputs.empty() || selection.has_rows(call.outputs[0].shape)) ? use : std::nullopt;
 }
 
 class Narrowing {
@@ -114,7 +71,7 @@ class Narrowing {
     follow_readers();
     std::vector<Node> nodes = std::exchange(graph_.nodes, {});
     for (size_t index = 0; index < nodes.size(); ++index) {
-      if (const std::optional<RowWise>& rows = narrowed_nodes_[index]) {
+      if (const std::optional<TokenUse>& rows = narrowed_nodes_[index]) {
         add_narrowed(std::move(nodes[index]), *rows);
       } else {
         add_whole(std::move(nodes[index]));
@@ -132,7 +89,7 @@ class Narrowing {
   void follow_zeros() {
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
       const Node& node = graph_.nodes[index];
-      const std::optional<RowWise> rows = row_wise(node.call, selection_);
+      const std::optional<TokenUse> rows = token_use(node.call, selection_);
       const auto is_sparse = [&](size_t input) { return is_sparse_[node.inputs[input]]; };
       if (rows && !rows->factors.empty() && std::ranges::all_of(rows->factors, is_sparse)) {
         narrowed_nodes_[index] = rows;
@@ -151,8 +108,8 @@ class Narrowing {
     }
     for (size_t index = graph_.nodes.size(); index-- > 0;) {
       const Node& node = graph_.nodes[index];
-      std::optional<RowWise>& narrowed = narrowed_nodes_[index];
-      const std::optional<RowWise> rows = row_wise(node.call, selection_);
+      std::optional<TokenUse>& narrowed = narrowed_nodes_[index];
+      const std::optional<TokenUse> rows = token_use(node.call, selection_);
       if (rows && rows->outputs.size() == node.outputs.size() &&
           std::ranges::none_of(node.outputs, [&](ValueId output) { return is_read_whole[output]; })) {
         narrowed = rows;
@@ -214,7 +171,7 @@ class Narrowing {
     reshape(maker, apply(maker, "unslice", range, few, new_sequences(whole, false)), whole);
   }
 
-  void add_narrowed(Node node, const RowWise& rows) {
+  void add_narrowed(Node node, const TokenUse& rows) {
     const ValueId whole = node.outputs[0];
     for (const size_t input : rows.inputs) {
       node.inputs[input] = selected_rows(node, node.inputs[input]);
@@ -247,7 +204,7 @@ class Narrowing {
   Graph& graph_;
   Selection selection_;
   /// For each node that is to run on the selected rows alone.
-  std::vector<std::optional<RowWise>> narrowed_nodes_;
+  std::vector<std::optional<TokenUse>> narrowed_nodes_;
   /// For each value, whether all its other rows are zero.
   std::vector<bool> is_sparse_;
   /// The selected rows of whole values.

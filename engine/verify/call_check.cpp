@@ -5,7 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/rewrite.hpp"
+#include "graph/op.hpp"
+#include "runtime/precision.hpp"
 #include "verify/call_inputs.hpp"
 #include "verify/calls.hpp"
 #include "verify/miniature.hpp"
@@ -167,7 +168,7 @@ Finding check_node(const Plan& plan, size_t node) {
   const std::vector<HostTensor> expected = expected_periods(miniature, inputs);
   backend.finish();
   // Statistics over two numbers leave a gradient that is 0 but for rounding. Inputs are of the order of 1.
-  const bool may_cancel = call.op.starts_with("batch_norm") || call.op.starts_with("layer_norm");
+  const bool may_cancel = is_normalisation(call) && call.outputs.size() > 1;
   const double least_scale = may_cancel ? 0.1 : 0;
   Finding finding{.bound = has_bf16(call) ? bf16_bound : long_sum_bound,
                   .place = place_of(plan.graph().nodes[node])};

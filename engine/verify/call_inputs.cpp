@@ -1,10 +1,8 @@
 #include "verify/call_inputs.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "graph/update_layout.hpp"
-#include "verify/calls.hpp"
+#include "runtime/precision.hpp"
 #include "verify/oracle.hpp"
 #include "verify/synthetic_batches.hpp"
 
@@ -13,43 +11,30 @@ namespace {
 
 class InputMaker {
  public:
-  InputMaker(const OpCall& call, const OpCall& large) : call_(call), large_(large), random_(0, call.op) {
-    // Off centre, so that sums and means are not mere rounding.
-    const bool is_summed = call.op == "sum" || call.op.find("_norm") != std::string::npos;
-    for (size_t index = 0; index < call.inputs.size(); ++index) {
-      inputs_.emplace_back();
-      fill(index, is_summed ? -1 : -1.7, is_summed ? 2 : 1.7);
-    }
-  }
+  InputMaker(const OpCall& call, const OpCall& large) : call_(call), large_(large), random_(0, call.op) {}
 
   std::vector<HostTensor> make() && {
-    const std::string& op = call_.op;
-    if (op == "log" || op == "sqrt" || op == "divide") {
-      fill(inputs_.size() - 1, 0.5, 2);
-    } else if (op == "equal") {
-      fill_whole_numbers(0, 3);
-      fill_whole_numbers(1, 3);
-    } else if (op == "gather") {
-      fill_whole_numbers(1, large_.inputs[0].shape[call_.integer("axis")]);
-    } else if (op == "scatter_add") {
-      fill_whole_numbers(1, call_.integer("size"));
-    } else if (op == "log_determinant") {
-      make_positive_definite();
-    } else if (op == "augment") {
+    const OpDefinition& op = definition_of(call_);
+    // Off centre, so that sums and means are not mere rounding.
+    const bool is_summed = op.family == OpFamily::sum || is_normalisation(call_);
+    inputs_.resize(call_.inputs.size());
+    for (size_t index = 0; index < inputs_.size(); ++index) {
+      fill(index, is_summed ? -1 : -1.7, is_summed ? 2 : 1.7);
+    }
+    if (op.family == OpFamily::gather || op.family == OpFamily::scatter) {
+      const TensorType& indexed = (op.family == OpFamily::gather ? large_.inputs : large_.outputs)[0];
+      fill_whole_numbers(1, indexed.shape[call_.integer("axis")]);
+    } else if (op.family == OpFamily::augmentation) {
       make_images();
-    } else if (op == "attention_grad") {
-      take_from_forward("attention", {1}, {{2, 0}, {3, 1}});
-    } else if (op.starts_with("layer_norm_grad")) {
-      take_from_forward("layer_norm", {1, 2, 2}, {{3, 1}, {4, 2}});
-    } else if (op.starts_with("batch_norm_apply")) {
-      take_from_forward("batch_norm", {0, 1, 2}, {{3, 1}, {4, 2}});
-    } else if (op.starts_with("batch_norm") && op.find("_grad") != std::string::npos) {
-      take_from_forward("batch_norm", {1, 2, 2}, {{3, 1}, {4, 2}});
-      if (op == "batch_norm_relu_grad") {
-        take_from_forward("batch_norm_relu", {1, 2, 2}, {{5, 0}});
+    }
+    if (op.make_valid != nullptr) {
+      inputs_ = on_reference(call_, inputs_, [&](Tracer&, Tensors x) {
+        op.make_valid(x, call_.attributes);
+        return x;
+      });
+      for (size_t index = 0; index < inputs_.size(); ++index) {
+        inputs_[index] = inputs_[index].converted_to(call_.inputs[index].dtype);
       }
-    } else if (op == "momentum_update" || op == "adam_update") {
-      make_update(op == "adam_update" ? adam_layout : momentum_layout);
     }
     return std::move(inputs_);
   }
@@ -78,18 +63,6 @@ class InputMaker {
     });
   }
 
-  /// The eigenvalues of the noise's symmetric part are within about 0.5 of 0.
-  void make_positive_definite() {
-    const int64_t size = call_.inputs[0].shape[0];
-    const double spread = 0.6 / std::sqrt(static_cast<double>(size));
-    fill(0, -spread, spread);
-    Numbers numbers = inputs_[0].numbers();
-    for (int64_t row = 0; row < size; ++row) {
-      numbers[row * (size + 1)] += 2;
-    }
-    inputs_[0] = {call_.inputs[0], numbers};
-  }
-
   void make_images() {
     const TensorType& type = call_.inputs[0];
     const double range = pixel_range({type.shape[1], type.shape[2], type.shape[3], type.dtype});
@@ -97,40 +70,6 @@ class InputMaker {
     inputs_[1] = varied_draws(type, random_);
     fill(2, 0.4 * range, 0.6 * range);
     fill(3, 0.2 * range, 0.3 * range);
-  }
-
-  struct Saved {
-    size_t input;
-    size_t forward_output;
-  };
-
-  void take_from_forward(const char* op, const std::vector<size_t>& operands,
-                         const std::vector<Saved>& saved) {
-    std::vector<HostTensor> forward_inputs;
-    forward_inputs.reserve(operands.size());
-    for (const size_t operand : operands) {
-      forward_inputs.push_back(inputs_[operand]);
-    }
-    const OpCall forward{.op = op,
-                         .attributes = call_.attributes,
-                         .outputs = std::vector(saved.back().forward_output + 1, call_.outputs[0])};
-    const std::vector<HostTensor> outputs = expected_outputs(forward, forward_inputs);
-    for (const auto [input, output] : saved) {
-      inputs_[input] = outputs[output].converted_to(call_.inputs[input].dtype);
-    }
-  }
-
-  void make_update(UpdateLayout layout) {
-    fill(UpdateLayout::rate, 0.2, 0.4);
-    fill(UpdateLayout::gradient_scale, 0.5, 0.8);
-    inputs_[UpdateLayout::update_count] = {call_.inputs[UpdateLayout::update_count], {3}};
-    for (size_t parameter = 0; parameter < layout.parameters(call_); ++parameter) {
-      // Small, or it would hide a gradient that LARS has scaled down.
-      fill(layout.buffer(parameter, 0), -0.03, 0.03);
-      if (layout.buffers > 1) {
-        fill(layout.buffer(parameter, 1), 0.001, 0.003);
-      }
-    }
   }
 
   const OpCall& call_;

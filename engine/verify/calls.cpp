@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "graph/op.hpp"
 #include "manifest/manifest.hpp"
@@ -26,9 +24,8 @@ bool is_worth_showing(const OpCall& call, const std::string& name, const sl::Val
   if (name == "shape" || value.kind() == SL_NUMBERS) {
     return false;
   }
-  const auto op = op_table().find(call.op);
-  return op == op_table().end() || !op->second.attributes.contains(name) ||
-         !(op->second.attributes.at(name) == value);
+  const Attributes& defaults = definition_of(call).attributes;
+  return !defaults.contains(name) || !(defaults.at(name) == value);
 }
 
 }  // namespace
@@ -48,11 +45,6 @@ std::string describe_call(const OpCall& call) {
     }
   }
   return join(words, " ");
-}
-
-bool has_bf16(const OpCall& call) {
-  return std::ranges::count(call.inputs, DType::bf16, &TensorType::dtype) > 0 ||
-         std::ranges::count(call.outputs, DType::bf16, &TensorType::dtype) > 0;
 }
 
 }  // namespace sidelight

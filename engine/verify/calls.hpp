@@ -11,6 +11,4 @@ std::string describe_type(const TensorType& type);
 /// at their defaults left out.
 std::string describe_call(const OpCall& call);
 
-bool has_bf16(const OpCall& call);
-
 }  // namespace sidelight

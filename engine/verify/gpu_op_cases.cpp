@@ -13,11 +13,6 @@ namespace {
 using In = const Tensors&;
 using Cases = std::vector<OpCase>;
 
-OpCase of(std::string name, std::vector<Shape> shapes, std::function<Tensor(In)> formula) {
-  return {std::move(name), std::move(shapes),
-          [formula = std::move(formula)](In x, CaseInputs&) { return formula(x); }};
-}
-
 OpCase convolution(const char* name, const Shape& x, const Shape& weight, int64_t stride, int64_t padding) {
   return of(fmt::format("conv2d, {}", name), {x, weight},
             [=](In in) { return conv2d(in[0], in[1], stride, padding, x[3] / weight[1]); });
@@ -95,6 +90,8 @@ Cases attention_cases() {
           fused(attention_case(4, 257, 1, 64, negative)),
           fused(attention_case(4, 37, 3, 8)),
           fused(attention_case(2, 50, 2, 128)),
+          fused(of("attention, 20 queries to 50 keys", {{2, 20, 32}, {2, 50, 32}, {2, 50, 32}},
+                   [](In x) { return attention(x[0], x[1], x[2], 2); })),
           attention_case(2, 37, 3, 8),
           attention_case(4, 37, 3, 12),
           attention_case(3, 64, 2, 16),

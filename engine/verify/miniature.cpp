@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <set>
 
+#include "graph/attention_layout.hpp"
 #include "runtime/call_cost.hpp"
 #include "verify/oracle.hpp"
 
@@ -80,6 +80,10 @@ Miniature as_it_is(const OpCall& call) {
 }
 
 Miniature elementwise(const OpCall& call) {
+  const bool lists_its_elements = call.attributes.contains("values") && call.numbers("values").size() > 1;
+  if (lists_its_elements) {
+    return as_it_is(call);
+  }
   const auto is_like_output = [&](const TensorType& input) { return input.shape == call.outputs[0].shape; };
   if (!std::ranges::all_of(call.inputs, is_like_output)) {
     return tile_all(call, repeating_everywhere);
@@ -95,7 +99,7 @@ Miniature along_one_axis(const OpCall& call) {
     axes[axis] = whole(shape[axis]);
     return axes;
   });
-  if (call.op == "gather") {
+  if (family_of(call) == OpFamily::gather) {
     miniature.inputs[0].axes[axis] = repeating(call.inputs[0].shape[axis], column_period);
   }
   return miniature;
@@ -124,7 +128,8 @@ Miniature over_parameters(const OpCall& call) {
   Miniature miniature = tile_all(call, [](const Shape& shape) {
     return shape.empty() ? Axes{} : Axes{repeating_evenly(element_count(shape))};
   });
-  if (call.op == "squared_norm") {
+  // An update does not change with the repeats, but a sum of squares does.
+  if (call.outputs.size() == 1) {
     for (Tiling& input : miniature.inputs) {
       input.factor = input.axes.empty() ? 1 : std::sqrt(repeats(input.axes[0]));
     }
@@ -141,12 +146,12 @@ Miniature normalisation(const OpCall& call) {
   Miniature miniature = tile_all(call, [&](const Shape& shape) {
     return shape == x ? Axes{rows, whole(x.back())} : Axes{whole(x.back())};
   });
-  if (call.op == "layer_norm") {
-    miniature.outputs[1].axes = miniature.outputs[2].axes = {rows};
-  } else if (call.op.starts_with("layer_norm_grad")) {
-    miniature.inputs[3].axes = miniature.inputs[4].axes = {rows};
+  const bool is_gradient = definition_of(call).pass == OpPass::gradient;
+  if (family_of(call) == OpFamily::row_norm) {
+    Tiling* statistics = is_gradient ? &miniature.inputs[3] : &miniature.outputs[1];
+    statistics[0].axes = statistics[1].axes = {rows};
   }
-  if (call.op.find("_grad") != std::string::npos) {
+  if (is_gradient) {
     miniature.outputs[1].factor = miniature.outputs[2].factor = repeats(rows);
   }
   return miniature;
@@ -192,8 +197,8 @@ Miniature product(const OpCall& call) {
 
 Miniature convolution(const OpCall& call) {
   const Convolution parts(call);
-  const bool is_forward = parts.result == Convolution::Part::y;
-  const bool is_to_weight = parts.result == Convolution::Part::weight;
+  const bool is_forward = parts.pass == OpPass::forward;
+  const bool is_to_weight = parts.pass == OpPass::weight_gradient;
   const int64_t groups = call.integer("groups");
   const bool is_depthwise = groups > 1 && parts.x[3] == groups && parts.y[3] == groups;
   const auto channels = [&](int64_t size, bool is_summed) {
@@ -203,7 +208,7 @@ Miniature convolution(const OpCall& call) {
   };
   const Axis images = repeating(parts.x[0], image_period);
   const Axis in = channels(parts.x[3], is_forward);
-  const Axis out = channels(parts.y[3], parts.result == Convolution::Part::x);
+  const Axis out = channels(parts.y[3], parts.pass == OpPass::gradient);
   Tiling x{{images, whole(parts.x[1]), whole(parts.x[2]), in}};
   Tiling y{{images, whole(parts.y[1]), whole(parts.y[2]), out}};
   const Tiling weight{
@@ -223,60 +228,60 @@ Miniature convolution(const OpCall& call) {
 }
 
 Miniature attention(const OpCall& call) {
-  const bool is_forward = call.op == "attention";
-  const Shape& context = (is_forward ? call.outputs : call.inputs)[0].shape;
-  const Axis images = repeating(context[0], image_period);
-  const Axis tokens = whole(context[1]);
-  const Axis heads = repeating(call.integer("heads"), 2);
-  const Axis head = whole(context[2] / heads.size);
-  const Tiling packed{{images, tokens, whole(3), heads, head}};
-  const Tiling joined{{images, tokens, heads, head}};
-  const Tiling totals{{images, heads, tokens}};
-  Miniature miniature = is_forward ? Miniature{call, {packed}, {joined, totals}}
-                                   : Miniature{call, {joined, packed, joined, totals}, {packed}};
+  const AttentionLayout layout(call);
+  const Axis images = repeating(layout.batch, image_period);
+  const Axis heads = repeating(layout.heads, 2);
+  Miniature miniature = tile_all(call, [&](const Shape& shape) {
+    return Axes{images, whole(shape[1]), whole(shape[2] / layout.width()), heads, whole(layout.head_size)};
+  });
+  (layout.is_gradient ? miniature.inputs[AttentionLayout::log_sum_exp] : miniature.outputs[1]).axes = {
+      images, heads, whole(layout.queries.tokens)};
+  if (layout.mask) {
+    const Shape& mask = call.inputs.back().shape;
+    miniature.inputs.back().axes = {repeating(mask[0], image_period), whole(mask[1]), whole(mask[2])};
+  }
   miniature.call.attributes.at("heads") = heads.period;
   return miniature;
 }
 
 Miniature tilings_of(const OpCall& call) {
-  static const std::set<std::string> elementwise_ops{
-      "add",   "affine",    "broadcast", "cast",      "clamp",       "copy", "divide",
-      "equal", "exp",       "gelu",      "gelu_grad", "interpolate", "log",  "multiply",
-      "relu",  "relu_grad", "sqrt",      "square",    "subtract"};
-  static const std::set<std::string> one_axis_ops{"concat", "gather",  "log_softmax", "scatter_add",
-                                                  "slice",  "softmax", "top_k",       "unslice"};
-  const std::string& op = call.op;
-  if (elementwise_ops.contains(op) || (op == "constant" && call.numbers("values").size() == 1)) {
-    return elementwise(call);
+  switch (family_of(call)) {
+    case OpFamily::elementwise:
+      return elementwise(call);
+    case OpFamily::along_axis:
+    case OpFamily::slicing:
+    case OpFamily::gather:
+    case OpFamily::scatter:
+      return along_one_axis(call);
+    case OpFamily::permutation:
+      return permutation(call);
+    case OpFamily::sum:
+      return summation(call);
+    case OpFamily::over_parameters:
+      return over_parameters(call);
+    case OpFamily::channel_norm:
+    case OpFamily::row_norm:
+      return normalisation(call);
+    case OpFamily::pooling:
+      return pooling(call);
+    case OpFamily::augmentation:
+      return augmentation(call);
+    case OpFamily::product:
+      return product(call);
+    case OpFamily::convolution:
+      return convolution(call);
+    case OpFamily::attention:
+      return attention(call);
+    case OpFamily::other:
+      break;
   }
-  if (one_axis_ops.contains(op)) {
-    return along_one_axis(call);
-  }
-  // By the start of the name, which takes in gradients and fused forms.
-  static const std::map<std::string, Miniature (*)(const OpCall&)> families{
-      {"adam_update", over_parameters},
-      {"attention", attention},
-      {"augment", augmentation},
-      {"batch_norm", normalisation},
-      {"conv2d", convolution},
-      {"layer_norm", normalisation},
-      {"matmul", product},
-      {"max_pool2d", pooling},
-      {"momentum_update", over_parameters},
-      {"permute", permutation},
-      {"scale_shift", normalisation},
-      {"squared_norm", over_parameters},
-      {"sum", summation}};
-  const auto family =
-      std::ranges::find_if(families, [&](const auto& entry) { return op.starts_with(entry.first); });
-  return family != families.end() ? family->second(call) : as_it_is(call);
+  return as_it_is(call);
 }
 
-void set_small_shapes(const std::string& op, const std::vector<Tiling>& tilings,
-                      std::vector<TensorType>& types) {
+void set_small_shapes(OpFamily family, const std::vector<Tiling>& tilings, std::vector<TensorType>& types) {
   for (size_t index = 0; index < types.size(); ++index) {
     Shape shape = periods_of(tilings[index].axes);
-    if (op.starts_with("attention")) {
+    if (family == OpFamily::attention) {
       shape = {shape[0], shape[1], element_count({shape.begin() + 2, shape.end()})};
     }
     types[index].shape = shape;
@@ -328,8 +333,8 @@ Extent expand(std::span<const Axis> axes, size_t element_bytes, const std::byte*
 Miniature miniature_of(const OpCall& call) {
   Miniature miniature = tilings_of(call);
   OpCall& small = miniature.call;
-  set_small_shapes(small.op, miniature.inputs, small.inputs);
-  set_small_shapes(small.op, miniature.outputs, small.outputs);
+  set_small_shapes(family_of(call), miniature.inputs, small.inputs);
+  set_small_shapes(family_of(call), miniature.outputs, small.outputs);
   if (small.attributes.contains("shape")) {
     small.attributes.at("shape") = small.outputs[0].shape;
   }
@@ -338,7 +343,7 @@ Miniature miniature_of(const OpCall& call) {
 
 std::vector<HostTensor> expected_periods(const Miniature& miniature, std::vector<HostTensor> inputs) {
   std::ranges::transform(inputs, miniature.inputs, inputs.begin(), weighed);
-  if (miniature.call.op == "gather") {
+  if (family_of(miniature.call) == OpFamily::gather) {
     for (int64_t& index : inputs[1].as<int64_t>()) {
       index %= inputs[0].shape()[miniature.call.integer("axis")];
     }

@@ -29,7 +29,7 @@ struct Miniature {
   std::vector<Tiling> outputs;
 };
 
-/// An op without a rule stays whole.
+/// By the op's family. An op that has none stays whole.
 Miniature miniature_of(const OpCall& call);
 
 /// One period of each of the large call's outputs, from one period of each of its inputs.

@@ -7,18 +7,6 @@ namespace {
 
 using In = const Tensors&;
 
-OpCase of(std::string name, std::vector<Shape> shapes, Tensor (*formula)(In)) {
-  return {std::move(name), std::move(shapes), [formula](In x, CaseInputs&) { return formula(x); }};
-}
-
-Tensor positive(const Tensor& x) {
-  return square(x) + 0.5;
-}
-
-Tensor product(In x, bool transpose_a, bool transpose_b) {
-  return apply_op("matmul", x, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}})[0];
-}
-
 Tensor normalized(In x) {
   return batch_norm(x[0], x[1], x[2]).output;
 }
@@ -43,107 +31,46 @@ OpCase gather_of_rows(std::string name, const Shape& x, const Shape& indices) {
           }};
 }
 
-std::vector<OpCase> arithmetic_cases() {
-  return {
-      of("affine", {{3, 4}}, [](In x) { return 2.5 * x[0] - 1; }),
-      of("exp", {{3, 4}}, [](In x) { return exp(x[0]); }),
-      of("log", {{3, 4}}, [](In x) { return log(positive(x[0])); }),
-      of("sqrt", {{3, 4}}, [](In x) { return sqrt(positive(x[0])); }),
-      of("relu", {{3, 7}}, [](In x) { return relu(x[0]); }),
-      of("gelu", {{3, 7}}, [](In x) { return gelu(2 * x[0]); }),
-      of("clamp", {{3, 7}}, [](In x) { return clamp(x[0], -0.5, 0.7); }),
-      of("add", {{2, 3, 4}, {4}}, [](In x) { return x[0] + x[1]; }),
-      of("add of scalars", {{}, {1}}, [](In x) { return x[0] + x[1]; }),
-      of("subtract", {{3, 1}, {1, 4}}, [](In x) { return x[0] - x[1]; }),
-      of("multiply", {{2, 1, 4}, {3, 1}}, [](In x) { return x[0] * x[1]; }),
-      of("multiply by itself", {{5}}, [](In x) { return x[0] * x[0]; }),
-      of("divide", {{}, {3, 4}}, [](In x) { return x[0] / positive(x[1]); }),
-      of("equal", {{3, 4}}, [](In x) { return x[0] * equal(relu(x[0]), x[0]); }),
-      of("relu_grad", {{3, 4}, {3, 4}}, [](In x) { return apply_op("relu_grad", x)[0]; }),
-      of("sum of all", {{2, 3, 4}}, [](In x) { return sum(x[0]); }),
-      of("sum of a middle axis", {{2, 3, 4}}, [](In x) { return sum(x[0], 1); }),
-      of("mean of the last axis", {{2, 3, 4}}, [](In x) { return mean(x[0], -1, true); }),
-      of("softmax", {{3, 5}}, [](In x) { return softmax(x[0]); }),
-      of("log_softmax", {{2, 3, 5}}, [](In x) { return log_softmax(x[0]); }),
-      of("squared_norm", {{3, 2}, {5}}, [](In x) { return apply_op("squared_norm", x)[0]; }),
-      of("unit", {{3, 5}}, [](In x) { return unit(x[0]); }),
-      of("a gradient of a gradient", {{3, 4}}, [](In x) { return grad(sum(exp(x[0]) * x[0]), x)[0]; }),
+OpCase case_of(const std::string& op, const OpDefinition& definition, const OpExample& example) {
+  const bool is_gather = definition.family == OpFamily::gather;
+  const bool has_indices = is_gather || definition.family == OpFamily::scatter;
+  Attributes attributes = example.attributes;
+  attributes.insert(definition.attributes.begin(), definition.attributes.end());
+  const auto trace = [=, &definition, &example](Tensors x, CaseInputs& on) {
+    if (has_indices) {
+      const auto integer = [&](const char* name) { return attributes.at(name).as<int64_t>(); };
+      x.push_back(
+          random_rows(on, example.shapes.back(), is_gather ? x[0].size(integer("axis")) : integer("size")));
+    }
+    if (definition.make_valid != nullptr) {
+      definition.make_valid(x, attributes);
+    }
+    return on.tracer.apply(op, x, attributes)[0];
   };
-}
-
-std::vector<OpCase> layout_cases() {
-  return {
-      of("copy", {{3, 4}}, [](In x) { return apply_op("copy", x)[0]; }),
-      of("reshape", {{3, 4}}, [](In x) { return reshape(x[0], {2, -1, 3}); }),
-      of("broadcast", {{3, 1}}, [](In x) { return broadcast(x[0], {2, 3, 4}); }),
-      of("permute", {{2, 3, 4}}, [](In x) { return permute(x[0], {2, 0, 1}); }),
-      of("slice", {{3, 8, 2}}, [](In x) { return slice(x[0], 1, 1, 7, 2); }),
-      of("unslice", {{2, 3}},
-         [](In x) {
-           return apply_op("unslice", x,
-                           {{"axis", 1}, {"start", 1}, {"stop", 6}, {"step", 2}, {"size", 7}})[0];
-         }),
-      of("diagonal", {{4, 4}}, [](In x) { return diagonal(x[0]); }),
-      of("concat", {{2, 3}, {2, 1}}, [](In x) { return sl::concat({x[0], x[1], x[0]}, -1); }),
-      of("top_k", {{3, 9}}, [](In x) { return top_k(x[0], 4).values; }),
-      of("top_k of the whole axis", {{3, 9}}, [](In x) { return top_k(x[0], 9).values; }),
-      of("top_k of one", {{2, 3, 9}}, [](In x) { return top_k(x[0], 1).values; }),
-      gather_of_rows("gather of each image's tokens", {2, 5, 3}, {2, 4, 1}),
-      gather_of_rows("gather of the same tokens", {2, 5, 3}, {1, 4, 1}),
-      gather_of_rows("gather of parts of rows", {2, 5, 2, 3}, {1, 4, 2, 1}),
-      {"gather of rows shared along one of two leading axes",
-       {{2, 3, 4, 2}},
-       [](In x, CaseInputs& on) { return gather(x[0], 2, random_rows(on, {2, 1, 3, 1}, 4)); }},
-      {"gather of rows",
-       {{4, 3}},
-       [](In x, CaseInputs& on) { return gather(x[0], 0, on.index_input({3, 1}, {2, 0, 2})); }},
-      {"gather in each row",
-       {{2, 4}},
-       [](In x, CaseInputs& on) { return gather(x[0], 1, on.index_input({2, 2}, {3, 1, 0, 0})); }},
-      {"scatter_add",
-       {{2, 3, 2}},
-       [](In x, CaseInputs& on) {
-         return scatter_add(x[0], 1, on.index_input({2, 3, 1}, {4, 0, 4, 1, 2, 3}), 5);
-       }},
-  };
-}
-
-std::vector<OpCase> network_cases() {
-  return {
-      of("matmul", {{3, 4}, {4, 5}}, [](In x) { return product(x, false, false); }),
-      of("matmul, a transposed", {{4, 3}, {4, 5}}, [](In x) { return product(x, true, false); }),
-      of("matmul, b transposed", {{3, 4}, {5, 4}}, [](In x) { return product(x, false, true); }),
-      of("matmul of stacks, both transposed", {{2, 2, 4, 3}, {2, 2, 5, 4}},
-         [](In x) { return product(x, true, true); }),
-      of("matmul of vectors", {{4, 1}, {1, 4}}, [](In x) { return product(x, true, true); }),
-      of("linear on tokens", {{2, 3, 4}, {5, 4}}, [](In x) { return linear(x[0], x[1]); }),
-      of("log_determinant", {{4, 9}, {4, 4}},
-         [](In x) { return log_determinant(matmul(x[0], transpose(x[0])) + 0.1 * x[1]); }),
-      of("conv2d", {{2, 5, 4, 3}, {4, 3, 3, 3}}, [](In x) { return conv2d(x[0], x[1], 1, 1); }),
-      of("conv2d, strided and oblong", {{2, 6, 5, 2}, {3, 2, 2, 3}},
-         [](In x) { return conv2d(x[0], x[1], 2, 0); }),
-      of("conv2d, grouped", {{1, 4, 4, 4}, {6, 2, 3, 3}}, [](In x) { return conv2d(x[0], x[1], 2, 1, 2); }),
-      of("conv2d, depthwise", {{2, 2, 3, 3}, {3, 1, 7, 7}}, [](In x) { return conv2d(x[0], x[1], 1, 3, 3); }),
-      of("conv2d, patches with a remainder", {{1, 9, 11, 2}, {3, 2, 4, 4}},
-         [](In x) { return conv2d(x[0], x[1], 4, 0); }),
-      of("max_pool2d", {{2, 5, 6, 3}}, [](In x) { return max_pool2d(x[0], 3, 2, 1); }),
-      of("global_average_pool", {{2, 3, 2, 4}}, [](In x) { return global_average_pool(x[0]); }),
-      of("batch_norm of maps", {{3, 2, 3, 5}, {5}, {5}}, normalized),
-      of("batch_norm of rows", {{6, 3}, {3}, {3}}, normalized),
-      of("layer_norm of tokens", {{2, 3, 5}, {5}, {5}}, row_normalized),
-      of("layer_norm of one row", {{19}, {19}, {19}}, row_normalized),
-      of("attention", {{2, 5, 18}}, [](In x) { return attention(x[0], 2); }),
-      of("attention with heads of one number", {{1, 3, 6}}, [](In x) { return attention(x[0], 2); }),
-      of("attention to one token", {{2, 1, 12}}, [](In x) { return attention(x[0], 1); }),
-  };
+  return {*example.name == 0 ? op : op + ", " + example.name,
+          {example.shapes.begin(), example.shapes.end() - (has_indices ? 1 : 0)},
+          trace};
 }
 
 }  // namespace
 
+OpCase of(std::string name, std::vector<Shape> shapes, std::function<Tensor(In)> formula) {
+  return {std::move(name), std::move(shapes),
+          [formula = std::move(formula)](In x, CaseInputs&) { return formula(x); }};
+}
+
 std::vector<OpCase> small_op_cases() {
-  std::vector<OpCase> cases = arithmetic_cases();
-  for (const std::vector<OpCase>& more : {layout_cases(), network_cases()}) {
-    cases.insert(cases.end(), more.begin(), more.end());
+  std::vector<OpCase> cases{
+      of("multiply by itself", {{5}}, [](In x) { return x[0] * x[0]; }),
+      of("unit", {{3, 5}}, [](In x) { return unit(x[0]); }),
+      of("diagonal", {{4, 4}}, [](In x) { return diagonal(x[0]); }),
+      of("linear on tokens", {{2, 3, 4}, {5, 4}}, [](In x) { return linear(x[0], x[1]); }),
+      of("a gradient of a gradient", {{3, 4}}, [](In x) { return grad(sum(exp(x[0]) * x[0]), x)[0]; }),
+  };
+  for (const auto& [op, definition] : op_table()) {
+    for (const OpExample& example : definition.examples) {
+      cases.push_back(case_of(op, definition, example));
+    }
   }
   return cases;
 }
@@ -180,6 +107,9 @@ std::vector<OpCase> large_op_cases() {
       of("attention, several blocks of keys", {{1, 197, 384}}, [](In x) { return attention(x[0], 2); }),
       of("attention, heads wider than a panel", {{1, 70, 510}}, [](In x) { return attention(x[0], 2); }),
       fused(of("attention, sharp", {{2, 130, 24}}, [](In x) { return attention(3 * x[0], 1); })),
+      of("attention, masked, over several blocks each way",
+         {{2, 70, 48}, {2, 150, 48}, {2, 150, 48}, {2, 70, 150}},
+         [](In x) { return attention(x[0], x[1], x[2], 2, x[3] - 2.3); }),
       of("a residual block", {{9, 16, 16, 16}, {16}, {16}, {16, 16, 3, 3}},
          [](In x) {
            return relu(normalized({conv2d(x[0], x[3], 1, 1), 0.1 * x[1], 0.1 * x[2] + 5}) + x[0]);

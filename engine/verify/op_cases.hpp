@@ -25,12 +25,15 @@ struct OpCase {
   bool has_fused_attention = false;
 };
 
+OpCase of(std::string name, std::vector<Shape> shapes, std::function<Tensor(const Tensors&)> formula);
+
 inline OpCase fused(OpCase op_case) {
   op_case.has_fused_attention = true;
   return op_case;
 }
 
-/// Small enough for finite differences.
+/// The examples in the ops' definitions, and a few formulas of several ops. Small enough for finite
+/// differences.
 std::vector<OpCase> small_op_cases();
 /// Large enough that the cpu backend divides them among threads.
 std::vector<OpCase> large_op_cases();

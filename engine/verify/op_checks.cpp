@@ -69,11 +69,13 @@ void add_cases(std::vector<Check>& checks, const char* group, const std::vector<
   for (const OpCase& op_case : cases) {
     Tracer tracer(DType::f32);
     trace_case(op_case, tracer);
-    const auto uses = [&](const char* op) {
-      return std::ranges::any_of(tracer.graph().nodes, [&](const Node& node) { return node.call.op == op; });
+    const auto any_call = [&](bool (*holds)(const OpCall&)) {
+      return std::ranges::any_of(tracer.graph().nodes, holds, &Node::call);
     };
-    const bool has_products = uses("conv2d") || uses("matmul") || uses("attention");
-    const bool has_kinks = uses("relu") && (has_products || uses("batch_norm"));
+    const bool multiplies = any_call(has_products);
+    // Rounding in a long sum can move a number across 0, where the gradient of ReLU jumps.
+    const bool has_kinks = any_call([](const OpCall& call) { return call.op == "relu"; }) &&
+                           (multiplies || any_call(is_normalisation));
     const std::string name = fmt::format("op {} {}", group, op_case.name);
     checks.push_back({name + ", f32", DType::f32,
                       [=](Backend& backend) {
@@ -82,7 +84,7 @@ void add_cases(std::vector<Check>& checks, const char* group, const std::vector<
                       },
                       AttentionRoute::unfused});
     // A plan brings in bf16 only around products.
-    if (has_products) {
+    if (multiplies) {
       checks.push_back({name + ", bf16", DType::bf16,
                         [=](Backend& backend) {
                           return check_bf16_launches(*CaseRun(op_case, 0, backend, DType::bf16).executor);

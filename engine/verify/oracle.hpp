@@ -2,17 +2,18 @@
 #pragma once
 
 #include "graph/host_tensor.hpp"
+#include "graph/tracer.hpp"
 #include "runtime/backend.hpp"
 
 namespace sidelight {
 
 Backend& reference_backend();
 
-/// The ops that only plans hold. Each is computed from its definition in traced ops.
-std::vector<std::string> planned_ops();
+/// Runs what `trace` makes of a call's inputs on `reference`, with f32 in place of bf16.
+std::vector<HostTensor> on_reference(const OpCall& call, const std::vector<HostTensor>& inputs,
+                                     const std::function<Tensors(Tracer&, const Tensors&)>& trace);
 
-/// The call's outputs on `reference`, with f32 in place of bf16. Throws Error for an op that is neither
-/// traced nor planned.
+/// The call's outputs on `reference`. A fused op is computed from its definition in traced ops.
 std::vector<HostTensor> expected_outputs(const OpCall& call, const std::vector<HostTensor>& inputs);
 
 }  // namespace sidelight

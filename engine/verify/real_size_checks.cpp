@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/attention_layout.hpp"
 #include "runtime/host_backend.hpp"
 #include "runtime/load_backend.hpp"
+#include "runtime/precision.hpp"
 #include "verify/calls.hpp"
 #include "verify/checks.hpp"
 #include "verify/step_runner.hpp"
@@ -26,9 +28,7 @@ class LibraryCallLister : public HostBackend {
   bool takes_bf16(const OpCall& /*call*/) const override { return true; }
   bool has_kernel(const std::string& op) const override { return op == "matmul"; }
   Kernel prepare(const OpCall& call) override {
-    const bool is_for_library =
-        call.op.starts_with("conv2d") || call.op.starts_with("attention") || call.op == "matmul";
-    if (is_for_library && std::ranges::count(calls, call) == 0) {
+    if (has_products(call) && std::ranges::count(calls, call) == 0) {
       calls.push_back(call);
     }
     return {};
@@ -100,9 +100,16 @@ Finding compare_whole_call(const OpCall& call, int threads, Backend& backend) {
   for (const TensorType& type : call.inputs) {
     inputs.push_back(quick_noise(type.shape, random));
   }
+  // The reference backend would take too long to make these two inputs valid.
   if (call.op == "attention_grad") {
-    const OpCall forward{"attention", call.attributes, {call.inputs[1]}, {call.inputs[2], call.inputs[3]}};
-    std::ranges::move(run_call(*cpu, in_f32(forward), {inputs[1]}), inputs.begin() + 2);
+    constexpr auto saved = AttentionLayout::context;
+    constexpr auto operands = AttentionLayout::log_sum_exp + 1;
+    const OpCall forward{"attention",
+                         call.attributes,
+                         {call.inputs.begin() + operands, call.inputs.end()},
+                         {call.inputs.begin() + saved, call.inputs.begin() + operands}};
+    std::ranges::move(run_call(*cpu, in_f32(forward), {inputs.begin() + operands, inputs.end()}),
+                      inputs.begin() + saved);
   }
   const std::vector<HostTensor> got = run_call(backend, call, inputs);
   const std::vector<HostTensor> want = run_call(*cpu, in_f32(call), inputs);

@@ -5,15 +5,16 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "graph/op.hpp"
 #include "verify/calls.hpp"
 
 namespace sidelight {
 namespace {
 
-bool is_route_allowed(const Check& check, const std::string& op, Route::Kind kind) {
+bool is_route_allowed(const Check& check, OpFamily family, Route::Kind kind) {
   using Kind = Route::Kind;
-  const bool is_attention = op.starts_with("attention");
-  if (op.starts_with("conv2d") || (is_attention && check.attention == AttentionRoute::fused)) {
+  const bool is_attention = family == OpFamily::attention;
+  if (family == OpFamily::convolution || (is_attention && check.attention == AttentionRoute::fused)) {
     return kind == Kind::chosen || (kind == Kind::library && check.disabled.empty());
   }
   return is_attention && check.attention == AttentionRoute::unfused ? kind == Kind::only
@@ -40,7 +41,7 @@ std::string RouteRecorder::describe() const {
 
 std::string RouteRecorder::wrong_route(const Check& check) const {
   for (const auto& [call, route] : taken_) {
-    if (!is_route_allowed(check, call.op, route.kind)) {
+    if (!is_route_allowed(check, family_of(call), route.kind)) {
       return fmt::format("{} took the wrong path", describe_call(call));
     }
   }

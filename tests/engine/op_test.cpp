@@ -60,7 +60,7 @@ TEST_CASE("the finite differences leave out no op") {
   }
   for (const auto& [name, definition] : op_table()) {
     INFO(name);
-    CHECK(covered.contains(name));
+    CHECK((!definition.is_traced() || covered.contains(name)));
   }
 }
 
@@ -98,6 +98,59 @@ TEST_CASE("every op on cpu agrees with reference, on each instruction set and at
       }
     }
   }
+}
+
+/// PyTorch's scaled_dot_product_attention with a boolean mask, in ops that have their own tests.
+Tensor attention_by_formula(const Tensors& x, int64_t heads, const Tensor& is_seen) {
+  const int64_t head_size = x[0].size(2) / heads;
+  const auto by_head = [&](const Tensor& part) {
+    return permute(reshape(part, {part.size(0), part.size(1), heads, head_size}), {0, 2, 1, 3});
+  };
+  const Tensor seen = reshape(is_seen, {is_seen.size(0), 1, is_seen.size(1), is_seen.size(2)});
+  const Tensor scores = matmul(by_head(x[0]), transpose(by_head(x[1]))) / std::sqrt(head_size);
+  const Tensor context = matmul(softmax(scores + 1e4 * (seen - 1)) * seen, by_head(x[2]));
+  return reshape(permute(context, {0, 2, 1, 3}), x[0].shape());
+}
+
+TEST_CASE("attention and its gradients follow the formula, with each shape of mask") {
+  const int64_t queries = 5;
+  const int64_t keys = 3;
+  for (const Shape& shape : {Shape{2, queries, keys}, {1, queries, keys}, {2, 1, keys}, {1, 1, keys}}) {
+    INFO(format_shape(shape));
+    Computation computation(backend_named("reference"), DType::f64);
+    Random random(0, "attention");
+    const Tensors x{computation.random_input({2, queries, 6}, random),
+                    computation.random_input({2, keys, 6}, random),
+                    computation.random_input({2, keys, 6}, random)};
+    // The second row of the mask, if it has one, hides every key.
+    Numbers flags{1, 0, 1, 0, 0, 0};
+    while (std::ssize(flags) < element_count(shape)) {
+      flags.push_back(static_cast<double>(random.below(2)));
+    }
+    flags.resize(element_count(shape));
+    const Tensor mask = constant(x[0], shape, flags);
+    const Tensor weights = computation.random_input({2, queries, 6}, random);
+    const auto with_gradients = [&](const Tensor& y) {
+      Tensors all = grad(sum(y * weights), x);
+      all.push_back(y);
+      return computation.evaluate(sl::concat(all, 1));
+    };
+    CHECK(largest_difference(with_gradients(attention(x[0], x[1], x[2], 2, mask)),
+                             with_gradients(attention_by_formula(x, 2, mask))) <= 1e-12);
+    CHECK(largest_difference(with_gradients(attention(x[0], x[1], x[2], 2)),
+                             with_gradients(attention_by_formula(x, 2, full(mask, shape, 1)))) <= 1e-12);
+  }
+}
+
+TEST_CASE("attention gives the same bits on a packed qkv as on its thirds") {
+  Computation computation(backend_named("cpu"));
+  Random random(0, "qkv");
+  const Tensor qkv = computation.random_input({2, 80, 36}, random);
+  const auto with_gradient = [&](const Tensor& y) {
+    return computation.evaluate(sl::concat({y, grad(sum(square(y)), {qkv})[0]}, 2));
+  };
+  CHECK(with_gradient(attention(qkv, 2)) ==
+        with_gradient(attention(slice(qkv, 2, 0, 12), slice(qkv, 2, 12, 24), slice(qkv, 2, 24, 36), 2)));
 }
 
 TEST_CASE("attention keeps a NaN inside its image and head") {
@@ -183,6 +236,12 @@ TEST_CASE("a wrong call names the op, its module, what it needs and what it got"
   CHECK_THAT(error([&] { attention(a, 1); }), says("[batch, tokens, 3 * width]"));
   CHECK_THAT(error([&] { attention(full(a, {2, 5, 12}, 0), 3); }), says("divides the width 4, not 3"));
   CHECK_THAT(error([&] { attention(full(a, {2, 5, 12}, 0), 0); }), says("divides the width 4, not 0"));
+  const Tensor queries = full(a, {2, 1, 4}, 0);
+  const Tensor keys = full(a, {2, 5, 4}, 0);
+  CHECK_THAT(error([&] { attention(queries, keys, queries, 2); }), says("both [batch, keys, width]"));
+  CHECK_THAT(error([&] { attention(queries, keys, keys, 2, keys); }), says("a mask [2 or 1, 1 or 1, 5]"));
+  CHECK_THAT(error([&] { apply_op("attention", {queries, keys}); }), says("or one packed qkv"));
+  CHECK_THAT(error([&] { apply_op("matmul_add", {a, b}); }), says("there is no op 'matmul_add'"));
   CHECK_THAT(error([&] { exp(top_k(a, 1).indices); }), says("floats as input 0, not i64"));
   CHECK_THAT(error([&] { apply_op("matmull", {a}); }), says("did you mean 'matmul'"));
   CHECK_THAT(error([&] { apply_op("top_k", {a}, {{"kk", 1}}); }), says("did you mean 'k'"));

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import timm
 import torch
 import torchvision
 from PIL import Image
-from program import embed, read_table, sidelight, train, write_noise
+from program import PROGRAM, embed, read_table, sidelight, train, write_noise
 from safetensors.torch import load_file
 from torchvision.transforms.functional import normalize
 
@@ -100,11 +101,32 @@ def torchvision_resnet(name, channels):
     return network
 
 
+class AttentionPool(torch.nn.Module):
+    """tests/plugins/attention_pool.cpp"""
+
+    def __init__(self):
+        super().__init__()
+        self.queries = torch.nn.Parameter(torch.zeros(1, 2, 8))
+        self.keys = torch.nn.Linear(3, 8)
+        self.values = torch.nn.Linear(3, 8)
+
+    def forward(self, images):
+        pixels = images.flatten(2).transpose(1, 2)
+        parts = self.queries.expand(len(pixels), -1, -1), self.keys(pixels), self.values(pixels)
+        by_head = [part.unflatten(2, (2, 4)).transpose(1, 2) for part in parts]
+        mask = pixels[:, None, None, :, 0] > 0
+        pooled = torch.nn.functional.scaled_dot_product_attention(*by_head, mask)
+        return pooled.transpose(1, 2).flatten(1) + 1
+
+
 for index in range(12):
     write_noise(f"pictures/{index % 2}/{index:02}.png", [100 + 40 * (index % 2)] * 3, random, SIDE)
     Path(f"bands/{index % 2}").mkdir(parents=True, exist_ok=True)
     bands = random.integers(0, 500, (SIDE, SIDE, 13)) * np.arange(1, 14) + 300 * (index % 2)
     np.save(f"bands/{index % 2}/{index:02}.npy", bands.astype(np.uint16))
+
+os.environ["SIDELIGHT_PLUGINS"] = str(PROGRAM.parents[1] / "lib/sidelight/test_plugins")
+check("attention-pool", "pictures", 'plugin = "attention_pool"', {"PyTorch": AttentionPool()})
 
 for folder, channels in {"pictures": 3, "bands": 13}.items():
     common = {"num_classes": 0, "in_chans": channels}

@@ -11,6 +11,7 @@
 #include "faulty_backend.hpp"
 #include "program.hpp"
 #include "runtime/call_cost.hpp"
+#include "runtime/precision.hpp"
 #include "runtime/switches.hpp"
 #include "support/errors.hpp"
 #include "verify/benchmark.hpp"
@@ -96,11 +97,10 @@ TEST_CASE("gpu-check leaves out no op and no plugin") {
   CHECK(run_check("update adamw, f32", backend).passes());
   for (const auto& [op, definition] : op_table()) {
     INFO(op);
-    CHECK((definition.is_view || backend.prepared_ops.contains(op)));
-  }
-  for (const std::string& op : planned_ops()) {
-    INFO(op);
-    CHECK((op == "cast" || !backend.has_kernel(op) || backend.prepared_ops.contains(op)));
+    // Only plans in bf16 have casts.
+    const bool is_fused = definition.unfused != nullptr && op != "cast" && backend.has_kernel(op);
+    const bool has_kernel = is_fused || (definition.is_traced() && !definition.is_view);
+    CHECK(backend.prepared_ops.contains(op) == has_kernel);
   }
 
   std::string manifests;

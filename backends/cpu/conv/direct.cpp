@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "cpu/conv/joined.hpp"
+#include "cpu/conv/packed_weights.hpp"
 #include "cpu/onednn.hpp"
 #include "cpu/split.hpp"
 
@@ -94,19 +95,21 @@ BoundPrimitive make_reorder(const memory::desc& from, const memory::desc& to) {
 // Each workspace holds the weights in oneDNN's layout, then a scratchpad that the primitives use in turn.
 
 /// The forward pass or the input gradient, which differ only in the names of the maps.
-Kernel apply_weights(const dnnl::primitive_desc& description, const memory::desc& plain_weights, int source,
-                     int result) {
+Kernel apply_weights(const ConvShape& shape, const dnnl::primitive_desc& description,
+                     const memory::desc& plain_weights, int source, int result) {
   auto reorder = make_reorder(plain_weights, description.weights_desc(0));
   BoundPrimitive convolution(description, {source, DNNL_ARG_WEIGHTS, result});
   const size_t weight_bytes = align_bytes(convolution.bytes(DNNL_ARG_WEIGHTS));
   const size_t scratch_bytes =
       std::max(reorder.bytes(DNNL_ARG_SCRATCHPAD), convolution.bytes(DNNL_ARG_SCRATCHPAD));
 
-  auto run = [=](const Arguments& arguments) mutable {
-    auto* weights = static_cast<std::byte*>(arguments.workspace);
-    std::byte* scratch = weights + weight_bytes;
+  auto pack = [=](const Arguments& arguments, void* weights) mutable {
+    std::byte* scratch = static_cast<std::byte*>(arguments.workspace) + weight_bytes;
     reorder.run(
         {{DNNL_ARG_FROM, arguments.inputs.back()}, {DNNL_ARG_TO, weights}, {DNNL_ARG_SCRATCHPAD, scratch}});
+  };
+  auto convolve = [=](const Arguments& arguments, const void* weights) mutable {
+    std::byte* scratch = static_cast<std::byte*>(arguments.workspace) + weight_bytes;
     for (size_t batch = 0; batch < arguments.outputs.size(); ++batch) {
       convolution.run({{source, arguments.inputs[batch]},
                        {DNNL_ARG_WEIGHTS, weights},
@@ -114,7 +117,7 @@ Kernel apply_weights(const dnnl::primitive_desc& description, const memory::desc
                        {DNNL_ARG_SCRATCHPAD, scratch}});
     }
   };
-  return {run, weight_bytes + scratch_bytes};
+  return with_packed_weights(shape, weight_bytes, weight_bytes + scratch_bytes, pack, convolve);
 }
 
 Kernel weight_gradient(const dnnl::primitive_desc& description, const memory::desc& plain_weights) {
@@ -194,9 +197,9 @@ Kernel direct_conv(const ConvShape& shape, ConvPass pass) {
   const auto plain_weights = describe_weights(shape, DType::f32, false);
   switch (pass) {
     case ConvPass::forward:
-      return apply_weights(description, plain_weights, DNNL_ARG_SRC, DNNL_ARG_DST);
+      return apply_weights(shape, description, plain_weights, DNNL_ARG_SRC, DNNL_ARG_DST);
     case ConvPass::grad_input:
-      return apply_weights(description, plain_weights, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_SRC);
+      return apply_weights(shape, description, plain_weights, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_SRC);
     default:
       return weight_gradient(description, plain_weights);
   }

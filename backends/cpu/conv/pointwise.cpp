@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "cpu/conv/direct.hpp"
+#include "cpu/conv/packed_weights.hpp"
 #include "cpu/conv/winograd/layout.hpp"
 #include "cpu/panel_product.hpp"
 #include "cpu/split.hpp"
@@ -136,8 +137,8 @@ Kernel apply_weights(const ConvShape& shape, ConvPass pass) {
   const Panels<Number> panels(shape, pass == ConvPass::forward, multiplier.panel_width);
   const Blocks blocks(shape, 16 * PanelMultiplier::rows_at_once);
 
-  const auto run = [=](const Arguments& arguments) {
-    auto* weights = static_cast<Operand<Number>*>(arguments.workspace);
+  const auto pack = [=](const Arguments& arguments, void* memory) {
+    auto* weights = static_cast<Operand<Number>*>(memory);
     const float* plain = arguments.input(arguments.inputs.size() - 1);
     panels.for_each_operand([=](int64_t packed, int64_t at) {
       if constexpr (std::is_same_v<Number, float>) {
@@ -146,6 +147,9 @@ Kernel apply_weights(const ConvShape& shape, ConvPass pass) {
         weights[packed] = {BFloat16(plain[at]), BFloat16(plain[at + panels.row_stride])};
       }
     });
+  };
+  const auto convolve = [=](const Arguments& arguments, const void* packed) {
+    const auto* weights = static_cast<const Operand<Number>*>(packed);
     blocks.for_each([&](Part /*part*/, Block block, Block next) {
       Number* result = arguments.output<Number>(block.batch) + block.first * panels.columns;
       for (int64_t panel = 0; panel < panels.count(); ++panel) {
@@ -168,7 +172,8 @@ Kernel apply_weights(const ConvShape& shape, ConvPass pass) {
       }
     });
   };
-  return {run, panels.operands() * sizeof(Operand<Number>)};
+  const size_t bytes = panels.operands() * sizeof(Operand<Number>);
+  return with_packed_weights(shape, bytes, bytes, pack, convolve);
 }
 
 /// Some channels of a block of pixels.

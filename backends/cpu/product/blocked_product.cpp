@@ -61,6 +61,18 @@ class BlockedProduct {
     }
   }
 
+  /// For each step through the depth, the panels of all columns.
+  Packing packing() const {
+    const auto pack_all = [*this](const Arguments& arguments, void* packed) {
+#pragma omp parallel for num_threads(threads_)
+      for (int64_t step = 0; step < depth_; step += block_depth_) {
+        pack_b(arguments.input(1), range_from(step, block_depth_, {0, depth_}), {0, columns_},
+               static_cast<float*>(packed) + step * columns_);
+      }
+    };
+    return {.input = 1, .bytes = depth_ * columns_ * sizeof(float), .run = pack_all};
+  }
+
  private:
   /// Large pieces pack least, but each thread should get equally many.
   void choose_pieces() {
@@ -80,7 +92,6 @@ class BlockedProduct {
   }
 
   void compute_piece(const Arguments& arguments, Range rows, Range piece_columns, float* memory) const {
-    float* b_panels = memory;
     float* a_panels = memory + block_columns_ * block_depth_;
     for (int64_t step = 0; step < depth_; step += block_depth_) {
       const Range depth = range_from(step, block_depth_, {0, depth_});
@@ -90,7 +101,13 @@ class BlockedProduct {
       }
       for (int64_t done = 0; done < piece_columns.count; done += block_columns_) {
         const Range columns = range_from(piece_columns.first + done, block_columns_, piece_columns);
-        pack_b(arguments.input(1), depth, columns, b_panels);
+        const float* b_panels = memory;
+        if (arguments.packed == nullptr) {
+          pack_b(arguments.input(1), depth, columns, memory);
+        } else {
+          b_panels =
+              static_cast<const float*>(arguments.packed) + step * columns_ + columns.first * depth.count;
+        }
         for (int64_t row = 0; row < rows.count; row += panel_rows) {
           const float* a = is_a_transposed_ ? a_panels + row * depth.count
                                             : arguments.input(0) + (rows.first + row) * depth_ + step;
@@ -175,7 +192,7 @@ std::optional<Kernel> blocked_product(const OpCall& call) {
     return std::nullopt;
   }
   const BlockedProduct product(call, *loops);
-  return Kernel{product, product.workspace_bytes()};
+  return Kernel{.run = product, .workspace_bytes = product.workspace_bytes(), .packing = product.packing()};
 }
 
 }  // namespace sidelight::cpu

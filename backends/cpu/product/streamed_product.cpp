@@ -50,6 +50,7 @@ class StreamedProduct {
 
   void operator()(const Arguments& arguments) const {
     const int64_t pieces_a_block = divide_up(rows_, piece_rows_);
+    const auto* all_panels = static_cast<const Word*>(arguments.packed);
 #pragma omp parallel num_threads(threads_)
     {
       Word* panels = static_cast<Word*>(arguments.workspace) + omp_get_thread_num() * depth_ * block_columns_;
@@ -57,13 +58,26 @@ class StreamedProduct {
 #pragma omp for schedule(dynamic) nowait
       for (int64_t piece = 0; piece < blocks_ * pieces_a_block; ++piece) {
         const int64_t block = piece / pieces_a_block;
-        if (block != packed_block) {
-          pack(arguments, block * block_columns_, panels);
+        const int64_t first_column = block * block_columns_;
+        if (all_panels == nullptr && block != packed_block) {
+          pack(arguments, first_column, panels);
           packed_block = block;
         }
-        multiply(arguments, piece % pieces_a_block * piece_rows_, block * block_columns_, panels);
+        multiply(arguments, piece % pieces_a_block * piece_rows_, first_column,
+                 all_panels != nullptr ? all_panels + first_column * depth_ : panels);
       }
     }
+  }
+
+  /// Of all blocks, one after the other.
+  Packing packing() const {
+    const auto pack_all = [*this](const Arguments& arguments, void* packed) {
+#pragma omp parallel for num_threads(threads_)
+      for (int64_t first = 0; first < columns_; first += block_columns_) {
+        pack(arguments, first, static_cast<Word*>(packed) + first * depth_);
+      }
+    };
+    return {.input = 1, .bytes = depth_ * columns_ * sizeof(Word), .run = pack_all};
   }
 
  private:
@@ -137,7 +151,7 @@ std::optional<Kernel> streamed_product(const OpCall& call) {
     return std::nullopt;
   }
   const StreamedProduct product(call, *loops);
-  return Kernel{product, product.workspace_bytes()};
+  return Kernel{.run = product, .workspace_bytes = product.workspace_bytes(), .packing = product.packing()};
 }
 
 }  // namespace sidelight::cpu

@@ -36,13 +36,13 @@ HWY_INLINE Vector load_words(const BFloat16* row, int64_t stride) {
   return hn::BitCast(Words(), hn::Or(low, hn::ShiftLeft<16>(high)));
 }
 
-HWY_INLINE Word* place_of(const Packing& packing, int64_t step, int64_t column) {
+HWY_INLINE Word* place_of(const PanelCopy& packing, int64_t step, int64_t column) {
   const int64_t in_panel = column % tile_columns;
   return packing.panels + (column - in_panel) * packing.depth + step * tile_columns + in_panel;
 }
 
 template <typename Number>
-void pack_numbers(const Packing packing) {
+void pack_numbers(const PanelCopy packing) {
   constexpr int64_t rows_a_word = sizeof(Word) / sizeof(Number);
   for (int64_t step = 0; step < packing.depth; ++step) {
     const Number* row = packing.from.as<Number>() + step * rows_a_word * packing.stride;
@@ -52,13 +52,13 @@ void pack_numbers(const Packing packing) {
   }
 }
 
-void pack(const Packing& packing) {
+void pack(const PanelCopy& packing) {
   packing.from.is_bf16() ? pack_numbers<BFloat16>(packing) : pack_numbers<float>(packing);
 }
 
-void pack_transposed(const Packing& given) {
+void pack_transposed(const PanelCopy& given) {
   // No store can alias a copy, so its fields stay in registers.
-  const Packing packing = given;
+  const PanelCopy packing = given;
   for (int64_t column = 0; column < packing.columns; column += lanes) {
     for (int64_t step = 0; step < packing.depth; step += lanes) {
       const int64_t steps = std::min(lanes, packing.depth - step);

@@ -12,7 +12,7 @@ constexpr int64_t tile_rows = 6;
 constexpr int64_t tile_columns = 64;
 
 /// A copy of some columns of b into panels, which are each [depth, tile_columns] words.
-struct Packing {
+struct PanelCopy {
   Source from;
   /// Of `from`, in numbers.
   int64_t stride;
@@ -38,9 +38,9 @@ struct TileRow {
 
 struct TileLoops {
   /// From a matrix with a row for each depth.
-  void (*pack)(const Packing&);
+  void (*pack)(const PanelCopy&);
   /// From a matrix with a column for each depth.
-  void (*pack_transposed)(const Packing&);
+  void (*pack_transposed)(const PanelCopy&);
   void (*multiply_f32)(const TileRow&);
   /// Needs AVX512-BF16.
   void (*multiply_bf16)(const TileRow&);

@@ -263,4 +263,11 @@ struct BlurDownAndFinish {
   }
 };
 
+SIDELIGHT_KERNEL(BlurAcross)
+SIDELIGHT_KERNEL(BlurDownAndFinish)
+SIDELIGHT_KERNEL(Recolour)
+SIDELIGHT_KERNEL(ResizeAcross)
+SIDELIGHT_KERNEL(ResizeDown)
+SIDELIGHT_KERNEL(SumColumns<GreyShares>)
+
 }  // namespace sidelight::cuda

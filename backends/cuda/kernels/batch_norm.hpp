@@ -173,4 +173,18 @@ struct BatchNormInputGradient {
   }
 };
 
+SIDELIGHT_KERNEL(BatchNormInputGradient<1>)
+SIDELIGHT_KERNEL(BatchNormInputGradient<wide>)
+SIDELIGHT_KERNEL(ScaleChannels<1>)
+SIDELIGHT_KERNEL(ScaleChannels<wide>)
+SIDELIGHT_KERNEL(SumColumns<GradientMoments<1>>)
+SIDELIGHT_KERNEL(SumColumns<GradientMoments<wide>>)
+SIDELIGHT_KERNEL(SumColumns<Moments<1>>)
+SIDELIGHT_KERNEL(SumColumns<Moments<wide>>)
+SIDELIGHT_KERNEL(FinishColumns<FinishGradientMoments>)
+SIDELIGHT_KERNEL(FinishColumns<FinishMoments>)
+SIDELIGHT_KERNEL(ImportSums<FinishGradientMoments>)
+SIDELIGHT_KERNEL(ImportSums<FinishMoments>)
+SIDELIGHT_KERNEL(ScalesFromVariance)
+
 }  // namespace sidelight::cuda

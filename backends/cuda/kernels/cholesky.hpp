@@ -90,4 +90,7 @@ struct InverseFromFactors {
   }
 };
 
+SIDELIGHT_KERNEL(Cholesky)
+SIDELIGHT_KERNEL(InverseFromFactors)
+
 }  // namespace sidelight::cuda

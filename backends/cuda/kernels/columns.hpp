@@ -144,4 +144,9 @@ struct StoreSums {
   }
 };
 
+SIDELIGHT_KERNEL(SumColumns<Elements<1>>)
+SIDELIGHT_KERNEL(SumColumns<Elements<wide>>)
+SIDELIGHT_KERNEL(FinishColumns<ExportSums>)
+SIDELIGHT_KERNEL(FinishColumns<StoreSums>)
+
 }  // namespace sidelight::cuda

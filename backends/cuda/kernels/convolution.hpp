@@ -130,4 +130,8 @@ struct ConvolutionWeightShares {
   }
 };
 
+SIDELIGHT_KERNEL(ConvolutionInputGradient)
+SIDELIGHT_KERNEL(ConvolutionWeightShares)
+SIDELIGHT_KERNEL(Convolve)
+
 }  // namespace sidelight::cuda

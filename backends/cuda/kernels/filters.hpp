@@ -48,4 +48,7 @@ struct UnstageFilter {
   }
 };
 
+SIDELIGHT_KERNEL(StageFilter)
+SIDELIGHT_KERNEL(UnstageFilter)
+
 }  // namespace sidelight::cuda

@@ -61,4 +61,10 @@ struct ScatterAdd {
   }
 };
 
+SIDELIGHT_KERNEL(Gather<uint8_t>)
+SIDELIGHT_KERNEL(Gather<uint16_t>)
+SIDELIGHT_KERNEL(Gather<uint32_t>)
+SIDELIGHT_KERNEL(Gather<uint64_t>)
+SIDELIGHT_KERNEL(ScatterAdd)
+
 }  // namespace sidelight::cuda

@@ -1,7 +1,8 @@
 // The only file that nvcc compiles.
 #include <cuda_runtime.h>
 
-#include "cuda/kernels/all.hpp"
+#define SIDELIGHT_DEFINES_LAUNCH
+#include "cuda/kernels/launch.hpp"
 
 namespace sidelight::cuda {
 
@@ -28,7 +29,6 @@ cudaError_t launch(const Body& body, Grid grid, cudaStream_t stream) {
                           dim3(block_threads<Body>()), arguments, 0, stream);
 }
 
-#define SIDELIGHT_INSTANTIATE(Body) template cudaError_t launch(const Body&, Grid, cudaStream_t);
-SIDELIGHT_CUDA_KERNELS(SIDELIGHT_INSTANTIATE)
-
 }  // namespace sidelight::cuda
+
+#include "cuda/kernels/all.hpp"

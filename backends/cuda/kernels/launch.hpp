@@ -65,8 +65,14 @@ SIDELIGHT_DEVICE void barrier() {
 void barrier();
 #endif
 
-/// Copies the arguments and returns. Defined for each kernel in all.hpp.
+/// Copies the arguments and returns. Defined for each kernel that SIDELIGHT_KERNEL names.
 template <typename Body>
 cudaError_t launch(const Body& body, Grid grid, cudaStream_t stream);
+
+#ifdef SIDELIGHT_DEFINES_LAUNCH
+#define SIDELIGHT_KERNEL(Body) template cudaError_t launch(const Body&, Grid, cudaStream_t);
+#else
+#define SIDELIGHT_KERNEL(Body)
+#endif
 
 }  // namespace sidelight::cuda

@@ -115,4 +115,11 @@ struct LayerNormInputGradient {
   }
 };
 
+SIDELIGHT_KERNEL(LayerNorm<1>)
+SIDELIGHT_KERNEL(LayerNorm<wide>)
+SIDELIGHT_KERNEL(LayerNormInputGradient<1>)
+SIDELIGHT_KERNEL(LayerNormInputGradient<wide>)
+SIDELIGHT_KERNEL(SumColumns<LayerNormParameterTerms<1>>)
+SIDELIGHT_KERNEL(SumColumns<LayerNormParameterTerms<wide>>)
+
 }  // namespace sidelight::cuda

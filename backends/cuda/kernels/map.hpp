@@ -6,24 +6,21 @@
 
 namespace sidelight::cuda {
 
+#define SIDELIGHT_ENUMERATOR(op, Formula) op,
 enum class Function {
   copy,
   fill,
   affine,
   clamp,
-  exp,
-  log,
-  sqrt,
-  square,
-  relu,
   gelu,
-  add,
-  subtract,
-  multiply,
-  divide,
-  equal,
-  relu_grad,
-  gelu_grad
+  gelu_grad,
+  /// The first input where the second is above 0, and minus infinity elsewhere.
+  mask_scores,
+  SIDELIGHT_UNARY_FORMULAS(SIDELIGHT_ENUMERATOR) SIDELIGHT_BINARY_FORMULAS(SIDELIGHT_ENUMERATOR)
+};
+
+struct MaskScore {
+  SIDELIGHT_FORMULA float operator()(float score, float mask) const { return mask > 0 ? score : -INFINITY; }
 };
 
 struct Formula {
@@ -69,35 +66,26 @@ struct Map {
         return each_lane(common::Affine{formula.first, formula.second}, x);
       case Function::clamp:
         return each_lane(common::Clamp{formula.first, formula.second}, x);
-      case Function::exp:
-        return each_lane(common::Exp{}, x);
-      case Function::log:
-        return each_lane(common::Log{}, x);
-      case Function::sqrt:
-        return each_lane(common::Sqrt{}, x);
-      case Function::square:
-        return each_lane(common::Square{}, x);
-      case Function::relu:
-        return each_lane(common::Relu{}, x);
       case Function::gelu:
         return each_lane(common::Gelu{}, x);
-      case Function::add:
-        return each_lane(common::Add{}, x, y);
-      case Function::subtract:
-        return each_lane(common::Subtract{}, x, y);
-      case Function::multiply:
-        return each_lane(common::Multiply{}, x, y);
-      case Function::divide:
-        return each_lane(common::Divide{}, x, y);
-      case Function::equal:
-        return each_lane(common::Equal{}, x, y);
-      case Function::relu_grad:
-        return each_lane(common::ReluGrad{}, x, y);
       case Function::gelu_grad:
         return each_lane(common::GeluGrad{}, x, y);
+      case Function::mask_scores:
+        return each_lane(MaskScore{}, x, y);
+#define SIDELIGHT_UNARY_CASE(op, Formula) \
+  case Function::op:                      \
+    return each_lane(common::Formula{}, x);
+#define SIDELIGHT_BINARY_CASE(op, Formula) \
+  case Function::op:                       \
+    return each_lane(common::Formula{}, x, y);
+        SIDELIGHT_UNARY_FORMULAS(SIDELIGHT_UNARY_CASE)
+        SIDELIGHT_BINARY_FORMULAS(SIDELIGHT_BINARY_CASE)
     }
     return {};
   }
 };
+
+SIDELIGHT_KERNEL(Map<1>)
+SIDELIGHT_KERNEL(Map<wide>)
 
 }  // namespace sidelight::cuda

@@ -93,4 +93,9 @@ struct MaxPoolGradient {
   }
 };
 
+SIDELIGHT_KERNEL(MaxPool<1>)
+SIDELIGHT_KERNEL(MaxPool<wide>)
+SIDELIGHT_KERNEL(MaxPoolGradient<1>)
+SIDELIGHT_KERNEL(MaxPoolGradient<wide>)
+
 }  // namespace sidelight::cuda

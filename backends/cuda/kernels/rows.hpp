@@ -69,6 +69,8 @@ struct Softmax {
   Floats y;
   /// Optional.
   Floats log_sums;
+  /// Whether a row of nothing but minus infinity gives zeros, with a log-sum of 0, instead of NaN.
+  bool allows_empty_rows = false;
 
   SIDELIGHT_DEVICE void operator()(Thread thread, Shared& shared) const {
     const RowShare share = rows.share_of(thread);
@@ -77,11 +79,14 @@ struct Softmax {
       largest = fmaxf(largest, x[at]);
     }
     largest = reduce(shared, thread, share.team, largest, [](float a, float b) { return fmaxf(a, b); });
+    largest = allows_empty_rows && largest == -INFINITY ? 0 : largest;
     float sum = 0;
     for (int64_t at = share.first; at < share.end; at += share.step) {
       sum += expf(scale * (x[at] - largest));
     }
     sum = reduce(shared, thread, share.team, sum);
+    // Only an empty row sums to 0, since the largest term of any other is 1.
+    sum = sum == 0 ? 1 : sum;
     const float log_sum = logf(sum);
     for (int64_t at = share.first; at < share.end; at += share.step) {
       const float shifted = scale * (x[at] - largest);
@@ -113,5 +118,9 @@ struct SoftmaxGradient {
     }
   }
 };
+
+SIDELIGHT_KERNEL(Softmax)
+SIDELIGHT_KERNEL(SoftmaxGradient)
+SIDELIGHT_KERNEL(SumRows)
 
 }  // namespace sidelight::cuda

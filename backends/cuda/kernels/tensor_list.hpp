@@ -154,4 +154,9 @@ struct AdamUpdate {
   }
 };
 
+SIDELIGHT_KERNEL(AdamUpdate)
+SIDELIGHT_KERNEL(AddPieces)
+SIDELIGHT_KERNEL(MomentumUpdate)
+SIDELIGHT_KERNEL(SquarePieces)
+
 }  // namespace sidelight::cuda

@@ -98,4 +98,7 @@ struct RankTop {
   }
 };
 
+SIDELIGHT_KERNEL(RankTop)
+SIDELIGHT_KERNEL(SelectTop)
+
 }  // namespace sidelight::cuda

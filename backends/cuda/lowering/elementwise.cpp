@@ -4,16 +4,15 @@ namespace sidelight::cuda {
 namespace {
 
 const std::map<std::string, Function>& functions() {
-  static const std::map<std::string, Function> by_op{
-      {"add", Function::add},          {"affine", Function::affine},
-      {"broadcast", Function::copy},   {"cast", Function::copy},
-      {"clamp", Function::clamp},      {"divide", Function::divide},
-      {"equal", Function::equal},      {"exp", Function::exp},
-      {"gelu", Function::gelu},        {"gelu_grad", Function::gelu_grad},
-      {"log", Function::log},          {"multiply", Function::multiply},
-      {"relu", Function::relu},        {"relu_grad", Function::relu_grad},
-      {"sqrt", Function::sqrt},        {"square", Function::square},
-      {"subtract", Function::subtract}};
+#define SIDELIGHT_NAMED_FUNCTION(op, Formula) {#op, Function::op},
+  static const std::map<std::string, Function> by_op{{"affine", Function::affine},
+                                                     {"broadcast", Function::copy},
+                                                     {"cast", Function::copy},
+                                                     {"clamp", Function::clamp},
+                                                     {"gelu", Function::gelu},
+                                                     {"gelu_grad", Function::gelu_grad},
+                                                     SIDELIGHT_UNARY_FORMULAS(SIDELIGHT_NAMED_FUNCTION)
+                                                         SIDELIGHT_BINARY_FORMULAS(SIDELIGHT_NAMED_FUNCTION)};
   return by_op;
 }
 

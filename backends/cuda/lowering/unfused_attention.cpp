@@ -13,69 +13,65 @@ class UnfusedAttention {
  public:
   UnfusedAttention(Gpu& gpu, const OpCall& call, Workspace& workspace)
       : stream_(gpu.stream),
-        shape_(call),
+        layout_(call),
         call_(call),
-        heads_{DType::f32, {shape_.batch, shape_.heads, shape_.tokens, shape_.head_size}},
-        scores_{DType::f32, {shape_.batch, shape_.heads, shape_.tokens, shape_.tokens}},
+        by_query_{DType::f32, by_head(layout_, layout_.queries).sizes},
+        by_key_{DType::f32, by_head(layout_, layout_.keys).sizes},
+        scores_{DType::f32, {layout_.batch, layout_.heads, layout_.queries.tokens, layout_.keys.tokens}},
         rows_(divide_rows(scores_)),
-        compare_(gpu.blas.plan(product_for(heads_, false, heads_, true, DType::f32))),
-        mix_(gpu.blas.plan(product_for(scores_, false, heads_, false, DType::f32))),
-        mix_transposed_(gpu.blas.plan(product_for(scores_, true, heads_, false, DType::f32))),
-        for_blas_(workspace.add_bytes(
-            std::max({compare_.workspace_bytes, mix_.workspace_bytes, mix_transposed_.workspace_bytes}))),
-        result_(workspace.add_bytes(heads_.bytes())),
-        probabilities_(workspace.add_bytes(scores_.bytes())) {
-    for (Workspace::Part& part : qkv_) {
-      part = workspace.add_bytes(heads_.bytes());
-    }
-    if (call.op == "attention_grad") {
-      context_gradient_ = workspace.add_bytes(heads_.bytes());
+        compare_(gpu.blas.plan(product_for(by_query_, false, by_key_, true, DType::f32))),
+        sum_over_keys_(gpu.blas.plan(product_for(scores_, false, by_key_, false, DType::f32))),
+        sum_over_queries_(gpu.blas.plan(product_for(scores_, true, by_query_, false, DType::f32))),
+        for_blas_(workspace.add_bytes(std::max(
+            {compare_.workspace_bytes, sum_over_keys_.workspace_bytes, sum_over_queries_.workspace_bytes}))),
+        result_(workspace.add_bytes(std::max(by_query_.bytes(), by_key_.bytes()))),
+        probabilities_(workspace.add_bytes(scores_.bytes())),
+        queries_(workspace.add_bytes(by_query_.bytes())),
+        keys_(workspace.add_bytes(by_key_.bytes())),
+        values_(workspace.add_bytes(by_key_.bytes())) {
+    if (layout_.is_gradient) {
+      context_gradient_ = workspace.add_bytes(by_query_.bytes());
       score_gradient_ = workspace.add_bytes(scores_.bytes());
     }
   }
 
-  void forward(const Arguments& arguments) const {
-    find_probabilities(arguments, 0, {arguments.outputs[1]});
-    multiply(arguments, mix_, probabilities_, qkv_[values], result_);
-    put_back(arguments, 1, 0);
-  }
+  void operator()(const Arguments& arguments) const {
+    if (!layout_.is_gradient) {
+      find_probabilities(arguments, {arguments.outputs[1]});
+      multiply(arguments, sum_over_keys_, probabilities_, values_, result_);
+      put_back(arguments, layout_.like_context());
+      return;
+    }
+    find_probabilities(arguments, {});
+    take_out(arguments, layout_.like_context(AttentionLayout::gradient), context_gradient_);
+    multiply(arguments, sum_over_queries_, probabilities_, context_gradient_, result_);
+    put_back(arguments, layout_.values);
 
-  void backward(const Arguments& arguments) const {
-    find_probabilities(arguments, 1, {});
-    take_out(arguments, 0, 1, 0, context_gradient_);
-    multiply(arguments, mix_transposed_, probabilities_, context_gradient_, result_);
-    put_back(arguments, 3, values);
-
-    multiply(arguments, compare_, context_gradient_, qkv_[values], score_gradient_);
+    multiply(arguments, compare_, context_gradient_, values_, score_gradient_);
     stream_.launch_threads(
         SoftmaxGradient{
-            rows_, {probabilities_.in(arguments)}, shape_.scale(), {score_gradient_.in(arguments)}},
+            rows_, {probabilities_.in(arguments)}, score_scale(layout_), {score_gradient_.in(arguments)}},
         threads_for(rows_));
-    multiply(arguments, mix_, score_gradient_, qkv_[keys], result_);
-    put_back(arguments, 3, queries);
-    multiply(arguments, mix_transposed_, score_gradient_, qkv_[queries], result_);
-    put_back(arguments, 3, keys);
+    multiply(arguments, sum_over_keys_, score_gradient_, keys_, result_);
+    put_back(arguments, layout_.queries);
+    multiply(arguments, sum_over_queries_, score_gradient_, queries_, result_);
+    put_back(arguments, layout_.keys);
   }
 
  private:
-  static constexpr int64_t queries = 0;
-  static constexpr int64_t keys = 1;
-  static constexpr int64_t values = 2;
-
-  View packed(const TensorType& type, int64_t parts, int64_t part) const {
-    return {type.dtype, shape_.by_head(parts).strides, part * shape_.width()};
+  void take_out(const Arguments& arguments, const AttentionLayout::Part& part, Workspace::Part to) const {
+    const auto [sizes, strides] = by_head(layout_, part);
+    Mapping::copy(sizes, dense_view({DType::f32, sizes}),
+                  {call_.inputs[part.input].dtype, strides, part.start})(stream_, to.in(arguments),
+                                                                         arguments.inputs[part.input]);
   }
 
-  void take_out(const Arguments& arguments, size_t input, int64_t parts, int64_t part,
-                Workspace::Part to) const {
-    Mapping::copy(heads_.shape, dense_view(heads_), packed(call_.inputs[input], parts, part))(
-        stream_, to.in(arguments), arguments.inputs[input]);
-  }
-
-  /// From `result_` into the call's first output.
-  void put_back(const Arguments& arguments, int64_t parts, int64_t part) const {
-    Mapping::copy(heads_.shape, packed(call_.outputs[0], parts, part), dense_view(heads_))(
-        stream_, arguments.outputs[0], result_.in(arguments));
+  /// From `result_` into the call's outputs.
+  void put_back(const Arguments& arguments, const AttentionLayout::Part& part) const {
+    const auto [sizes, strides] = by_head(layout_, part);
+    Mapping::copy(sizes, {call_.outputs[part.output].dtype, strides, part.start},
+                  dense_view({DType::f32, sizes}))(stream_, arguments.outputs[part.output],
+                                                   result_.in(arguments));
   }
 
   void multiply(const Arguments& arguments, const BlasPlan& plan, Workspace::Part a, Workspace::Part b,
@@ -83,29 +79,43 @@ class UnfusedAttention {
     plan.run(b.in(arguments), a.in(arguments), product.in(arguments), for_blas_.in(arguments));
   }
 
-  void find_probabilities(const Arguments& arguments, size_t qkv_input, Floats log_sums) const {
-    for (const int64_t part : {queries, keys, values}) {
-      take_out(arguments, qkv_input, 3, part, qkv_[part]);
+  void find_probabilities(const Arguments& arguments, Floats log_sums) const {
+    take_out(arguments, layout_.queries, queries_);
+    take_out(arguments, layout_.keys, keys_);
+    take_out(arguments, layout_.values, values_);
+    multiply(arguments, compare_, queries_, keys_, probabilities_);
+    float* scores = probabilities_.in(arguments);
+    if (const auto& mask = layout_.mask) {
+      const View for_each_head{DType::f32, {mask->image_stride, 0, mask->query_stride, 1}};
+      Mapping(scores_.shape, {Function::mask_scores}, dense_view(scores_), dense_view(scores_),
+              for_each_head)(stream_, scores, scores, arguments.inputs[mask->input]);
     }
-    multiply(arguments, compare_, qkv_[queries], qkv_[keys], probabilities_);
-    const Floats scores{probabilities_.in(arguments)};
-    stream_.launch_threads(Softmax{rows_, scores, shape_.scale(), /*is_logarithm=*/false, scores, log_sums},
+    stream_.launch_threads(Softmax{rows_,
+                                   {scores},
+                                   score_scale(layout_),
+                                   /*is_logarithm=*/false,
+                                   {scores},
+                                   log_sums,
+                                   /*allows_empty_rows=*/true},
                            threads_for(rows_));
   }
 
   const Stream& stream_;
-  AttentionShape shape_;
+  AttentionLayout layout_;
   OpCall call_;
-  TensorType heads_;
+  TensorType by_query_;
+  TensorType by_key_;
   TensorType scores_;
   Rows rows_;
   BlasPlan compare_;
-  BlasPlan mix_;
-  BlasPlan mix_transposed_;
+  BlasPlan sum_over_keys_;
+  BlasPlan sum_over_queries_;
   Workspace::Part for_blas_;
   Workspace::Part result_;
   Workspace::Part probabilities_;
-  std::array<Workspace::Part, 3> qkv_;
+  Workspace::Part queries_;
+  Workspace::Part keys_;
+  Workspace::Part values_;
   Workspace::Part context_gradient_;
   Workspace::Part score_gradient_;
 };
@@ -115,8 +125,7 @@ class UnfusedAttention {
 Kernel unfused_attention(Gpu& gpu, const OpCall& call) {
   Workspace workspace;
   const UnfusedAttention steps(gpu, call, workspace);
-  const auto direction = call.op == "attention" ? &UnfusedAttention::forward : &UnfusedAttention::backward;
-  return {std::bind_front(direction, steps), workspace.bytes()};
+  return {steps, workspace.bytes()};
 }
 
 }  // namespace sidelight::cuda

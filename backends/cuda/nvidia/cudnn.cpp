@@ -73,9 +73,9 @@ void describe(fe::graph::Graph& graph, const Convolution& convolution) {
 }
 
 void describe(fe::graph::Graph& graph, const Attention& attention) {
-  const FrontendTensor queries = add_input(graph, Role::queries, attention.qkv);
-  const FrontendTensor keys = add_input(graph, Role::keys, attention.qkv);
-  const FrontendTensor values = add_input(graph, Role::values, attention.qkv);
+  const FrontendTensor queries = add_input(graph, Role::queries, attention.queries);
+  const FrontendTensor keys = add_input(graph, Role::keys, attention.keys);
+  const FrontendTensor values = add_input(graph, Role::values, attention.keys);
   if (!attention.is_backward) {
     const auto [context, log_sums] =
         graph.sdpa(queries, keys, values,
@@ -94,9 +94,9 @@ void describe(fe::graph::Graph& graph, const Attention& attention) {
                           fe::graph::SDPA_backward_attributes()
                               .set_attn_scale(attention.scale)
                               .set_deterministic_algorithm(true));
-  mark_output(of_queries, Role::query_gradient, attention.qkv);
-  mark_output(of_keys, Role::key_gradient, attention.qkv);
-  mark_output(of_values, Role::value_gradient, attention.qkv);
+  mark_output(of_queries, Role::query_gradient, attention.queries);
+  mark_output(of_keys, Role::key_gradient, attention.keys);
+  mark_output(of_values, Role::value_gradient, attention.keys);
 }
 
 /// The frontend leaves out each engine whose name holds one of these.
@@ -257,7 +257,7 @@ const CudnnPlan& Cudnn::plan(const Attention& attention, const Engines& barred) 
   if (!attentions_.contains(key)) {
     const std::string title =
         fmt::format("{} on {}", attention.is_backward ? "the gradient of attention" : "attention",
-                    format_shape(attention.qkv.sizes));
+                    format_shape(attention.queries.sizes));
     // Determinism is asked for in the graph itself.
     attentions_.emplace(
         key, planner_->plan(attention, DType::bf16, {{.most_workspace = INT64_MAX}}, barred, title));

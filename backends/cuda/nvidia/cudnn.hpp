@@ -38,8 +38,9 @@ struct Convolution {
 /// In bf16. Tensors are [batch, heads, tokens, head size], and gradients are laid out like them.
 struct Attention {
   bool is_backward;
-  /// Each of queries, keys and values.
-  CudnnTensor qkv;
+  CudnnTensor queries;
+  /// The values are laid out like these.
+  CudnnTensor keys;
   CudnnTensor context;
   /// f32, with a last axis of 1.
   CudnnTensor log_sums;

@@ -1,11 +1,9 @@
 // Ops on [batch, height, width, channels].
 #include "graph/augment_draw.hpp"
-#include "graph/op.hpp"
+#include "graph/ops/rules.hpp"
 
 namespace sidelight {
 namespace {
-
-using Types = std::vector<TensorType>;
 
 /// The places that a sliding window takes along one axis.
 int64_t window_positions(const OpCall& call, int64_t size, int64_t window) {
@@ -89,34 +87,97 @@ Types infer_augment(const OpCall& call, DType real) {
   return {{real, {images.shape[0], size[0], size[1], channels[0]}}};
 }
 
+Attributes onnx_window(const OpCall& call, const Integers& kernel) {
+  return {{"strides", Integers(2, call.integer("stride"))},
+          {"pads", Integers(4, call.integer("padding"))},
+          {"kernel_shape", kernel}};
+}
+
+OnnxNames conv2d_in_onnx(const OpCall& call, OnnxBuilder& onnx) {
+  const Shape& weight = call.inputs[1].shape;
+  Attributes attributes = onnx_window(call, {weight[2], weight[3]});
+  attributes.emplace("group", call.integer("groups"));
+  return {onnx.add("Conv", {onnx.input(0), onnx.input(1)}, attributes)};
+}
+
+OnnxNames max_pool2d_in_onnx(const OpCall& call, OnnxBuilder& onnx) {
+  return {onnx.add("MaxPool", {onnx.input(0)}, onnx_window(call, Integers(2, call.integer("kernel"))))};
+}
+
+Attributes convolving(int stride, int padding, int groups = 1) {
+  return {{"stride", stride}, {"padding", padding}, {"groups", groups}};
+}
+
 }  // namespace
 
 void define_image_ops(OpTable& ops) {
-  Attributes convolution{{"stride", 1}, {"padding", 0}, {"groups", 1}};
-  ops["conv2d"] = {.inputs = 2,
-                   .attributes = convolution,
-                   .infer = infer_conv2d,
-                   .gradient = conv2d_gradient,
-                   .rows = always({{0}})};
+  Attributes convolution = convolving(1, 0);
+  // The weight and its gradient stay f32, because each backend reorders them anyway.
+  ops["conv2d"] = {
+      .family = OpFamily::convolution,
+      .inputs = 2,
+      .attributes = convolution,
+      .infer = infer_conv2d,
+      .gradient = conv2d_gradient,
+      .rows = always({{0}}),
+      .precision = {Storage::always_bf16, {0}},
+      .onnx = {conv2d_in_onnx, OnnxRule::Layout::channels_first},
+      .examples = {{"", {{2, 5, 4, 3}, {4, 3, 3, 3}}, convolving(1, 1)},
+                   {"strided and oblong", {{2, 6, 5, 2}, {3, 2, 2, 3}}, convolving(2, 0)},
+                   {"grouped", {{1, 4, 4, 4}, {6, 2, 3, 3}}, convolving(2, 1, 2)},
+                   {"depthwise", {{2, 2, 3, 3}, {3, 1, 7, 7}}, convolving(1, 3, 3)},
+                   {"patches with a remainder", {{1, 9, 11, 2}, {3, 2, 4, 4}}, convolving(4, 0)}},
+  };
   convolution.emplace("shape", Shape{});
   ops["conv2d_grad_input"] = {
-      .inputs = 2, .attributes = convolution, .infer = infer_conv2d_grad_input, .rows = always({{0}})};
-  ops["conv2d_grad_weight"] = {.inputs = 2,
-                               .attributes = convolution,
-                               .infer = infer_conv2d_grad_weight,
-                               .rows = always({{0, 1}, {RowUse::Output::summed}})};
+      .family = OpFamily::convolution,
+      .pass = OpPass::gradient,
+      .inputs = 2,
+      .attributes = convolution,
+      .infer = infer_conv2d_grad_input,
+      .rows = always({{0}}),
+      .precision = {Storage::always_bf16, {0}},
+  };
+  ops["conv2d_grad_weight"] = {
+      .family = OpFamily::convolution,
+      .pass = OpPass::weight_gradient,
+      .inputs = 2,
+      .attributes = convolution,
+      .infer = infer_conv2d_grad_weight,
+      .rows = always({{0, 1}, {RowUse::Output::summed}}),
+      .precision = {Storage::always_f32, {0, 1}},
+  };
 
   const Attributes pooling{{"kernel", 2}, {"stride", 2}, {"padding", 0}};
   ops["max_pool2d"] = {
-      .attributes = pooling, .infer = infer_max_pool2d, .gradient = max_pool2d_gradient, .rows = row_by_row};
+      .family = OpFamily::pooling,
+      .attributes = pooling,
+      .infer = infer_max_pool2d,
+      .gradient = max_pool2d_gradient,
+      .rows = row_by_row,
+      .precision = {Storage::like_first_input},
+      .onnx = {max_pool2d_in_onnx, OnnxRule::Layout::channels_first},
+      .examples = {{"", {{2, 5, 6, 3}}, {{"kernel", 3}, {"padding", 1}}}},
+  };
   ops["max_pool2d_grad"] = {
-      .inputs = 2, .attributes = pooling, .infer = infer_max_pool2d_grad, .rows = row_by_row};
+      .family = OpFamily::pooling,
+      .pass = OpPass::gradient,
+      .inputs = 2,
+      .attributes = pooling,
+      .infer = infer_max_pool2d_grad,
+      .rows = row_by_row,
+      .precision = {Storage::like_second_input},
+  };
 
-  ops["augment"] = {.inputs = 4,
-                    .attributes = {{"size", Integers{}}, {"interpolation", "bilinear"}},
-                    .infer = infer_augment,
-                    .rows = always({{0, 1}}),
-                    .untyped_inputs = {0, 1}};
+  ops["augment"] = {
+      .family = OpFamily::augmentation,
+      .inputs = 4,
+      .untyped_inputs = {0, 1},
+      .attributes = {{"size", Integers{}}, {"interpolation", "bilinear"}},
+      .infer = infer_augment,
+      .rows = always({{0, 1}}),
+      .precision = {.storage = Storage::usually_f32, .applies_outside_layers = true},
+  };
 }
 
 }  // namespace sidelight

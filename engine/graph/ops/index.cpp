@@ -1,9 +1,7 @@
-#include "graph/op.hpp"
+#include "graph/ops/rules.hpp"
 
 namespace sidelight {
 namespace {
-
-using Types = std::vector<TensorType>;
 
 /// Checks the indices against the first input and returns the axis that they index.
 int64_t indexed_axis(const OpCall& call) {
@@ -29,12 +27,26 @@ OpDefinition gather_op() {
     const int64_t axis = op.call.integer("axis");
     return Tensors{scatter_add(op.gradient, axis, op.inputs[1], op.inputs[0].size(axis)), Tensor()};
   };
-  return {.inputs = 2,
-          .attributes = {{"axis", 0}},
-          .infer = infer,
-          .gradient = gradient,
-          .rows = unless_along_rows,
-          .untyped_inputs = {0, 1}};
+  const auto in_onnx = [](const OpCall& call, OnnxBuilder& onnx) {
+    const std::string indices = onnx.add("Expand", {onnx.input(1), onnx.output_shape(/*may_guess=*/false)});
+    return OnnxNames{onnx.add("GatherElements", {onnx.input(0), indices}, call.attributes)};
+  };
+  return {
+      .family = OpFamily::gather,
+      .inputs = 2,
+      .untyped_inputs = {0, 1},
+      .attributes = {{"axis", 0}},
+      .infer = infer,
+      .gradient = gradient,
+      .rows = unless_along_rows,
+      .onnx = {in_onnx},
+      .examples = {{"of rows", {{4, 3}, {5, 1}}},
+                   {"in each row", {{2, 4}, {2, 5}}, {{"axis", 1}}},
+                   {"of each image's tokens", {{2, 5, 3}, {2, 4, 1}}, {{"axis", 1}}},
+                   {"of the same tokens", {{2, 5, 3}, {1, 4, 1}}, {{"axis", 1}}},
+                   {"of parts of rows", {{2, 5, 2, 3}, {1, 4, 2, 1}}, {{"axis", 1}}},
+                   {"shared along one of two leading axes", {{2, 3, 4, 2}, {2, 1, 3, 1}}, {{"axis", 2}}}},
+  };
 }
 
 OpDefinition scatter_add_op() {
@@ -48,12 +60,23 @@ OpDefinition scatter_add_op() {
   const auto gradient = [](const Backward& op) {
     return Tensors{gather(op.gradient, op.call.integer("axis"), op.inputs[1]), Tensor()};
   };
-  return {.inputs = 2,
-          .attributes = {{"axis", 0}, {"size", 0}},
-          .infer = infer,
-          .gradient = gradient,
-          .rows = unless_along_rows,
-          .untyped_inputs = {1}};
+  const auto in_onnx = [](const OpCall& call, OnnxBuilder& onnx) {
+    const std::string zeros = onnx.add("Expand", {onnx.number(0), onnx.output_shape(/*may_guess=*/false)});
+    const std::string indices = onnx.add("Expand", {onnx.input(1), onnx.input_shape(0)});
+    return OnnxNames{onnx.add("ScatterElements", {zeros, indices, onnx.input(0)},
+                              {{"axis", call.integer("axis")}, {"reduction", "add"}})};
+  };
+  return {
+      .family = OpFamily::scatter,
+      .inputs = 2,
+      .untyped_inputs = {1},
+      .attributes = {{"axis", 0}, {"size", 0}},
+      .infer = infer,
+      .gradient = gradient,
+      .rows = unless_along_rows,
+      .onnx = {in_onnx},
+      .examples = {{"", {{2, 6, 2}, {2, 6, 1}}, {{"axis", 1}, {"size", 5}}}},
+  };
 }
 
 OpDefinition top_k_op() {
@@ -67,7 +90,19 @@ OpDefinition top_k_op() {
   const auto gradient = [](const Backward& op) {
     return Tensors{scatter_add(op.gradient, -1, op.outputs[1], op.inputs[0].size(-1))};
   };
-  return {.attributes = {{"k", 1}}, .infer = infer, .gradient = gradient};
+  const auto in_onnx = [](const OpCall& call, OnnxBuilder& onnx) {
+    return onnx.add_with_outputs(2, "TopK", {onnx.input(0), onnx.integers({call.integer("k")})}, {});
+  };
+  return {
+      .family = OpFamily::along_axis,
+      .attributes = {{"k", 1}},
+      .infer = infer,
+      .gradient = gradient,
+      .onnx = {in_onnx},
+      .examples = {{"", {{3, 9}}, {{"k", 4}}},
+                   {"of the whole axis", {{3, 9}}, {{"k", 9}}},
+                   {"of one", {{2, 3, 9}}}},
+  };
 }
 
 }  // namespace

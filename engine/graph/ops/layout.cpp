@@ -2,12 +2,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "graph/op.hpp"
+#include "graph/ops/rules.hpp"
 
 namespace sidelight {
 namespace {
-
-using Types = std::vector<TensorType>;
 
 OpDefinition constant_op() {
   const auto infer = [](const OpCall& call, DType real) {
@@ -17,7 +15,18 @@ OpDefinition constant_op() {
          format_shape(type.shape), count);
     return Types{type};
   };
-  return {.inputs = 0, .attributes = {{"shape", Shape{}}, {"values", Numbers{}}}, .infer = infer};
+  // The export folds every constant but those whose shape follows the batch.
+  const auto in_onnx = [](const OpCall& call, OnnxBuilder& onnx) {
+    const std::string value = onnx.number(call.numbers("values")[0]);
+    return OnnxNames{onnx.add("Expand", {value, onnx.output_shape(/*may_guess=*/false)})};
+  };
+  return {
+      .family = OpFamily::elementwise,
+      .inputs = 0,
+      .attributes = {{"shape", Shape{}}, {"values", Numbers{}}},
+      .infer = infer,
+      .onnx = {in_onnx},
+  };
 }
 
 OpDefinition reshape_op() {
@@ -32,12 +41,20 @@ OpDefinition reshape_op() {
          format_shape(call.integers("shape")));
     return Types{{x.dtype, shape}};
   };
+  const auto in_onnx = [](const OpCall&, OnnxBuilder& onnx) {
+    return OnnxNames{onnx.add("Reshape", {onnx.input(0), onnx.output_shape(/*may_guess=*/true)})};
+  };
   return {
+      .untyped_inputs = {0},
       .attributes = {{"shape", Shape{}}},
       .infer = infer,
       .gradient = [](const Backward& op) { return Tensors{reshape(op.gradient, op.call.inputs[0].shape)}; },
       .is_view = true,
-      .untyped_inputs = {0}};
+      .tokens = [](const OpCall&) { return std::optional(TokenUse{.factors = {0}}); },
+      .commutes_with_sums = true,
+      .onnx = {in_onnx},
+      .examples = {{"", {{3, 4}}, {{"shape", Shape{2, -1, 3}}}}},
+  };
 }
 
 OpDefinition broadcast_op() {
@@ -49,11 +66,20 @@ OpDefinition broadcast_op() {
          "sizes that are 1 or those of {}, counting from the last axis", format_shape(to));
     return Types{{real, to}};
   };
-  return {.attributes = {{"shape", Shape{}}},
-          .infer = infer,
-          .gradient =
-              [](const Backward& op) { return Tensors{sum_to_shape(op.gradient, op.call.inputs[0].shape)}; },
-          .rows = row_by_row};
+  const auto in_onnx = [](const OpCall&, OnnxBuilder& onnx) {
+    return OnnxNames{onnx.add("Expand", {onnx.input(0), onnx.output_shape(/*may_guess=*/false)})};
+  };
+  return {
+      .family = OpFamily::elementwise,
+      .attributes = {{"shape", Shape{}}},
+      .infer = infer,
+      .gradient =
+          [](const Backward& op) { return Tensors{sum_to_shape(op.gradient, op.call.inputs[0].shape)}; },
+      .rows = row_by_row,
+      .precision = {Storage::usually_f32},
+      .onnx = {in_onnx},
+      .examples = {{"", {{3, 1}}, {{"shape", Shape{2, 3, 4}}}}},
+  };
 }
 
 OpDefinition permute_op() {
@@ -81,7 +107,16 @@ OpDefinition permute_op() {
     const Integers& order = call.integers("order");
     return !order.empty() && order[0] == 0 ? row_by_row(call) : std::nullopt;
   };
-  return {.attributes = {{"order", Integers{}}}, .infer = infer, .gradient = gradient, .rows = rows};
+  return {
+      .family = OpFamily::permutation,
+      .attributes = {{"order", Integers{}}},
+      .infer = infer,
+      .gradient = gradient,
+      .rows = rows,
+      .precision = {.storage = Storage::like_widest_input, .passes_inputs_on = true},
+      .onnx = onnx_op("Transpose", "order", "perm"),
+      .examples = {{"", {{2, 3, 4}}, {{"order", Integers{2, 0, 1}}}}},
+  };
 }
 
 /// The number of entries that the call's range takes from an axis of that size.
@@ -106,10 +141,23 @@ OpDefinition slice_op() {
     range.emplace("size", op.inputs[0].size(op.call.integer("axis")));
     return apply_op("unslice", {op.gradient}, range);
   };
-  return {.attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}},
-          .infer = infer,
-          .gradient = gradient,
-          .rows = unless_along_rows};
+  const auto in_onnx = [](const OpCall& call, OnnxBuilder& onnx) {
+    OnnxNames inputs{onnx.input(0)};
+    for (const char* part : {"start", "stop", "axis", "step"}) {
+      inputs.push_back(onnx.integers({call.integer(part)}));
+    }
+    return OnnxNames{onnx.add("Slice", inputs)};
+  };
+  return {
+      .family = OpFamily::slicing,
+      .attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}},
+      .infer = infer,
+      .gradient = gradient,
+      .rows = unless_along_rows,
+      .precision = {Storage::like_widest_input},
+      .onnx = {in_onnx},
+      .examples = {{"", {{3, 8, 2}}, {{"axis", 1}, {"start", 1}, {"stop", 7}, {"step", 2}}}},
+  };
 }
 
 /// Places its input at a slice of zeros that have `size` entries along the axis.
@@ -126,10 +174,15 @@ OpDefinition unslice_op() {
     range.erase("size");
     return apply_op("slice", {op.gradient}, range);
   };
-  return {.attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}, {"size", 0}},
-          .infer = infer,
-          .gradient = gradient,
-          .rows = unless_along_rows};
+  return {
+      .family = OpFamily::slicing,
+      .attributes = {{"axis", 0}, {"start", 0}, {"stop", 0}, {"step", 1}, {"size", 0}},
+      .infer = infer,
+      .gradient = gradient,
+      .rows = unless_along_rows,
+      .precision = {.storage = Storage::like_widest_input, .passes_inputs_on = true},
+      .examples = {{"", {{2, 3}}, {{"axis", 1}, {"start", 1}, {"stop", 6}, {"step", 2}, {"size", 7}}}},
+  };
 }
 
 OpDefinition concat_op() {
@@ -156,26 +209,39 @@ OpDefinition concat_op() {
     }
     return gradients;
   };
-  return {.inputs = OpDefinition::any_number,
-          .attributes = {{"axis", 0}},
-          .infer = infer,
-          .gradient = gradient,
-          .rows = unless_along_rows};
+  return {
+      .family = OpFamily::slicing,
+      .inputs = OpDefinition::any_number,
+      .attributes = {{"axis", 0}},
+      .infer = infer,
+      .gradient = gradient,
+      .rows = unless_along_rows,
+      .onnx = onnx_op("Concat", "axis", "axis"),
+      .examples = {{"", {{2, 3}, {2, 1}, {2, 3}}, {{"axis", 1}}}},
+  };
 }
 
 }  // namespace
 
 void define_layout_ops(OpTable& ops) {
   ops["constant"] = constant_op();
-  ops["copy"] = {.infer = like_first_input,
-                 .gradient = [](const Backward& op) { return Tensors{op.gradient}; },
-                 .rows = row_by_row,
-                 .untyped_inputs = {0}};
-  ops["stop_gradient"] = {.infer = like_first_input,
-                          .gradient = [](const Backward&) { return Tensors(1); },
-                          .rows = row_by_row,
-                          .is_view = true,
-                          .untyped_inputs = {0}};
+  ops["copy"] = {
+      .family = OpFamily::elementwise,
+      .untyped_inputs = {0},
+      .infer = like_first_input,
+      .gradient = [](const Backward& op) { return Tensors{op.gradient}; },
+      .rows = row_by_row,
+      .examples = {{"", {{3, 4}}}},
+  };
+  ops["stop_gradient"] = {
+      .untyped_inputs = {0},
+      .infer = like_first_input,
+      .gradient = [](const Backward&) { return Tensors(1); },
+      .is_view = true,
+      .rows = row_by_row,
+      .onnx = {[](const OpCall&, OnnxBuilder& onnx) { return OnnxNames{onnx.input(0)}; },
+               OnnxRule::Layout::either},
+  };
   ops["reshape"] = reshape_op();
   ops["broadcast"] = broadcast_op();
   ops["permute"] = permute_op();

@@ -1,9 +1,9 @@
-#include "graph/op.hpp"
+#include <numeric>
+
+#include "graph/ops/rules.hpp"
 
 namespace sidelight {
 namespace {
-
-using Types = std::vector<TensorType>;
 
 Shape summed_shape(const OpCall& call, bool keep_axes) {
   Shape shape = call.inputs[0].shape;
@@ -11,6 +11,17 @@ Shape summed_shape(const OpCall& call, bool keep_axes) {
   const auto rest = shape.erase(first, first + call.integer("count"));
   shape.insert(rest, keep_axes ? call.integer("count") : 0, 1);
   return shape;
+}
+
+OnnxNames sum_in_onnx(const OpCall& call, OnnxBuilder& onnx) {
+  Integers axes(call.integer("count"));
+  std::iota(axes.begin(), axes.end(), call.integer("axis"));
+  const bool keeps_axes = call.flag("keep");
+  const bool pools_map = axes == Integers{1, 2} && !keeps_axes && onnx.has_channels_first_input(0);
+  return {onnx.add("ReduceSum",
+                   pools_map ? OnnxNames{onnx.channels_first_input(0), onnx.integers({2, 3})}
+                             : OnnxNames{onnx.input(0), onnx.integers(axes)},
+                   {{"keepdims", keeps_axes ? 1 : 0}})};
 }
 
 /// Sums over `count` neighbouring axes, starting at `axis`.
@@ -27,15 +38,33 @@ OpDefinition sum_op() {
   const auto rows = [](const OpCall& call) {
     return RowUse{{0}, {call.integer("axis") == 0 ? RowUse::Output::summed : RowUse::Output::rows}};
   };
-  return {.attributes = {{"axis", 0}, {"count", 1}, {"keep", false}},
-          .infer = infer,
-          .gradient = gradient,
-          .rows = rows};
+  const auto tokens = [](const OpCall& call) {
+    const bool sums_tokens = call.integer("axis") == 0 && call.integer("count") == call.inputs[0].rank() - 1;
+    return sums_tokens ? std::optional(TokenUse{.outputs = {}, .factors = {0}}) : std::nullopt;
+  };
+  return {
+      .family = OpFamily::sum,
+      .attributes = {{"axis", 0}, {"count", 1}, {"keep", false}},
+      .infer = infer,
+      .gradient = gradient,
+      .rows = rows,
+      .tokens = tokens,
+      .commutes_with_sums = true,
+      .onnx = {sum_in_onnx},
+      .examples = {{"of all", {{2, 3, 4}}, {{"count", 3}}},
+                   {"of a middle axis", {{2, 3, 4}}, {{"axis", 1}}},
+                   {"of two middle axes", {{2, 3, 2, 4}}, {{"axis", 1}, {"count", 2}}},
+                   {"of the last axis", {{2, 3, 4}}, {{"axis", 2}, {"keep", true}}}},
+  };
 }
 
 Types along_last_axis(const OpCall& call, DType /*real*/) {
   need(call.inputs[0].rank() > 0, "a tensor with at least one axis");
   return {call.inputs[0]};
+}
+
+std::optional<RowUse> unless_one_axis(const OpCall& call) {
+  return call.inputs[0].rank() == 1 ? std::nullopt : row_by_row(call);
 }
 
 Tensors softmax_gradient(const Backward& op) {
@@ -57,17 +86,35 @@ OpDefinition squared_norm_op() {
     }
     return gradients;
   };
-  return {.inputs = OpDefinition::any_number,
-          .infer = [](const OpCall&, DType real) { return Types{{real, {}}}; },
-          .gradient = gradient};
+  return {
+      .family = OpFamily::over_parameters,
+      .inputs = OpDefinition::any_number,
+      .infer = [](const OpCall&, DType real) { return Types{{real, {}}}; },
+      .gradient = gradient,
+      .examples = {{"", {{3, 2}, {5}}}},
+  };
 }
 
 }  // namespace
 
 void define_reduction_ops(OpTable& ops) {
   ops["sum"] = sum_op();
-  ops["softmax"] = {.infer = along_last_axis, .gradient = softmax_gradient, .rows = unless_one_axis};
-  ops["log_softmax"] = {.infer = along_last_axis, .gradient = log_softmax_gradient, .rows = unless_one_axis};
+  ops["softmax"] = {
+      .family = OpFamily::along_axis,
+      .infer = along_last_axis,
+      .gradient = softmax_gradient,
+      .rows = unless_one_axis,
+      .onnx = onnx_op("Softmax"),
+      .examples = {{"", {{3, 5}}}},
+  };
+  ops["log_softmax"] = {
+      .family = OpFamily::along_axis,
+      .infer = along_last_axis,
+      .gradient = log_softmax_gradient,
+      .rows = unless_one_axis,
+      .onnx = onnx_op("LogSoftmax"),
+      .examples = {{"", {{2, 3, 5}}}},
+  };
   ops["squared_norm"] = squared_norm_op();
 }
 

@@ -305,8 +305,17 @@ inline Tensor standardise(const Tensor& x, double epsilon = 1e-5) {
 inline Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon = 1e-6) {
   return detail::apply_op("layer_norm", {x, weight, bias}, {{"epsilon", epsilon}})[0];
 }
-/// Scaled dot-product self-attention. `qkv` is [batch, tokens, 3 * width], whose last axis is laid out as
-/// [3, heads, width / heads]. The result is [batch, tokens, width].
+/// Scaled dot-product attention. `q` and the result are [batch, queries, width], and `k` and `v` are
+/// [batch, keys, width]. The last axis is laid out as [heads, width / heads].
+///
+/// The mask is [batch or 1, queries or 1, keys]. A query sees a key where it is above 0, as with True in
+/// PyTorch; it is not added to the scores. A query that sees no key gives zeros.
+inline Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, int64_t heads,
+                        const Tensor& mask = {}) {
+  return detail::apply_op("attention", mask.defined() ? Tensors{q, k, v, mask} : Tensors{q, k, v},
+                          {{"heads", heads}})[0];
+}
+/// Self-attention on concat({q, k, v}, 2), as one linear layer gives it. No part is copied.
 inline Tensor attention(const Tensor& qkv, int64_t heads) {
   return detail::apply_op("attention", {qkv}, {{"heads", heads}})[0];
 }

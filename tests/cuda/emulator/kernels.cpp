@@ -1,10 +1,6 @@
 // The backend's kernels, compiled for the host.
-#include "cuda/kernels/all.hpp"
+#define SIDELIGHT_DEFINES_LAUNCH
 #include "launch.hpp"
 
-namespace sidelight::cuda {
-
-#define SIDELIGHT_INSTANTIATE(Body) template cudaError_t launch(const Body&, Grid, cudaStream_t);
-SIDELIGHT_CUDA_KERNELS(SIDELIGHT_INSTANTIATE)
-
-}  // namespace sidelight::cuda
+// They need the definition of launch() above.
+#include "cuda/kernels/all.hpp"

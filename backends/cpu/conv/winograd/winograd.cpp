@@ -7,10 +7,12 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <span>
 #include <utility>
 
 #include "cpu/conv/direct.hpp"
+#include "cpu/conv/packed_weights.hpp"
 #include "cpu/conv/winograd/tiled_map.hpp"
 #include "cpu/conv/winograd/weight_panels.hpp"
 #include "cpu/panel_product.hpp"
@@ -94,19 +96,26 @@ class Convolution {
 
   size_t workspace_bytes() const { return sizeof(float) * workspace_floats(schedule_); }
 
-  void operator()(const Arguments& arguments) const {
+  size_t weight_bytes() const { return sizeof(float) * weights_.floats(); }
+
+  void transform_weights(const Arguments& arguments, void* points) const {
+    weights_.to_points(arguments.input(arguments.inputs.size() - 1), static_cast<float*>(points));
+  }
+
+  void apply_weights(const Arguments& arguments, const void* points) const {
+    for_each_block(static_cast<float*>(arguments.workspace), [&](Block block) {
+      // This pass only reads them.
+      block.weights = static_cast<float*>(const_cast<void*>(points));
+      convolve(block, {arguments.inputs.data()}, {arguments.outputs.data()});
+    });
+  }
+
+  void find_weight_gradient(const Arguments& arguments) const {
     auto* workspace = static_cast<float*>(arguments.workspace);
-    if (pass_ == ConvPass::grad_weight) {
-      for_each_block(workspace, [&](const Block& block) {
-        add_weight_gradient(block, {arguments.inputs.data(), 2}, {arguments.inputs.data() + 1, 2});
-      });
-      weights_.from_points(workspace, schedule_.workers, arguments.output(0));
-    } else {
-      weights_.to_points(arguments.input(arguments.inputs.size() - 1), workspace);
-      for_each_block(workspace, [&](const Block& block) {
-        convolve(block, {arguments.inputs.data()}, {arguments.outputs.data()});
-      });
-    }
+    for_each_block(workspace, [&](const Block& block) {
+      add_weight_gradient(block, {arguments.inputs.data(), 2}, {arguments.inputs.data() + 1, 2});
+    });
+    weights_.from_points(workspace, schedule_.workers, arguments.output(0));
   }
 
  private:
@@ -290,8 +299,14 @@ bool winograd_pays(const ConvShape& shape, ConvPass pass) {
 }
 
 Kernel winograd_conv(const ConvShape& shape, ConvPass pass) {
-  const winograd::Convolution convolution(shape, pass);
-  return {convolution, convolution.workspace_bytes()};
+  using winograd::Convolution;
+  const Convolution convolution(shape, pass);
+  if (pass == ConvPass::grad_weight) {
+    return {std::bind_front(&Convolution::find_weight_gradient, convolution), convolution.workspace_bytes()};
+  }
+  return with_packed_weights(shape, convolution.weight_bytes(), convolution.workspace_bytes(),
+                             std::bind_front(&Convolution::transform_weights, convolution),
+                             std::bind_front(&Convolution::apply_weights, convolution));
 }
 
 }  // namespace sidelight::cpu
