@@ -76,8 +76,8 @@ PlacedGraph place(Graph graph, KernelCache& kernels, bool reuse_memory) {
   return {std::move(graph), std::move(memory)};
 }
 
-/// An arena has gaps, so the budget is lowered until the placed values fit. A lower one can also succeed
-/// where a higher did not, because the choices are greedy.
+/// An arena has gaps, so the budget is lowered until the placed values fit. The choices are greedy, so a
+/// lower budget can succeed where a higher one failed.
 std::optional<PlacedGraph> place_within(const Graph& graph, const Backend& backend, KernelCache& kernels,
                                         size_t arena_bytes) {
   constexpr size_t steps = 50;
@@ -112,7 +112,7 @@ PlacedGraph place_sparingly(Graph graph, const Backend& backend, KernelCache& ke
   defer_growing_nodes(graph);
   mask_gradients_from_x(graph, backend);
   Graph usual = graph;
-  // Moving memory is most of a GPU's time, so there even these ops are not cheap.
+  // A GPU spends most of its time moving memory, so no op is cheap to repeat there.
   if (!backend.is_gpu()) {
     recompute_cheap_activations(usual, backend);
   }

@@ -45,7 +45,7 @@ std::vector<Demand> find_demands(const Graph& graph) {
         demand.needs_f32 |= later.needs_f32;
         demand.only_products_read &= later.only_products_read;
       } else {
-        // So that a weight's gradients from several views reach the optimiser unrounded.
+        // Passing the demand back lets a weight's gradients from several views reach the optimiser unrounded.
         demand.needs_f32 |= !node.is_in_layer || (passes_through(node.call, input) && later.needs_f32);
         demand.only_products_read &= is_operand(precision_of(node), input);
       }

@@ -15,10 +15,10 @@ struct Forms {
   std::optional<ValueId> whole;
   /// A term of the sum over ranks that is the value.
   std::optional<ValueId> summand;
-  /// By block: the ranks take turns at that many rows. Images start with 1, and flattening them into tokens
-  /// makes it the tokens of an image.
+  /// The rank's own rows, by block size. The ranks take turns at blocks of that many rows. A block is one
+  /// image, so it has 1 row at first, and more once the images are flattened into tokens.
   std::map<int64_t, ValueId> rows;
-  /// That of the rows which its node made. 0 if the node made another form.
+  /// The block size in which its node made it, or 0 if the node made another form.
   int64_t block = 0;
 };
 
@@ -133,7 +133,7 @@ class Splitter {
     return std::nullopt;
   }
 
-  /// So that the gradients from several views are added before they are sent.
+  /// Such a node runs before the sum over ranks, so that several views' gradients are sent as one.
   bool passes_summands_on(const Node& node) const {
     const auto is_summand = [&](ValueId input) { return forms_[input].summand && !forms_[input].whole; };
     return definition_of(node.call).commutes_with_sums && std::ranges::all_of(node.inputs, is_summand);
@@ -217,7 +217,7 @@ class Splitter {
     return *forms.whole;
   }
 
-  /// Such as a broadcast: making only a rank's rows of it spares the memory of the whole batch.
+  /// A value such as a broadcast can be made for the rank's rows alone, which saves memory.
   std::optional<Division> way_to_remake(ValueId value, int64_t block) const {
     const Node* node = producers_[value];
     if (node == nullptr || forms_[value].block > 0 || forms_[value].summand || node->outputs.size() > 1) {

@@ -26,7 +26,7 @@ struct Selection {
                              : shape.size() == 2 && shape[0] == sequences * tokens;
   }
 
-  /// Of a tensor of rows, or of their statistics.
+  /// The shape of the selected part of a tensor of rows, or of their statistics.
   Shape narrowed(Shape shape) const {
     int64_t& rows = shape[shape[0] == sequences ? 1 : 0];
     rows = rows / tokens * (stop - start);
@@ -163,7 +163,7 @@ class Narrowing {
     return reshape(reader, few, new_selected(whole));
   }
 
-  /// For the readers that need the zeros too. It is pruned if there are none.
+  /// Rebuilds the whole value for readers that need the zeros too. It is pruned if there is no such reader.
   void fill_with_zeros(const Node& maker, ValueId whole) {
     Attributes range = selection_.range();
     range.emplace("size", selection_.tokens);

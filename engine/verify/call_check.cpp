@@ -160,7 +160,8 @@ Finding check_node(const Plan& plan, size_t node) {
   launches.push_back({plan.kernel(node), arguments});
   const std::function<void()> program = backend.record(launches);
   program();
-  // Training replays it from a graph, which a library's engine may not survive. None works in place.
+  // Training replays it from a graph, and a library's engine may fail only then. No such engine works in
+  // place, so the inputs are intact.
   if (plan.kernel(node)->route.kind == Route::Kind::library) {
     program();
   }
