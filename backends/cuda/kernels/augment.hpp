@@ -228,6 +228,7 @@ struct BlurAcross {
 
 /// Also applies the pixel stages and normalises. A thread has one of Jitter's units.
 struct BlurDownAndFinish {
+  static constexpr bool takes_many_registers = true;
   Augmentation all;
   const float* input;
   const float* mean;

@@ -47,8 +47,9 @@ function(sidelight_add_emulated name)
     file(CREATE_LINK "${libraries}/${shared}" "${tree}/lib/sidelight/${shared}" SYMBOLIC)
   endforeach()
   file(CREATE_LINK "${libraries}/backends/emulated/${name}.so" "${tree}/lib/sidelight/backends/cuda.so" SYMBOLIC)
-  # Through a link, the program would find its own libraries.
-  add_custom_command(OUTPUT "${tree}/bin/sidelight" DEPENDS sidelight VERBATIM
+  # These two are copied, because each finds what it loads from its own real path.
+  add_custom_command(OUTPUT "${tree}/bin/sidelight" DEPENDS sidelight libsidelight VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E copy "$<TARGET_FILE:libsidelight>" "${tree}/lib/sidelight"
     COMMAND ${CMAKE_COMMAND} -E copy "$<TARGET_FILE:sidelight>" "${tree}/bin/sidelight")
   add_custom_target(emulated_${name}_program ALL DEPENDS "${tree}/bin/sidelight")
   add_dependencies(emulated emulated_${name} emulated_${name}_program)

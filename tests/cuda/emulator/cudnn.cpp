@@ -206,10 +206,14 @@ std::string Graph::obstacle_to_attention() const {
       stats->stride != std::vector<int64_t>{heads * tokens, tokens, 1, 1}) {
     return "the statistics must be dense float32, one for each query";
   }
-  for (const Tensor& tensor : tensors_) {
-    if (tensor != stats && (tensor->data_type != DataType_t::BFLOAT16 || tensor->dim != tensors_[0]->dim ||
-                            tensor->stride[3] != 1)) {
-      return "only self-attention in bf16, with a last stride of 1, is emulated";
+  const std::vector<int64_t> by_key{batch, heads, tensors_[1]->dim[2], size};
+  for (size_t index = 0; index < tensors_.size(); ++index) {
+    const Tensor& tensor = tensors_[index];
+    // The keys and the values, and their gradients, which come last.
+    const bool is_by_key = index == 1 || index == 2 || index >= 7;
+    if (tensor != stats && (tensor->data_type != DataType_t::BFLOAT16 || tensor->stride[3] != 1 ||
+                            tensor->dim != (is_by_key ? by_key : tensors_[0]->dim))) {
+      return "only attention in bf16, with heads of one size and a last stride of 1, is emulated";
     }
   }
   // Hopper takes 256, but the gradient on other cards does not.
