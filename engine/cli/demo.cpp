@@ -28,8 +28,8 @@ void prepare_folder(const fs::path& out, int threads) {
 }
 
 std::vector<std::string> table_row(const char* encoder, const EncoderScores& scores) {
-  return {encoder, format_percent(scores.at("linear").metrics.accuracy),
-          format_percent(scores.at("knn").metrics.accuracy)};
+  return {encoder, format_percent(scores.at("linear").metrics["accuracy"]),
+          format_percent(scores.at("knn").metrics["accuracy"])};
 }
 
 }  // namespace

@@ -22,7 +22,9 @@ void predict_command(const ImageArguments& given, const std::string& classifier,
         "--set data.images.boxes=PATH");
   }
   const Classes classes{saved.classes, std::ssize(saved.classes), saved.head.is_multi_label};
-  write_predictions(out.path, *images, classes, saved.head.probabilities(features, input.session.compute));
+  write_predictions(
+      out.path, *images,
+      class_columns(images, classes, saved.head.probabilities(features, input.session.compute)));
   say("Wrote the probabilities of {} classes for {} images to {}", classes.known, images->size(),
       out.path.string());
 }

@@ -17,11 +17,12 @@ namespace {
 void save_evaluation(const RunFolder& run, const Evaluation& evaluation) {
   const EvaluationResult& result = evaluation.result;
   create_folder(run.classifier(result.name).parent_path());
-  write_classifier(run.classifier(result.name), evaluation.classifier);
-  const Classes classes{result.classes, std::ssize(evaluation.classifier.classes), result.is_multi_label};
-  for (const auto& [classifier, probabilities] : evaluation.probabilities) {
-    write_predictions(run.predictions(result.name, classifier), *evaluation.scored_images, classes,
-                      probabilities, evaluation.folds);
+  if (evaluation.save) {
+    evaluation.save(run.classifier(result.name));
+  }
+  for (const auto& [predictor, columns] : evaluation.predictions) {
+    write_predictions(run.predictions(result.name, predictor), *evaluation.scored_images, columns,
+                      evaluation.folds);
   }
 }
 
@@ -74,8 +75,8 @@ void withdraw_earlier_scores(const RunFolder& run, const Scoring& scoring) {
   }
   remove_report(run.report());
   for (const Evaluation& evaluation : scoring.evaluations) {
-    for (const char* classifier : RunFolder::classifier_kinds) {
-      fs::remove(run.predictions(evaluation.result.name, classifier));
+    for (const fs::path& file : run.all_predictions(evaluation.result.name)) {
+      fs::remove(file);
     }
   }
 }

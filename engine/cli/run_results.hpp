@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/session.hpp"
+#include "eval/classifier_file.hpp"
 #include "report/page/subject.hpp"
 
 namespace sidelight {

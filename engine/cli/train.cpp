@@ -7,8 +7,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_results.hpp"
+#include "eval/evaluate.hpp"
 #include "eval/features.hpp"
-#include "eval/finetune.hpp"
 #include "eval/lens/lens_rows.hpp"
 #include "eval/monitor.hpp"
 #include "experiment/data_checks.hpp"
@@ -32,7 +32,7 @@ Plan check_ahead(const Session& session, void (*warn)(const std::vector<std::str
   warn(check_data(session.experiment));
   Plan features = plan_plain_features(session.experiment, session.compute);
   check_plan_once(features);
-  check_finetuning_fits(session.experiment, session.compute);
+  check_evaluations_fit(session.experiment, session.compute);
   warn(survey_images(session.experiment, session.compute));
   if (session.experiment.lens) {
     check_plan_once(plan_features(session.experiment, session.compute));

@@ -39,7 +39,7 @@ Numbers likeness_to_main(const Encoded& main, const Encoded& side, const Compute
     throw InputError("data.side has one image, and there is nothing to rank it against");
   }
   const Classes classes{.names = {"main", "side"}, .known = 2};
-  const EvaluationSettings settings{
+  const ClassifierSettings settings{
       .is_balanced = true, .linear = {.epochs = 200}, .knn = {.neighbours = 50}};
   const Integers assignment = fold_of_each(*side.images);
   Numbers scores(side.features.rows);

@@ -29,9 +29,6 @@ double variance_of(const Numbers& values) {
 
 std::vector<Metrics> measure_resamples(const Scorer& scorer, const Integers& groups,
                                        const Resampling& resampling) {
-  // About a minute's work.
-  constexpr int64_t most_ranked = 20'000'000'000;
-  const bool with_auc = scorer.images() * scorer.class_count() <= most_ranked / resampling.count;
   const int64_t group_count = std::ranges::max(groups) + 1;
   std::vector<Metrics> resampled(resampling.count);
   for_each_index(resampling.count, resampling.threads, [&](int64_t resample) {
@@ -40,16 +37,16 @@ std::vector<Metrics> measure_resamples(const Scorer& scorer, const Integers& gro
     for (int64_t draw = 0; draw < group_count; ++draw) {
       ++draws[random.below(group_count)];
     }
-    resampled[resample] = scorer.measure(select_items(draws, groups), with_auc);
+    resampled[resample] = scorer.measure_resample(select_items(draws, groups), resampling.count);
   });
   return resampled;
 }
 
 /// How many equal groups they are worth, by Kish's formula. Where each class counts the same, the groups of a
 /// rare one weigh much.
-double effective_groups(const Integers& groups, const Truths& truths, bool is_by_class) {
+double effective_groups(const Integers& groups, const Scorer& scorer, bool is_by_class) {
   const auto class_of = [&](size_t image) {
-    return is_by_class && !truths[image].empty() ? truths[image][0] : -1;
+    return is_by_class ? scorer.class_of(static_cast<int64_t>(image)) : Scorer::no_class;
   };
   std::map<int64_t, double> class_sizes;
   for (size_t image = 0; image < groups.size(); ++image) {
@@ -66,16 +63,16 @@ double effective_groups(const Integers& groups, const Truths& truths, bool is_by
 // Resampling the predictions cannot see what chance has done to the fitting. These three allow for that, with
 // constants from simulations such as those of the tests.
 
-/// Roughly how much of what a classifier has learnt from that many groups is noise. It is all of it at
-/// chance.
+/// Roughly how much of what a classifier has learnt from that many groups is noise. At chance, or without an
+/// AUC, all of it is.
 double share_of_noise(double auc, double groups) {
   const double squared_deviations = auc > 0.5 ? 3 * groups * square_of(auc - 0.5) : 0;
   return 1 / (1 + squared_deviations / 16);
 }
 
 /// Each image helps to fit the classifiers of the other folds, so a chance likeness of two counts twice.
-double variance_factor_of_folds(double noise, bool is_auc) {
-  return (1.1 + 0.45 * noise) * (is_auc ? 1.15 : 1);
+double variance_factor_of_folds(double noise, bool is_of_pairs) {
+  return (1.1 + 0.45 * noise) * (is_of_pairs ? 1.15 : 1);
 }
 
 /// One of two equal encoders may suit this fit set better. That matters where a classifier is part signal and
@@ -99,7 +96,7 @@ Interval logit_interval(double share, double margin) {
 
 /// A Wilson interval for as many trials as would have that variance, after Korn and Graubard. If `is_smooth`,
 /// as a mean of pairs or of groups' shares is, the variance falls faster towards 1, which the logit follows.
-Interval interval_of_score(double score, double variance, double freedom, double images, bool is_smooth) {
+Interval interval_of_share(double score, double variance, double freedom, double images, bool is_smooth) {
   const double quantile = t_quantile(freedom);
   constexpr double rounding = 1e-12;
   // With every image right, the resamples are all alike, but the next group may still fail.
@@ -114,7 +111,12 @@ Interval interval_of_score(double score, double variance, double freedom, double
                          quantile * 1.96 / t_quantile(images - 1));
 }
 
-/// Of one side of a difference.
+Interval student_interval(double score, double variance, double freedom) {
+  const double margin = t_quantile(freedom) * std::sqrt(variance);
+  return {score - margin, std::min(score + margin, 1.0)};
+}
+
+/// One side of a difference: the mean over its seeds.
 struct SeedMean {
   SeedMean(const std::vector<Estimate>& estimates, size_t resamples) : errors(resamples) {
     const auto seeds = static_cast<double>(estimates.size());
@@ -152,29 +154,33 @@ Uncertainty bootstrap(const Scorer& scorer, const Integers& groups, const Resamp
     return {};
   }
   const std::vector<Metrics> resampled = measure_resamples(scorer, groups, resampling);
-  const Metrics metrics = scorer.measure();
+  const Metrics metrics = scorer.measure({});
   const auto fitted = static_cast<double>(resampling.fitted_groups);
-  const double noise = share_of_noise(metrics.auc, fitted);
+  const double noise = share_of_noise(metrics["auc"], fitted);
   const double of_fit_set = variance_factor_of_fit_set(noise, static_cast<double>(group_count) / fitted);
   Uncertainty uncertainty;
-  for (const MetricField& field : metric_fields) {
+  for (const MetricField& field : metrics.fields) {
     Numbers values(resampled.size());
-    std::ranges::transform(resampled, values.begin(), field.member);
+    std::ranges::transform(resampled, values.begin(),
+                           [&](const Metrics& resample) { return resample[field.name]; });
     Numbers defined = values;
     std::erase_if(defined, [](double value) { return std::isnan(value); });
     if (defined.size() < 2) {
       uncertainty.intervals[field.name] = {NAN, NAN};
       continue;
     }
-    const bool is_auc = field.member == &Metrics::auc;
-    const double worth = effective_groups(groups, scorer.truths(), field.member != &Metrics::accuracy);
-    const double factor =
-        worth / (worth - 1) * (resampling.is_of_folds ? variance_factor_of_folds(noise, is_auc) : 1);
+    const double worth = effective_groups(groups, scorer, field.is_by_class);
+    const double factor = worth / (worth - 1) *
+                          (resampling.is_of_folds ? variance_factor_of_folds(noise, field.is_of_pairs) : 1);
     // Few resamples tell the variance as badly as few groups do.
     const double freedom = std::min(worth - 1, static_cast<double>(defined.size() - 1));
+    const double score = metrics[field.name];
+    const double variance = factor * variance_of(defined);
+    const bool is_smooth = field.is_of_pairs || std::ssize(groups) >= 2 * group_count;
     uncertainty.intervals[field.name] =
-        interval_of_score(metrics.*field.member, factor * variance_of(defined), freedom,
-                          static_cast<double>(scorer.images()), is_auc || scorer.images() >= 2 * group_count);
+        field.is_share
+            ? interval_of_share(score, variance, freedom, static_cast<double>(groups.size()), is_smooth)
+            : student_interval(score, variance, freedom);
     if (field.name == resampling.metric) {
       const double mean = MeanAndDeviation(defined).mean;
       values.resize(std::min(values.size(), most_kept_errors));

@@ -1,31 +1,93 @@
 #include "eval/evaluate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "data/rows/crops.hpp"
-#include "eval/finetune.hpp"
 #include "eval/folds.hpp"
-#include "eval/knn.hpp"
-#include "eval/linear_probe.hpp"
-#include "experiment/evaluation_rows.hpp"
 #include "experiment/label_checks.hpp"
 
 namespace sidelight {
 namespace {
 
-/// What one kind of classifier says about the scored images.
-struct Answers {
-  /// One for each repeat.
-  std::vector<ClassScores> probabilities;
-  Selection selection;
-};
+/// Copies the answers about a fold's images to their rows among all `images`.
+void place_answers(const Fitted& of_fold, const Integers& rows, int64_t images, Fitted& all) {
+  for (const auto& [name, answers] : of_fold.answers) {
+    std::vector<Predictions>& repeats = all.answers[name].repeats;
+    repeats.resize(answers.repeats.size(), Predictions(images));
+    for (size_t repeat = 0; repeat < repeats.size(); ++repeat) {
+      for (size_t place = 0; place < rows.size(); ++place) {
+        repeats[repeat][rows[place]] = answers.repeats[repeat][place];
+      }
+    }
+  }
+}
 
-struct Fitted {
-  std::map<std::string, Answers> answers;
-  Classifier classifier;
-};
+bool can_lead(const EvaluationKind& kind, const std::string& predictor) {
+  return std::ranges::any_of(
+      kind.predictors, [&](const PredictorKind& one) { return one.name == predictor && one.precedence > 0; });
+}
 
-/// One plan of features, on one set of weights. Each set of images goes through it once for each lens,
+/// Gives a validation score, from folds of the fit set, to each predictor that a sweep may choose by and
+/// that has none yet.
+void cross_validate(const EvaluationInputs& inputs, const Encoded& fit, const std::string& metric,
+                    Fitted& fitted) {
+  const auto lacks_one = [&](const auto& entry) {
+    return can_lead(*inputs.evaluation.kind, entry.first) && !entry.second.selection.contains("validation");
+  };
+  if (std::ranges::none_of(fitted.answers, lacks_one)) {
+    return;
+  }
+  const Evaluator& evaluator = evaluator_of(inputs.evaluation);
+  Fitted pooled;
+  for (const auto& [held_out, others] :
+       inner_folds(*fit.images, Classes::of_fit_set(*fit.images).number(*fit.images))) {
+    place_answers(evaluator.fit_and_apply(inputs, fit.select(others), nullptr, fit.select(held_out)),
+                  held_out, fit.features.rows, pooled);
+  }
+  for (auto& entry : fitted.answers) {
+    if (lacks_one(entry)) {
+      const std::vector<Predictions>& repeats = pooled.answers[entry.first].repeats;
+      const double score =
+          repeats.empty() ? NAN : evaluator.scorer(inputs, *fit.images, repeats[0])->measure({})[metric];
+      entry.second.selection["validation"] = std::isnan(score) ? 0 : score;
+    }
+  }
+}
+
+/// `metric` is the one whose sampling errors are kept, if any.
+Scores score_answers(const EvaluationInputs& inputs, const Evaluation& evaluation, const Answers& answers,
+                     const std::string& metric) {
+  const Evaluator& evaluator = evaluator_of(inputs.evaluation);
+  const ImageSet& images = *evaluation.scored_images;
+  const Integers& folds = evaluation.folds;
+  const std::unique_ptr<Scorer> scorer = evaluator.scorer(inputs, images, answers.repeats[0]);
+  Uncertainty uncertainty =
+      bootstrap(*scorer, number_groups(images),
+                {.metric = metric,
+                 .count = inputs.evaluation.resamples,
+                 .fitted_groups = std::ranges::max(number_groups(*inputs.rows.fit.images)) + 1,
+                 .is_of_folds = !folds.empty(),
+                 .threads = inputs.compute.threads});
+  Scores scores{.metrics = scorer->measure({}),
+                .intervals = std::move(uncertainty.intervals),
+                .confusion = scorer->confusion(),
+                .by_class = scorer->by_class(),
+                .selection = answers.selection,
+                .errors = std::move(uncertainty.errors)};
+  for (const int64_t fold : std::set(folds.begin(), folds.end())) {
+    Numbers is_inside(folds.size());
+    std::ranges::transform(folds, is_inside.begin(), [fold](int64_t own) { return own == fold ? 1 : 0; });
+    scores.folds.push_back(scorer->measure(is_inside));
+  }
+  if (answers.repeats.size() > 1) {
+    for (const Predictions& repeat : answers.repeats) {
+      scores.repeats.push_back(evaluator.scorer(inputs, images, repeat)->measure({}));
+    }
+  }
+  return scores;
+}
+
+/// Evaluates one plan of features on one set of weights. Each set of images is encoded once for each lens,
 /// however many evaluations use it.
 class Judge {
  public:
@@ -36,171 +98,66 @@ class Judge {
   /// `of_folds` is empty, or has the features through each fold's own lens.
   Evaluation judge(const EvaluationSettings& settings, const EvaluationRows& chosen,
                    std::span<const SetFeatures> of_folds = {}) {
-    Classes classes = Classes::of_fit_set(*chosen.fit.images);
-    const auto labelled = [&](const std::string& set, const SetPart& part) {
-      return set.empty() ? Labelled()
-                         : Labelled{{part.images, encode(set).features.select(part.rows)},
-                                    classes.number(*part.images)};
+    const Evaluator& evaluator = evaluator_of(settings);
+    const EvaluationInputs inputs{
+        experiment_, settings, chosen, compute_, plan_, states_, !features_.lens.empty()};
+    const ResultHeading heading = evaluator.heading(inputs);
+    for (const std::string& set : settings.sets()) {
+      encode(set);
+    }
+    const auto part_of = [](const SetFeatures& features, const std::string& set, const SetPart& part) {
+      return set.empty() ? Encoded() : Encoded{part.images, features.sets.at(set).features.select(part.rows)};
     };
-    Labelled fit = labelled(settings.fit, chosen.fit);
-    const Labelled held_out = labelled(settings.score, chosen.score);
-    // Later classes are no part of the scores.
-    const Classes scored_classes = classes;
-    Labelled validate = labelled(settings.validate, chosen.validate);
-    const auto task_for = [&](const Labelled& part) {
-      return FitTask(settings, classes, part, validate.images ? &validate : nullptr, experiment_.seed);
+    const auto fit_and_apply = [&](const SetFeatures& features, Encoded fit, const Encoded& queries) {
+      install_lens(features.lens, states_, compute_.real);
+      const Encoded validate = part_of(features, settings.validate, chosen.validate);
+      return evaluator.fit_and_apply(inputs, std::move(fit), validate.images ? &validate : nullptr, queries);
     };
-    const Labelled& scored = settings.folds > 0 ? fit : held_out;
-    const Integers groups = number_groups(*scored.images);
 
-    Evaluation evaluation;
-    install_lens(features_.lens, states_, compute_.real);
-    Fitted fitted = fit_and_apply(task_for(fit), held_out);
+    Fitted fitted = fit_and_apply(features_, part_of(features_, settings.fit, chosen.fit),
+                                  part_of(features_, settings.score, chosen.score));
     if (settings.is_cross_validated) {
-      cross_validate(task_for(fit), fitted);
+      cross_validate(inputs, part_of(features_, settings.fit, chosen.fit), heading.metric, fitted);
     }
-    if (settings.folds > 0) {
-      evaluation.folds = assign_folds(*fit.images, settings.folds);
-      for (int64_t fold = 0; fold < settings.folds; ++fold) {
-        if (!of_folds.empty()) {
-          const SetFeatures& own = of_folds[fold];
-          install_lens(own.lens, states_, compute_.real);
-          fit.features = own.sets.at(settings.fit).features.select(chosen.fit.rows);
-          validate.features = validate.images
-                                  ? own.sets.at(settings.validate).features.select(chosen.validate.rows)
-                                  : Matrix();
-        }
-        const Integers rows = fold_rows(evaluation.folds, fold, /*is_inside=*/true);
-        const Labelled rest = fit.part(rows_to_fit_on(evaluation.folds, fold, chosen.fit.marks));
-        if (!rows.empty()) {
-          place_answers(fit_and_apply(task_for(rest), fit.part(rows)), rows, fit.features.rows, fitted);
-        }
+    Evaluation evaluation{
+        .save = std::move(fitted.save),
+        .scored_images = settings.folds > 0 ? chosen.fit.images : chosen.score.images,
+        .folds = settings.folds > 0 ? assign_folds(*chosen.fit.images, settings.folds) : Integers()};
+    for (int64_t fold = 0; fold < settings.folds; ++fold) {
+      const SetFeatures& features = of_folds.empty() ? features_ : of_folds[fold];
+      const Encoded fit = part_of(features, settings.fit, chosen.fit);
+      const Integers rows = fold_rows(evaluation.folds, fold, /*is_inside=*/true);
+      const Integers others = rows_to_fit_on(evaluation.folds, fold, chosen.fit.marks);
+      if (!rows.empty()) {
+        place_answers(fit_and_apply(features, fit.select(others), fit.select(rows)), rows, fit.features.rows,
+                      fitted);
       }
     }
-    evaluation.classifier = std::move(fitted.classifier);
-    evaluation.scored_images = scored.images;
+
     evaluation.result = {.name = settings.name,
-                         .classes = scored_classes.names,
-                         .is_multi_label = classes.is_multi_label,
-                         .images = scored.features.rows,
-                         .groups = std::ranges::max(groups) + 1,
-                         .metric = leading_metric(settings.metric, classes)};
+                         .kind = settings.kind,
+                         .classes = heading.classes,
+                         .is_multi_label = heading.is_multi_label,
+                         .images = evaluation.scored_images->size(),
+                         .groups = std::ranges::max(number_groups(*evaluation.scored_images)) + 1,
+                         .metric = heading.metric};
     for (auto& [name, answers] : fitted.answers) {
-      const Scorer scorer(scored_classes, scored.truths, answers.probabilities[0]);
-      Scores& scores = evaluation.result.trained[name] = summarise(scorer, evaluation.folds);
-      Uncertainty uncertainty = bootstrap(scorer, groups,
-                                          {.metric = name == "knn" ? "" : evaluation.result.metric,
-                                           .count = settings.resamples,
-                                           .fitted_groups = std::ranges::max(number_groups(*fit.images)) + 1,
-                                           .is_of_folds = settings.folds > 0,
-                                           .threads = compute_.threads});
-      scores.intervals = std::move(uncertainty.intervals);
-      scores.errors = std::move(uncertainty.errors);
-      scores.selection = answers.selection;
-      for (size_t repeat = 0; repeat < answers.probabilities.size() && answers.probabilities.size() > 1;
-           ++repeat) {
-        scores.repeats.push_back(
-            Scorer(scored_classes, scored.truths, answers.probabilities[repeat]).measure());
-      }
-      evaluation.probabilities[name] = std::move(answers.probabilities[0]);
+      evaluation.result.trained[name] =
+          score_answers(inputs, evaluation, answers, can_lead(*settings.kind, name) ? heading.metric : "");
+      evaluation.predictions[name] =
+          evaluator.columns(inputs, evaluation.scored_images, std::move(answers.repeats[0]));
     }
     return evaluation;
   }
 
  private:
-  static void place_answers(const Fitted& of_fold, const Integers& rows, int64_t images, Fitted& all) {
-    for (const auto& [name, answers] : of_fold.answers) {
-      std::vector<ClassScores>& repeats = all.answers[name].probabilities;
-      repeats.resize(answers.probabilities.size(), ClassScores(images));
-      for (size_t repeat = 0; repeat < repeats.size(); ++repeat) {
-        for (size_t place = 0; place < rows.size(); ++place) {
-          repeats[repeat][rows[place]] = answers.probabilities[repeat][place];
-        }
-      }
-    }
-  }
-
-  static Scores summarise(const Scorer& scorer, const Integers& folds) {
-    Scores scores{
-        .metrics = scorer.measure(), .confusion = scorer.confusion(), .by_class = scorer.by_class()};
-    for (const int64_t fold : std::set(folds.begin(), folds.end())) {
-      Numbers is_inside(folds.size());
-      std::ranges::transform(folds, is_inside.begin(), [fold](int64_t own) { return own == fold ? 1 : 0; });
-      scores.folds.push_back(scorer.measure(is_inside));
-    }
-    return scores;
-  }
-
-  /// Gives a validation score, from folds of the fit set, to each classifier that a sweep may choose by and
-  /// that has none yet.
-  void cross_validate(const FitTask& task, Fitted& fitted) const {
-    const auto lacks_one = [](const auto& entry) {
-      return entry.first != "knn" && !entry.second.selection.contains("validation");
-    };
-    if (std::ranges::none_of(fitted.answers, lacks_one)) {
-      return;
-    }
-    Fitted pooled;
-    for (const auto& [held_out, others] : inner_folds(*task.fit.images, task.fit.truths)) {
-      const Labelled rest = task.fit.part(others);
-      place_answers(
-          fit_and_apply({task.evaluation, task.classes, rest, nullptr, task.seed}, task.fit.part(held_out)),
-          held_out, task.fit.features.rows, pooled);
-    }
-    const FitTask on_folds(task.evaluation, task.classes, task.fit, &task.fit, task.seed);
-    for (auto& entry : fitted.answers) {
-      if (lacks_one(entry)) {
-        const std::vector<ClassScores>& repeats = pooled.answers[entry.first].probabilities;
-        entry.second.selection["validation"] = repeats.empty() ? 0 : on_folds.validation_score(repeats[0]);
-      }
-    }
-  }
-
-  /// `queries` may have no images, if only the classifier is wanted.
-  Fitted fit_and_apply(const FitTask& task, const Labelled& queries) const {
-    const auto augmented = [&](const DrawFor& draw) {
-      Executor encoder(plan_, states_);
-      return extract_features(encoder, task.fit.images, compute_.threads, draw);
-    };
-    const std::vector<FittedProbe> probes = fit_probe(task, compute_, experiment_.views[0], augmented);
-    const std::vector<std::string>& names = task.classes.names;
-    Fitted fitted{.answers = {{"linear", {.selection = probes[0].selection}}},
-                  .classifier = {.classes = {names.begin(), names.begin() + task.classes.known},
-                                 .head = probes[0].head,
-                                 .is_for_crops = shows_crops(experiment_.data.source(task.evaluation.fit))}};
-    KnnSettings knn = task.evaluation.knn;
-    if (knn.neighbours == 0) {
-      knn.neighbours = usual_neighbours(task.fit.truths);
-      fitted.answers["knn"].selection = {{"neighbours", knn.neighbours}};
-    }
-    if (queries.images) {
-      for (const FittedProbe& probe : probes) {
-        fitted.answers["linear"].probabilities.push_back(
-            probe.head.probabilities(queries.features, compute_));
-      }
-      fitted.answers["knn"].probabilities = {knn_probabilities(
-          task.fit.features, task.fit.truths, task.classes, task.weights, queries.features, knn, compute_)};
-    }
-    if (task.evaluation.finetune.epochs > 0) {
-      const FinetunedEncoder tuned(task, experiment_, compute_, plan_, !features_.lens.empty(), states_);
-      fitted.classifier.head = tuned.head();
-      fitted.classifier.encoder = tuned.encoder_states();
-      fitted.answers["finetuned"].selection = tuned.selection();
-      if (queries.images) {
-        fitted.answers["finetuned"].probabilities = {tuned.probabilities(queries.images)};
-      }
-    }
-    return fitted;
-  }
-
-  const Encoded& encode(const std::string& set) {
+  void encode(const std::string& set) {
     if (!features_.sets.contains(set)) {
       UnreadableImages& reader = experiment_.data.unreadable(set);
       Executor encoder(plan_, states_);
       Matrix features = extract_features(encoder, reader, compute_.threads);
       features_.sets[set] = {reader.readable_part(), std::move(features)};
     }
-    return features_.sets.at(set);
   }
 
   const Experiment& experiment_;
@@ -212,7 +169,7 @@ class Judge {
 
 /// Nothing without resamples.
 std::optional<Interval> interval_of_gain(const EvaluationResult& result, Features after, Features before) {
-  if (result.trained.at("linear").intervals.empty()) {
+  if (result.trained.at(result.leading_classifier()).intervals.empty()) {
     return std::nullopt;
   }
   return interval_of_difference({result.estimate(after, result.leading_classifier())},
@@ -236,6 +193,20 @@ void copy_evaluated_states(const Experiment& experiment, const StateStore& from,
 }
 
 }  // namespace
+
+std::vector<PredictorKind> EvaluationResult::predictors() const {
+  std::vector<PredictorKind> fitted;
+  std::ranges::copy_if(kind->predictors, std::back_inserter(fitted),
+                       [&](const PredictorKind& one) { return trained.contains(one.name); });
+  std::ranges::stable_sort(fitted, std::greater(), &PredictorKind::precedence);
+  return fitted;
+}
+
+void check_evaluations_fit(const Experiment& experiment, const Compute& compute) {
+  for (const EvaluationSettings& evaluation : experiment.evaluations) {
+    evaluator_of(evaluation).check_memory(experiment, evaluation, compute);
+  }
+}
 
 std::map<std::string, std::string> digests_of(const EvaluationSettings& evaluation, const DataSets& data) {
   std::map<std::string, std::string> digests;
@@ -295,7 +266,7 @@ Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSet
     }
     result.gain_interval = interval_of_gain(result, Features::plain, Features::untrained);
     result.digests = digests_of(wanted[index], experiment.data);
-    result.warnings = check_labels(wanted[index], experiment.settings(), experiment.data);
+    result.warnings = wanted[index].needs->check_sets(experiment, wanted[index]);
     std::ranges::copy(rows.at(result.name).notes, std::back_inserter(result.warnings));
     evaluated.evaluations.push_back(std::move(trained[index]));
   }

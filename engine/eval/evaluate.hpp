@@ -1,42 +1,44 @@
 #pragma once
 
 #include "eval/bootstrap.hpp"
-#include "eval/classifier_file.hpp"
+#include "eval/evaluator.hpp"
 #include "eval/lens/fitted_lenses.hpp"
-#include "eval/targets.hpp"
 
 namespace sidelight {
 
-/// How one classifier has done.
+/// How one predictor has done.
 struct Scores {
   Metrics metrics;
   /// By metric. Empty without a bootstrap.
   std::map<std::string, Interval> intervals;
+  /// These two are empty unless classes are predicted.
   Confusion confusion;
   std::vector<ClassMetrics> by_class;
   std::vector<Metrics> folds;
-  /// The first is `metrics`. Empty if the classifier was fitted once.
+  /// The first is `metrics`. Empty if the predictor was fitted once.
   std::vector<Metrics> repeats;
   Selection selection;
-  /// Of the evaluation's metric. Empty without a bootstrap, and for kNN, which no verdict is about.
+  /// Of the evaluation's metric. Empty without a bootstrap, and for a predictor that no verdict is about.
   SamplingErrors errors;
 };
 
-/// By classifier: "linear", "knn" and perhaps "finetuned".
+/// By the name of the predictor, such as "linear".
 using EncoderScores = std::map<std::string, Scores>;
 
-/// What a classifier was given. Only a run with a lens has `plain` scores.
+/// What a predictor was given. Only a run with a lens has `plain` scores.
 enum class Features { of_run, plain, untrained };
 
 struct EvaluationResult {
   std::string name;
+  const EvaluationKind* kind = &usual_evaluation_kind();
+  /// Empty unless classes are predicted.
   std::vector<std::string> classes;
   bool is_multi_label = false;
   /// Of the images that were scored.
   int64_t images = 0;
   int64_t groups = 0;
   std::string metric = "accuracy";
-  /// By role: "fit", "validate" and "score", the label_digest of that set. Empty in an older run.
+  /// By role: "fit", "validate" and "score", the label_digest of that set.
   std::map<std::string, std::string> digests;
   /// Why the scores may mislead.
   std::vector<std::string> warnings;
@@ -52,14 +54,17 @@ struct EvaluationResult {
 
   bool has_lens() const { return !plain.empty(); }
   bool has_validation_set() const { return digests.contains("validate"); }
-  bool is_by_folds() const { return !trained.at("linear").folds.empty(); }
+  bool is_by_folds() const { return !trained.at(leading_classifier()).folds.empty(); }
   const EncoderScores& scores_of(Features features) const {
     const bool is_plain = features == Features::plain && has_lens();
     return features == Features::untrained ? untrained : is_plain ? plain : trained;
   }
 
-  /// The classifier that is saved.
-  const char* leading_classifier() const { return trained.contains("finetuned") ? "finetuned" : "linear"; }
+  /// The predictors that were fitted, from the highest precedence down.
+  std::vector<PredictorKind> predictors() const;
+  /// The predictor that verdicts are about.
+  const char* leading_classifier() const { return predictors().front().name; }
+  const char* metric_title() const { return kind->metric(metric).title; }
   double leading_score(const EncoderScores& scores) const {
     return scores.at(leading_classifier()).metrics[metric];
   }
@@ -74,10 +79,11 @@ struct EvaluationResult {
 
 struct Evaluation {
   EvaluationResult result;
-  Classifier classifier;
+  /// Writes what `predict` needs. Empty if nothing is saved.
+  std::function<void(const fs::path& file)> save;
   std::shared_ptr<const ImageSet> scored_images;
-  /// The trained encoder's, by classifier.
-  std::map<std::string, ClassScores> probabilities;
+  /// The trained encoder's, by predictor.
+  std::map<std::string, PredictionColumns> predictions;
   /// The fold of each scored image. Empty without folds.
   Integers folds;
 };
@@ -90,6 +96,9 @@ struct Evaluated {
   /// The run's lens, which is fitted along with them, and its features of the sets that they have used.
   SetFeatures features;
 };
+
+/// Refuses now an evaluation that would not fit the memory after all of the training.
+void check_evaluations_fit(const Experiment& experiment, const Compute& compute);
 
 /// Throws Interrupted at a stop signal.
 Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,

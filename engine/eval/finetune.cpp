@@ -81,26 +81,11 @@ Plan plan_finetuning(const FitTask& task, const Experiment& experiment, const Co
 
 }  // namespace
 
-std::vector<StateDeclaration> encoder_declarations(const Model& model) {
-  std::vector<StateDeclaration> states = model.states();
-  std::erase_if(states, [&](const StateDeclaration& state) {
-    return !state.name.starts_with(model.encoder_path() + ".");
-  });
-  return states;
-}
-
-void check_finetuning_fits(const Experiment& experiment, const Compute& compute) {
-  for (const EvaluationSettings& evaluation : experiment.evaluations) {
-    if (evaluation.finetune.epochs == 0) {
-      continue;
-    }
-    const Graph features = plan_features(experiment, compute).graph();
-    const int64_t width = features.types[features.outputs.at("features")].shape[1];
-    const Labelled fit{{.images = experiment.data.open(evaluation.fit)}};
-    const Classes classes = Classes::of_fit_set(*fit.images);
-    plan_finetuning({evaluation, classes, fit, nullptr, experiment.seed}, experiment, compute,
-                    LinearHead::blank(classes, width), experiment.lens.has_value());
-  }
+void check_finetuning_fits(const FitTask& task, const Experiment& experiment, const Compute& compute) {
+  const Graph features = plan_features(experiment, compute).graph();
+  const int64_t width = features.types[features.outputs.at("features")].shape[1];
+  plan_finetuning(task, experiment, compute, LinearHead::blank(task.classes, width),
+                  experiment.lens.has_value());
 }
 
 FinetunedEncoder::FinetunedEncoder(const FitTask& task, const Experiment& experiment, const Compute& compute,

@@ -34,9 +34,6 @@ class FinetunedEncoder {
 };
 
 /// Refuses now a step of fine-tuning that would not fit the memory after all of the training.
-void check_finetuning_fits(const Experiment& experiment, const Compute& compute);
-
-/// Those of the evaluated encoder.
-std::vector<StateDeclaration> encoder_declarations(const Model& model);
+void check_finetuning_fits(const FitTask& task, const Experiment& experiment, const Compute& compute);
 
 }  // namespace sidelight

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "eval/classifier_settings.hpp"
 #include "eval/features.hpp"
 #include "eval/labels.hpp"
 

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/error.hpp"
-
 namespace sidelight {
 namespace {
 
@@ -19,16 +17,9 @@ double weight_of(std::span<const double> weights, int64_t image) {
 
 }  // namespace
 
-const MetricField& metric_field(std::string_view name) {
-  const auto* const found = std::ranges::find(metric_fields, name, &MetricField::name);
-  if (found == metric_fields.end()) {
-    throw InputError("there is no metric '{}'", name);
-  }
-  return *found;
-}
-
 double Metrics::operator[](std::string_view name) const {
-  return this->*metric_field(name).member;
+  const auto found = std::ranges::find(fields, name, &MetricField::name);
+  return found == fields.end() ? NAN : values[found - fields.begin()];
 }
 
 std::string leading_metric(const std::string& name, const Classes& classes) {
@@ -45,7 +36,7 @@ MeanAndDeviation::MeanAndDeviation(const Numbers& values) {
   deviation = values.size() > 1 ? std::sqrt(squares / (count - 1)) : NAN;
 }
 
-Scorer::Scorer(Classes classes, Truths truths, const ClassScores& scores)
+ClassScorer::ClassScorer(Classes classes, Truths truths, const ClassScores& scores)
     : classes_(std::move(classes)), truths_(std::move(truths)), rankings_(classes_.names.size()) {
   for (const Numbers& row : scores) {
     predictions_.push_back(classes_.decide(row));
@@ -65,7 +56,7 @@ Scorer::Scorer(Classes classes, Truths truths, const ClassScores& scores)
 }
 
 template <typename Visit>
-void Scorer::walk_thresholds(int64_t label, std::span<const double> weights, const Visit& visit) const {
+void ClassScorer::walk_thresholds(int64_t label, std::span<const double> weights, const Visit& visit) const {
   double without = 0;
   double with = 0;
   for (const Ranked& ranked : rankings_[label]) {
@@ -78,7 +69,7 @@ void Scorer::walk_thresholds(int64_t label, std::span<const double> weights, con
   }
 }
 
-double Scorer::auc(int64_t label, std::span<const double> weights) const {
+double ClassScorer::auc(int64_t label, std::span<const double> weights) const {
   double area = 0;
   double last_without = 0;
   double last_with = 0;
@@ -90,7 +81,7 @@ double Scorer::auc(int64_t label, std::span<const double> weights) const {
   return last_without > 0 && last_with > 0 ? area / (last_without * last_with) : NAN;
 }
 
-std::vector<RocPoint> Scorer::roc(int64_t label) const {
+std::vector<RocPoint> ClassScorer::roc(int64_t label) const {
   std::vector<RocPoint> points{{0, 0}};
   walk_thresholds(label, {}, [&](double without, double with) { points.push_back({without, with}); });
   const RocPoint all = points.back();
@@ -104,7 +95,7 @@ std::vector<RocPoint> Scorer::roc(int64_t label) const {
   return points;
 }
 
-std::vector<ClassMetrics> Scorer::by_class(std::span<const double> weights, bool with_auc) const {
+std::vector<ClassMetrics> ClassScorer::measure_classes(std::span<const double> weights, bool with_auc) const {
   std::vector<ClassMetrics> all(class_count());
   Numbers hits(class_count());
   for (int64_t image = 0; image < images(); ++image) {
@@ -127,34 +118,39 @@ std::vector<ClassMetrics> Scorer::by_class(std::span<const double> weights, bool
   return all;
 }
 
-Metrics Scorer::measure(std::span<const double> weights, bool with_auc) const {
-  Metrics sums;
+Metrics ClassScorer::average_classes(std::span<const double> weights, bool with_auc) const {
+  double right_images = 0;
   double all_images = 0;
   for (int64_t image = 0; image < images(); ++image) {
     all_images += weight_of(weights, image);
-    sums.accuracy += truths_[image] == predictions_[image] ? weight_of(weights, image) : 0;
+    right_images += truths_[image] == predictions_[image] ? weight_of(weights, image) : 0;
   }
+  ClassMetrics sums;
   double true_classes = 0;
   double averaged_classes = 0;
   double ranked_classes = 0;
-  for (const ClassMetrics& one : by_class(weights, with_auc)) {
+  for (const ClassMetrics& one : measure_classes(weights, with_auc)) {
     true_classes += one.images > 0 ? 1 : 0;
     averaged_classes += classes_.is_multi_label || one.images + one.predicted > 0 ? 1 : 0;
     ranked_classes += std::isnan(one.auc) ? 0 : 1;
-    sums.macro_precision += one.precision;
-    sums.macro_recall += one.recall;
-    sums.macro_f1 += one.f1;
+    sums.precision += one.precision;
+    sums.recall += one.recall;
+    sums.f1 += one.f1;
     sums.auc += std::isnan(one.auc) ? 0 : one.auc;
   }
-  return {.accuracy = ratio(sums.accuracy, all_images),
-          .mean_per_class = ratio(sums.macro_recall, true_classes),
-          .macro_precision = ratio(sums.macro_precision, averaged_classes),
-          .macro_recall = ratio(sums.macro_recall, averaged_classes),
-          .macro_f1 = ratio(sums.macro_f1, averaged_classes),
-          .auc = ranked_classes > 0 ? sums.auc / ranked_classes : NAN};
+  return {class_metrics,
+          {ratio(right_images, all_images), ratio(sums.recall, true_classes),
+           ratio(sums.precision, averaged_classes), ratio(sums.recall, averaged_classes),
+           ratio(sums.f1, averaged_classes), ranked_classes > 0 ? sums.auc / ranked_classes : NAN}};
 }
 
-Confusion Scorer::confusion() const {
+Metrics ClassScorer::measure_resample(std::span<const double> weights, int64_t resamples) const {
+  // About a minute's work.
+  constexpr int64_t most_ranked = 20'000'000'000;
+  return average_classes(weights, images() * class_count() <= most_ranked / resamples);
+}
+
+Confusion ClassScorer::confusion() const {
   if (classes_.is_multi_label) {
     return {};
   }

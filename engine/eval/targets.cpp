@@ -12,7 +12,7 @@ constexpr const char* without_input = "engine.without";
 
 }  // namespace
 
-FitTask::FitTask(const EvaluationSettings& settings, const Classes& all_classes, const Labelled& fit_set,
+FitTask::FitTask(const ClassifierSettings& settings, const Classes& all_classes, const Labelled& fit_set,
                  const Labelled* validation_set, uint64_t run_seed)
     : evaluation(settings),
       classes(all_classes),
@@ -23,7 +23,7 @@ FitTask::FitTask(const EvaluationSettings& settings, const Classes& all_classes,
 
 double FitTask::validation_score(const ClassScores& scores) const {
   const double score =
-      Scorer(classes, validate->truths, scores).measure()[leading_metric(evaluation.metric, classes)];
+      ClassScorer(classes, validate->truths, scores).measure({})[leading_metric(evaluation.metric, classes)];
   return std::isnan(score) ? 0 : score;
 }
 

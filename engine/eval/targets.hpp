@@ -1,6 +1,8 @@
 // What the probe and fine-tuning share: the labelled images, the loss, and the choice by validation.
 #pragma once
 
+#include "eval/classifier_settings.hpp"
+#include "eval/evaluator.hpp"
 #include "eval/features.hpp"
 #include "eval/metrics.hpp"
 
@@ -13,10 +15,10 @@ struct Labelled : Encoded {
 };
 
 struct FitTask {
-  FitTask(const EvaluationSettings& settings, const Classes& all_classes, const Labelled& fit_set,
+  FitTask(const ClassifierSettings& settings, const Classes& all_classes, const Labelled& fit_set,
           const Labelled* validation_set, uint64_t run_seed);
 
-  const EvaluationSettings& evaluation;
+  const ClassifierSettings& evaluation;
   const Classes& classes;
   const Labelled& fit;
   /// Null if there is none.
@@ -36,8 +38,5 @@ struct FitTask {
   /// The augmentation of one image of the fit set in one epoch.
   AugmentDraw draw(FitAugmentation kind, const View& view, int64_t epoch, int64_t image) const;
 };
-
-/// What the validation set has chosen, by the name of its key.
-using Selection = std::map<std::string, double>;
 
 }  // namespace sidelight

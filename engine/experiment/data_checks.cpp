@@ -123,7 +123,7 @@ Warnings check_data(const Experiment& experiment) {
     refuse_draws_across_splits(experiment, name);
   }
   for (const EvaluationSettings& evaluation : experiment.evaluations) {
-    append(warnings, check_labels(evaluation, settings, data));
+    append(warnings, evaluation.needs->check_sets(experiment, evaluation));
     check_evaluation_rows(experiment, evaluation);
   }
   append(warnings, check_side_against_main(experiment));

@@ -1,5 +1,7 @@
 #include "experiment/engine_keys.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/shared_library.hpp"
@@ -12,12 +14,23 @@ namespace {
 
 using Reading = std::pair<std::string, KeyDeclaration>;
 
+/// As --set arguments, so that a new kind's keys are read without a new manifest.
+std::vector<std::string> an_evaluation_of_each_kind() {
+  std::vector<std::string> tables;
+  for (const EvaluationKind* kind : evaluation_kinds()) {
+    if (kind != &usual_evaluation_kind()) {
+      tables.push_back(fmt::format("eval.with_{0}={{score = 'main', {0} = {{}}}}", kind->name));
+    }
+  }
+  return tables;
+}
+
 /// The engine's keys in the order in which they are read, one manifest after the other.
 std::vector<Reading> read_all_keys() {
   std::vector<Reading> readings;
   for (const fs::path& file :
        std::set<fs::path>(fs::directory_iterator(library_folder() / "checks" / "keys"), {})) {
-    const Experiment experiment(load_manifest(file), WeightsUse::none);
+    const Experiment experiment(load_manifest(file, an_evaluation_of_each_kind()), WeightsUse::none);
     const auto& declarations = experiment.settings().declarations();
     std::vector<const std::string*> keys(declarations.size());
     for (const auto& [key, declared] : declarations) {
@@ -73,11 +86,15 @@ void add_form(KeyEntry& entry, KeyDeclaration declared) {
   if (same_kind == entry.forms.end()) {
     entry.forms.push_back(std::move(declared));
   } else if (const auto choices = declared.limits.find("choices"); choices != declared.limits.end()) {
-    // Another kind of set may allow more choices.
+    // Another kind of set or of evaluation may allow other choices.
     sl::Value& known = same_kind->limits.at("choices");
-    if (choices->second.as<std::string>().size() > known.as<std::string>().size()) {
-      known = choices->second;
+    std::vector<std::string> all = split(known.as<std::string>(), '\n');
+    for (const std::string& choice : split(choices->second.as<std::string>(), '\n')) {
+      if (std::ranges::count(all, choice) == 0) {
+        all.push_back(choice);
+      }
     }
+    known = join(all, "\n");
   }
 }
 

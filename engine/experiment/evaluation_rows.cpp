@@ -95,7 +95,7 @@ class RowChooser {
       if (unreadable.contains(index)) {
         continue;
       }
-      if (set->is_multi_label() || !set->labels(index).empty()) {
+      if (evaluation_.needs->has_target(*set, index)) {
         part.rows.push_back(readable);
         part.marks.push_back(marks[index]);
         indices.push_back(index);

@@ -23,8 +23,8 @@ struct EvaluationRows {
   std::vector<std::string> notes;
 };
 
-/// The labelled images, less each that would be scored or validated on although it is tied to one that is
-/// trained or fitted on. Reads all of those sets once. Refuses an evaluation that has none left.
+/// The images that have a target, less each that would be scored or validated on although it is tied to one
+/// that is trained or fitted on. Reads all of those sets once. Refuses an evaluation that has none left.
 EvaluationRows choose_evaluation_rows(const Experiment& experiment, const EvaluationSettings& evaluation,
                                       int threads);
 

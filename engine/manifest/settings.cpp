@@ -199,6 +199,7 @@ void Settings::mark_idle(const std::string& key, const std::string& cause, const
 }
 
 void Settings::keep_table(const std::string& table) {
+  declare(table);
   record(table + ".", false);
 }
 

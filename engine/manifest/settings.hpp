@@ -102,7 +102,7 @@ class Settings {
   void declare(const std::string& key);
   /// The same, with a row in the reference.
   void describe(const std::string& key, const sl::Value& fallback, const Rules& rules);
-  /// Makes the written-out manifest hold the table even if no key of it is read.
+  /// Makes the table known, and the written-out manifest hold it, even if no key of it is read.
   void keep_table(const std::string& table);
   /// Makes the written-out manifest hold `value` for the key.
   void record(const std::string& key, const sl::Value& value);

@@ -14,10 +14,6 @@
 namespace sidelight {
 namespace {
 
-std::string joined(const std::vector<std::string>& labels) {
-  return join(labels, {&label_separator, 1});
-}
-
 /// The table's reader trims cells.
 int64_t find_class(const Classes& classes, std::string_view written, const fs::path& file) {
   const auto found = std::ranges::find(classes.names, trim(written), trim);
@@ -29,15 +25,13 @@ int64_t find_class(const Classes& classes, std::string_view written, const fs::p
 
 }  // namespace
 
-void write_predictions(const fs::path& file, const ImageSet& images, const Classes& classes,
-                       const ClassScores& probabilities, const Integers& folds) {
-  CsvRow header{"id", "name", "group", "label", "prediction"};
+void write_predictions(const fs::path& file, const ImageSet& images, const PredictionColumns& columns,
+                       const Integers& folds) {
+  CsvRow header{"id", "name", "group"};
   if (!folds.empty()) {
-    header.insert(header.begin() + 3, "fold");
+    header.emplace_back("fold");
   }
-  for (int64_t label = 0; label < classes.known; ++label) {
-    header.emplace_back("p_" + classes.names[label]);
-  }
+  header.insert(header.end(), columns.names.begin(), columns.names.end());
   AtomicFile output(file);
   std::string lines = csv_line(header);
   for (int64_t index = 0; index < images.size(); ++index) {
@@ -45,9 +39,7 @@ void write_predictions(const fs::path& file, const ImageSet& images, const Class
     if (!folds.empty()) {
       row.emplace_back(static_cast<double>(folds[index]));
     }
-    row.emplace_back(joined(images.labels(index)));
-    row.emplace_back(joined(select_items(classes.names, classes.decide(probabilities[index]))));
-    row.insert(row.end(), probabilities[index].begin(), probabilities[index].end());
+    std::ranges::move(columns.cells(index), std::back_inserter(row));
     lines += csv_line(row);
     if (lines.size() > 1U << 20U) {
       output.write(std::exchange(lines, ""));
@@ -61,7 +53,7 @@ bool is_prediction_file(const fs::path& file) {
   return file_starts_with(file, "id,name,group,label,prediction,p_");
 }
 
-Scorer read_predictions(const fs::path& file, Classes classes) {
+ClassScorer read_predictions(const fs::path& file, Classes classes) {
   const std::string text = read_file(file);
   CsvRecords records(text, ',', file.string());
   const std::vector<std::string> header = records.next() ? records.cells() : std::vector<std::string>();

@@ -15,29 +15,28 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr size_t most_confused_classes = 200;
-constexpr std::array classifiers{"linear", "knn", "finetuned"};
 
-/// JSON has null for NaN, and an older file lacks newer fields.
-double number_in(const Json& object, const char* name) {
-  return object.contains(name) && object.at(name).is_number() ? object.at(name).get<double>() : NAN;
+/// JSON has null for NaN.
+double number_from(const Json& value) {
+  return value.is_null() ? NAN : value.get<double>();
 }
 
 Interval interval_from(const Json& pair) {
-  return pair.at(0).is_number() ? pair.get<Interval>() : Interval{NAN, NAN};
+  return {number_from(pair.at(0)), number_from(pair.at(1))};
 }
 
 Json to_json(const Metrics& metrics) {
   Json object;
-  for (const MetricField& field : metric_fields) {
-    object[field.name] = metrics.*field.member;
+  for (const MetricField& field : metrics.fields) {
+    object[field.name] = metrics[field.name];
   }
   return object;
 }
 
-Metrics metrics_from(const Json& object) {
-  Metrics metrics;
-  for (const MetricField& field : metric_fields) {
-    metrics.*field.member = number_in(object, field.name);
+Metrics metrics_from(const Json& object, const EvaluationKind& kind) {
+  Metrics metrics{kind.metrics};
+  for (const MetricField& field : kind.metrics) {
+    metrics.values.push_back(number_from(object.at(field.name)));
   }
   return metrics;
 }
@@ -46,25 +45,24 @@ void add_spread(Json& scores, const char* name, const std::vector<Metrics>& rows
   if (rows.empty()) {
     return;
   }
-  for (const MetricField& field : metric_fields) {
+  for (const MetricField& field : rows[0].fields) {
     Numbers values;
     for (const Metrics& row : rows) {
-      values.push_back(row.*field.member);
+      values.push_back(row[field.name]);
     }
     const MeanAndDeviation spread(values);
     scores[name][field.name] = {{"mean", spread.mean}, {"deviation", spread.deviation}, {"values", values}};
   }
 }
 
-std::vector<Metrics> spread_from(const Json& scores, const char* name) {
+std::vector<Metrics> spread_from(const Json& scores, const char* name, const EvaluationKind& kind) {
   if (!scores.contains(name)) {
     return {};
   }
-  std::vector<Metrics> rows(scores.at(name).at("accuracy").at("values").size());
-  for (const MetricField& field : metric_fields) {
+  std::vector<Metrics> rows(scores.at(name).at(kind.metrics[0].name).at("values").size(), {kind.metrics});
+  for (const MetricField& field : kind.metrics) {
     for (size_t index = 0; index < rows.size(); ++index) {
-      const Json& value = scores.at(name).at(field.name).at("values").at(index);
-      rows[index].*field.member = value.is_number() ? value.get<double>() : NAN;
+      rows[index].values.push_back(number_from(scores.at(name).at(field.name).at("values").at(index)));
     }
   }
   return rows;
@@ -97,13 +95,13 @@ Json to_json(const Scores& scores) {
   return object;
 }
 
-Scores scores_from(const Json& object) {
-  Scores scores{.metrics = metrics_from(object),
+Scores scores_from(const Json& object, const EvaluationKind& kind) {
+  Scores scores{.metrics = metrics_from(object, kind),
                 .confusion = object.value("confusion", Confusion()),
-                .folds = spread_from(object, "folds"),
-                .repeats = spread_from(object, "repeats"),
+                .folds = spread_from(object, "folds", kind),
+                .repeats = spread_from(object, "repeats", kind),
                 .selection = object.value("selected", Selection())};
-  scores.metrics.accuracy = object.at("accuracy");
+  // Version 1.0.0 did not record them.
   if (object.contains("errors")) {
     scores.errors = {object.at("errors").at("values").get<Numbers>(), object.at("errors").at("freedom")};
   }
@@ -113,23 +111,26 @@ Scores scores_from(const Json& object) {
   }
   for (const Json& one : object.value("per_class", Json::array())) {
     scores.by_class.push_back({one.at("images"), one.at("predicted"), one.at("precision"), one.at("recall"),
-                               one.at("f1"), number_in(one, "auc")});
+                               one.at("f1"), number_from(one.at("auc"))});
   }
   return scores;
 }
 
-void add_classifiers(Json& object, const EncoderScores& scores) {
-  for (const char* name : classifiers) {
-    if (scores.contains(name)) {
-      object[name] = to_json(scores.at(name));
+void add_predictors(Json& object, const EncoderScores& scores, const EvaluationKind& kind) {
+  for (const PredictorKind& predictor : kind.predictors) {
+    if (scores.contains(predictor.name)) {
+      object[predictor.name] = to_json(scores.at(predictor.name));
     }
   }
 }
 
-EncoderScores classifiers_from(const Json& object, bool is_finetuned) {
-  EncoderScores scores{{"linear", scores_from(object.at("linear"))}, {"knn", scores_from(object.at("knn"))}};
-  if (is_finetuned) {
-    scores["finetuned"] = scores_from(object.at("finetuned"));
+/// The scores in `object` of each predictor that the evaluation has.
+EncoderScores predictors_from(const Json& object, const Json& evaluation, const EvaluationKind& kind) {
+  EncoderScores scores;
+  for (const PredictorKind& predictor : kind.predictors) {
+    if (!predictor.is_optional || evaluation.contains(predictor.name)) {
+      scores[predictor.name] = scores_from(object.at(predictor.name), kind);
+    }
   }
   return scores;
 }
@@ -162,6 +163,9 @@ Json to_json(const EvaluationResult& result, bool was_trained) {
               {"groups", result.groups},   {"multi_label", result.is_multi_label},
               {"classes", result.classes}, {"warnings", result.warnings},
               {"digests", result.digests}, {"gain", result.gain()}};
+  if (result.kind != &usual_evaluation_kind()) {
+    object["kind"] = result.kind->name;
+  }
   if (result.gain_interval) {
     object["gain_interval"] = *result.gain_interval;
   }
@@ -172,31 +176,34 @@ Json to_json(const EvaluationResult& result, bool was_trained) {
     object["lens_gain_interval"] = *result.lens_gain_interval;
   }
   object["verdicts"] = to_json(judge_run(result, was_trained));
-  add_classifiers(object, result.trained);
+  add_predictors(object, result.trained, *result.kind);
   if (result.has_lens()) {
-    add_classifiers(object["plain"], result.plain);
+    add_predictors(object["plain"], result.plain, *result.kind);
   }
-  add_classifiers(object["untrained"], result.untrained);
+  add_predictors(object["untrained"], result.untrained, *result.kind);
   return object;
 }
 
 EvaluationResult evaluation_from(const std::string& name, const Json& object) {
-  const bool is_finetuned = object.contains("finetuned");
+  const EvaluationKind& kind = evaluation_kind(object.value("kind", usual_evaluation_kind().name));
   EvaluationResult result{.name = name,
-                          .classes = object.value("classes", std::vector<std::string>()),
-                          .is_multi_label = object.value("multi_label", false),
-                          .images = object.value("images", int64_t{0}),
-                          .groups = object.value("groups", int64_t{0}),
-                          .metric = metric_field(object.value("metric", "accuracy")).name,
-                          .digests = object.value("digests", std::map<std::string, std::string>()),
-                          .warnings = object.value("warnings", std::vector<std::string>()),
-                          .trained = classifiers_from(object, is_finetuned),
-                          .untrained = classifiers_from(object.at("untrained"), is_finetuned)};
+                          .kind = &kind,
+                          .classes = object.at("classes"),
+                          .is_multi_label = object.at("multi_label"),
+                          .images = object.at("images"),
+                          .groups = object.at("groups"),
+                          .metric = kind.metric(object.at("metric").get<std::string>()).name,
+                          .digests = object.at("digests"),
+                          .warnings = object.at("warnings"),
+                          .trained = predictors_from(object, object, kind),
+                          .untrained = predictors_from(object.at("untrained"), object, kind)};
+  // Runs are compared by this one, so it is required.
+  result.digests["score"] = object.at("digests").at("score");
   if (object.contains("gain_interval")) {
     result.gain_interval = interval_from(object.at("gain_interval"));
   }
   if (object.contains("plain")) {
-    result.plain = classifiers_from(object.at("plain"), is_finetuned);
+    result.plain = predictors_from(object.at("plain"), object, kind);
   }
   if (object.contains("lens_gain_interval")) {
     result.lens_gain_interval = interval_from(object.at("lens_gain_interval"));

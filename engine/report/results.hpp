@@ -10,7 +10,7 @@ struct Results {
   std::vector<EvaluationResult> evaluations;
   /// Over all training steps, side rows included; an image counts once, with all of its views.
   double images_per_s = 0;
-  /// Of training. The first release did not record them.
+  /// Of training. 0 in the results of version 1.0.0, which did not record them.
   int64_t steps = 0;
 
   /// Null if there is none.

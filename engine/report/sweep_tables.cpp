@@ -15,11 +15,25 @@ CsvCell number_or_text(const std::string& value) {
   return number && is_plain ? CsvCell(*number) : value;
 }
 
-void add_metrics(CsvRow& row, const Subject& subject, const std::string& evaluation,
-                 const std::string& classifier) {
+/// A classifier's, and then those of any other kind of evaluation in the sweep.
+std::vector<std::string> metric_names(const std::vector<Subject>& subjects) {
+  std::vector<std::string> names;
+  std::ranges::transform(usual_evaluation_kind().metrics, std::back_inserter(names), &MetricField::name);
+  for (const EvaluationResult* evaluation : all_evaluations(subjects)) {
+    for (const MetricField& field : evaluation->kind->metrics) {
+      if (std::ranges::count(names, field.name) == 0) {
+        names.emplace_back(field.name);
+      }
+    }
+  }
+  return names;
+}
+
+void add_metrics(CsvRow& row, const std::vector<std::string>& metrics, const Subject& subject,
+                 const std::string& evaluation, const std::string& classifier) {
   for (const Features features : {Features::of_run, Features::untrained}) {
-    for (const MetricField& field : metric_fields) {
-      const MeanAndDeviation spread(subject.scores(evaluation, classifier, field.name, features));
+    for (const std::string& metric : metrics) {
+      const MeanAndDeviation spread(subject.scores(evaluation, classifier, metric, features));
       row.emplace_back(spread.mean);
       if (features == Features::of_run) {
         row.emplace_back(spread.deviation);
@@ -32,13 +46,14 @@ void add_metrics(CsvRow& row, const Subject& subject, const std::string& evaluat
 
 std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subject>& subjects,
                                   const std::vector<Verdict>& verdicts) {
+  const std::vector<std::string> metrics = metric_names(subjects);
   CsvRow header(grid.keys.begin(), grid.keys.end());
   header.insert(header.end(), {"runs", "diverged", "evaluation", "classifier"});
-  for (const MetricField& field : metric_fields) {
-    header.insert(header.end(), {field.name + std::string("_mean"), field.name + std::string("_deviation")});
+  for (const std::string& metric : metrics) {
+    header.insert(header.end(), {metric + "_mean", metric + "_deviation"});
   }
-  for (const MetricField& field : metric_fields) {
-    header.emplace_back(field.name + std::string("_untrained"));
+  for (const std::string& metric : metrics) {
+    header.emplace_back(metric + "_untrained");
   }
   header.insert(header.end(), {"validation", "verdict", "against", "steps"});
 
@@ -53,17 +68,19 @@ std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subje
                  {static_cast<double>(subject.runs.size()), static_cast<double>(subject.diverged)});
     const size_t earlier_rows = rows.size();
     for (const EvaluationResult& evaluation : subject.evaluations()) {
-      for (const std::string& classifier : classifiers_of(evaluation)) {
+      for (const PredictorKind& predictor : evaluation.predictors()) {
+        const std::string classifier = predictor.name;
         CsvRow& row = rows.emplace_back(start);
         row.insert(row.end(), {evaluation.name, classifier});
-        add_metrics(row, subject, evaluation.name, classifier);
-        row.emplace_back(classifier == "knn"
+        add_metrics(row, metrics, subject, evaluation.name, classifier);
+        row.emplace_back(predictor.precedence == 0
                              ? NAN
                              : MeanAndDeviation(subject.validation(evaluation.name, classifier)).mean);
         const auto own = std::ranges::find_if(verdicts, [&](const Verdict& verdict) {
           return verdict.claim.evaluation == evaluation.name && verdict.claim.of == subject.name;
         });
-        const bool is_judged = own != verdicts.end() && classifier == shared_classifier(subjects, evaluation);
+        const bool is_judged =
+            own != verdicts.end() && classifier == shared_predictor(subjects, evaluation).name;
         row.insert(row.end(), {is_judged ? own->claim.word() : "", is_judged ? own->claim.against : ""});
         row.emplace_back(subject.steps() > 0 ? static_cast<double>(subject.steps()) : NAN);
       }

@@ -48,16 +48,6 @@ std::string format_interval(const Scores& scores, const std::string& metric) {
   return fmt::format("{:.1f} to {:.1f}", 100 * found->second[0], 100 * found->second[1]);
 }
 
-std::string classifier_title(const std::string& classifier) {
-  return classifier == "knn" ? "kNN" : classifier == "finetuned" ? "fine-tuned" : classifier;
-}
-
-std::vector<std::string> classifiers_of(const EvaluationResult& evaluation) {
-  std::vector<std::string> names{"finetuned", "linear", "knn"};
-  std::erase_if(names, [&](const std::string& name) { return !evaluation.trained.contains(name); });
-  return names;
-}
-
 TextTable score_table(const Results& results) {
   TextTable rows{{"evaluation", "metric", "classifier", "score", "95% interval", "untrained"}};
   const bool has_lens = std::ranges::any_of(results.evaluations, &EvaluationResult::has_lens);
@@ -66,15 +56,15 @@ TextTable score_table(const Results& results) {
   }
   for (const EvaluationResult& evaluation : results.evaluations) {
     const std::string& metric = evaluation.metric;
-    for (const std::string& classifier : classifiers_of(evaluation)) {
-      const Scores& scores = evaluation.trained.at(classifier);
-      rows.push_back({evaluation.name, metric_field(metric).title, classifier_title(classifier),
+    for (const PredictorKind& predictor : evaluation.predictors()) {
+      const Scores& scores = evaluation.trained.at(predictor.name);
+      rows.push_back({evaluation.name, evaluation.metric_title(), predictor.title,
                       format_percent(scores.metrics[metric]), format_interval(scores, metric),
-                      format_percent(evaluation.untrained.at(classifier).metrics[metric])});
+                      format_percent(evaluation.untrained.at(predictor.name).metrics[metric])});
       if (has_lens) {
         rows.back().insert(
             rows.back().end() - 1,
-            format_percent(evaluation.scores_of(Features::plain).at(classifier).metrics[metric]));
+            format_percent(evaluation.scores_of(Features::plain).at(predictor.name).metrics[metric]));
       }
       rows.back().push_back(choices_in_words(scores.selection));
     }

@@ -127,10 +127,20 @@ bool RunFolder::needs(const fs::path& file) const {
   const std::string evaluation = file.parent_path().filename();
   std::vector<fs::path> kept = files_of(*this);
   kept.insert(kept.end(), {manifest(), default_evaluation(), classifier(evaluation)});
-  for (const char* kind : classifier_kinds) {
-    kept.push_back(predictions(evaluation, kind));
+  for (const fs::path& table : all_predictions(evaluation)) {
+    kept.push_back(table);
   }
   return file != report() && std::ranges::count(kept, file) > 0;
+}
+
+std::vector<fs::path> RunFolder::all_predictions(const std::string& evaluation) const {
+  std::vector<fs::path> files;
+  for (const EvaluationKind* kind : evaluation_kinds()) {
+    for (const PredictorKind& predictor : kind->predictors) {
+      files.push_back(predictions(evaluation, predictor.name));
+    }
+  }
+  return files;
 }
 
 Manifest RunFolder::continuing(Manifest given) const {

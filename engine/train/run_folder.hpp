@@ -30,8 +30,8 @@ struct RunFolder {
   fs::path classifier(const std::string& evaluation) const {
     return evaluations() / evaluation / "classifier.safetensors";
   }
-  static constexpr std::array classifier_kinds{"linear", "knn", "finetuned"};
-  /// `classifier` is one of classifier_kinds.
+  /// Each file that predictions() may name for that evaluation.
+  std::vector<fs::path> all_predictions(const std::string& evaluation) const;
   fs::path predictions(const std::string& evaluation, const std::string& classifier) const {
     return evaluations() / evaluation / ("predictions-" + classifier + ".csv");
   }

@@ -1,7 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "eval/knn.hpp"
-#include "eval/metrics.hpp"
+#include "eval/metrics[" hpp "]"
 #include "golden_case.hpp"
 
 namespace sidelight::testing {
@@ -73,14 +73,14 @@ TEST_CASE("eval_metrics") {
     for (const int64_t prediction : to_integers(golden.tensor("in.pred"))) {
       scores.emplace_back(classes.known)[prediction] = 1;
     }
-    const Scorer scorer(classes, one_each(to_integers(golden.tensor("in.labels"))), scores);
-    const Metrics metrics = scorer.measure();
+    const ClassScorer scorer(classes, one_each(to_integers(golden.tensor("in.labels"))), scores);
+    const Metrics metrics = scorer.measure({});
     golden.check("out.confusion", flattened(scorer.confusion()));
-    golden.check("out.accuracy", {metrics.accuracy});
-    golden.check("out.mean_per_class", {metrics.mean_per_class});
-    golden.check("out.macro_precision", {metrics.macro_precision});
-    golden.check("out.macro_recall", {metrics.macro_recall});
-    golden.check("out.macro_f1", {metrics.macro_f1});
+    golden.check("out.accuracy", {metrics["accuracy"]});
+    golden.check("out.mean_per_class", {metrics["mean_per_class"]});
+    golden.check("out.macro_precision", {metrics["macro_precision"]});
+    golden.check("out.macro_recall", {metrics["macro_recall"]});
+    golden.check("out.macro_f1", {metrics["macro_f1"]});
   });
 }
 

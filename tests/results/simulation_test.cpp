@@ -77,7 +77,7 @@ class Trial {
   struct Outcome {
     Scores scores;
     /// On endless new patients; with folds, the mean over their probes.
-    Metrics truth;
+    std::map<std::string, double> truth;
   };
 
   Outcome score(const SimulatedEncoder& encoder) const {
@@ -98,10 +98,10 @@ class Trial {
       add_truth(probe.head, encoder.signal, 1 / static_cast<double>(parts), outcome.truth);
       outcome.scores.selection = probe.selection;
     }
-    const Scorer scorer(coin_sides, scored.truths, probabilities);
+    const ClassScorer scorer(coin_sides, scored.truths, probabilities);
     const Uncertainty uncertainty = bootstrap(
         scorer, scored_set().groups, {"accuracy", world_.resamples, world_.groups, world_.is_by_folds});
-    outcome.scores.metrics = scorer.measure();
+    outcome.scores.metrics = scorer.measure({});
     outcome.scores.intervals = uncertainty.intervals;
     outcome.scores.errors = uncertainty.errors;
     outcome.scores.folds.resize(world_.is_by_folds ? parts : 0);
@@ -112,6 +112,7 @@ class Trial {
     EvaluationResult made{.name = "coin",
                           .images = scored_set().size(),
                           .groups = scored_set().groups.back() + 1,
+                          .digests = {{"score", "the same patients"}},
                           .trained = {{"linear", trained}},
                           .untrained = {{"linear", untrained}}};
     made.gain_interval = interval_of_difference({made.estimate(Features::of_run, "linear")},
@@ -138,7 +139,8 @@ class Trial {
     return {{set, std::move(features)}, set->truths};
   }
 
-  static void add_truth(const LinearHead& head, double signal, double share, Metrics& truth) {
+  static void add_truth(const LinearHead& head, double signal, double share,
+                        std::map<std::string, double>& truth) {
     Numbers weight(simulated_width);
     for (int64_t column = 0; column < simulated_width; ++column) {
       weight[column] = head.weight[simulated_width + column] - head.weight[column];
@@ -147,15 +149,15 @@ class Trial {
     const double bias = head.bias[1] - head.bias[0] -
                         std::inner_product(weight.begin(), weight.end(), head.centre.begin(), 0.0);
     for (const double offset : {bias, -bias}) {
-      truth.accuracy += share / 2 * normal_share_below((signal * weight[0] + offset) / length);
+      truth["accuracy"] += share / 2 * normal_share_below((signal * weight[0] + offset) / length);
     }
-    truth.auc += share * normal_share_below(std::sqrt(2) * signal * weight[0] / length);
+    truth["auc"] += share * normal_share_below(std::sqrt(2) * signal * weight[0] / length);
   }
 
   World world_;
   int64_t number_;
   std::map<std::string, std::shared_ptr<Patients>> sets_;
-  EvaluationSettings settings_;
+  ClassifierSettings settings_;
   Compute compute_{backend_named("cpu", 1), DType::f32, 1};
 };
 
@@ -185,9 +187,10 @@ RunRates simulate_runs(const World& world, int64_t trials, double gain = 0) {
     const Trial::Outcome before = trial.score({world.signal});
     const Trial::Outcome after = trial.score({world.signal + gain, {{"shared", 0.5}, {"trained", 0.5}}});
     const EvaluationResult result = trial.result(after.scores, before.scores);
-    rates.true_accuracy += each * after.truth.accuracy;
-    rates.accuracy_covered += covers(after.scores.intervals.at("accuracy"), after.truth.accuracy) ? each : 0;
-    rates.auc_covered += covers(after.scores.intervals.at("auc"), after.truth.auc) ? each : 0;
+    rates.true_accuracy += each * after.truth.at("accuracy");
+    rates.accuracy_covered +=
+        covers(after.scores.intervals.at("accuracy"), after.truth.at("accuracy")) ? each : 0;
+    rates.auc_covered += covers(after.scores.intervals.at("auc"), after.truth.at("auc")) ? each : 0;
     rates.claimed += claims_anything(judge_run(result, /*was_trained=*/true)) ? each : 0;
   }
   return rates;

@@ -180,7 +180,7 @@ void add_scores(Page& page, const std::vector<Subject>& subjects) {
         std::ranges::move(plot_mistakes(subject, *own, is_comparison), std::back_inserter(plots));
         details +=
             (is_comparison ? "<h3>" + escape(subject.name) + "</h3>" + html_table(metric_table(*own)) : "") +
-            html_table(class_table(*own));
+            (own->classes.empty() ? "" : html_table(class_table(*own)));
       }
     }
     page.table(is_comparison ? comparison_table(subjects, *evaluation) : metric_table(*evaluation));
@@ -188,7 +188,9 @@ void add_scores(Page& page, const std::vector<Subject>& subjects) {
         "“Untrained” is the same encoder at its starting weights. Brackets hold 95% intervals, from "
         "resampling whole groups; ± is the deviation over seeds.");
     page.plots(plots);
-    page.folded("By class", details);
+    if (!details.empty()) {
+      page.folded(evaluation->classes.empty() ? "By run" : "By class", details);
+    }
   }
 }
 

@@ -44,7 +44,7 @@ std::vector<Spot> thinned(const std::vector<RocPoint>& curve) {
 
 std::vector<Series> roc_series(const Subject& subject, const EvaluationResult& evaluation) {
   const std::string classifier = evaluation.leading_classifier();
-  const Scorer scorer =
+  const ClassScorer scorer =
       read_predictions(subject.runs[0].folder.predictions(evaluation.name, classifier),
                        {.names = evaluation.classes, .is_multi_label = evaluation.is_multi_label});
   const std::vector<ClassMetrics> by_class = scorer.by_class();
@@ -66,25 +66,24 @@ std::vector<Series> roc_series(const Subject& subject, const EvaluationResult& e
 }  // namespace
 
 Plot plot_scores(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
-  const std::string classifier = shared_classifier(subjects, evaluation);
+  const PredictorKind predictor = shared_predictor(subjects, evaluation);
   std::vector<Bar> bars;
   for (const Subject& subject : subjects) {
-    bars.push_back(bar_of(subject, evaluation, classifier, Features::of_run));
+    bars.push_back(bar_of(subject, evaluation, predictor.name, Features::of_run));
     bars.back().colour = series_colour(bars.size() - 1);
   }
   const Subject& first = *std::ranges::find_if(
       subjects, [&](const Subject& subject) { return subject.find(evaluation.name) != nullptr; });
   if (subjects.size() == 1 && evaluation.has_lens()) {
-    bars.push_back(bar_of(first, evaluation, classifier, Features::plain));
+    bars.push_back(bar_of(first, evaluation, predictor.name, Features::plain));
     bars.back().name = "without the lens";
     bars.back().colour = muted_colour;
   }
-  bars.push_back(bar_of(first, evaluation, classifier, Features::untrained));
+  bars.push_back(bar_of(first, evaluation, predictor.name, Features::untrained));
   bars.back().name = "untrained";
   bars.back().colour = muted_colour;
-  Plot plot = bar_chart(fmt::format("{}: {} {}", evaluation.name, classifier_title(classifier),
-                                    metric_field(evaluation.metric).title),
-                        bars);
+  Plot plot =
+      bar_chart(fmt::format("{}: {} {}", evaluation.name, predictor.title, evaluation.metric_title()), bars);
   plot.name = evaluation.name + "-scores";
   plot.note =
       first.runs.size() > 1 ? "Whiskers are one deviation over the seeds." : "Whiskers are 95% intervals.";
@@ -103,7 +102,7 @@ std::vector<Plot> plot_mistakes(const Subject& subject, const EvaluationResult& 
   }
   std::vector<Series> series;
   try {
-    series = roc_series(subject, evaluation);
+    series = evaluation.kind == &usual_evaluation_kind() ? roc_series(subject, evaluation) : series;
   } catch (const InputError& reason) {
     remark("warning: the report has no ROC curves, because {}; `sidelight eval` writes that anew",
            reason.what());
@@ -122,7 +121,7 @@ std::vector<Plot> plot_mistakes(const Subject& subject, const EvaluationResult& 
 
 TextTable metric_table(const EvaluationResult& evaluation) {
   TextTable rows{{evaluation.name}};
-  for (const MetricField& field : metric_fields) {
+  for (const MetricField& field : evaluation.kind->metrics) {
     rows[0].emplace_back(field.title);
   }
   std::map<Features, std::string> titles{{Features::of_run, ""}, {Features::untrained, "untrained "}};
@@ -130,12 +129,12 @@ TextTable metric_table(const EvaluationResult& evaluation) {
     titles.emplace(Features::plain, "without the lens, ");
   }
   for (const auto& [features, title] : titles) {
-    for (const std::string& classifier : classifiers_of(evaluation)) {
-      const Scores& scores = evaluation.scores_of(features).at(classifier);
-      std::vector<std::string> row{title + classifier_title(classifier)};
-      for (const MetricField& field : metric_fields) {
+    for (const PredictorKind& predictor : evaluation.predictors()) {
+      const Scores& scores = evaluation.scores_of(features).at(predictor.name);
+      std::vector<std::string> row{title + predictor.title};
+      for (const MetricField& field : evaluation.kind->metrics) {
         const std::string interval = format_interval(scores, field.name);
-        row.push_back(format_percent(scores.metrics.*field.member) +
+        row.push_back(format_percent(scores.metrics[field.name]) +
                       (interval == "-" ? "" : " (" + interval + ")"));
       }
       rows.push_back(row);

@@ -74,32 +74,36 @@ std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>&
   return firsts;
 }
 
-std::string shared_classifier(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
-  const bool are_all_finetuned = std::ranges::all_of(subjects, [&](const Subject& subject) {
-    const EvaluationResult* own = subject.find(evaluation.name);
-    return own == nullptr || own->trained.contains("finetuned");
+PredictorKind shared_predictor(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
+  const std::vector<PredictorKind> predictors = evaluation.predictors();
+  const auto shared = std::ranges::find_if(predictors, [&](const PredictorKind& predictor) {
+    return std::ranges::all_of(subjects, [&](const Subject& subject) {
+      const EvaluationResult* own = subject.find(evaluation.name);
+      return own == nullptr || own->trained.contains(predictor.name);
+    });
   });
-  return are_all_finetuned ? "finetuned" : "linear";
+  // Evaluations of different kinds may share nothing but their name.
+  return shared != predictors.end() ? *shared : predictors[0];
 }
 
 TextTable comparison_table(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
-  std::vector<std::string> classifiers;
+  std::vector<PredictorKind> predictors;
   for (const Subject& subject : subjects) {
     if (const EvaluationResult* own = subject.find(evaluation.name);
-        own != nullptr && own->trained.size() > classifiers.size()) {
-      classifiers = classifiers_of(*own);
+        own != nullptr && own->trained.size() > predictors.size()) {
+      predictors = own->predictors();
     }
   }
-  const std::string leading = shared_classifier(subjects, evaluation);
-  TextTable rows{{evaluation.name + ": " + metric_field(evaluation.metric).title, "runs", "steps"}};
-  for (const std::string& classifier : classifiers) {
-    rows[0].push_back(classifier_title(classifier));
+  const PredictorKind leading = shared_predictor(subjects, evaluation);
+  TextTable rows{{evaluation.name + ": " + evaluation.metric_title(), "runs", "steps"}};
+  for (const PredictorKind& predictor : predictors) {
+    rows[0].emplace_back(predictor.title);
   }
-  rows[0].push_back("untrained " + classifier_title(leading));
+  rows[0].push_back("untrained " + std::string(leading.title));
   const bool shows_validation =
       evaluation.has_validation_set() || (subjects[0].is_setting && !evaluation.is_by_folds());
   if (shows_validation) {
-    rows[0].push_back(classifier_title(leading) +
+    rows[0].push_back(std::string(leading.title) +
                       (evaluation.has_validation_set() ? " on validate" : " in the fit set"));
   }
   for (const Subject& subject : subjects) {
@@ -107,13 +111,13 @@ TextTable comparison_table(const std::vector<Subject>& subjects, const Evaluatio
         subject.diverged > 0 ? fmt::format(" (and {} diverged)", subject.diverged) : "";
     std::vector<std::string> row{subject.name, std::to_string(subject.runs.size()) + diverged,
                                  subject.steps() > 0 ? std::to_string(subject.steps()) : "-"};
-    for (const std::string& classifier : classifiers) {
-      row.push_back(format_mean(subject.scores(evaluation.name, classifier, evaluation.metric)));
+    for (const PredictorKind& predictor : predictors) {
+      row.push_back(format_mean(subject.scores(evaluation.name, predictor.name, evaluation.metric)));
     }
     row.push_back(
-        format_mean(subject.scores(evaluation.name, leading, evaluation.metric, Features::untrained)));
+        format_mean(subject.scores(evaluation.name, leading.name, evaluation.metric, Features::untrained)));
     if (shows_validation) {
-      row.push_back(format_mean(subject.validation(evaluation.name, leading)));
+      row.push_back(format_mean(subject.validation(evaluation.name, leading.name)));
     }
     rows.push_back(row);
   }

@@ -33,7 +33,7 @@ struct Subject {
   /// Null if it has none of that name.
   const EvaluationResult* find(const std::string& evaluation) const;
 
-  /// One for each run that has that evaluation and classifier.
+  /// One for each run that has that evaluation and predictor.
   Numbers scores(const std::string& evaluation, const std::string& classifier, const std::string& metric,
                  Features features = Features::of_run) const;
   /// The same runs' scores in their own metric, with their errors.
@@ -47,9 +47,9 @@ struct Subject {
 /// The first of each name that any subject has.
 std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>& subjects);
 
-/// The leading one of those that every subject with that evaluation has.
-std::string shared_classifier(const std::vector<Subject>& subjects, const EvaluationResult& evaluation);
-/// A row a subject, with the mean and deviation of each classifier in the terms of that evaluation.
+/// The leading predictor among those that every subject with that evaluation has.
+PredictorKind shared_predictor(const std::vector<Subject>& subjects, const EvaluationResult& evaluation);
+/// A row a subject, with the mean and deviation of each predictor in the terms of that evaluation.
 TextTable comparison_table(const std::vector<Subject>& subjects, const EvaluationResult& evaluation);
 
 }  // namespace sidelight

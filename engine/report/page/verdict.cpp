@@ -16,14 +16,11 @@ using enum Verdict::Tone;
 constexpr auto better = Claim::Outcome::better;
 constexpr auto worse = Claim::Outcome::worse;
 
-std::string measure_in_words(const EvaluationResult& evaluation, const std::string& classifier) {
-  return classifier_title(classifier) + " " + metric_field(evaluation.metric).title;
+std::string measure_in_words(const EvaluationResult& evaluation, const PredictorKind& predictor) {
+  return fmt::format("{} {}", predictor.title, evaluation.metric_title());
 }
 
 std::string scored_in_words(const EvaluationResult& evaluation) {
-  if (evaluation.images == 0) {
-    return "";
-  }
   return fmt::format(
       " on {} images{}", evaluation.images,
       evaluation.groups < evaluation.images ? fmt::format(" in {} groups", evaluation.groups) : "");
@@ -33,7 +30,7 @@ std::string scored_in_words(const EvaluationResult& evaluation) {
 constexpr int64_t fewest_groups_to_judge = 10;
 
 bool has_few_groups(const EvaluationResult& evaluation) {
-  return evaluation.groups > 0 && evaluation.groups < fewest_groups_to_judge;
+  return evaluation.groups < fewest_groups_to_judge;
 }
 
 Verdict too_few_groups(Claim claim, const std::string& detail) {
@@ -81,7 +78,7 @@ Verdict judge_change(const EvaluationResult& evaluation, const Change& change) {
                     .difference = after - before,
                     .interval = change.interval.value_or(Interval{NAN, NAN})};
   const std::string detail = fmt::format(
-      "The {} is {}{}{}, against {} {}: {}", measure_in_words(evaluation, evaluation.leading_classifier()),
+      "The {} is {}{}{}, against {} {}: {}", measure_in_words(evaluation, evaluation.predictors()[0]),
       format_percent(after), scored_in_words(evaluation), change.with, format_percent(before), change.without,
       difference_in_words(claim, "95% interval"));
   if (has_few_groups(evaluation)) {
@@ -98,9 +95,8 @@ Verdict judge_change(const EvaluationResult& evaluation, const Change& change) {
 }
 
 bool is_scored_alike(const EvaluationResult& a, const EvaluationResult& b) {
-  const bool are_both_known = a.digests.contains("score") && b.digests.contains("score");
-  return a.images == b.images && a.classes == b.classes && a.metric == b.metric &&
-         (!are_both_known || a.digests.at("score") == b.digests.at("score"));
+  return a.kind == b.kind && a.images == b.images && a.classes == b.classes && a.metric == b.metric &&
+         a.digests.at("score") == b.digests.at("score");
 }
 
 /// A score that may be too high is no good news.
@@ -122,7 +118,7 @@ Verdict with_warnings(Verdict verdict, const std::vector<Subject>& subjects, con
 class Contest {
  public:
   Contest(const std::vector<Subject>& subjects, const EvaluationResult& evaluation)
-      : evaluation_(evaluation), classifier_(shared_classifier(subjects, evaluation)) {
+      : evaluation_(evaluation), predictor_(shared_predictor(subjects, evaluation)) {
     bool are_validated = true;
     for (const Subject& subject : subjects) {
       const EvaluationResult* own = subject.find(evaluation.name);
@@ -145,7 +141,7 @@ class Contest {
     }
     const Subject& chosen = *std::ranges::max(entrants_, {}, [&](const Subject* entrant) {
       const double merit = chosen_on_ == "score" ? score_of(*entrant) : validation_of(*entrant);
-      return std::isnan(merit) ? -1 : merit;
+      return std::isnan(merit) ? -HUGE_VAL : merit;
     });
     std::vector<Verdict> verdicts{judge_lead(chosen)};
     const Claim gain = compare(chosen, chosen, Features::untrained);
@@ -158,13 +154,13 @@ class Contest {
 
  private:
   Numbers scores_of(const Subject& subject, Features features = Features::of_run) const {
-    return subject.scores(evaluation_.name, classifier_, evaluation_.metric, features);
+    return subject.scores(evaluation_.name, predictor_.name, evaluation_.metric, features);
   }
   double score_of(const Subject& subject, Features features = Features::of_run) const {
     return MeanAndDeviation(scores_of(subject, features)).mean;
   }
   double validation_of(const Subject& subject) const {
-    return MeanAndDeviation(subject.validation(evaluation_.name, classifier_)).mean;
+    return MeanAndDeviation(subject.validation(evaluation_.name, predictor_.name)).mean;
   }
   bool has_seeds(const Subject& subject) const {
     return !subject.is_setting || scores_of(subject).size() > 1;
@@ -185,8 +181,8 @@ class Contest {
             .of = chosen.name,
             .against = features == Features::untrained ? "untrained" : other.name,
             .difference = score_of(chosen) - score_of(other, features),
-            .interval = interval_of_difference(chosen.estimates(evaluation_.name, classifier_),
-                                               other.estimates(evaluation_.name, classifier_, features),
+            .interval = interval_of_difference(chosen.estimates(evaluation_.name, predictor_.name),
+                                               other.estimates(evaluation_.name, predictor_.name, features),
                                                evaluation_.images, tail()),
             .chosen_on = chosen_on_};
   }
@@ -220,7 +216,7 @@ class Contest {
     const Claim lead = hardest_comparison(chosen);
     std::string detail =
         fmt::format("{}The {} of {} is {}{}, and of its untrained encoder {}. Against {} it has {}",
-                    choice_in_words(chosen), measure_in_words(evaluation_, classifier_), chosen.name,
+                    choice_in_words(chosen), measure_in_words(evaluation_, predictor_), chosen.name,
                     format_mean(scores_of(chosen)), scored_in_words(evaluation_),
                     format_percent(score_of(chosen, Features::untrained)), lead.against,
                     difference_in_words(lead, interval_name()));
@@ -247,7 +243,7 @@ class Contest {
   }
 
   const EvaluationResult& evaluation_;
-  std::string classifier_;
+  PredictorKind predictor_;
   std::vector<const Subject*> entrants_;
   bool are_alike_ = true;
   std::string chosen_on_;
@@ -291,7 +287,7 @@ std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trai
   if (std::isnan(score) || !(was_trained || evaluation.has_lens())) {
     return {{unclear,
              fmt::format("{}: {} is {}", evaluation.name,
-                         measure_in_words(evaluation, evaluation.leading_classifier()),
+                         measure_in_words(evaluation, evaluation.predictors()[0]),
                          std::isnan(score) ? "undefined" : format_percent(score)),
              fmt::format("Scored{}{}.", scored_in_words(evaluation),
                          was_trained ? "" : ", with the weights as they came"),
