@@ -8,9 +8,9 @@ namespace sidelight::cpu {
 /// A convolution that calls `pack(arguments, packed)` and then `compute(arguments, packed)`. It packs into
 /// the first `packed_bytes` of its workspace, unless the plan already holds the weights packed.
 template <typename Pack, typename Compute>
-Kernel with_packed_weights(const ConvShape& shape, size_t packed_bytes, size_t workspace_bytes, Pack pack,
-                           Compute compute) {
-  auto run = [=](const Arguments& arguments) mutable {
+Kernel with_packed_weights(const ConvShape& shape, size_t packed_bytes, size_t workspace_bytes,
+                           const Pack& pack, const Compute& compute) {
+  auto run = [pack = pack, compute = compute](const Arguments& arguments) mutable {
     if (arguments.packed == nullptr) {
       pack(arguments, arguments.workspace);
     }
