@@ -1,7 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "eval/knn.hpp"
-#include "eval/metrics[" hpp "]"
+#include "eval/metrics.hpp"
 #include "golden_case.hpp"
 
 namespace sidelight::testing {
