@@ -53,11 +53,11 @@ void make_valid_update(Tensors& x, UpdateLayout layout) {
 }
 
 template <UpdateLayout layout>
-OpDefinition update_op(Attributes attributes) {
+OpDefinition update_op(const Attributes& attributes) {
   return {
       .family = OpFamily::over_parameters,
       .inputs = OpDefinition::any_number,
-      .attributes = std::move(attributes),
+      .attributes = attributes,
       .infer = [](const OpCall& call, DType) { return infer_update(call, layout); },
       .in_place = [](const OpCall& call) { return over_old_values(call, layout); },
       .make_valid = [](Tensors& x, const Attributes&) { make_valid_update(x, layout); },
