@@ -49,6 +49,11 @@ add_subdirectory(backends)
 add_subdirectory(plugins)
 add_subdirectory(cmake/package)
 
+set(SIDELIGHT_WHEEL_PYTHON "" CACHE FILEPATH "A Python with the packages of cmake/python.yml, to build the wheel")
+if(SIDELIGHT_WHEEL_PYTHON)
+  add_subdirectory(python)
+endif()
+
 option(SIDELIGHT_TESTS "Build the tests and benchmarks" ON)
 if(SIDELIGHT_TESTS)
   enable_testing()

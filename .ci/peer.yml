@@ -24,3 +24,7 @@ dependencies:
       - onnxruntime
       - tensorboard
       - selenium
+      - ipykernel
+      - nbclient
+      - pandas
+      - pytest

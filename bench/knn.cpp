@@ -1,8 +1,9 @@
 // knn_bench FOLDER DEVICE THREADS: classifies the features that knn_features.py wrote, writes the predictions
 // beside them, and prints the queries a second. speed.py runs it.
+#include <fmt/format.h>
+
 #include <fstream>
 
-#include "base/console.hpp"
 #include "base/stopwatch.hpp"
 #include "eval/knn.hpp"
 #include "runtime/load_backend.hpp"
@@ -57,7 +58,7 @@ int main(int count, char** arguments) {
     if (count != 4) {
       throw std::runtime_error("usage: knn_bench FOLDER DEVICE THREADS");
     }
-    sidelight::say("{}", sidelight::queries_per_second(arguments[1], arguments[2], std::stoi(arguments[3])));
+    fmt::println("{}", sidelight::queries_per_second(arguments[1], arguments[2], std::stoi(arguments[3])));
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());

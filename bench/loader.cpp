@@ -1,6 +1,5 @@
 // loader_bench MANIFEST STEPS THREADS: prints the images a second at which a run's batches are read and
 // turned into its views, with no network behind them. loader.py runs it.
-#include "base/console.hpp"
 #include "base/stopwatch.hpp"
 #include "runtime/load_backend.hpp"
 #include "train/batches.hpp"
@@ -40,7 +39,7 @@ int main(int count, char** arguments) {
     if (count != 4) {
       throw std::runtime_error("usage: loader_bench MANIFEST STEPS THREADS");
     }
-    sidelight::say(
+    fmt::println(
         "{}", sidelight::images_per_second(arguments[1], std::stoll(arguments[2]), std::stoi(arguments[3])));
     return 0;
   } catch (const std::exception& error) {

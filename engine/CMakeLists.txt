@@ -28,8 +28,9 @@ add_library(libsidelight SHARED)
 set_target_properties(libsidelight PROPERTIES
   OUTPUT_NAME sidelight LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/sidelight"
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-target_link_options(libsidelight PRIVATE LINKER:--no-undefined LINKER:--as-needed LINKER:-Bsymbolic
+set(export_options LINKER:--no-undefined LINKER:--as-needed LINKER:-Bsymbolic
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+target_link_options(libsidelight PRIVATE ${export_options})
 
 # The library's layers, from the bottom up.
 sidelight_add_layer(base ON sdk LIBRARIES Boost::headers Iconv::Iconv ${CMAKE_DL_LIBS})
@@ -47,14 +48,25 @@ sidelight_add_layer(data ON fetch formats LIBRARIES ${json} pugixml::pugixml ZLI
 sidelight_add_layer(experiment ON data plugin LIBRARIES Boost::headers)
 sidelight_add_layer(train ON experiment LIBRARIES ${json})
 sidelight_add_layer(eval ON experiment LIBRARIES Boost::headers Eigen3::Eigen ${json})
-sidelight_add_layer(report ON eval train LIBRARIES Crc32c::crc32c indicators::indicators ${json} OpenSSL::Crypto)
+sidelight_add_layer(report ON eval train LIBRARIES Crc32c::crc32c ${json} OpenSSL::Crypto)
 sidelight_add_layer(export ON eval train WITHOUT export/onnx_writer.cpp)
-sidelight_add_layer(verify ON eval train LIBRARIES ${json})
+sidelight_add_layer(api ON export report)
+
+# All that a front end sees. The API's headers include only those of `base`, so any other fails to compile.
+add_library(sidelight_front_end INTERFACE)
+target_link_libraries(sidelight_front_end INTERFACE libsidelight sidelight_base)
+target_include_directories(sidelight_front_end INTERFACE "${PROJECT_BINARY_DIR}/layers/api")
+
+# The library opens this only to check a GPU, a backend or a plugin. Tests link to it.
+sidelight_folder(verify_sources verify)
+add_library(verify SHARED ${verify_sources})
+set_target_properties(verify PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/sidelight/verify" CXX_VISIBILITY_PRESET default)
+target_link_libraries(verify PUBLIC libsidelight sidelight_api sidelight_verify PRIVATE ${json})
+target_link_options(verify PRIVATE ${export_options})
 
 # These take no time to run and a good deal to optimise.
-sidelight_skip_optimisation(manifest/schema.cpp
-  cli/command_line.cpp
-  verify/gpu_op_cases.cpp verify/op_cases.cpp verify/oracle.cpp verify/typical_calls.cpp)
+sidelight_skip_optimisation(manifest/schema.cpp verify/gpu_op_cases.cpp verify/op_cases.cpp verify/oracle.cpp verify/typical_calls.cpp)
 
 # ONNX brings about ninety libraries, so only `export` opens it.
 sidelight_add_module(onnx_writer export onnx export/onnx_writer.cpp)
@@ -62,8 +74,11 @@ target_link_libraries(onnx_writer PRIVATE libsidelight sidelight_export ONNX::on
 
 sidelight_folder(cli_sources cli)
 add_executable(sidelight ${cli_sources})
-target_link_libraries(sidelight PRIVATE libsidelight sidelight_cli sidelight_export sidelight_report sidelight_verify CLI11::CLI11 ${json})
-add_dependencies(program sidelight)
+target_link_libraries(sidelight PRIVATE sidelight_front_end sidelight_cli CLI11::CLI11 indicators::indicators)
+# CLI11 is slow to compile, so it is compiled once, and not optimised.
+set_target_properties(sidelight PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(sidelight PRIVATE -O0)
+add_dependencies(program sidelight verify)
 
 foreach(manifest baseline.toml side.toml)
   configure_file(../configs/demo/${manifest} "${PROJECT_BINARY_DIR}/lib/sidelight/demo/${manifest}" COPYONLY)
@@ -73,5 +88,5 @@ endforeach()
 add_library(sidelight_backend INTERFACE)
 target_link_libraries(sidelight_backend INTERFACE libsidelight sidelight_runtime)
 add_library(sidelight_engine INTERFACE)
-target_link_libraries(sidelight_engine INTERFACE libsidelight sidelight_export sidelight_report sidelight_verify)
+target_link_libraries(sidelight_engine INTERFACE verify)
 target_compile_definitions(sidelight_engine INTERFACE SIDELIGHT_VERSION="${PROJECT_VERSION}")

@@ -65,6 +65,18 @@ class FlushDenormals {
   }
 };
 
+/// The caller may share OpenMP with us, as PyTorch does, so its number of threads is put back.
+class ThreadCount {
+ public:
+  explicit ThreadCount(int threads) { omp_set_num_threads(threads); }
+  ThreadCount(const ThreadCount&) = delete;
+  ThreadCount& operator=(const ThreadCount&) = delete;
+  ~ThreadCount() { omp_set_num_threads(before_); }
+
+ private:
+  int before_ = omp_get_max_threads();
+};
+
 class CpuBackend : public HostBackend {
  public:
   explicit CpuBackend(const BackendOptions& options) : CpuBackend(all_kernels(*options.ranks), options) {}
@@ -80,13 +92,13 @@ class CpuBackend : public HostBackend {
   }
 
   Kernel prepare(const OpCall& call) override {
-    omp_set_num_threads(threads_);
+    const ThreadCount ours(threads_);
     return HostBackend::prepare(call);
   }
 
   std::function<void()> record(std::vector<Launch> launches) override {
     return [threads = threads_, program = HostBackend::record(std::move(launches))] {
-      omp_set_num_threads(threads);
+      const ThreadCount ours(threads);
       const FlushDenormals while_running;
       program();
     };

@@ -11,10 +11,9 @@
 #include <thread>
 #include <utility>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/error.hpp"
 #include "base/file_replacement.hpp"
-#include "base/stop_signal.hpp"
 
 namespace sidelight {
 namespace {

@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/context.hpp"
+
 namespace sidelight {
 
 int default_threads() {
@@ -34,6 +36,7 @@ void for_each_index(int64_t count, int threads, const std::function<void(int64_t
   const auto drain = [&] {
     for (int64_t index = next++; index < count; index = next++) {
       try {
+        throw_if_stop_requested();
         work(index);
       } catch (...) {
         next = count;
@@ -48,7 +51,7 @@ void for_each_index(int64_t count, int threads, const std::function<void(int64_t
   {
     std::vector<std::jthread> helpers;
     for (int64_t thread = 1; thread < std::min<int64_t>(threads, count); ++thread) {
-      helpers.emplace_back(drain);
+      helpers.emplace_back(in_current_scope(drain));
     }
     drain();
   }

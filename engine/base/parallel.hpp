@@ -11,7 +11,8 @@ constexpr int most_threads = 1024;
 int default_threads();
 
 /// Calls `work` for each index below `count` on up to `threads` threads. If calls throw, the exception of
-/// the lowest index is rethrown. For host work such as decoding; kernels use their backend's threads.
+/// the lowest index is rethrown. A request to stop throws Interrupted. For host work such as decoding;
+/// kernels use their backend's threads.
 void for_each_index(int64_t count, int threads, const std::function<void(int64_t)>& work);
 
 }  // namespace sidelight

@@ -4,6 +4,7 @@
 #include <boost/dll/shared_library.hpp>
 
 #include <list>
+#include <mutex>
 
 #include "base/error.hpp"
 
@@ -36,6 +37,8 @@ fs::path library_folder() {
 void* load_function(const fs::path& library, const char* name) {
   // Never destroyed: threads and exit handlers of a library may outlive any owner.
   static auto& loaded = *new std::list<boost::dll::shared_library>;
+  static std::mutex lock;
+  const std::scoped_lock held(lock);
   try {
     loaded.emplace_back(fs::absolute(library), boost::dll::load_mode::rtld_now);
   } catch (const std::system_error& error) {

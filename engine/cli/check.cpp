@@ -1,111 +1,19 @@
-#include "base/console.hpp"
-#include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "eval/features.hpp"
-#include "experiment/data_checks.hpp"
-#include "experiment/label_checks.hpp"
-#include "train/step_memory.hpp"
 
 namespace sidelight {
-namespace {
 
-std::string describe_set(const Experiment& experiment, const std::string& name) {
-  const DataSource& source = experiment.data.source(name);
-  try {
-    if (experiment.partner_sets().contains(name) && source.dataset.empty()) {
-      return fmt::format("{} images, for components", source.rows()->table.rows());
+void add_check(CLI::App& app, Arguments& given) {
+  CLI::App& command = add_command(
+      app, "check", "Validate a manifest; print data counts, parameters and memory", "check polyps.toml");
+  add_manifest_options(command, given);
+  add_device_options(command, given);
+  command.callback([&] {
+    const Facts facts = check(given.context, given.manifest);
+    say("{} is valid.", given.manifest.file.string());
+    for (const auto& [subject, description] : facts) {
+      say("  {:<12} {}", subject, description);
     }
-    const std::shared_ptr<const ImageSet> set = experiment.data.open(name);
-    if (set->is_multi_label()) {
-      return fmt::format("{} images, each with any of {} labels", set->size(), labels_in_use(*set).size());
-    }
-    return fmt::format(
-        "{} images, {}", set->size(),
-        set->classes().empty() ? "no labels" : fmt::format("{} classes", set->classes().size()));
-  } catch (const MissingData& reason) {
-    return fmt::format("absent, so planned from its declared shape ({})", reason.what());
-  }
-}
-
-std::string describe_steps(const Experiment& experiment) {
-  if (experiment.train.steps > 0) {
-    return std::to_string(experiment.train.steps);
-  }
-  const auto main = experiment.data.open_if_present("main");
-  if (main == nullptr) {
-    return fmt::format("{} epochs, of a length that the absent data decide", experiment.train.epochs);
-  }
-  const int64_t per_epoch = experiment.train.batch.steps_per_epoch(main->size());
-  return fmt::format("{} ({} epochs of {})", experiment.train.epochs * per_epoch, experiment.train.epochs,
-                     per_epoch);
-}
-
-std::string describe_parameters(const Model& model) {
-  int64_t all = 0;
-  int64_t in_encoder = 0;
-  for (const StateDeclaration& state : model.states()) {
-    const int64_t count = state.is_trained ? element_count(state.shape) : 0;
-    all += count;
-    in_encoder += state.name.starts_with(model.encoder_path() + ".") ? count : 0;
-  }
-  return fmt::format("{}, of which {} in the encoder", all, in_encoder);
-}
-
-}  // namespace
-
-void check_command(const ManifestArguments& manifest, const DeviceArguments& device) {
-  const Session session(manifest.load(), device, WeightsUse::if_available);
-  const Experiment& experiment = session.experiment;
-  // Without a method the manifest is one for `eval`, whose step is a batch of features.
-  const bool trains = experiment.model.has_method() || (experiment.evaluations.empty() && !experiment.lens);
-  if (trains) {
-    check_training_data(experiment);
-  }
-  print_warnings(check_data(experiment));
-  const Plan features = plan_features(experiment, session.compute);
-  const Plan step = trains ? plan_step(experiment, session.compute).plan : features;
-
-  std::vector<std::pair<std::string, std::string>> lines;
-  for (const std::string& name : experiment.data.names()) {
-    lines.emplace_back("data." + name, describe_set(experiment, name));
-  }
-  const BatchLayout batch = experiment.train.batch;
-  lines.emplace_back("images",
-                     describe_shape(experiment.data.shape()) +
-                         (experiment.data.is_size_assumed() ? " (assumed: set data.main.size)" : ""));
-  if (!experiment.data.channel_names().empty()) {
-    lines.emplace_back("channels", join(experiment.data.channel_names()));
-  }
-  if (const std::optional<Components>& components = experiment.components()) {
-    for (const Component& component : components->list()) {
-      lines.emplace_back("component", component.name + ": " + describe_shape(component.shape));
-    }
-  }
-  if (trains) {
-    lines.emplace_back("batch", fmt::format("{} main and {} side rows, {} views", batch.main_rows,
-                                            batch.side_rows, experiment.views.size()));
-    lines.emplace_back("steps", describe_steps(experiment));
-  }
-  if (const StoredWeights* weights = experiment.weights.stored()) {
-    lines.emplace_back("weights", weights->file);
-  } else if (const std::string& reason = experiment.weights.absence(); !reason.empty()) {
-    lines.emplace_back("weights", fmt::format("absent, so planned from the declared options ({})", reason));
-  }
-  lines.emplace_back("parameters", describe_parameters(experiment.model));
-  lines.emplace_back("memory",
-                     fmt::format("{} planned on {} in {}: {} for a step, {} for weights and optimiser state",
-                                 format_bytes(step.total_bytes()), session.compute.backend.name(),
-                                 session.compute.precision(), format_bytes(step.memory().arena_bytes),
-                                 format_bytes(step.state_bytes())));
-
-  say("{} is valid.", manifest.file.string());
-  for (const auto& [subject, description] : lines) {
-    say("  {:<12} {}", subject, description);
-  }
-  if (trains && step.total_bytes() > session.compute.memory_limit) {
-    remark("warning: `train` would refuse to start here, because train.batch_size {}",
-           explain_lack_of_memory(experiment, session.compute, step.total_bytes()));
-  }
+  });
 }
 
 }  // namespace sidelight

@@ -1,20 +1,20 @@
-#include "base/console.hpp"
+#include "api/encoder.hpp"
 #include "cli/commands.hpp"
-#include "cli/new_images.hpp"
-#include "report/embedding_files.hpp"
 
 namespace sidelight {
 
-void embed_command(const ImageArguments& given, const Destination& out, const DeviceArguments& device) {
-  const NewImages source(given, device);
-  const fs::path table = fs::path(out.path).replace_extension(".csv");
-  const auto are_ours = [&](const fs::path& /*either*/) { return is_embedding(out.path, table); };
-  claim_output(out, {"embed", {".npy"}, are_ours}, source.session.experiment);
-  claim_output({table, out.is_forced}, {"embed", {}, are_ours}, source.session.experiment);
-  const Encoded encoded = source.encode();
-  write_embedding(out.path, table, encoded);
-  say("Wrote {} rows of {} features to {}, and their names to {}", encoded.features.rows,
-      encoded.features.columns, out.path.string(), table.string());
+void add_embed(CLI::App& app, Arguments& given) {
+  CLI::App& command = add_command(app, "embed", "Write the encoder's features, a row an image",
+                                  "embed runs/polyps new_images --out features.npy");
+  add_image_options(command, given);
+  add_out(command, given, "F.npy", "The array; names go to F.csv");
+  add_force(command, given);
+  command.callback([&] {
+    const Encoder encoder(given.context, Run(given.run));
+    const WrittenRows written = encoder.embed(given.context, given.image_source(), given.out);
+    say("Wrote {} rows of {} features to {}, and their names to {}", written.rows, written.width,
+        given.out.path.string(), fs::path(given.out.path).replace_extension(".csv").string());
+  });
 }
 
 }  // namespace sidelight

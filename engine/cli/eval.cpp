@@ -1,101 +1,49 @@
-#include <algorithm>
-
-#include "base/console.hpp"
-#include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/run_results.hpp"
-#include "experiment/data_checks.hpp"
-#include "train/listing_fingerprint.hpp"
-#include "train/run_lock.hpp"
-#include "verify/first_run.hpp"
 
 namespace sidelight {
 namespace {
 
-/// With additions, only the evaluations that they touch, and any without results. Otherwise all.
-std::vector<EvaluationSettings> choose_evaluations(const Experiment& experiment,
-                                                   const std::set<std::string>& changed,
-                                                   const Results& earlier) {
-  std::vector<EvaluationSettings> wanted = experiment.evaluations;
-  std::erase_if(wanted, [&](const EvaluationSettings& evaluation) {
-    return !changed.contains(evaluation.name) && earlier.find(evaluation.name) != nullptr;
-  });
-  return wanted;
+void score_weights(const Arguments& given) {
+  if (!given.manifest.file.empty()) {
+    throw InputError("--with is for a run folder; put its tables into {} instead", given.run);
+  }
+  const fs::path& out = given.out.path;
+  say("{}", evaluate_weights(given.context, {given.run, given.manifest.overrides}, out).text());
+  if (out.empty()) {
+    say("Nothing was saved; --out keeps the classifiers, the predictions and a report.");
+  } else {
+    say("{} serves as a run for `predict`, `embed` and `export`; its report is {}", out.string(),
+        Run(out).report_file().string());
+  }
 }
 
-/// Without a record, only the fingerprint can vouch that a set's part is drawn as it was for training.
-void need_known_training_rows(const RunFolder& run, const Session& session) {
-  const Experiment& experiment = session.experiment;
-  if (!experiment.data.record().trained.empty() || !experiment.model.has_method()) {
-    return;
+void score_folder(const Arguments& given) {
+  if (!given.out.path.empty()) {
+    throw InputError(
+        "--out is for a manifest's pretrained weights; a run keeps its results in its own folder");
   }
-  for (const EvaluationSettings& evaluation : experiment.evaluations) {
-    const bool is_at_risk =
-        !evaluation.score.empty() && evaluation.overlap != EvaluationSettings::Overlap::any &&
-        experiment.data.source(evaluation.score).path == experiment.data.source("main").path;
-    if (is_at_risk && has_listing_changed(run, experiment, session.compute.threads)) {
-      throw InputError(
-          "data.main is no longer what {} was trained on, so data.{}, from the same source, may now hold "
-          "trained "
-          "images; score another source, or give --set eval.{}.overlap=any{}",
-          run.folder.string(), evaluation.score, evaluation.name, changed_rules_hint);
-    }
+  const Run run(given.run);
+  say("{}", evaluate_run(given.context, run, given.manifest).text());
+  if (run.is_finished()) {
+    say("The classifiers and predictions are in {}, and the report is {}", run.evaluations_folder().string(),
+        run.report_file().string());
   }
 }
 
 }  // namespace
 
-std::optional<Results> score_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
-                                 bool has_additions) {
-  Session session(std::move(manifest), device, WeightsUse::required, /*has_begun=*/true);
-  const Experiment& experiment = session.experiment;
-  if (has_additions) {
-    run.need_same_training(experiment, "`eval` can change only the evaluations, their sets and the lens");
-  }
-  const std::set<std::string> changed =
-      has_additions ? outdated_evaluations(run, experiment) : std::set<std::string>();
-  print_warnings(check_data(experiment));
-  need_known_training_rows(run, session);
-  const RunPosition position = session.load_model(run);
-  check_plan_once(plan_features(experiment, session.compute));
-  // An unfinished run is only read, so it can be scored while it trains.
-  if (position.step < position.total_steps) {
-    print_results(Scoring(session, position, experiment.evaluations).results);
-    return std::nullopt;
-  }
-
-  const RunLock lock(run.folder);
-  const bool has_results = fs::exists(run.results());
-  // One lens serves all evaluations, and must avoid the images of each, so they are made anew together.
-  const bool keeps_others = has_results && !changed.empty() && !experiment.lens && !fs::exists(run.lens());
-  const Results earlier = keeps_others ? read_results(run.results()) : Results();
-  const Scoring scoring(session, position, choose_evaluations(experiment, changed, earlier), earlier);
-  // `train` may have been killed between the last checkpoint and the encoder.
-  if (!has_results) {
-    write_encoder(run.encoder(), experiment, session.states, position.step);
-  }
-  save_scoring(session, run, scoring, /*has_new_manifest=*/has_additions);
-  return scoring.results;
-}
-
-void eval_run_command(const RunFolder& run, const ManifestArguments& more, const DeviceArguments& device) {
-  Manifest manifest = run.read_manifest();
-  if (!more.file.empty()) {
-    Manifest added = run.continuing(load_manifest(more.file));
-    // The manifest that the run was trained from says all of it again, and in the user's own terms.
-    if (added.entries.contains("method.plugin") && added.entries.contains("data.main")) {
-      manifest = keeping_other_evaluations(std::move(added), manifest);
-    } else {
-      overlay(manifest, added);
-    }
-  }
-  apply_overrides(manifest, more.overrides);
-  const bool has_additions = !more.file.empty() || !more.overrides.empty();
-  if (const std::optional<Results> results = score_run(std::move(manifest), run, device, has_additions)) {
-    print_results(*results, run);
-    say("The classifiers and predictions are in {}, and the report is {}", run.evaluations().string(),
-        run.report().string());
-  }
+void add_eval(CLI::App& app, Arguments& given) {
+  CLI::App& command = add_command(app, "eval", "Score a run, also on new sets; or score pretrained weights",
+                                  "eval runs/polyps --set data.new.path=clinic_b --set eval.b.score=new");
+  command.add_option("RUN", given.run, "A run folder, or a manifest with encoder.weights")->required();
+  command.add_option("--with", given.manifest.file, "Add the sets and evaluations of this file to the run")
+      ->type_name("F.toml")
+      ->check(refuse_empty);
+  add_overrides(command, given);
+  add_out(command, given, "RUN", "For a manifest: the folder to keep the results in",
+          /*is_required=*/false);
+  add_device_options(command, given);
+  command.callback([&] { (is_manifest_file(given.run) ? score_weights : score_folder)(given); });
 }
 
 }  // namespace sidelight

@@ -1,32 +1,23 @@
-#include "base/console.hpp"
+#include "api/encoder.hpp"
 #include "cli/commands.hpp"
-#include "cli/new_images.hpp"
-#include "cli/run_results.hpp"
-#include "data/rows/crops.hpp"
-#include "report/prediction_file.hpp"
 
 namespace sidelight {
 
-void predict_command(const ImageArguments& given, const std::string& classifier, const Destination& out,
-                     const DeviceArguments& device) {
-  const Classifier saved = load_classifier(given.run, classifier);
-  NewImages input(given, device);
-  claim_output(out, {"predict", {".csv"}, is_prediction_file}, input.session.experiment);
-  saved.install_encoder(input.session.states, input.session.compute.real);
-  const auto [images, features] = input.encode();
-  saved.need_width(features.columns);
-  if (saved.is_for_crops && !shows_crops(input.source())) {
-    remark(
-        "warning: the classifier was fitted on crops of boxes, but these images are whole frames, on which "
-        "its probabilities mean little. Unless the files are crops already, give their boxes, as in "
-        "--set data.images.boxes=PATH");
-  }
-  const Classes classes{saved.classes, std::ssize(saved.classes), saved.head.is_multi_label};
-  write_predictions(
-      out.path, *images,
-      class_columns(images, classes, saved.head.probabilities(features, input.session.compute)));
-  say("Wrote the probabilities of {} classes for {} images to {}", classes.known, images->size(),
-      out.path.string());
+void add_predict(CLI::App& app, Arguments& given) {
+  CLI::App& command =
+      add_command(app, "predict", "Write class probabilities from an evaluation's saved classifier",
+                  "predict runs/polyps new_images --out predictions.csv");
+  add_image_options(command, given);
+  add_out(command, given, "F.csv", "The table");
+  add_classifier_option(command, given,
+                        "The evaluation whose classifier to use (default: the first that the run had)");
+  add_force(command, given);
+  command.callback([&] {
+    const Encoder encoder(given.context, Run(given.run), given.classifier);
+    const WrittenRows written = encoder.predict(given.context, given.image_source(), given.out);
+    say("Wrote the probabilities of {} classes for {} images to {}", written.width, written.rows,
+        given.out.path.string());
+  });
 }
 
 }  // namespace sidelight

@@ -1,40 +1,27 @@
-#include <algorithm>
-
-#include "base/console.hpp"
 #include "cli/commands.hpp"
-#include "cli/run_results.hpp"
-#include "report/page/page.hpp"
 
 namespace sidelight {
 
-void report_command(const std::vector<std::string>& runs, const Destination& out,
-                    const DeviceArguments& device) {
-  std::vector<Subject> subjects;
-  std::vector<std::string> names;
-  for (const std::string& folder : runs) {
-    const RunFolder run{folder};
-    run.read_manifest();
-    const auto results =
-        fs::exists(run.results()) ? std::optional(read_results(run.results())) : std::nullopt;
-    subjects.push_back({.name = run_name(folder), .runs = {{run, results}}});
-    names.push_back(subjects.back().name);
-  }
-  const fs::path usual = runs.size() == 1 ? subjects[0].runs[0].folder.report() : "comparison.html";
-  const fs::path& file = out.path.empty() ? usual : out.path;
-  claim_output({file, out.is_forced}, {"report", {".html"}, is_report});
-
-  for (size_t index = 0; index < subjects.size(); ++index) {
-    if (std::ranges::count(names, subjects[index].name) > 1) {
-      subjects[index].name = runs[index];
+void add_report(CLI::App& app, Arguments& given) {
+  auto& folders = given.keep<std::vector<std::string>>();
+  CLI::App& command =
+      add_command(app, "report", "Write one HTML page about a run, or a comparison of several",
+                  "report runs/side runs/baseline --out comparison.html");
+  command.add_option("RUN", folders, "Run folders")->required();
+  add_out(command, given, "F.html", "The page (default: RUN/report.html, or comparison.html)",
+          /*is_required=*/false);
+  add_device_options(command, given);
+  add_force(command, given);
+  command.callback([&] {
+    const std::vector<Run> runs(folders.begin(), folders.end());
+    if (given.out.path.empty()) {
+      given.out.path = runs.size() == 1 ? runs[0].report_file() : "comparison.html";
     }
-    if (index < most_detailed_subjects) {
-      add_pictures(subjects[index], device);
+    if (const Summary summary = report(given.context, runs, given.out); !summary.verdicts.empty()) {
+      say("{}", summary.text());
     }
-  }
-  write_report(file, runs.size() == 1 ? names[0] : fmt::format("Comparison of {} runs", runs.size()),
-               subjects);
-  print_verdicts(subjects);
-  say("The report is {}", file.string());
+    say("The report is {}", given.out.path.string());
+  });
 }
 
 }  // namespace sidelight

@@ -1,35 +1,14 @@
-#include "manifest/schema.hpp"
-
-#include <algorithm>
-
-#include "base/console.hpp"
 #include "cli/commands.hpp"
-#include "experiment/engine_keys.hpp"
-#include "experiment/plugin_options.hpp"
-#include "manifest/reference.hpp"
-#include "verify/child_process.hpp"
 
 namespace sidelight {
 
-void schema_command(bool as_markdown) {
-  constexpr unsigned most_seconds = 60;
-  const PluginRegistry registry(PluginRegistry::default_folders());
-  std::vector<PluginDescription> plugins;
-  for (const PluginFile& file : registry.files()) {
-    const auto describe = [&] { return describe_plugin(load_plugin(file.path)); };
-    try {
-      // First where a crash does no harm.
-      ChildProcess([&] { return describe().name; }, most_seconds).result();
-      plugins.push_back(describe());
-    } catch (const Error& reason) {
-      remark("warning: {} is left out: {}", file.path.string(), reason.what());
-    }
-  }
-  std::ranges::sort(plugins, {},
-                    [](const PluginDescription& plugin) { return std::tie(plugin.kind, plugin.name); });
-  std::string text = (as_markdown ? write_reference : write_schema)(engine_keys(), plugins);
-  text.erase(text.find_last_not_of('\n') + 1);
-  say("{}", text);
+void add_schema(CLI::App& app, Arguments& given) {
+  auto& as_markdown = given.keep<bool>();
+  CLI::App& command =
+      add_command(app, "schema", "Print a JSON schema of manifests, with the plugins at hand, for editors",
+                  "schema > sidelight.schema.json");
+  command.add_flag("--markdown", as_markdown, "Print the same as a reference to read");
+  command.callback([&] { load_checks().write_schema(given.context, as_markdown); });
 }
 
 }  // namespace sidelight

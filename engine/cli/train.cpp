@@ -1,209 +1,29 @@
-#include <algorithm>
-#include <thread>
-
-#include "base/console.hpp"
-#include "base/parallel.hpp"
-#include "base/stop_signal.hpp"
-#include "base/text.hpp"
+#include "api/cluster.hpp"
 #include "cli/commands.hpp"
-#include "cli/run_results.hpp"
-#include "eval/evaluate.hpp"
-#include "eval/features.hpp"
-#include "eval/lens/lens_rows.hpp"
-#include "eval/monitor.hpp"
-#include "experiment/data_checks.hpp"
-#include "report/event_file.hpp"
-#include "report/progress.hpp"
-#include "runtime/launcher.hpp"
-#include "train/across_ranks.hpp"
-#include "train/listing_fingerprint.hpp"
-#include "train/run_lock.hpp"
-#include "train/step_memory.hpp"
-#include "verify/first_run.hpp"
+#include "cli/signals.hpp"
 
 namespace sidelight {
-namespace {
 
-/// Fails now on whatever would otherwise fail only in the evaluation, after all of the training. Returns the
-/// plan of the features that the monitor watches.
-Plan check_ahead(const Session& session, void (*warn)(const std::vector<std::string>&) = print_warnings) {
-  need_room_for_weights(session.experiment, session.compute);
-  check_training_data(session.experiment);
-  warn(check_data(session.experiment));
-  Plan features = plan_plain_features(session.experiment, session.compute);
-  check_plan_once(features);
-  check_evaluations_fit(session.experiment, session.compute);
-  warn(survey_images(session.experiment, session.compute));
-  if (session.experiment.lens) {
-    check_plan_once(plan_features(session.experiment, session.compute));
-    choose_lens_rows(session.experiment, 1, session.compute.threads);
-  }
-  return features;
-}
-
-RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptions& options) {
-  Trainer trainer(session.experiment, session.compute, run, session.states);
-  check_plan_once(trainer.plan());
-  const RunPosition& position = trainer.position();
-  catch_stop_signals();
-  const Ranks& ranks = joined_ranks();
-  if (!ranks.is_first()) {
-    trainer.train(options, [](const StepMetrics&, const RunPosition&) {});
-    return position;
-  }
-  remark("{} {} on {} with {}{} threads, in {}", position.step == 0 ? "Training" : "Resuming",
-         run.folder.string(), session.compute.backend.name(),
-         ranks.count > 1 ? fmt::format("{} ranks of ", ranks.count) : "", session.compute.threads,
-         session.compute.precision());
-  if (session.experiment.settings().manifest().defaults.contains("version")) {
-    remark("Another release began it, so it keeps the defaults in {}", run.manifest().string());
-  }
-  ProgressDisplay display(position, session.experiment.train.batch.rows());
-  std::optional<EventFile> events;
-  trainer.train(options, [&](const StepMetrics& metrics, const RunPosition& now) {
-    // Only now has the trainer made the folder ready, and cut the log back to its checkpoint.
-    if (!events) {
-      events.emplace(run, metrics.step);
+void add_train(CLI::App& app, Arguments& given) {
+  auto& request = given.keep<TrainRequest>();
+  CLI::App& command = add_command(app, "train", "Train, then evaluate; the same command resumes",
+                                  "train polyps.toml --out runs/polyps --set train.epochs=50");
+  add_manifest_options(command, given);
+  add_out(command, given, "RUN", "The run folder");
+  command.add_option("--stop-at", request.stop_at, "Pause after this many steps; the schedule is unchanged")
+      ->type_name("STEP")
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
+  command.add_flag("--debug", request.debug, "Run op by op and name the first that gives a non-finite value");
+  add_device_options(command, given);
+  command.callback([&] {
+    survive_until_stop_signals_are_caught();
+    join_cluster(given.context);
+    const Run run = train(given.context, given.manifest, given.out.path, request);
+    if (rank_index(given.context) == 0 && run.is_finished()) {
+      say("{}", run.summary().text());
+      say("The encoder is {}, and the report {}", run.encoder_file().string(), run.report_file().string());
     }
-    events->append(metrics);
-    display.update(metrics, now);
   });
-  return position;
-}
-
-/// The trainer plans its step only after the images have been surveyed. Where that takes long, a second plan
-/// costs little beside it.
-void refuse_step_before_long_reading(const Session& session) {
-  constexpr size_t quickly_read_bytes = size_t{64} << 20U;
-  const DataSets& data = session.experiment.data;
-  size_t bytes = 0;
-  for (const std::string& name : session.experiment.used_sets()) {
-    bytes += data.open(name)->size() * data.shape().bytes();
-  }
-  // Ranks must prepare their collectives together.
-  if (bytes > quickly_read_bytes && joined_ranks().count == 1) {
-    plan_step_that_fits(session.experiment, session.compute);
-  }
-}
-
-/// Refuses results that the manifest would no longer give.
-Results results_of_finished(const RunFolder& run, const Session& session) {
-  const std::string folder = run.folder.string();
-  if (has_listing_changed(run, session.experiment, session.compute.threads)) {
-    throw InputError("{} is finished, but its training images have changed since; choose another --out",
-                     folder);
-  }
-  say("{} is already finished; it was left as it is.", folder);
-  if (run.has_another_lens(session.experiment)) {
-    throw InputError(
-        "{0} was finished with other [lens] settings; `sidelight eval {0} --with MANIFEST` applies these",
-        folder);
-  }
-  if (const std::set<std::string> outdated = outdated_evaluations(run, session.experiment);
-      !outdated.empty()) {
-    throw InputError(
-        "{0} has not been scored with this manifest's eval.{1} and its sets as they are now; `sidelight eval "
-        "{0} --with MANIFEST` does that",
-        folder, join({outdated.begin(), outdated.end()}, " and eval."));
-  }
-  return read_results(run.results());
-}
-
-/// Equal on all ranks, so that what each computes for itself rounds alike.
-int threads_of_each_rank(int threads, const Ranks& ranks) {
-  if (ranks.count == 1) {
-    return threads;
-  }
-  // A launcher may leave all of a host's cores to each of its ranks.
-  const int share = std::max(static_cast<int>(std::thread::hardware_concurrency()) / ranks.local_count, 1);
-  if (default_threads() == 1 && share > 2 && ranks.is_first()) {
-    remark(
-        "warning: each rank may use only one of this host's cores; give mpirun `--bind-to none`, or srun "
-        "`--cpus-per-task`");
-  }
-  return static_cast<int>(ranks.least(std::min(threads, share)));
-}
-
-}  // namespace
-
-std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device,
-                                 const TrainOptions& options) {
-  const Ranks& ranks = joined_ranks();
-  Session session(run.continuing(std::move(manifest)), device, WeightsUse::required,
-                  /*has_begun=*/ranks.any(ranks.is_first() && holds_run(run.folder)));
-  session.experiment.model.need_method();
-  need_same_on_all_ranks(ranks, "another --out or --stop-at",
-                         fmt::format("{} {}", run.folder.string(), options.stop_at.value_or(-1)));
-  if (!ranks.is_first()) {
-    if (const bool is_finished = ranks.any(false); !is_finished) {
-      train_steps(session, run, options);
-    }
-    return std::nullopt;
-  }
-  // A finished run is only read, so it may be read-only.
-  std::optional<RunLock> lock;
-  if (run.is_writable() || !fs::exists(run.results())) {
-    lock.emplace(run.folder);
-  }
-  run.check_belongs_to(session.experiment);
-  if (ranks.any(fs::exists(run.results()))) {
-    return results_of_finished(run, session);
-  }
-
-  refuse_step_before_long_reading(session);
-  const Plan features = check_ahead(session);
-  TrainOptions monitored = options;
-  monitored.monitor = [&] {
-    return monitor_encoder(session.experiment, session.compute, features, session.states);
-  };
-  const RunPosition position = train_steps(session, run, monitored);
-  if (position.step < position.total_steps) {
-    say("Paused at step {} of {}. The same command{} resumes.", position.step, position.total_steps,
-        options.stop_at ? ", without --stop-at," : "");
-    return std::nullopt;
-  }
-  if (session.compute.backend.is_gpu()) {
-    // The step's check may have barred an engine that the features had passed with.
-    check_plan_once(plan_features(session.experiment, session.compute));
-  }
-  try {
-    const Scoring scoring(session, position, session.experiment.evaluations);
-    save_scoring(session, run, scoring);
-    return scoring.results;
-  } catch (const Interrupted&) {
-    say("Training is done and saved. The same command finishes the evaluation.");
-    return std::nullopt;
-  }
-}
-
-void check_run(Manifest manifest, const RunFolder& run, const DeviceArguments& device) {
-  const Session session(run.continuing(std::move(manifest)), device, WeightsUse::required,
-                        holds_run(run.folder));
-  const Experiment& experiment = session.experiment;
-  experiment.model.need_method();
-  run.check_belongs_to(experiment);
-  if (run.has_started() && has_listing_changed(run, experiment, session.compute.threads)) {
-    throw InputError("{} has begun, but its training images have changed since; choose another --out",
-                     run.folder.string());
-  }
-  if (fs::exists(run.results()) && outdated_evaluations(run, experiment).empty()) {
-    return;
-  }
-  // The run prints its own warnings.
-  check_ahead(session, [](const std::vector<std::string>&) {});
-  if (!fs::exists(run.results())) {
-    plan_step_that_fits(experiment, session.compute);
-  }
-}
-
-void train_command(const ManifestArguments& manifest, const RunFolder& run, const DeviceArguments& device,
-                   const TrainOptions& options) {
-  survive_until_stop_signals_are_caught();
-  const DeviceArguments shared{device.device, threads_of_each_rank(device.threads, join_ranks())};
-  if (const std::optional<Results> results = train_run(manifest.load(), run, shared, options)) {
-    print_results(*results, run);
-    say("The encoder is {}, and the report {}", run.encoder().string(), run.report().string());
-  }
 }
 
 }  // namespace sidelight

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/context.hpp"
 #include "base/parallel.hpp"
-#include "base/stop_signal.hpp"
 #include "data/sets/image_part.hpp"
 #include "eval/lens/lens.hpp"
 
@@ -85,8 +85,9 @@ Tensor trace_run_features(Tracer& tracer, const Experiment& experiment, const Te
                     experiment.lens->has_finder);
 }
 
-Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace) {
-  for (int64_t rows = std::min<int64_t>(experiment.train.batch.rows(), 256);; rows /= 2) {
+Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace,
+                          int64_t most_rows) {
+  for (int64_t rows = std::min<int64_t>({experiment.train.batch.rows(), 256, most_rows});; rows /= 2) {
     Plan plan = plan_with_rows(rows, experiment, compute, trace);
     // The optimiser's state may still be on the device.
     if (plan.memory().arena_bytes <= compute.memory_limit / 2 || rows < 4) {
@@ -95,10 +96,13 @@ Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, 
   }
 }
 
-Plan plan_features(const Experiment& experiment, const Compute& compute) {
-  return plan_on_whole_images(experiment, compute, [&](Tracer& tracer, const Tensor& images) {
-    tracer.output("features", trace_run_features(tracer, experiment, images, Model::Mode::evaluation));
-  });
+Plan plan_features(const Experiment& experiment, const Compute& compute, int64_t most_rows) {
+  return plan_on_whole_images(
+      experiment, compute,
+      [&](Tracer& tracer, const Tensor& images) {
+        tracer.output("features", trace_run_features(tracer, experiment, images, Model::Mode::evaluation));
+      },
+      most_rows);
 }
 
 Plan plan_plain_features(const Experiment& experiment, const Compute& compute) {

@@ -38,9 +38,10 @@ Tensor trace_run_features(Tracer& tracer, const Experiment& experiment, const Te
 /// Traces the outputs of a plan from normalised images.
 using TraceOutputs = std::function<void(Tracer& tracer, const Tensor& images)>;
 /// On whole, unaugmented images at the size of the first view, in batches that fit the memory.
-Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace);
+Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace,
+                          int64_t most_rows = INT64_MAX);
 /// Such a plan of trace_run_features.
-Plan plan_features(const Experiment& experiment, const Compute& compute);
+Plan plan_features(const Experiment& experiment, const Compute& compute, int64_t most_rows = INT64_MAX);
 /// The same without the lens.
 Plan plan_plain_features(const Experiment& experiment, const Compute& compute);
 

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/parallel.hpp"
-#include "base/stop_signal.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "experiment/optimiser.hpp"

@@ -6,8 +6,8 @@
 #include <functional>
 #include <numeric>
 
+#include "base/context.hpp"
 #include "base/parallel.hpp"
-#include "base/stop_signal.hpp"
 
 namespace sidelight {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/stop_signal.hpp"
+#include "base/context.hpp"
 
 namespace sidelight {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <deque>
 
-#include "base/stop_signal.hpp"
+#include "base/context.hpp"
 #include "experiment/optimiser.hpp"
 
 namespace sidelight {

@@ -1,6 +1,5 @@
 #include "eval/monitor.hpp"
 
-#include "base/stop_signal.hpp"
 #include "eval/evaluator.hpp"
 #include "eval/spectrum.hpp"
 
@@ -9,7 +8,6 @@ namespace sidelight {
 std::vector<std::pair<std::string, double>> monitor_encoder(const Experiment& experiment,
                                                             const Compute& compute, const Plan& features,
                                                             const StateStore& states) {
-  const DeferredStop finish_first;
   Executor encoder(features, states);
   std::map<std::string, Encoded> samples;
   const auto sample = [&](const std::string& set) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/context.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "data/sets/pairing.hpp"
@@ -289,7 +290,7 @@ std::shared_ptr<const ImageSet> Components::load(const Partners& partners, const
   return loaded_[partners] = blaming(
              settings_, partner_key(component.table, partners.mask_above ? "mask" : "images", partners.role),
              [&] {
-               const auto set = keep_in_memory(stored, most_partner_bytes, default_threads());
+               const auto set = keep_in_memory(stored, most_partner_bytes, current_context().threads);
                if (set != stored) {
                  check_readable(*set, 1);
                }

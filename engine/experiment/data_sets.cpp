@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/text.hpp"
 #include "data/catalogue/named_sets.hpp"
 #include "data/rows/pack.hpp"

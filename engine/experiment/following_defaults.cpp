@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "experiment/experiment.hpp"
 
 namespace sidelight {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/context.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "base/stop_signal.hpp"
 #include "data/sets/derived_set.hpp"
 
 namespace sidelight {

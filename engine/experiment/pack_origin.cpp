@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/context.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "data/rows/pack.hpp"
@@ -14,7 +15,7 @@ namespace {
 std::string stamp_of_files(const DataSource& source) {
   const RowFiles files(source.rows());
   std::vector<uint64_t> hashes(files.size());
-  for_each_index(files.size(), default_threads(), [&](int64_t row) {
+  for_each_index(files.size(), current_context().threads, [&](int64_t row) {
     std::string text;
     // A slide has millions of rows, and is asked once.
     if (row == 0 || files.cell(column::path, row) != files.cell(column::path, row - 1)) {
@@ -75,7 +76,7 @@ std::optional<std::string> check_pack_origin(Settings settings, const std::strin
     const std::shared_ptr<const ImageSet> set = data.open(name);
     // A copy of the same files has other times, so only the pixels can tell.
     const bool is_touched = stamp_of_files(data.source(name)) != origin.required_text("stamp");
-    change = compare_pack(pack, *set, data.source(name).rows()->table, is_touched, default_threads());
+    change = compare_pack(pack, *set, data.source(name).rows()->table, is_touched, current_context().threads);
     if (change.empty()) {
       return is_touched
                  ? std::optional(fmt::format("the files of {} have been touched since they were packed, so "

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "data/catalogue/layouts.hpp"
+#include "data/rows/given_rows.hpp"
 #include "data/tables/path_rows.hpp"
 #include "experiment/annotation_settings.hpp"
 #include "experiment/encoding_setting.hpp"
@@ -265,7 +266,11 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
   const std::string layout = keys.read_layout();
   RowRecipe recipe;
   std::function<Sheet(RowRecipe&)> open;
-  if (const std::optional<RowLister> list = read_annotated_rows(settings, table, path, layout)) {
+  if (path.native().starts_with(given_images_prefix)) {
+    const auto& given = settings.manifest().given_images;
+    open = [images = given.contains(path) ? given.at(path) : nullptr, path, axes = keys.read_axes()](
+               RowRecipe&) { return Sheet(list_given_images(images.get(), path, axes)); };
+  } else if (const std::optional<RowLister> list = read_annotated_rows(settings, table, path, layout)) {
     open = [list](RowRecipe&) { return Sheet((*list)()); };
   } else if (!layout.empty()) {
     recipe = layout_recipe(layout);

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "fetch/http.hpp"

@@ -18,8 +18,8 @@
 #include <memory>
 #include <thread>
 
+#include "base/context.hpp"
 #include "base/error.hpp"
-#include "base/stop_signal.hpp"
 #include "base/text.hpp"
 
 namespace sidelight {

@@ -2,9 +2,11 @@
 
 #include <sidelight/value.hpp>
 
+#include <memory>
 #include <optional>
 
 #include "base/files.hpp"
+#include "base/given_images.hpp"
 
 namespace sidelight {
 
@@ -41,6 +43,8 @@ struct Manifest {
   bool resumes_earlier_release = false;
   /// The folder of the run that it continues, scores or applies, if there is one.
   fs::path run_folder;
+  /// By the `path` that stands for each.
+  std::map<std::string, std::shared_ptr<const GivenImages>> given_images;
 };
 
 /// Each override is "KEY=VALUE". Throws InputError with the file and line.

@@ -34,6 +34,9 @@ fs::path resolve_path(const Settings& settings, const std::string& key, std::str
   if (text.empty() || text.find('\0') != std::string::npos) {
     settings.refuse(key, "is not a path");
   }
+  if (text.starts_with(given_images_prefix)) {
+    return text;
+  }
   text = with_data_folder(std::move(text));
   const fs::path& folder = settings.find(key)->folder;
   std::error_code error;

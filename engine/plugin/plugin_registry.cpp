@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <optional>
 #include <set>
 
+#include "base/context.hpp"
 #include "base/error.hpp"
 #include "base/shared_library.hpp"
 #include "base/text.hpp"
@@ -50,6 +52,7 @@ std::string Plugin::describe() const {
 
 std::vector<fs::path> PluginRegistry::default_folders() {
   std::vector<fs::path> folders{library_folder() / "plugins"};
+  std::ranges::copy(current_context().plugin_folders, std::back_inserter(folders));
   const char* variable = std::getenv("SIDELIGHT_PLUGINS");
   for (const std::string& folder : split(variable == nullptr ? "" : variable, ':')) {
     folders.push_back(expand_home(folder));

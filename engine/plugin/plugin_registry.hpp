@@ -35,7 +35,7 @@ struct PluginFile {
 /// other.
 class PluginRegistry {
  public:
-  /// The shipped folder, and those in $SIDELIGHT_PLUGINS, which are separated by colons.
+  /// The shipped folder, the Context's, and those in $SIDELIGHT_PLUGINS, which are separated by colons.
   static std::vector<fs::path> default_folders();
 
   explicit PluginRegistry(const std::vector<fs::path>& folders);

@@ -1,15 +1,9 @@
 #include "report/progress.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <indicators/progress_bar.hpp>
+#include <utility>
 
-#include <algorithm>
-#include <cstdio>
-#include <iostream>
-
-#include "base/printable.hpp"
 #include "base/text.hpp"
 #include "eval/monitor.hpp"
 #include "report/collapse.hpp"
@@ -17,61 +11,46 @@
 
 namespace sidelight {
 
-struct ProgressDisplay::Bar {
-  static constexpr size_t ticks = 1000;
-  indicators::ProgressBar line{indicators::option::Stream{std::cerr}, indicators::option::MaxProgress{ticks}};
-};
-
-ProgressDisplay::ProgressDisplay(RunPosition start, int64_t batch_rows)
-    : start_(start),
-      batch_rows_(batch_rows),
-      // The library takes the terminal's width from standard output.
-      bar_(isatty(STDERR_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? std::make_unique<Bar>() : nullptr) {}
-
-ProgressDisplay::~ProgressDisplay() {
-  if (!is_shown_) {
-    show();
-  }
-  if (bar_ && !status_.empty() && !bar_->line.is_completed()) {
-    std::cerr << '\n';
+TrainingProgress::~TrainingProgress() {
+  if (!latest_.text.empty() && !std::exchange(latest_.is_last, true)) {
+    send();
   }
 }
 
-void ProgressDisplay::update(const StepMetrics& metrics, const RunPosition& position) {
+void TrainingProgress::update(const StepMetrics& metrics, const RunPosition& position) {
   const double seconds_a_step =
       (position.seconds - start_.seconds) / static_cast<double>(position.step - start_.step);
-  const bool is_first = status_.empty();
-  share_done_ = static_cast<double>(position.step) / static_cast<double>(position.total_steps);
-  status_ = fmt::format(
+  const bool is_first = latest_.text.empty();
+  latest_.share_done = static_cast<double>(position.step) / static_cast<double>(position.total_steps);
+  latest_.text = fmt::format(
       "step {}/{}  loss {:.4g}  {:.0f} images/s  {} left", position.step, position.total_steps,
       metrics.values[0].second, static_cast<double>(batch_rows_) / seconds_a_step,
       format_duration(seconds_a_step * static_cast<double>(position.total_steps - position.step)));
-  is_shown_ = false;
-  if (is_first || since_shown_.seconds() >= (bar_ ? 0.2 : 10)) {
-    show();
+  latest_.is_last = position.step == position.total_steps;
+  if (is_first || latest_.is_last || since_sent_.seconds() >= 0.2) {
+    send();
   }
   if (recent_.size() == collapse_window) {
     recent_.erase(recent_.begin());
   }
   recent_.push_back(metrics);
   if (metrics.find(rankme_metric)) {
-    show_monitor(metrics, position.step == position.total_steps);
+    remark_on_monitor(metrics, latest_.is_last);
   }
 }
 
-void ProgressDisplay::show_monitor(const StepMetrics& metrics, bool is_last) {
-  const char* clear_bar = bar_ ? "\r\033[K" : "";
+void TrainingProgress::remark_on_monitor(const StepMetrics& metrics, bool is_last) {
   const std::optional<std::string> collapse = find_collapse(recent_);
   if (collapse && (!is_collapsed_ || is_last)) {
-    std::cerr << clear_bar << "warning: " << printable(*collapse) << '\n';
+    remark("warning: {}", *collapse);
   } else if (!collapse && is_collapsed_) {
-    std::cerr << clear_bar << "The collapse has passed.\n";
+    remark("The collapse has passed.");
   }
   is_collapsed_ = collapse.has_value();
-  if (!is_last && since_monitor_shown_.seconds() < 10) {
+  if (!is_last && since_monitor_remark_.seconds() < 10) {
     return;
   }
-  since_monitor_shown_ = {};
+  since_monitor_remark_ = {};
   std::string line = fmt::format("epoch {}  RankMe {:.1f}  spread {:.2f}", metrics.epoch + 1,
                                  *metrics.find(rankme_metric), *metrics.find(feature_spread_metric));
   if (const std::optional<double> knn = metrics.find(knn_metric)) {
@@ -82,22 +61,14 @@ void ProgressDisplay::show_monitor(const StepMetrics& metrics, bool is_last) {
       line += fmt::format("  {} at {:.0f}% of its ceiling", name, 100 * value / ceiling);
     }
   }
-  std::cerr << clear_bar << printable(line) << '\n';
+  remark("{}", line);
 }
 
-void ProgressDisplay::show() {
-  is_shown_ = true;
-  since_shown_ = {};
-  if (!bar_) {
-    std::cerr << status_ << '\n';
-    return;
+void TrainingProgress::send() {
+  since_sent_ = {};
+  if (current_context().progress) {
+    current_context().progress(latest_);
   }
-  // A line wider than the terminal would wrap, and then scroll at each update.
-  constexpr int64_t status_room = 66;
-  const auto room = static_cast<int64_t>(indicators::terminal_width()) - status_room;
-  bar_->line.set_option(indicators::option::BarWidth{static_cast<size_t>(std::clamp<int64_t>(room, 0, 40))});
-  bar_->line.set_option(indicators::option::PostfixText{status_});
-  bar_->line.set_progress(static_cast<size_t>(share_done_ * Bar::ticks));
 }
 
 }  // namespace sidelight

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <mutex>
 #include <utility>
 
 #include "base/error.hpp"
@@ -13,10 +14,13 @@ namespace {
 
 /// By default GCC's OpenMP spins for milliseconds at each barrier. When another process shares the cores,
 /// that takes them from the very thread being waited for, and a step gets twenty times slower.
-/// The library reads its settings once, when the first backend that uses it is opened.
-void shorten_openmp_spinning() {
-  if (std::getenv("OMP_WAIT_POLICY") == nullptr) {
+/// OpenMP reads the variable when it is loaded, so others in this process need not see it afterwards.
+void load_openmp_with_short_spins(const fs::path& backend) {
+  const bool is_unset = std::getenv("OMP_WAIT_POLICY") == nullptr && std::getenv("GOMP_SPINCOUNT") == nullptr;
+  if (is_unset) {
     setenv("GOMP_SPINCOUNT", "1000", /*replace=*/0);
+    dlopen(backend.c_str(), RTLD_NOW);
+    unsetenv("GOMP_SPINCOUNT");
   }
 }
 
@@ -32,7 +36,9 @@ std::unique_ptr<Backend> open_backend(const std::string& name, const BackendOpti
   if (!fs::exists(library)) {
     throw InputError("this build has no {} backend; {}", name, if_absent);
   }
-  shorten_openmp_spinning();
+  if (static std::once_flag once; name == "cpu") {
+    std::call_once(once, load_openmp_with_short_spins, library);
+  }
   void* create = nullptr;
   try {
     create = load_function(library, "sidelight_backend");

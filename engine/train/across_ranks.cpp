@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "runtime/split_rows.hpp"
 
 namespace sidelight {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/context.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "data/sets/remembered_set.hpp"
@@ -117,10 +118,10 @@ void Batches::feed(int64_t step, Executor& executor) {
   feed_plugin_inputs(step, executor);
   // The executor has its own copy now, so the buffers are free for the next batch.
   if (is_streaming_) {
-    reading_ahead_ = std::async(std::launch::async, [this, step] {
-      read_batch(step + 1);
-      step_ahead_ = step + 1;
-    });
+    reading_ahead_ = std::async(std::launch::async, in_current_scope([this, step] {
+                                  read_batch(step + 1);
+                                  step_ahead_ = step + 1;
+                                }));
   }
   feed_augmentations(step, executor);
 }

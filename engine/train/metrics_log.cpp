@@ -7,7 +7,7 @@
 #include <fstream>
 #include <optional>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/file_replacement.hpp"
 #include "base/json_depth.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/file_replacement.hpp"
 
 namespace sidelight {

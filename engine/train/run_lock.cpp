@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/error.hpp"
 #include "base/file_replacement.hpp"
 

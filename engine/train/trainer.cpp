@@ -6,8 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/console.hpp"
-#include "base/stop_signal.hpp"
+#include "base/context.hpp"
 #include "base/text.hpp"
 #include "experiment/optimiser.hpp"
 #include "runtime/split_rows.hpp"
@@ -130,6 +129,7 @@ void Trainer::prepare_folder() {
 }
 
 void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
+  const ContextScope between_steps_only(current_context(), /*is_stop_deferred=*/true);
   if (!ranks_.is_first()) {
     run_steps(options, observe);
     return;

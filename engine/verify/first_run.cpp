@@ -1,18 +1,14 @@
 #include "verify/first_run.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
-#include <fstream>
 #include <mutex>
 #include <thread>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/error.hpp"
 #include "runtime/split_rows.hpp"
-#include "runtime/switches.hpp"
 #include "verify/call_check.hpp"
 #include "verify/calls.hpp"
 #include "verify/checked_calls.hpp"
@@ -40,18 +36,6 @@ std::jthread watch_for_hang(std::chrono::seconds patience, std::function<void()>
       alarm();
     }
   });
-}
-
-/// Returns only if it cannot.
-void run_this_command_again() {
-  std::vector<std::string> words;
-  std::ifstream command("/proc/self/cmdline");
-  for (std::string word; std::getline(command, word, '\0');) {
-    words.push_back(word);
-  }
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  execv("/proc/self/exe", arguments.data());
 }
 
 bool still_works(Backend& backend) {
@@ -87,12 +71,9 @@ class FirstRunCheck {
   void avoid_known_failures(Plan& plan) {
     for (const auto& [op, route] : known_.failed()) {
       backend_.avoid(op, route);
-      // A command checks several plans.
-      static std::set<std::string> told;
-      if (told.insert(op + route).second) {
-        remark("Avoiding {} for {}, since it failed a check on this GPU; delete {} to try it again", route,
-               op, known_.file().string());
-      }
+      remark_once(
+          fmt::format("Avoiding {} for {}, since it failed a check on this GPU; delete {} to try it again",
+                      route, op, known_.file().string()));
     }
     if (!known_.failed().empty()) {
       plan.prepare_again();
@@ -147,9 +128,10 @@ class FirstRunCheck {
 
   std::string fault_of_engine(const Plan& plan, size_t node) {
     const std::chrono::seconds patience = patience_with_an_engine();
-    const std::jthread watchdog = watch_for_hang(patience, [&] {
-      give_up_the_gpu(plan, node, fmt::format("it did not end in {} seconds", patience.count()));
-    });
+    const std::jthread watchdog = watch_for_hang(
+        patience, in_current_scope([&] {
+          give_up_the_gpu(plan, node, fmt::format("it did not end in {} seconds", patience.count()));
+        }));
     try {
       return fault_in_numbers(plan, node);
     } catch (const OutOfDeviceMemory&) {
@@ -157,26 +139,25 @@ class FirstRunCheck {
     } catch (const Error& failure) {
       if (!still_works(backend_)) {
         give_up_the_gpu(plan, node, failure.what());
+        throw Error("the GPU cannot be used again in this process; start a new one");
       }
       return failure.what();
     }
   }
 
   /// Nothing but a new process gets the GPU back after a hang or a fault in a kernel.
-  [[noreturn]] void give_up_the_gpu(const Plan& plan, size_t index, const std::string& cause) {
+  void give_up_the_gpu(const Plan& plan, size_t index, const std::string& cause) {
     const Node& node = plan.graph().nodes[index];
     const Route& route = plan.kernel(index)->route;
     const std::string fault =
         fmt::format("{} has stopped the GPU at {}: {}", route.name, place_of(node), cause);
     const bool is_remembered = known_.add_failed(node.call.op, route);
-    if (is_remembered && backend_.ranks().count == 1) {
-      remark("warning: {}. The command starts again without it", fault);
-      run_this_command_again();
-    }
-    remark("error: {}. {}", fault,
-           is_remembered ? "The same command now avoids it"
+    remark("warning: {}. {}", fault,
+           is_remembered ? "From now on it is avoided"
                          : "Set SIDELIGHT_CACHE to a folder that can be written, and it is avoided");
-    std::_Exit(EXIT_FAILURE);
+    if (current_context().on_gpu_lost) {
+      current_context().on_gpu_lost(is_remembered);
+    }
   }
 
   Backend& backend_;
@@ -186,9 +167,7 @@ class FirstRunCheck {
 }  // namespace
 
 void check_plan_once(Plan& plan) {
-  if (plan.backend().is_gpu() && !is_disabled("first_run_check")) {
-    FirstRunCheck(plan.backend()).run(plan);
-  }
+  FirstRunCheck(plan.backend()).run(plan);
 }
 
 }  // namespace sidelight

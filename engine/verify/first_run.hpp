@@ -4,15 +4,12 @@
 
 namespace sidelight {
 
-/// On a GPU, checks each of the plan's calls that has not yet passed with this GPU, these libraries and this
+/// Checks each of the plan's calls that has not yet passed with this GPU, these libraries and this
 /// build, and remembers it in the user's cache folder. Call it while the plan has no executor, whose memory
 /// it needs.
 ///
 /// A library's engine that fails is avoided from then on, in this plan too. If it hangs or spoils the GPU,
-/// the program starts again. Throws Error, naming the call, if one has no sound route.
+/// the Context's on_gpu_lost is called. Throws Error, naming the call, if one has no sound route.
 void check_plan_once(Plan& plan);
-inline void check_plan_once(Plan&& plan) {
-  check_plan_once(plan);
-}
 
 }  // namespace sidelight

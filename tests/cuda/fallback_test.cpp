@@ -32,7 +32,7 @@ TEST_CASE("training takes the next engine, then its own kernel, says so, and mat
        {"dgrad:failing", "eng0_k2=1 is not used, since cuDNN failed to run"},
        {"wgrad:uncapturable", "eng0_k2=1 is not used, since cuDNN failed to run"},
        {"dgrad:sticky", "illegal memory access"},
-       {"wgrad:hang", "did not end in 5 seconds. The command starts again"},
+       {"wgrad:hang", "did not end in 5 seconds. From now on it is avoided\nThe command starts again"},
        {"fprop:unbuildable+unbuildable", "own, slower kernel runs conv2d "},
        {"fprop:wrong+sticky,dgrad:unbuildable+failing,wgrad:sticky+wrong",
         "own, slower kernel runs conv2d_grad_weight"}}));
@@ -81,7 +81,7 @@ TEST_CASE("ranks that lose a GPU stop, and the same command then trains") {
   const ScopedVariable planted("EMULATED_FAULTS", "dgrad:sticky,wgrad:wrong");
   const Outcome outcome = program.run_on_ranks(2, 2, train_words(project, "run", {"--device", "cuda"}));
   CHECK(outcome.status == 1);
-  CHECK_THAT(outcome.output, says("The same command now avoids it"));
+  CHECK_THAT(outcome.output, says("The same command now avoids the fault"));
   program.on_gpus(2, train_words(project, "run"));
   CHECK(losses_of(project / "run").size() == 12);
 }

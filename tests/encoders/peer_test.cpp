@@ -1,10 +1,11 @@
 // Features from the program against those of timm, transformers and torchvision on the same weights.
+#include <fmt/format.h>
+
 #include <catch2/catch_test_macros.hpp>
 
 #include <cstdlib>
 #include <sstream>
 
-#include "base/console.hpp"
 #include "fetch/hub.hpp"
 #include "program.hpp"
 
@@ -20,7 +21,7 @@ void run_peer(const std::string& script, Words arguments) {
   arguments.insert(arguments.begin(),
                    {"-B", SIDELIGHT_SOURCE "/tests/encoders/" + script, SIDELIGHT_PROGRAM, scratch.path()});
   const Outcome outcome = Process(python, arguments).wait();
-  say("{}", outcome.output);
+  fmt::println("{}", outcome.output);
   CHECK(outcome.status == 0);
 }
 

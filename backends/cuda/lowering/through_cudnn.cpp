@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/text.hpp"
 #include "cuda/lowering/mapping.hpp"
 

@@ -6,7 +6,7 @@
 #include <exception>
 #include <mutex>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/error.hpp"
 #include "cuda/nvidia/nccl_library.hpp"
 
@@ -26,7 +26,8 @@ bool sees_one_gpu() {
 }
 
 /// A sum over a broken link never ends, and the main thread is then waiting for it.
-void end_process_on_failure(const std::stop_token& stop, ncclComm_t communicator) {
+void watch_for_failure(const std::stop_token& stop, ncclComm_t communicator, const Context& context) {
+  const ContextScope scope(context);
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any alarm;
@@ -36,7 +37,10 @@ void end_process_on_failure(const std::stop_token& stop, ncclComm_t communicator
         state != ncclInProgress) {
       remark("error: NCCL has lost the other GPUs: {}. The same command resumes from the last checkpoint",
              nccl_library().ncclGetErrorString(state));
-      std::_Exit(EXIT_FAILURE);
+      if (context.on_gpu_lost) {
+        context.on_gpu_lost(/*is_avoidable=*/false);
+      }
+      return;
     }
     alarm.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
   }
@@ -74,7 +78,7 @@ Nccl::Nccl(const Ranks& ranks, cudaStream_t stream) : stream_(stream) {
         ranks.local_count, nccl_library().ncclGetErrorString(status));
   }
   check(status, "connect the GPUs");
-  watchdog_ = std::jthread(end_process_on_failure, communicator_);
+  watchdog_ = std::jthread(watch_for_failure, communicator_, current_context());
 }
 
 Nccl::~Nccl() {

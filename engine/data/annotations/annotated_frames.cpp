@@ -1,8 +1,8 @@
 #include "data/annotations/annotated_frames.hpp"
 
+#include "base/context.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "base/stop_signal.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/rows/rows.hpp"
 #include "formats/image_file.hpp"
@@ -90,7 +90,7 @@ std::span<const Box> AnnotatedFrames::boxes_of(int64_t frame) const {
 
 void AnnotatedFrames::settle_sizes(StatedSize stated_size) {
   const std::vector<int64_t> chosen = frames_to_open(*this, stated_size);
-  for_each_index(std::ssize(chosen), default_threads(), [&](int64_t index) {
+  for_each_index(std::ssize(chosen), current_context().threads, [&](int64_t index) {
     throw_if_stop_requested();
     Frame& frame = frames[chosen[index]];
     const fs::path file = root / path_of(chosen[index]);

@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "base/context.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "base/stop_signal.hpp"
 #include "base/text.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
@@ -140,7 +140,7 @@ void pair_annotations(const std::vector<std::string>& images, const AnnotationLi
   for (int64_t first = 0; first < std::ssize(images); first += block_size) {
     throw_if_stop_requested();
     std::vector<Annotation> block(std::min(block_size, std::ssize(images) - first));
-    for_each_index(std::ssize(block), default_threads(), [&](int64_t index) {
+    for_each_index(std::ssize(block), current_context().threads, [&](int64_t index) {
       if (matches[first + index] != no_match) {
         block[index] = list.read(matches[first + index]);
       }

@@ -13,10 +13,10 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/context.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "base/stop_signal.hpp"
 #include "formats/input_file.hpp"
 
 namespace sidelight {

@@ -62,6 +62,9 @@ ImageQuery RowFiles::query(int64_t row) const {
 }
 
 std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
+  if (rows_->in_memory) {
+    return rows_->in_memory;
+  }
   const fs::path file = path(row);
   const std::string array(cell(column::array, row));
   const bool has_items = !cell(column::item, row).empty();

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/files.hpp"
+#include "formats/image_file.hpp"
 #include "formats/table.hpp"
 
 namespace sidelight {
@@ -43,6 +44,8 @@ constexpr char label_separator = '|';
 struct Rows {
   fs::path root;
   Table table;
+  /// If the images are in memory, each row is an item of this, and its path is only a name.
+  std::shared_ptr<const ImageFile> in_memory;
   /// For files that do not name their channels themselves. May be empty.
   std::vector<std::string> channel_names;
   /// How to read the axes of an array, such as "NCHW". Empty to tell from its shape.

@@ -14,9 +14,8 @@
 #include <thread>
 
 #include "base/cache_folder.hpp"
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "base/error.hpp"
-#include "base/stop_signal.hpp"
 #include "fetch/sha256.hpp"
 
 namespace sidelight {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/context.hpp"
 #include "base/random.hpp"
-#include "base/stop_signal.hpp"
 #include "experiment/optimiser.hpp"
 
 namespace sidelight {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "eval/lens/finder.hpp"
 #include "eval/lens/lens_rows.hpp"
 #include "eval/lens/whitening.hpp"

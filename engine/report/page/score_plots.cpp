@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/console.hpp"
+#include "base/context.hpp"
 #include "report/page/charts.hpp"
 #include "report/prediction_file.hpp"
 

@@ -1,0 +1,31 @@
+#include "base/context.hpp"
+#include "base/text.hpp"
+#include "verify/commands/commands.hpp"
+#include "verify/plugin/plugin_checks.hpp"
+
+namespace sidelight {
+
+void check_plugin(const Context& context, const fs::path& file, const Overrides& overrides) {
+  const ContextScope scope(context);
+  const Trial trial(file, overrides, context.device, context.threads);
+  say("Checking {}", trial.summary());
+  std::vector<std::string> failed;
+  for (const PluginCheck& check : plugin_checks()) {
+    CheckOutcome outcome;
+    try {
+      outcome = check.run(trial);
+    } catch (const Error& fault) {
+      outcome = {false, fault.what()};
+    }
+    say("  {:<14} {:<6} {}", check.name, outcome.passes ? "ok" : "FAIL", outcome.detail);
+    if (!outcome.passes) {
+      failed.emplace_back(check.name);
+    }
+  }
+  if (!failed.empty()) {
+    throw Error("{} failed: {}", file.string(), join(failed));
+  }
+  say("All checks passed.");
+}
+
+}  // namespace sidelight
