@@ -46,25 +46,29 @@ nb::ndarray<nb::numpy, float> to_numpy(ImageRows rows) {
 
 void bind_inputs(nb::module_& module) {
   nb::class_<GivenImages>(module, "GivenImages")
-      .def("__init__",
-           [](GivenImages* self, const Pixels& pixels, char kind) {
-             new (self) GivenImages{.pixels = pixels.data(),
-                                    .shape = {pixels.shape_ptr(), pixels.shape_ptr() + pixels.ndim()},
-                                    .kind = kind,
-                                    .item_bytes = static_cast<int64_t>(pixels.itemsize())};
-           },
-           nb::arg().noconvert(), nb::arg(), nb::keep_alive<1, 2>())
-      .def("__init__", [](GivenImages* self, std::vector<fs::path> files) { new (self) GivenImages{.files = std::move(files)}; })
+      .def(
+          "__init__",
+          [](GivenImages* self, const Pixels& pixels, char kind) {
+            new (self) GivenImages{.pixels = pixels.data(),
+                                   .shape = {pixels.shape_ptr(), pixels.shape_ptr() + pixels.ndim()},
+                                   .kind = kind,
+                                   .item_bytes = static_cast<int64_t>(pixels.itemsize())};
+          },
+          nb::arg().noconvert(), nb::arg(), nb::keep_alive<1, 2>())
+      .def("__init__", [](GivenImages* self,
+                          std::vector<fs::path> files) { new (self) GivenImages{.files = std::move(files)}; })
       .def_rw("labels", &GivenImages::labels)
       .def_rw("groups", &GivenImages::groups);
   nb::class_<ManifestSource>(module, "ManifestSource")
       .def(nb::init<fs::path, Overrides, std::string, std::map<std::string, SharedImages>>());
   nb::class_<ImageSource>(module, "ImageSource")
-      .def("__init__",
-           [](ImageSource* self, const fs::path& name, Overrides overrides, std::optional<SharedImages> given) {
-             new (self) ImageSource{name, std::move(overrides), given.value_or(nullptr)};
-           },
-           nb::arg(), nb::arg(), nb::arg().none());
+      .def(
+          "__init__",
+          [](ImageSource* self, const fs::path& name, Overrides overrides,
+             std::optional<SharedImages> given) {
+            new (self) ImageSource{name, std::move(overrides), given.value_or(nullptr)};
+          },
+          nb::arg(), nb::arg(), nb::arg().none());
 }
 
 void bind_run(nb::module_& module) {
@@ -82,36 +86,51 @@ void bind_run(nb::module_& module) {
       .def("results_json", &Run::results_json)
       .def("summary", &Run::summary)
       .def("classes", &Run::classes);
-  module.def("train",
-      [](const nb::object& options, const ManifestSource& manifest, const fs::path& out, std::optional<int64_t> stop_at) {
-        return PythonCall(options).run([&](const Context& context) { return train(context, manifest, out, {stop_at}); });
-      }, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
-  module.def("export", [](const nb::object& options, const Run& run, const std::string& classifier, const fs::path& out) {
-    PythonCall(options).run([&](const Context& context) { return export_run(context, run, classifier, {out}); });
+  module.def(
+      "train",
+      [](const nb::object& options, const ManifestSource& manifest, const fs::path& out,
+         std::optional<int64_t> stop_at) {
+        return PythonCall(options).run(
+            [&](const Context& context) { return train(context, manifest, out, {stop_at}); });
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("export", [](const nb::object& options, const Run& run, const std::string& classifier,
+                          const fs::path& out) {
+    PythonCall(options).run(
+        [&](const Context& context) { return export_run(context, run, classifier, {out}); });
   });
 }
 
 void bind_encoder(nb::module_& module) {
   nb::class_<Encoder>(module, "Encoder")
-      .def_static("with_classifier", [](const nb::object& options, const Run& run, const std::string& classifier) {
-        return PythonCall(options).run([&](const Context& context) { return Encoder(context, run, classifier); });
-      })
-      .def_static("named", [](const nb::object& options, const fs::path& weights, const Overrides& overrides) {
-        return PythonCall(options).run([&](const Context& context) { return Encoder::named(context, weights, overrides); });
-      })
-      .def("embed", [](const Encoder& encoder, const nb::object& options, const ImageSource& images) {
-        return to_numpy(PythonCall(options).run([&](const Context& context) { return encoder.embed(context, images); }));
-      })
-      .def("names", [](const Encoder& encoder, const nb::object& options, const ImageSource& images) {
-        // As bytes, since paths need not be UTF-8.
-        nb::list names;
-        for (const std::string& name : PythonCall(options).run([&](const Context& context) { return encoder.names(context, images); })) {
-          names.append(nb::bytes(name.data(), name.size()));
-        }
-        return names;
-      })
+      .def_static("with_classifier",
+                  [](const nb::object& options, const Run& run, const std::string& classifier) {
+                    return PythonCall(options).run(
+                        [&](const Context& context) { return Encoder(context, run, classifier); });
+                  })
+      .def_static("named",
+                  [](const nb::object& options, const fs::path& weights, const Overrides& overrides) {
+                    return PythonCall(options).run(
+                        [&](const Context& context) { return Encoder::named(context, weights, overrides); });
+                  })
+      .def("embed",
+           [](const Encoder& encoder, const nb::object& options, const ImageSource& images) {
+             return to_numpy(PythonCall(options).run(
+                 [&](const Context& context) { return encoder.embed(context, images); }));
+           })
+      .def("names",
+           [](const Encoder& encoder, const nb::object& options, const ImageSource& images) {
+             // As bytes, since paths need not be UTF-8.
+             nb::list names;
+             for (const std::string& name : PythonCall(options).run(
+                      [&](const Context& context) { return encoder.names(context, images); })) {
+               names.append(nb::bytes(name.data(), name.size()));
+             }
+             return names;
+           })
       .def("predict", [](const Encoder& encoder, const nb::object& options, const ImageSource& images) {
-        return to_numpy(PythonCall(options).run([&](const Context& context) { return encoder.predict(context, images); }));
+        return to_numpy(PythonCall(options).run(
+            [&](const Context& context) { return encoder.predict(context, images); }));
       });
 }
 

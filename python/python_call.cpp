@@ -16,9 +16,8 @@ PythonCall::PythonCall(const nb::object& options) : options_(options) {
   context_.device = nb::cast<std::string>(options.attr("device"));
   context_.threads = nb::cast<std::optional<int>>(options.attr("threads")).value_or(context_.threads);
   context_.plugin_folders = nb::cast<std::vector<fs::path>>(options.attr("plugins"));
-  context_.log = context_.output = [this](const std::string& line) {
-    in_python([&] { options_.attr("log")(line); });
-  };
+  context_.log =
+      context_.output = [this](const std::string& line) { in_python([&] { options_.attr("log")(line); }); };
   context_.progress = [this](const Progress& now) {
     in_python([&] { options_.attr("progress")(now.text, now.share_done, now.is_last); });
   };

@@ -11,8 +11,8 @@
 
 namespace sidelight {
 
-/// One call into the library, with a Context that leads back to Python. Whatever Python raises meanwhile, such as
-/// KeyboardInterrupt, stops the work in order and is raised afterwards.
+/// One call into the library, with a Context that leads back to Python. Whatever Python raises meanwhile,
+/// such as KeyboardInterrupt, stops the work in order and is raised afterwards.
 class PythonCall {
  public:
   /// `options` is a sidelight._options.Call.

@@ -110,8 +110,12 @@ Encoder Encoder::named(const Context& context, const std::string& name, const Ov
   const auto loaded = std::make_shared<Loaded>(manifest_of_weights(name, overrides), WeightsUse::required);
   Session& session = loaded->session;
   const Experiment& experiment = session.experiment;
-  if (!experiment.normalisation.given || !experiment.weights.know(experiment.data.shape()) || experiment.lens) {
-    throw InputError("{} cannot be used alone like this, since it would need statistics of the images; give the folder of a run that has it", name);
+  if (!experiment.normalisation.given || !experiment.weights.know(experiment.data.shape()) ||
+      experiment.lens) {
+    throw InputError(
+        "{} cannot be used alone like this, since it would need statistics of the images; give the folder of "
+        "a run that has it",
+        name);
   }
   experiment.initialise(session.states, session.compute.real);
   write_normalisation(session.states, *experiment.normalisation.given, session.compute.real);

@@ -25,8 +25,8 @@ class Encoder {
   /// the run's default, it predicts too, and is the fine-tuned encoder if that evaluation has one.
   Encoder(const Context& context, const Run& run,
           const std::optional<std::string>& classifier = std::nullopt);
-  /// A run's folder, or else pretrained weights as `encoder.weights` names them. Those are for RGB pictures, and the
-  /// overrides reach any of their keys.
+  /// A run's folder, or else pretrained weights as `encoder.weights` names them. Those are for RGB pictures,
+  /// and the overrides reach any of their keys.
   static Encoder named(const Context& context, const std::string& name, const Overrides& overrides);
 
   ImageRows embed(const Context& context, const ImageSource& images) const;
