@@ -40,8 +40,8 @@ Benchmark without_manifest(const std::vector<std::string>& overrides, BenchmarkO
   const std::map<std::string, DType> precisions{
       {"f32", DType::f32}, {"bf16", DType::bf16}, {"f64", DType::f64}};
   Settings settings(parse_manifest("", "the command line", overrides));
-  const auto name =
-      settings.get<std::string>("train.precision", "auto", /*help=*/{}, sl::one_of({"auto", "f32", "bf16", "f64"}));
+  const auto name = settings.get<std::string>("train.precision", "auto", /*help=*/{},
+                                              sl::one_of({"auto", "f32", "bf16", "f64"}));
   settings.refuse_unknown_keys();
 
   const std::unique_ptr<Backend> backend = open_device();
