@@ -59,7 +59,7 @@ Manifest migrated(Manifest manifest) {
   }
   const Settings settings(manifest);
   if (settings.is_from_run("encoder.weights")) {
-    // It trained a pretrained encoder like any other module, and never antialiased a ViT's positions.
+    // It trained a pretrained encoder like any other module, and never antialiased a transformer's positions.
     manifest.defaults.insert({{"pretrained.rate_factor", 1.0},
                               {"pretrained.layer_decay", 1.0},
                               {"pretrained.frozen_layers", 0.0},

@@ -19,12 +19,13 @@ constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(floats));
 /// The compiler vectorises the stage's formula, once for each target.
 template <typename Stage>
 void apply_to_row(Stage stage, Planes image, int64_t y, bool is_rgb) {
+  const int64_t padded_width = image.stride();
   if (is_rgb) {
     float* red = image.line(y, 0);
     float* green = image.line(y, 1);
     float* blue = image.line(y, 2);
 #pragma GCC ivdep
-    for (int64_t x = 0; x < image.width; ++x) {
+    for (int64_t x = 0; x < padded_width; ++x) {
       const common::Rgb pixel = stage({red[x], green[x], blue[x]}, {y, x, 0, image.height, image.width});
       red[x] = pixel.red;
       green[x] = pixel.green;
@@ -35,36 +36,40 @@ void apply_to_row(Stage stage, Planes image, int64_t y, bool is_rgb) {
   for (int64_t channel = 0; channel < image.channels; ++channel) {
     float* line = image.line(y, channel);
 #pragma GCC ivdep
-    for (int64_t x = 0; x < image.width; ++x) {
+    for (int64_t x = 0; x < padded_width; ++x) {
       line[x] = stage({line[x], line[x], line[x]}, {y, x, channel, image.height, image.width}).red;
     }
   }
 }
 
-void normalise_line(float* line, int64_t width, float mean, float deviation) {
-  const auto scale = hn::Set(floats, 1 / deviation);
-  for (int64_t x = 0; x < width; x += lanes) {
-    hn::Store(hn::Mul(hn::Sub(hn::Load(floats, line + x), hn::Set(floats, mean)), scale), floats, line + x);
-  }
-}
-
-void interleave_row(Planes image, int64_t y, float* output) {
+/// Normalises a row while it interleaves the channels.
+void write_row(Planes image, int64_t y, const float* mean, const float* deviation, float* output) {
+  const auto normaliser = [&](int64_t channel) HWY_ATTR {
+    return [line = image.line(y, channel), centre = mean[channel],
+            scale = 1 / deviation[channel]](int64_t x) HWY_ATTR {
+      return hn::Mul(hn::Sub(hn::Load(floats, line + x), hn::Set(floats, centre)), hn::Set(floats, scale));
+    };
+  };
   int64_t done = 0;
   if (image.channels == 3) {
+    const auto red = normaliser(0);
+    const auto green = normaliser(1);
+    const auto blue = normaliser(2);
     for (; done + lanes <= image.width; done += lanes) {
-      hn::StoreInterleaved3(hn::Load(floats, image.line(y, 0) + done),
-                            hn::Load(floats, image.line(y, 1) + done),
-                            hn::Load(floats, image.line(y, 2) + done), floats, output + 3 * done);
+      hn::StoreInterleaved3(red(done), green(done), blue(done), floats, output + 3 * done);
     }
   } else if (image.channels == 1) {
+    const auto grey = normaliser(0);
     for (; done + lanes <= image.width; done += lanes) {
-      hn::StoreU(hn::Load(floats, image.row(y) + done), floats, output + done);
+      hn::StoreU(grey(done), floats, output + done);
     }
   }
-  for (int64_t channel = 0; channel < image.channels; ++channel) {
+  for (int64_t channel = 0; channel < image.channels && done < image.width; ++channel) {
     const float* line = image.line(y, channel);
+    const float centre = mean[channel];
+    const float scale = 1 / deviation[channel];
     for (int64_t x = done; x < image.width; ++x) {
-      output[x * image.channels + channel] = line[x];
+      output[x * image.channels + channel] = (line[x] - centre) * scale;
     }
   }
 }
@@ -75,10 +80,7 @@ void write_output(Planes image, const AugmentDraw& draw, bool is_picture, const 
     common::for_each_pixel_stage(draw, is_picture, [&](auto stage) HWY_ATTR {
       apply_to_row(stage, image, y, is_picture && image.channels == 3);
     });
-    for (int64_t channel = 0; channel < image.channels; ++channel) {
-      normalise_line(image.line(y, channel), image.width, mean[channel], deviation[channel]);
-    }
-    interleave_row(image, y, output + y * image.width * image.channels);
+    write_row(image, y, mean, deviation, output + y * image.width * image.channels);
   }
 }
 
