@@ -42,8 +42,8 @@ std::vector<Metrics> measure_resamples(const Scorer& scorer, const Integers& gro
   return resampled;
 }
 
-/// How many equal groups they are worth, by Kish's formula. Where each class counts the same, the groups of a
-/// rare one weigh much.
+/// The number of equal groups that would give the same variance, by Kish's formula. In a metric that counts
+/// each class the same, the groups of a rare class weigh more.
 double effective_groups(const Integers& groups, const Scorer& scorer, bool is_by_class) {
   const auto class_of = [&](size_t image) {
     return is_by_class ? scorer.class_of(static_cast<int64_t>(image)) : Scorer::no_class;

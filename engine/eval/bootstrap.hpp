@@ -23,10 +23,10 @@ struct Uncertainty {
 };
 
 struct Resampling {
-  /// The one whose errors are kept.
+  /// The metric whose errors are kept.
   std::string metric;
   int64_t count = 0;
-  /// Of the whole fit set.
+  /// The number of groups in the whole fit set.
   int64_t fitted_groups = 1;
   /// Whether each image was scored by a classifier that was fitted on the other folds.
   bool is_of_folds = false;

@@ -167,7 +167,7 @@ class Judge {
   SetFeatures& features_;
 };
 
-/// Nothing without resamples.
+/// Returns nothing if the scores were not resampled.
 std::optional<Interval> interval_of_gain(const EvaluationResult& result, Features after, Features before) {
   if (result.trained.at(result.leading_classifier()).intervals.empty()) {
     return std::nullopt;
@@ -176,13 +176,13 @@ std::optional<Interval> interval_of_gain(const EvaluationResult& result, Feature
                                 {result.estimate(before, result.leading_classifier())}, result.images);
 }
 
-/// For the encoders that are only there to compare with.
+/// A sweep never chooses by the plain or the untrained encoder, so they need no validation score.
 EvaluationSettings without_cross_validation(EvaluationSettings settings) {
   settings.is_cross_validated = false;
   return settings;
 }
 
-/// Only what an evaluation reads, so that lenses can come and go without touching the run's own states.
+/// Copies what an evaluation reads, so that lenses can come and go without touching the run's own states.
 void copy_evaluated_states(const Experiment& experiment, const StateStore& from, StateStore& to) {
   for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
     to.write(state.name, from.read(state.name));

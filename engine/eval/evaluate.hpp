@@ -18,7 +18,8 @@ struct Scores {
   /// The first is `metrics`. Empty if the predictor was fitted once.
   std::vector<Metrics> repeats;
   Selection selection;
-  /// Of the evaluation's metric. Empty without a bootstrap, and for a predictor that no verdict is about.
+  /// The errors in the evaluation's metric. Empty without a bootstrap, and for a predictor that no verdict is
+  /// about.
   SamplingErrors errors;
 };
 
@@ -34,7 +35,7 @@ struct EvaluationResult {
   /// Empty unless classes are predicted.
   std::vector<std::string> classes;
   bool is_multi_label = false;
-  /// Of the images that were scored.
+  /// How many images were scored, and in how many groups.
   int64_t images = 0;
   int64_t groups = 0;
   std::string metric = "accuracy";
@@ -48,7 +49,7 @@ struct EvaluationResult {
   EncoderScores plain;
   /// The same encoder at its starting weights, to which a short run can lose. It never has the lens.
   EncoderScores untrained;
-  /// Of gain() and lens_gain(), from the same resamples on both sides.
+  /// The intervals of gain() and lens_gain(). Both sides of each difference use the same resamples.
   std::optional<Interval> gain_interval;
   std::optional<Interval> lens_gain_interval;
 
@@ -88,7 +89,7 @@ struct Evaluation {
   Integers folds;
 };
 
-/// For EvaluationResult::digests, of the sets that are present.
+/// The value of EvaluationResult::digests. Sets that are not on this machine are left out.
 std::map<std::string, std::string> digests_of(const EvaluationSettings& evaluation, const DataSets& data);
 
 struct Evaluated {

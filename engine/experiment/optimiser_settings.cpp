@@ -48,7 +48,7 @@ RateSchedule read_rate(Settings& settings, const std::string& table, double defa
   return rate;
 }
 
-/// The run's optimiser without its groups, or a group's own.
+/// Reads the run's optimiser without its groups, or the optimiser that a group has to itself.
 OptimiserSettings read_rule(Settings& settings, const std::string& table, KeyHelp name_help) {
   const std::map<std::string, Defaults> defaults_of{{"sgd", {Kind::sgd, 0.03, 5e-4}},
                                                     {"lars", {Kind::lars, 0.3, 1e-4}},

@@ -90,7 +90,7 @@ PixelFormat read_pixel_format(Settings& settings, const std::string& table, cons
   // Now, so that it has one place in the written-out manifest, whether or not it is given.
   settings.record(key, shape.channels);
 
-  // Two of a picture's channels are no picture.
+  // Two channels chosen from a picture are read as measurements, since a picture has one or three.
   const bool widens = shape.samples == DType::u8 && !shape.is_picture() && !format.choice.is_empty();
   shape.samples = settings.choose(
       table + ".samples", widens ? DType::u16 : shape.samples,

@@ -163,7 +163,7 @@ class RowKeys {
     recipe.patch = settings_.read(key("patch"), recipe.patch, rules).as<sl::Integers>();
   }
 
-  /// Those of the sets that this one is like, the nearest first, up to one that has dropped them.
+  /// The conditions of the sets that this one is `like`, the nearest first. An empty `where` ends the list.
   std::vector<std::string> inherited_conditions() const {
     std::vector<std::string> conditions;
     if (settings_.find(key("like")) == nullptr) {

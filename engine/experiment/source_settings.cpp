@@ -17,7 +17,7 @@ bool is_read(const Settings& settings, const std::string& key) {
   return std::ranges::count(settings.resolved(), key, &KeyValues::value_type::first) > 0;
 }
 
-/// Forgets the set's path, and the keys from before its dataset that reading that path would use.
+/// A later `dataset` replaces the path. This forgets the path, and the earlier keys that described it.
 void discard_path(Settings& settings, const std::string& table) {
   Settings trial = settings;
   read_rows(trial, table, trial.required_path(table + ".path"));

@@ -100,7 +100,7 @@ class Settings {
   bool inherit(const std::string& key, const std::string& from);
   /// Makes a key or table known without reading it.
   void declare(const std::string& key);
-  /// The same, with a row in the reference.
+  /// Makes a key known without reading it, and gives it a row in the reference.
   void describe(const std::string& key, const sl::Value& fallback, const Rules& rules);
   /// Makes the table known, and the written-out manifest hold it, even if no key of it is read.
   void keep_table(const std::string& table);
@@ -131,7 +131,7 @@ class Settings {
   void refuse_near_miss(const std::string& key) const;
   /// Refuses any key directly in the table that has not been declared.
   void refuse_unknown_keys_in(const std::string& table) const;
-  /// In any table, and then the idle ones.
+  /// Refuses an unknown key in any table, and then any idle key.
   void refuse_unknown_keys() const;
 
   const KeyValues& resolved() const { return resolved_; }

@@ -21,12 +21,12 @@ struct Subject {
   int64_t diverged = 0;
   /// Whether it is one of a sweep's settings, so that what is said of it must hold for other seeds.
   bool is_setting = false;
-  /// Of the first run's images and encoder.
+  /// Plots of the first run's images and encoder.
   std::vector<Plot> pictures;
   /// Why there are none, if that needs saying.
   std::string missing_pictures;
 
-  /// The first run's.
+  /// The first run's evaluations.
   std::span<const EvaluationResult> evaluations() const;
   /// 0 if they are not known.
   int64_t steps() const;
@@ -44,7 +44,7 @@ struct Subject {
   Numbers validation(const std::string& evaluation, const std::string& classifier) const;
 };
 
-/// The first of each name that any subject has.
+/// For each name that any subject's evaluation has, the first such evaluation.
 std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>& subjects);
 
 /// The leading predictor among those that every subject with that evaluation has.

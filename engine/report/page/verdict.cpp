@@ -26,7 +26,7 @@ std::string scored_in_words(const EvaluationResult& evaluation) {
       evaluation.groups < evaluation.images ? fmt::format(" in {} groups", evaluation.groups) : "");
 }
 
-/// With fewer, even the variance over them is a guess.
+/// With fewer groups, the variance over them is too uncertain for a verdict.
 constexpr int64_t fewest_groups_to_judge = 10;
 
 bool has_few_groups(const EvaluationResult& evaluation) {
@@ -99,7 +99,7 @@ bool is_scored_alike(const EvaluationResult& a, const EvaluationResult& b) {
          a.digests.at("score") == b.digests.at("score");
 }
 
-/// A score that may be too high is no good news.
+/// Appends the evaluation's warnings. A score that may be too high loses its good tone.
 Verdict with_warnings(Verdict verdict, const std::vector<Subject>& subjects, const std::string& evaluation) {
   std::set<std::string> warnings;
   for (const Subject& subject : subjects) {
@@ -187,7 +187,8 @@ class Contest {
             .chosen_on = chosen_on_};
   }
 
-  /// Against the rival that beats it most surely, or else the one that it leads least surely.
+  /// Compares the chosen subject with the rival that beats it most surely, or else that it leads least
+  /// surely.
   Claim hardest_comparison(const Subject& chosen) const {
     std::vector<Claim> claims;
     for (const Subject* rival : entrants_) {
