@@ -7,4 +7,5 @@ dependencies:
   - python=3.12
   - nanobind=2.12
   - patchelf=0.19
+  - pyelftools
   - wheel

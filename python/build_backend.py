@@ -6,7 +6,9 @@ import subprocess
 from pathlib import Path
 
 
-def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
+def build_wheel(
+    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+) -> str:
     # pip isolates its builds through this variable, which would hide the build's own Python packages.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     subprocess.run(["./run", "wheel"], check=True, env=environment)

@@ -6,4 +6,15 @@ from ._native import version as __version__
 from ._options import Options
 from ._run import Run, ScoreRow, train
 
-__all__ = ["Diverged", "Encoder", "Error", "InputError", "Interrupted", "Options", "Run", "ScoreRow", "__version__", "train"]
+__all__ = [
+    "Diverged",
+    "Encoder",
+    "Error",
+    "InputError",
+    "Interrupted",
+    "Options",
+    "Run",
+    "ScoreRow",
+    "__version__",
+    "train",
+]

@@ -12,8 +12,8 @@ from ._options import Call, Options, PathName
 class Encoder:
     """An encoder that is loaded once, for any number of calls.
 
-    `weights` is a model on the Hugging Face hub, a file or folder of weights, or a run's folder. For pretrained
-    weights, `set` changes keys, as in `{"data.main.size": 448}`.
+    `weights` is a model on the Hugging Face hub, a file or folder of weights, or a run's folder.
+    For pretrained weights, `set` changes keys, as in `{"data.main.size": 448}`.
     """
 
     def __init__(self, weights: PathName, *, set: Keys | None = None, **options: Unpack[Options]) -> None:
@@ -30,4 +30,6 @@ class Encoder:
 
     def names(self, images: Images, *, set: Keys | None = None) -> list[str]:
         """What each row of `embed` stands for, such as a file's path inside the folder."""
-        return [os.fsdecode(name) for name in self._native.names(Call(self._options), image_source(images, set))]
+        return [
+            os.fsdecode(name) for name in self._native.names(Call(self._options), image_source(images, set))
+        ]

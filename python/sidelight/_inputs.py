@@ -30,11 +30,15 @@ def as_toml(value: object, key: str) -> str:
         return "{" + ", ".join(assignments(value, key + ".")) + "}"
     if isinstance(value, list | tuple | range):
         return "[" + ", ".join(as_toml(item, key) for item in value) + "]"
-    raise InputError(f"{key} cannot be {type(value).__name__}; give a text, a number, a bool, a list or a dict")
+    raise InputError(
+        f"{key} cannot be {type(value).__name__}; give a text, a number, a bool, a list or a dict"
+    )
 
 
 def assignments(table: Keys, prefix: str = "") -> list[str]:
-    return [f"{as_toml(str(key), prefix)} = {as_toml(value, f'{prefix}{key}')}" for key, value in table.items()]
+    return [
+        f"{as_toml(str(key), prefix)} = {as_toml(value, f'{prefix}{key}')}" for key, value in table.items()
+    ]
 
 
 def overrides(keys: Keys | None) -> list[str]:
@@ -44,13 +48,17 @@ def overrides(keys: Keys | None) -> list[str]:
 def as_texts(values: ArrayLike, key: str) -> list[str]:
     """Labels or groups. A missing value becomes the empty text."""
     column = np.asarray(values, dtype=object)
-    if column.ndim == 0 or column.size != len(column):
+    if column.ndim == 0 or column.size != len(column) or column.size == 0:
         raise InputError(f"{key} has the shape {column.shape}; give one value for each image")
     texts = []
     for value in column.ravel().tolist():
         is_missing = value is None or not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT")
         is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-        text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(int(value) if is_whole else value)
+        text = (
+            value.decode(errors="backslashreplace")
+            if isinstance(value, bytes)
+            else str(int(value) if is_whole else value)
+        )
         texts.append("" if is_missing else text)
     return texts
 
@@ -61,11 +69,15 @@ def given_images(images: Any, key: str) -> GivenImages:
     try:
         pixels = np.asarray(images)
     except ValueError as reason:
-        raise InputError(f"{key} holds images of different shapes; give them one shape, or give their files") from reason
+        raise InputError(
+            f"{key} holds images of different shapes; give them one shape, or give their files"
+        ) from reason
     if pixels.ndim == 1 and all(isinstance(item, str | os.PathLike) for item in pixels):
         return GivenImages([os.path.expanduser(item) for item in pixels])
     if pixels.dtype.kind not in "uif" or pixels.itemsize > 8 or pixels.ndim < 2:
-        raise InputError(f"{key} is an array of {pixels.dtype} with the shape {pixels.shape}; give numbers as [N, H, W, C], or paths")
+        raise InputError(
+            f"{key} is an array of {pixels.dtype} {pixels.shape}; give numbers as [N, H, W, C], or paths"
+        )
     return GivenImages(np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("=")), pixels.dtype.kind)
 
 

@@ -34,11 +34,16 @@ class Call:
 
     def __init__(self, options: Options) -> None:
         for name in options.keys() - Options.__annotations__.keys():
-            raise TypeError(f"there is no option '{name}'; the options are {', '.join(Options.__annotations__)}")
+            raise TypeError(
+                f"there is no option '{name}'; the options are {', '.join(Options.__annotations__)}"
+            )
         plugins = options.get("plugins", [])
         self.device = str(options.get("device", "auto"))
         self.threads = operator.index(options["threads"]) if "threads" in options else None
-        self.plugins = [os.path.expanduser(folder) for folder in ([plugins] if isinstance(plugins, str | os.PathLike) else plugins)]
+        self.plugins = [
+            os.path.expanduser(folder)
+            for folder in ([plugins] if isinstance(plugins, str | os.PathLike) else plugins)
+        ]
         self.log = options.get("log", print_note) or ignore
         self.progress = options.get("progress", ProgressDisplay()) or ignore
         self.stop = options.get("stop") or Event()
@@ -62,7 +67,10 @@ class ProgressDisplay:
     def __call__(self, text: str, share_done: float, is_last: bool) -> None:
         ipython = sys.modules.get("IPython")
         if ipython and hasattr(ipython.get_ipython(), "kernel"):
-            bar = {"text/html": f'<progress value="{share_done:.3f}"></progress> {html.escape(text)}', "text/plain": text}
+            bar = {
+                "text/html": f'<progress value="{share_done:.3f}"></progress> {html.escape(text)}',
+                "text/plain": text,
+            }
             if self.notebook_output is None:
                 self.notebook_output = ipython.display.display(bar, raw=True, display_id=True)
             else:

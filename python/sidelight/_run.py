@@ -32,13 +32,21 @@ def score_rows(evaluation: str, scores: dict[str, Any], prefix: str = "") -> Ite
                 if isinstance(value, float):
                     ends = fields.get("interval", {}).get(metric, [None, None])
                     low, high = (math.nan if end is None else end for end in ends)
-                    yield ScoreRow(evaluation=evaluation, classifier=prefix + name, metric=metric, value=value, low=low, high=high)
+                    yield ScoreRow(
+                        evaluation=evaluation,
+                        classifier=prefix + name,
+                        metric=metric,
+                        value=value,
+                        low=low,
+                        high=high,
+                    )
 
 
 class Run:
     """A run's folder. Each call reads what the folder holds at that time."""
 
     def __init__(self, folder: PathName, **options: Unpack[Options]) -> None:
+        Call(options)  # Refuses a misspelt option now.
         self.folder = Path(folder).expanduser().absolute()
         self._options = options
         self._native = _native.Run(self.folder)
@@ -55,7 +63,7 @@ class Run:
         return results
 
     def table(self) -> list[ScoreRow]:
-        """A row for each score, as `pandas.DataFrame` takes them. `low` and `high` are its 95% interval, or NaN."""
+        """A row for each score, for `pandas.DataFrame`. `low` and `high` are its 95% interval, or NaN."""
         return [row for name, scores in self.results["eval"].items() for row in score_rows(name, scores)]
 
     @property
@@ -79,8 +87,10 @@ class Run:
         """As `Encoder.names`."""
         return self.encoder().names(images, set=set)
 
-    def predict(self, images: Images, *, classifier: str = "", set: Keys | None = None) -> NDArray[np.float32]:
-        """Probabilities as [N, classes], from the evaluation that `classifier` names, or else the run's first."""
+    def predict(
+        self, images: Images, *, classifier: str = "", set: Keys | None = None
+    ) -> NDArray[np.float32]:
+        """Probabilities as [N, classes], from the evaluation that `classifier` names, or the first."""
         encoder = _native.Encoder.with_classifier(Call(self._options), self._native, classifier)
         return encoder.predict(Call(self._options), image_source(images, set))
 
@@ -96,11 +106,21 @@ class Run:
         if not self.is_finished:
             return None
         summary = self._native.summary()
-        verdicts = [f"<p><b>{html.escape(one.headline)}.</b> {html.escape(one.detail)}</p>" for one in summary.verdicts]
+        verdicts = [
+            f"<p><b>{html.escape(one.headline)}.</b> {html.escape(one.detail)}</p>"
+            for one in summary.verdicts
+        ]
         return "".join(verdicts) + f"<pre>{html.escape(summary.table)}</pre>"
 
 
-def train(manifest: PathName | Keys, out: PathName, *, set: Keys | None = None, stop_at: int | None = None, **options: Unpack[Options]) -> Run:
+def train(
+    manifest: PathName | Keys,
+    out: PathName,
+    *,
+    set: Keys | None = None,
+    stop_at: int | None = None,
+    **options: Unpack[Options],
+) -> Run:
     """Trains, then evaluates. The same call resumes a run that Ctrl-C, `stop` or `stop_at` has paused.
 
     `manifest` is a TOML file, or a dict as that would parse. In a dict, a set's `images` may be an array

@@ -1,8 +1,8 @@
 """Validates manifests against the program's schema: PROGRAM."""
 
 import json
-
 import tomllib
+
 from jsonschema import Draft7Validator
 from program import SOURCE, sidelight
 
