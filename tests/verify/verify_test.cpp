@@ -222,10 +222,10 @@ TEST_CASE("the first run on a GPU stops at a wrong call, and names it") {
   for (const FaultyBackend::Fault& fault : {FaultyBackend::Fault(drop_last_row), write_nothing}) {
     FaultyBackend backend("conv2d", fault);
     Plan plan = large_convolution(backend);
-    check_plan_once(plan);
+    check_plan_on_gpu(plan);
     CHECK(backend.programs == 0);
     backend.poses_as_gpu = true;
-    CHECK_THAT(error_of<Error>([&] { check_plan_once(plan); }),
+    CHECK_THAT(error_of<Error>([&] { check_plan_on_gpu(plan); }),
                says("conv2d f32[32,40,36,8] f32[24,8,3,3]") && says("in encoder.stem") && says("differs"));
   }
 }

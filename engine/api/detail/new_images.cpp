@@ -120,6 +120,9 @@ Manifest manifest_with(const Manifest& stored, const ImageSource& source, std::s
     all.push_back(argument);
   }
   apply_overrides(manifest, all);
+  if (given) {
+    manifest.entries.at("data." + set + ".path").origin = "the given images";
+  }
   if (!keys.empty()) {
     // In case the run has a set of that name.
     std::erase_if(manifest.entries, [&](const auto& named) {

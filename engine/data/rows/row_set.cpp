@@ -47,8 +47,9 @@ void need_convertible(ImageShape stored, ImageShape wanted) {
   }
   if (stored.samples == DType::f32 && wanted.samples != DType::f32) {
     throw InputError(
-        "has samples that {} cannot hold; set data.main.samples = \"f32\", or leave it out of the set",
-        name_of(wanted.samples));
+        "has samples that {0} cannot hold, and the run's images are {1}-bit; convert it to uint{1} on their "
+        "scale, or set data.main.samples = \"f32\" in a new run",
+        name_of(wanted.samples), wanted.samples == DType::u8 ? 8 : 16);
   }
 }
 

@@ -43,7 +43,7 @@ function(sidelight_add_emulated name)
 
   set(tree "${PROJECT_BINARY_DIR}/emulated/${name}")
   file(MAKE_DIRECTORY "${tree}/bin" "${tree}/lib/sidelight/backends")
-  foreach(shared checks demo export plugins backends/cpu.so backends/mpi.so backends/reference.so)
+  foreach(shared checks demo export plugins verify backends/cpu.so backends/mpi.so backends/reference.so)
     file(CREATE_LINK "${libraries}/${shared}" "${tree}/lib/sidelight/${shared}" SYMBOLIC)
   endforeach()
   file(CREATE_LINK "${libraries}/backends/emulated/${name}.so" "${tree}/lib/sidelight/backends/cuda.so" SYMBOLIC)
