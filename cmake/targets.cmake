@@ -1,8 +1,3 @@
-# For sources that take no time to run and a good deal to optimise.
-function(sidelight_skip_optimisation)
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0)
-endfunction()
-
 # Lists the sources of a folder of the engine, and defines sidelight_NAME for its headers. Those are reachable as
 # "NAME/..." only through that target, so including a folder that is not a declared dependency fails to compile.
 function(sidelight_folder sources name)

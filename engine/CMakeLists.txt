@@ -65,12 +65,16 @@ set_target_properties(verify PROPERTIES
 target_link_libraries(verify PUBLIC libsidelight sidelight_api sidelight_verify PRIVATE ${json})
 target_link_options(verify PRIVATE ${export_options})
 
-# These take no time to run and a good deal to optimise.
-sidelight_skip_optimisation(manifest/schema.cpp verify/gpu_op_cases.cpp verify/op_cases.cpp verify/oracle.cpp verify/typical_calls.cpp)
-
 # ONNX brings about ninety libraries, so only `export` opens it.
 sidelight_add_module(onnx_writer export onnx export/onnx_writer.cpp)
 target_link_libraries(onnx_writer PRIVATE libsidelight sidelight_export ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+
+# These spend no time in loops of their own, and optimising them fully takes half as long again to build.
+foreach(target api_objects export_objects fetch_objects manifest_objects onnx_writer plugin_objects verify)
+  target_compile_options(${target} PRIVATE -Og)
+endforeach()
+# Except for this one, which fills and compares whole tensors.
+set_source_files_properties(verify/call_check.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 sidelight_folder(cli_sources cli)
 add_executable(sidelight ${cli_sources})

@@ -22,7 +22,7 @@ def patch(binary: Path, *arguments: str) -> str:
 
 
 def weaken_unique_symbols(binary: Path) -> None:
-    """The loader merges such symbols across all copies of a library. Two C++ libraries then garble streams."""
+    """The loader merges such symbols across copies of a library. Two C++ libraries then garble streams."""
     unique, weak, info_offset = 10, 2, 4
     with binary.open("rb") as file:
         table = ELFFile(file).get_section_by_name(".dynsym").header

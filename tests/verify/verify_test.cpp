@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "api/detail/session.hpp"
 #include "base/shared_library.hpp"
 #include "eval/features.hpp"
 #include "faulty_backend.hpp"

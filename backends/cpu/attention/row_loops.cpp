@@ -1,11 +1,13 @@
 #include "cpu/attention/row_loops.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/attention/row_loops.cpp"
+#define HWY_TARGET_INCLUDE __BASE_FILE__
 #include <hwy/foreach_target.h>
 
 #include "cpu/transpose-inl.hpp"
 #include "cpu/vector_loops-inl.hpp"
+// Last, since the loops above have variables of these names.
+#include "cpu/attention/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
@@ -39,9 +41,6 @@ void scale_rows(Rows<float*> from, Extent extent, const float* factors, Rows<Tar
     scale_row(from[row], extent.columns, factors[row], to[row]);
   }
 }
-
-using Floats = hn::CappedTag<float, 16>;
-constexpr int64_t lanes = hn::MaxLanes(Floats());
 
 void transpose_rows(Rows<float*> from, Extent extent, float factor, Rows<float*> to) {
   const Floats floats;

@@ -1,18 +1,16 @@
 #include "cpu/attention/score_loops.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/attention/score_loops.cpp"
+#define HWY_TARGET_INCLUDE __BASE_FILE__
 #include <hwy/foreach_target.h>
 
 #include "cpu/exponential-inl.hpp"
+// Last, since the loops above have variables of these names.
+#include "cpu/attention/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
 namespace {
-
-using Floats = hn::CappedTag<float, 16>;
-using Vector = hn::Vec<Floats>;
-constexpr int64_t lanes = hn::MaxLanes(Floats());
 
 void exponentiate_tile(ScoreTile tile, RunningSoftmax running) {
   const Floats floats;

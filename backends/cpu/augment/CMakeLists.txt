@@ -1,2 +1,2 @@
-add_library(sidelight_cpu_augment STATIC augment.cpp blur.cpp colour.cpp output.cpp resize.cpp)
-target_link_libraries(sidelight_cpu_augment PUBLIC sidelight_cpu_settings sidelight_cpu_cast)
+sidelight_add_cpu_library(sidelight_cpu_augment augment.cpp blur.cpp colour.cpp output.cpp resize.cpp)
+target_link_libraries(sidelight_cpu_augment PUBLIC sidelight_cpu_cast)

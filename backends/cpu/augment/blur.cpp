@@ -5,18 +5,14 @@
 #include "common/augment_filters.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/augment/blur.cpp"
+#define HWY_TARGET_INCLUDE __BASE_FILE__
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "cpu/augment/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::augment::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr hn::CappedTag<float, max_lanes> floats;
-constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(floats));
 
 /// The kernel is symmetric, so only the offsets from 0 to the radius are written.
 void write_weights(float sigma, int64_t radius, float* weights) {

@@ -3,18 +3,15 @@
 #include "common/augment_colour.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/augment/colour.cpp"
+#define HWY_TARGET_INCLUDE __BASE_FILE__
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "cpu/augment/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::augment::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr hn::CappedTag<float, max_lanes> floats;
-constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(floats));
 using Vector = hn::Vec<decltype(floats)>;
 
 struct Pixels {

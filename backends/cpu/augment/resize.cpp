@@ -7,20 +7,17 @@
 #include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/augment/resize.cpp"
+#define HWY_TARGET_INCLUDE __BASE_FILE__
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "cpu/augment/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::augment::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using common::ResizeAxis;
 using common::TapRange;
-
-constexpr hn::CappedTag<float, max_lanes> floats;
-constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(floats));
 
 /// Writes the normalised weights of one output's taps, `spacing` floats apart.
 void write_weights(const ResizeAxis& axis, int64_t output, TapRange taps, float* weights, int64_t spacing) {

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/product/block_loops.cpp"
+#define HWY_TARGET_INCLUDE __BASE_FILE__
 #include <hwy/foreach_target.h>
 
 #include "cpu/transpose-inl.hpp"
@@ -76,14 +76,14 @@ void add(const float* terms, int64_t count, float* sums) {
   }
 }
 
-const BlockLoops* select_loops() {
+const BlockLoops* select_block_loops() {
   static constexpr BlockLoops loops{pack<panel_rows>, pack<panel_columns>, pack_transposed, add};
   return &loops;
 }
 
 #else
 
-const BlockLoops* select_loops() {
+const BlockLoops* select_block_loops() {
   return nullptr;
 }
 
@@ -96,10 +96,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sidelight::cpu {
 
-HWY_EXPORT(select_loops);
+HWY_EXPORT(select_block_loops);
 
 const BlockLoops* block_loops() {
-  return HWY_DYNAMIC_DISPATCH(select_loops)();
+  return HWY_DYNAMIC_DISPATCH(select_block_loops)();
 }
 
 }  // namespace sidelight::cpu

@@ -174,7 +174,7 @@ class BlockedProduct {
   std::optional<size_t> addend_;
 };
 
-bool suits(const OpCall& call) {
+bool suits_blocks(const OpCall& call) {
   // With fewer rows, columns or steps, packing and storing take too large a share of the time.
   constexpr int64_t least_size = 320;
   const int64_t columns = call.outputs[0].shape.back();
@@ -188,7 +188,7 @@ bool suits(const OpCall& call) {
 
 std::optional<Kernel> blocked_product(const OpCall& call) {
   const BlockLoops* loops = block_loops();
-  if (loops == nullptr || !suits(call)) {
+  if (loops == nullptr || !suits_blocks(call)) {
     return std::nullopt;
   }
   const BlockedProduct product(call, *loops);

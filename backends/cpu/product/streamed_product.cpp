@@ -130,7 +130,7 @@ bool has_bf16_products_but_no_amx() {
   return has(dnnl_cpu_isa_avx512_core_bf16) && !has(dnnl_cpu_isa_avx512_core_amx);
 }
 
-bool suits(const OpCall& call) {
+bool suits_streaming(const OpCall& call) {
   const TensorType& a = call.inputs[0];
   if (a.rank() != 2 || call.flag("transpose_a")) {
     return false;
@@ -147,7 +147,7 @@ bool suits(const OpCall& call) {
 
 std::optional<Kernel> streamed_product(const OpCall& call) {
   const TileLoops* loops = tile_loops();
-  if (loops == nullptr || !suits(call)) {
+  if (loops == nullptr || !suits_streaming(call)) {
     return std::nullopt;
   }
   const StreamedProduct product(call, *loops);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/product/tiles.cpp"
+#define HWY_TARGET_INCLUDE __BASE_FILE__
 #include <hwy/foreach_target.h>
 
 #include "cpu/transpose-inl.hpp"
@@ -158,14 +158,14 @@ void multiply(const TileRow& given) {
   }
 }
 
-const TileLoops* select_loops() {
+const TileLoops* select_tile_loops() {
   static constexpr TileLoops loops{pack, pack_transposed, multiply<false>, multiply<true>};
   return &loops;
 }
 
 #else
 
-const TileLoops* select_loops() {
+const TileLoops* select_tile_loops() {
   return nullptr;
 }
 
@@ -178,10 +178,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sidelight::cpu {
 
-HWY_EXPORT(select_loops);
+HWY_EXPORT(select_tile_loops);
 
 const TileLoops* tile_loops() {
-  return HWY_DYNAMIC_DISPATCH(select_loops)();
+  return HWY_DYNAMIC_DISPATCH(select_tile_loops)();
 }
 
 }  // namespace sidelight::cpu

@@ -1,6 +1,8 @@
 // The only file that includes cudnn-frontend, which takes over a minute to compile.
 #include "cuda/nvidia/cudnn.hpp"
 
+// Its JSON writer is not used, and takes half of the time to compile this file.
+#define CUDNN_FRONTEND_SKIP_JSON_LIB
 #include <cudnn_frontend.h>
 #include <fmt/format.h>
 
