@@ -11,8 +11,9 @@ function(sidelight_folder sources name)
 endfunction()
 
 # Compiles a folder into libsidelight. It may include the layers that it stands ON, and all below those.
+# A SANITIZED layer is compiled a second time for the library that tests/sanitized uses.
 function(sidelight_add_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ON;LIBRARIES;WITHOUT")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZED" "" "ON;LIBRARIES;WITHOUT")
   sidelight_folder(sources ${name})
   list(REMOVE_ITEM sources ${arg_WITHOUT})
   list(TRANSFORM arg_ON PREPEND sidelight_)
@@ -23,6 +24,15 @@ function(sidelight_add_layer name)
   set_target_properties(${name}_objects PROPERTIES CXX_VISIBILITY_PRESET default)
   target_compile_options(${name}_objects PRIVATE -fno-semantic-interposition)
   target_link_libraries(libsidelight PRIVATE ${name}_objects)
+  if(NOT arg_SANITIZED)
+    target_link_libraries(sidelight_sanitized PRIVATE ${name}_objects)
+    return()
+  endif()
+  add_library(${name}_sanitized OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${name}_sanitized PRIVATE sidelight_${name} ${arg_LIBRARIES})
+  target_compile_options(${name}_sanitized PRIVATE -Og -g1 ${sanitizers} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  set_target_properties(${name}_sanitized PROPERTIES CXX_VISIBILITY_PRESET default EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(sidelight_sanitized PRIVATE ${name}_sanitized)
 endfunction()
 
 # A library that the program opens at run time, as lib/sidelight/FOLDER/NAME.so.

@@ -32,19 +32,25 @@ set(export_options LINKER:--no-undefined LINKER:--as-needed LINKER:-Bsymbolic
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_link_options(libsidelight PRIVATE ${export_options})
 
+# Beside the real one, so that it finds the same backends and plugins.
+set(sanitizers -fsanitize=address,undefined)
+add_library(sidelight_sanitized SHARED EXCLUDE_FROM_ALL)
+set_target_properties(sidelight_sanitized PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/sidelight")
+target_link_options(sidelight_sanitized PRIVATE ${export_options} PUBLIC ${sanitizers})
+
 # The library's layers, from the bottom up.
 sidelight_add_layer(base ON sdk LIBRARIES Boost::headers Iconv::Iconv ${CMAKE_DL_LIBS})
 target_link_libraries(sidelight_base INTERFACE fmt::fmt Threads::Threads)
 sidelight_add_layer(graph ON base)
-sidelight_add_layer(runtime ON graph)
+sidelight_add_layer(runtime SANITIZED ON graph)
 sidelight_add_layer(manifest ON graph LIBRARIES ${json} tomlplusplus::tomlplusplus)
-sidelight_add_layer(formats ON graph
+sidelight_add_layer(formats SANITIZED ON graph
   LIBRARIES Boost::headers hdf5-shared JPEG::JPEG ${json} LibArchive::LibArchive libzip::zip
             PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)
 sidelight_add_layer(fetch ON base LIBRARIES CURL::libcurl ${json} OpenSSL::Crypto)
 sidelight_add_layer(weights ON formats manifest LIBRARIES ${json})
 sidelight_add_layer(plugin ON runtime weights)
-sidelight_add_layer(data ON fetch formats LIBRARIES ${json} pugixml::pugixml ZLIB::ZLIB)
+sidelight_add_layer(data SANITIZED ON fetch formats LIBRARIES ${json} pugixml::pugixml ZLIB::ZLIB)
 sidelight_add_layer(experiment ON data plugin LIBRARIES Boost::headers)
 sidelight_add_layer(train ON experiment LIBRARIES ${json})
 sidelight_add_layer(eval ON experiment LIBRARIES Boost::headers Eigen3::Eigen ${json})
