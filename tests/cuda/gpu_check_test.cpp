@@ -55,11 +55,8 @@ TEST_CASE("a run catches a download that is read without waiting") {
 
 TEST_CASE("a first run stops at a wrong kernel that has no fallback, before it trains") {
   const TinyProject project;
-  // Its softmax has rows long enough for several threads.
-  const Words words =
-      train_words(project, "run", {"--set=method.plugin=simclr", "--set=train.batch_size=24"});
-  CHECK_THAT(EmulatedProgram("missing_barrier").on_gpu(words, 1),
-             says("computes wrongly") && says("softmax"));
+  const Words words = train_words(project, "run", {"--set=method.plugin=simclr"});
+  CHECK_THAT(EmulatedProgram("wrong_softmax").on_gpu(words, 1), says("computes wrongly") && says("softmax"));
   CHECK(read_json_lines(project / "run/metrics.jsonl").empty());
 }
 

@@ -93,6 +93,7 @@ sidelight_add_mutant(frozen_scalar lowering/updates.cpp
   "arguments.input(UpdateLayout::rate)" "emulator::frozen(arguments.input(UpdateLayout::rate))")
 target_compile_options(emulated_frozen_scalar PRIVATE -include frozen.hpp)
 sidelight_add_mutant(missing_barrier kernels/reduce.hpp "barrier();\n  return total;" "return total;")
+sidelight_add_mutant(wrong_softmax kernels/rows.hpp "logf(sum)" "logf(2 * sum)")
 sidelight_add_mutant(missing_wait nvidia/stream.cpp "buffer->wait();" "")
 sidelight_add_mutant(sanitized_overrun lowering/updates.cpp
   "{run, pieces * sizeof(double)}" "{run, pieces * sizeof(float)}" SANITIZED)
