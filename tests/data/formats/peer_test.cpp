@@ -1,4 +1,5 @@
 // The scripts beside this file write samples, and say what other libraries read from them.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -164,12 +165,12 @@ TEST_CASE("the real samples give the pixels that other libraries read") {
   const int descriptor = open(output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
   dup2(descriptor, STDOUT_FILENO);
   dup2(descriptor, STDERR_FILENO);
-#ifndef __SANITIZE_ADDRESS__
+  // AddressSanitizer reserves terabytes of addresses.
+  const bool is_sanitized = dlsym(RTLD_DEFAULT, "__asan_init") != nullptr;
   const rlimit cap{1 << 30, 1 << 30};
-  if (setrlimit(RLIMIT_AS, &cap) != 0) {
+  if (!is_sanitized && setrlimit(RLIMIT_AS, &cap) != 0) {
     _exit(1);
   }
-#endif
   try {
     open_case(sample)->read({});
   } catch (const InputError& error) {
