@@ -20,8 +20,9 @@ def commands_of(unit: dict[str, str]) -> list[list[str]]:
 def main(build: Path, batches: set[str]) -> None:
     units = json.loads((build / "compile_commands.json").read_text())
     commands = [command for unit in units if unit["file"] in batches for command in commands_of(unit)]
-    # A source that several targets share is compiled once.
-    by_source = {command[-1]: command for command in commands}
+    # A source that several targets share is compiled once. The tests would double the time.
+    tests = Path("tests").resolve()
+    by_source = {command[-1]: command for command in commands if not Path(command[-1]).is_relative_to(tests)}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         statuses = list(pool.map(lambda command: subprocess.call(command, cwd=build), by_source.values()))
     if failed := [source for source, status in zip(by_source, statuses, strict=True) if status != 0]:

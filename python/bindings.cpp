@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "api/encoder.hpp"
+#include "api/fit.hpp"
 #include "api/train.hpp"
 #include "base/printable.hpp"
 #include "python_call.hpp"
@@ -94,6 +95,11 @@ void bind_run(nb::module_& module) {
             [&](const Context& context) { return train(context, manifest, out, {stop_at}); });
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("fit", [](const nb::object& options, const ImageSource& images, const ImageSource& side,
+                       const fs::path& weights, const Overrides& overrides, const fs::path& out) {
+    PythonCall(options).run(
+        [&](const Context& context) { return fit(context, {images, side, weights, overrides}, out); });
+  });
   module.def("export", [](const nb::object& options, const Run& run, const std::string& classifier,
                           const fs::path& out) {
     PythonCall(options).run(
@@ -128,6 +134,34 @@ void bind_encoder(nb::module_& module) {
              }
              return names;
            })
+      .def("unlike_side",
+           [](const Encoder& encoder, const nb::object& options, const ImageSource& images) {
+             return to_numpy(PythonCall(options).run(
+                 [&](const Context& context) { return encoder.unlike_side(context, images); }));
+           })
+      .def(
+          "explain",
+          [](const Encoder& encoder, const nb::object& options, const ImageSource& images,
+             const std::optional<std::string>& class_name) {
+            nb::list maps;
+            for (ImageMap& map : PythonCall(options).run(
+                     [&](const Context& context) { return encoder.explain(context, images, class_name); })) {
+              maps.append(to_numpy({std::move(map.values), std::max<int64_t>(map.width, 1)}));
+            }
+            return maps;
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
+      .def("suggest",
+           [](const Encoder& encoder, const nb::object& options, const ImageSource& images, int64_t count,
+              uint64_t seed) {
+             nb::list indices;
+             for (const Suggested& one : PythonCall(options).run([&](const Context& context) {
+                    return encoder.suggest(context, images, {count, seed});
+                  })) {
+               indices.append(one.index);
+             }
+             return indices;
+           })
       .def("predict", [](const Encoder& encoder, const nb::object& options, const ImageSource& images) {
         return to_numpy(PythonCall(options).run(
             [&](const Context& context) { return encoder.predict(context, images); }));
@@ -136,6 +170,7 @@ void bind_encoder(nb::module_& module) {
 
 void bind_all(nb::module_& module) {
   module.attr("version") = SIDELIGHT_VERSION;
+  module.attr("usual_weights") = usual_weights;
   bind_exception<Error>(module, "Error", PyExc_RuntimeError);
   bind_exception<InputError>(module, "InputError", PyExc_ValueError);
   bind_exception<Diverged>(module, "Diverged", module.attr("Error"));

@@ -19,7 +19,7 @@ void add_shape(SetInspection& findings, ImageShape shape) {
 SetInspection inspect_rows(const RowFiles& files, int64_t count, int threads) {
   SetInspection findings;
   std::mutex lock;
-  for_each_index(count, threads, [&](int64_t row) {
+  for_each_index("Reading images", count, threads, [&](int64_t row) {
     try {
       const std::shared_ptr<const ImageFile> file = files.open(row);
       const ImageShape shape = file->read(files.query(row)).shape;

@@ -2,15 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 
+#include "api/detail/loaded_encoder.hpp"
 #include "api/detail/manifests.hpp"
-#include "api/detail/new_images.hpp"
-#include "api/detail/outputs.hpp"
 #include "api/detail/scoring.hpp"
-#include "data/rows/crops.hpp"
-#include "report/embedding_files.hpp"
-#include "report/prediction_file.hpp"
 
 namespace sidelight {
 namespace {
@@ -37,58 +32,14 @@ ImageRows with_unreadable_rows(const RowOf& row_of, int64_t width, const Unreada
 
 }  // namespace
 
-struct Encoder::Loaded {
-  Loaded(Manifest given, WeightsUse use) : manifest(std::move(given)), session(manifest, use) {}
-
-  Encoded encode(const NewImages& images) {
-    const std::scoped_lock held(lock);
-    UnreadableImages& reader = images.reader();
-    Executor executor(plan_for(reader.set().size()), session.states);
-    Matrix features = extract_features(executor, reader, session.compute.threads);
-    if (const std::string summary = reader.summary(); !summary.empty()) {
-      warn_of_each({summary});
-    }
-    return {reader.readable_part(), std::move(features)};
-  }
-
-  /// A few images need not pay for a whole batch.
-  const Plan& plan_for(int64_t images) {
-    const int64_t rows = std::min(images, session.experiment.train.batch.rows());
-    if (!plan || planned_rows != rows) {
-      Plan fresh = plan_features(session.experiment, session.compute, rows);
-      check_plan_on_gpu(fresh);
-      plan.emplace(std::move(fresh));
-      planned_rows = rows;
-    }
-    return *plan;
-  }
-
-  ClassScores classify(const NewImages& images, const Matrix& features) {
-    classifier.value().need_width(features.columns);
-    if (classifier->is_for_crops && !shows_crops(images.source())) {
-      remark(
-          "warning: the classifier was fitted on crops of boxes, but these images are whole frames, on which "
-          "its probabilities mean little. Unless the files are crops already, give their boxes, as in "
-          "--set data.images.boxes=PATH");
-    }
-    const std::scoped_lock held(lock);
-    return classifier->head.probabilities(features, session.compute);
-  }
-
-  /// It describes the main set in full, so that other images are read as those were.
-  Manifest manifest;
-  Session session;
-  std::optional<Classifier> classifier;
-  std::mutex lock;
-  std::optional<Plan> plan;
-  int64_t planned_rows = 0;
-};
-
 Encoder::Encoder(const Context& context, const Run& run, const std::optional<std::string>& classifier) {
   const ContextScope scope(context);
   const RunFolder folder{run.folder()};
-  std::optional<Classifier> saved =
-      classifier ? std::optional(load_classifier(folder, *classifier)) : std::nullopt;
+  Settings stored(folder.read_manifest());
+  const bool has_only_lens = stored.find("lens") != nullptr && stored.tables_in("eval").empty();
+  std::optional<Classifier> saved = classifier && !(classifier->empty() && has_only_lens)
+                                        ? std::optional(load_classifier(folder, *classifier))
+                                        : std::nullopt;
   loaded_ = std::make_shared<Loaded>(folder.read_manifest(), WeightsUse::none);
   Session& session = loaded_->session;
   session.load_model(folder);
@@ -126,7 +77,7 @@ Encoder Encoder::named(const Context& context, const std::string& name, const Ov
 ImageRows Encoder::embed(const Context& context, const ImageSource& images) const {
   const ContextScope scope(context);
   const NewImages input(loaded_->manifest, images);
-  const Matrix features = loaded_->encode(input).features;
+  const Matrix features = loaded_->encode(input, {"features"}).at("features");
   return with_unreadable_rows([&](int64_t row) { return features.row(row); }, features.columns,
                               input.reader());
 }
@@ -134,9 +85,20 @@ ImageRows Encoder::embed(const Context& context, const ImageSource& images) cons
 ImageRows Encoder::predict(const Context& context, const ImageSource& images) const {
   const ContextScope scope(context);
   const NewImages input(loaded_->manifest, images);
-  const ClassScores scores = loaded_->classify(input, loaded_->encode(input).features);
+  const ClassScores scores = loaded_->classify(input, loaded_->encode(input, {loaded_->classifier_input()}));
   return with_unreadable_rows([&](int64_t row) { return scores[row]; },
                               std::ssize(loaded_->classifier->classes), input.reader());
+}
+
+ImageRows Encoder::unlike_side(const Context& context, const ImageSource& images) const {
+  const ContextScope scope(context);
+  if (!loaded_->session.experiment.lens) {
+    throw InputError(
+        "unlike_side needs a run with a lens; make one with `fit`, or add [lens] to the manifest");
+  }
+  const NewImages input(loaded_->manifest, images);
+  const Matrix scores = loaded_->encode(input, {"unlike_side"}).at("unlike_side");
+  return with_unreadable_rows([&](int64_t row) { return scores.row(row); }, 1, input.reader());
 }
 
 std::vector<std::string> Encoder::names(const Context& context, const ImageSource& images) const {
@@ -148,31 +110,6 @@ std::vector<std::string> Encoder::names(const Context& context, const ImageSourc
     all[index] = set.name(index);
   }
   return all;
-}
-
-WrittenRows Encoder::embed(const Context& context, const ImageSource& images, const Destination& out) const {
-  const ContextScope scope(context);
-  const NewImages input(loaded_->manifest, images);
-  const fs::path table = fs::path(out.path).replace_extension(".csv");
-  const auto are_ours = [&](const fs::path& /*either*/) { return is_embedding(out.path, table); };
-  claim_output(out, {"embed", {".npy"}, are_ours}, input.experiment);
-  claim_output({table, out.is_forced}, {"embed", {}, are_ours}, input.experiment);
-  const Encoded encoded = loaded_->encode(input);
-  write_embedding(out.path, table, encoded);
-  return {encoded.features.rows, encoded.features.columns};
-}
-
-WrittenRows Encoder::predict(const Context& context, const ImageSource& images,
-                             const Destination& out) const {
-  const ContextScope scope(context);
-  const NewImages input(loaded_->manifest, images);
-  claim_output(out, {"predict", {".csv"}, is_prediction_file}, input.experiment);
-  const Encoded encoded = loaded_->encode(input);
-  const ClassScores scores = loaded_->classify(input, encoded.features);
-  const Classifier& saved = *loaded_->classifier;
-  const Classes classes{saved.classes, std::ssize(saved.classes), saved.head.is_multi_label};
-  write_predictions(out.path, *encoded.images, class_columns(encoded.images, classes, scores));
-  return {encoded.features.rows, classes.known};
 }
 
 }  // namespace sidelight

@@ -40,6 +40,11 @@ Exported export_run(const Context& context, const Run& exported, const std::stri
   std::optional<Classifier> saved;
   if (!classifier.empty()) {
     saved = load_classifier(run, classifier);
+    if (saved->output == Classifier::Output::outline) {
+      throw InputError(
+          "the head of eval.{} outlines, which an export cannot hold; drop --classifier, or use `predict`",
+          classifier);
+    }
     saved->install_encoder(session.states, session.compute.real);
   }
 

@@ -1,6 +1,7 @@
 #include "api/run.hpp"
 
 #include "api/detail/scoring.hpp"
+#include "base/printable.hpp"
 #include "base/text.hpp"
 
 namespace sidelight {
@@ -36,6 +37,10 @@ fs::path Run::report_file() const {
   return RunFolder{folder_}.report();
 }
 
+fs::path Run::ranking_file() const {
+  return RunFolder{folder_}.ranking();
+}
+
 void Run::need_run() const {
   RunFolder{folder_}.read_manifest();
 }
@@ -51,7 +56,13 @@ std::string Run::results_json() const {
 }
 
 Summary Run::summary() const {
-  return summarise(results_of(*this), {folder_});
+  const Results results = results_of(*this);
+  Summary summary = summarise(results, {folder_});
+  if (results.evaluations.empty() && fs::exists(ranking_file())) {
+    summary.table = printable(
+        fmt::format("The images have no labels, so {} ranks them by unlike_side.", ranking_file().string()));
+  }
+  return summary;
 }
 
 std::vector<std::string> Run::classes(const std::string& classifier) const {

@@ -28,6 +28,8 @@ class Run {
   fs::path encoder_file() const;
   fs::path evaluations_folder() const;
   fs::path report_file() const;
+  /// Where `fit` lists images without labels, from the least like the side images down.
+  fs::path ranking_file() const;
 
   /// Throws InputError, saying what is missing, unless the folder holds a run.
   void need_run() const;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/context.hpp"
+#include "base/work_progress.hpp"
 
 namespace sidelight {
 
@@ -58,6 +59,14 @@ void for_each_index(int64_t count, int threads, const std::function<void(int64_t
   if (failure) {
     std::rethrow_exception(failure);
   }
+}
+
+void for_each_index(const char* title, int64_t count, int threads, const std::function<void(int64_t)>& work) {
+  WorkProgress progress(title, count);
+  for_each_index(count, threads, [&](int64_t index) {
+    work(index);
+    progress.advance();
+  });
 }
 
 }  // namespace sidelight

@@ -14,5 +14,7 @@ int default_threads();
 /// the lowest index is rethrown. A request to stop throws Interrupted. For host work such as decoding;
 /// kernels use their backend's threads.
 void for_each_index(int64_t count, int threads, const std::function<void(int64_t)>& work);
+/// The same, shown as progress under that title.
+void for_each_index(const char* title, int64_t count, int threads, const std::function<void(int64_t)>& work);
 
 }  // namespace sidelight

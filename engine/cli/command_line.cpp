@@ -26,9 +26,9 @@ void run_command_line(int count, char** arguments, Context& context) {
   // Keeps an example on one line.
   app.get_formatter()->enable_footer_formatting(false);
   Arguments given{context};
-  for (const auto add :
-       {add_demo, add_check, add_train, add_sweep, add_eval, add_report, add_audit, add_embed, add_predict,
-        add_export, add_data, add_plugin, add_schema, add_bench, add_gpu_check}) {
+  for (const auto add : {add_demo, add_fit, add_check, add_train, add_sweep, add_eval, add_report, add_audit,
+                         add_embed, add_predict, add_explain, add_suggest, add_export, add_data, add_plugin,
+                         add_schema, add_bench, add_gpu_check}) {
     add(app, given);
   }
   if (count < 2) {

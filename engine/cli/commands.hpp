@@ -30,6 +30,7 @@ struct Arguments {
 };
 
 void add_demo(CLI::App& app, Arguments& given);
+void add_fit(CLI::App& app, Arguments& given);
 void add_check(CLI::App& app, Arguments& given);
 void add_train(CLI::App& app, Arguments& given);
 void add_sweep(CLI::App& app, Arguments& given);
@@ -38,6 +39,8 @@ void add_report(CLI::App& app, Arguments& given);
 void add_audit(CLI::App& app, Arguments& given);
 void add_embed(CLI::App& app, Arguments& given);
 void add_predict(CLI::App& app, Arguments& given);
+void add_explain(CLI::App& app, Arguments& given);
+void add_suggest(CLI::App& app, Arguments& given);
 void add_export(CLI::App& app, Arguments& given);
 void add_data(CLI::App& app, Arguments& given);
 void add_plugin(CLI::App& app, Arguments& given);

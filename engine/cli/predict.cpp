@@ -4,9 +4,9 @@
 namespace sidelight {
 
 void add_predict(CLI::App& app, Arguments& given) {
-  CLI::App& command =
-      add_command(app, "predict", "Write class probabilities from an evaluation's saved classifier",
-                  "predict runs/polyps new_images --out predictions.csv");
+  CLI::App& command = add_command(
+      app, "predict", "Write class probabilities, numbers or masks from what an evaluation has saved",
+      "predict runs/polyps new_images --out predictions.csv");
   add_image_options(command, given);
   add_out(command, given, "F.csv", "The table");
   add_classifier_option(command, given,
@@ -15,8 +15,7 @@ void add_predict(CLI::App& app, Arguments& given) {
   command.callback([&] {
     const Encoder encoder(given.context, Run(given.run), given.classifier);
     const WrittenRows written = encoder.predict(given.context, given.image_source(), given.out);
-    say("Wrote the probabilities of {} classes for {} images to {}", written.width, written.rows,
-        given.out.path.string());
+    say("Wrote {} for {} images to {}", written.content, written.rows, given.out.path.string());
   });
 }
 

@@ -31,7 +31,7 @@ std::vector<Metrics> measure_resamples(const Scorer& scorer, const Integers& gro
                                        const Resampling& resampling) {
   const int64_t group_count = std::ranges::max(groups) + 1;
   std::vector<Metrics> resampled(resampling.count);
-  for_each_index(resampling.count, resampling.threads, [&](int64_t resample) {
+  for_each_index("Resampling", resampling.count, resampling.threads, [&](int64_t resample) {
     Random random(0, "bootstrap", resample);
     Numbers draws(group_count);
     for (int64_t draw = 0; draw < group_count; ++draw) {
@@ -111,9 +111,10 @@ Interval interval_of_share(double score, double variance, double freedom, double
                          quantile * 1.96 / t_quantile(images - 1));
 }
 
-Interval student_interval(double score, double variance, double freedom) {
+Interval student_interval(double score, double variance, double freedom, bool is_error) {
   const double margin = t_quantile(freedom) * std::sqrt(variance);
-  return {score - margin, std::min(score + margin, 1.0)};
+  return is_error ? Interval{std::max(score - margin, 0.0), score + margin}
+                  : Interval{score - margin, std::min(score + margin, 1.0)};
 }
 
 /// One side of a difference: the mean over its seeds.
@@ -176,11 +177,12 @@ Uncertainty bootstrap(const Scorer& scorer, const Integers& groups, const Resamp
     const double freedom = std::min(worth - 1, static_cast<double>(defined.size() - 1));
     const double score = metrics[field.name];
     const double variance = factor * variance_of(defined);
-    const bool is_smooth = field.is_of_pairs || std::ssize(groups) >= 2 * group_count;
+    const bool is_smooth =
+        field.is_of_pairs || field.is_mean_of_shares || std::ssize(groups) >= 2 * group_count;
     uncertainty.intervals[field.name] =
         field.is_share
             ? interval_of_share(score, variance, freedom, static_cast<double>(groups.size()), is_smooth)
-            : student_interval(score, variance, freedom);
+            : student_interval(score, variance, freedom, field.is_error);
     if (field.name == resampling.metric) {
       const double mean = MeanAndDeviation(defined).mean;
       values.resize(std::min(values.size(), most_kept_errors));

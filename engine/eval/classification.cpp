@@ -3,10 +3,12 @@
 #include <cmath>
 
 #include "data/rows/crops.hpp"
+#include "eval/class_details.hpp"
 #include "eval/class_predictions.hpp"
 #include "eval/finetune.hpp"
 #include "eval/folds.hpp"
 #include "eval/knn.hpp"
+#include "eval/learning_curve.hpp"
 #include "eval/linear_probe.hpp"
 #include "eval/monitor.hpp"
 #include "experiment/label_checks.hpp"
@@ -97,12 +99,17 @@ class Classification : public Evaluator {
                        inputs.experiment.seed);
 
     Classifier classifier{.classes = {classes.names.begin(), classes.names.begin() + classes.known},
-                          .is_for_crops = shows_crops(inputs.experiment.data.source(inputs.evaluation.fit))};
+                          .is_for_crops = shows_crops(inputs.experiment.data.source(inputs.evaluation.fit)),
+                          .is_without_lens = inputs.experiment.lens && !inputs.has_lens};
     Fitted fitted;
     fitted.answers["linear"] = apply_probe(inputs, task, queries, classifier);
     fitted.answers["knn"] = apply_knn(inputs, task, queries);
     if (settings_.finetune.epochs > 0) {
       fitted.answers["finetuned"] = apply_finetuned(inputs, task, queries, classifier);
+    }
+    if (settings_.has_learning_curve && queries.images && !classes.is_multi_label) {
+      fitted.with_few_labels =
+          answer_with_few_labels(task, *inputs.rows.fit.images, queries.features, inputs.compute);
     }
     fitted.save = [saved = std::move(classifier)](const fs::path& file) { write_classifier(file, saved); };
     return fitted;
@@ -118,6 +125,10 @@ class Classification : public Evaluator {
   PredictionColumns columns(const EvaluationInputs& inputs, std::shared_ptr<const ImageSet> images,
                             Predictions predictions) const override {
     return class_columns(std::move(images), scored_classes(inputs.rows), std::move(predictions));
+  }
+
+  Details details(const EvaluationInputs& inputs, const ScoredAnswers& scored) const override {
+    return class_details(scored, scored_classes(inputs.rows), settings_.sensitivity);
   }
 
   ResultHeading heading(const EvaluationInputs& inputs) const override {

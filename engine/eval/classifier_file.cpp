@@ -2,13 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
+
 #include "base/json_depth.hpp"
 #include "formats/safetensors.hpp"
 
 namespace sidelight {
 namespace {
 
-constexpr int64_t classifier_format = 1;
+constexpr int64_t classifier_format = 2;
+constexpr std::array output_names{"classes", "number", "outline"};
 constexpr const char* centre_name = "head.centre";
 constexpr const char* weight_name = "head.weight";
 constexpr const char* bias_name = "head.bias";
@@ -28,6 +32,15 @@ Classifier read_checked(const SafetensorsReader& reader) {
                                  .weight = reader.read(weight_name).numbers(),
                                  .bias = reader.read(bias_name).numbers()},
                         .is_for_crops = field("crops")};
+  if (field("format_version") > 1) {
+    const auto* name = std::ranges::find(output_names, reader.metadata().at("output"));
+    if (name == output_names.end()) {
+      throw std::out_of_range("it has an unknown output");
+    }
+    classifier.output = static_cast<Classifier::Output>(name - output_names.begin());
+    classifier.is_without_lens = field("without_lens");
+  }
+  classifier.head.gives_numbers = classifier.output == Classifier::Output::number;
   const LinearHead& head = classifier.head;
   if (head.bias.size() != classifier.classes.size() ||
       head.weight.size() != head.bias.size() * head.centre.size()) {
@@ -83,6 +96,8 @@ void write_classifier(const fs::path& file, const Classifier& classifier) {
                      {"classes", names},
                      {"unit", format_value(head.is_unit)},
                      {"multi_label", format_value(head.is_multi_label)},
+                     {"output", output_names.at(static_cast<size_t>(classifier.output))},
+                     {"without_lens", format_value(classifier.is_without_lens)},
                      {"crops", format_value(classifier.is_for_crops)}},
                     [&](const std::string& name) { return tensors.at(name); });
 }

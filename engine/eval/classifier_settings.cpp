@@ -194,6 +194,16 @@ ClassifierSettings read_classifier_settings(Settings& settings, const std::strin
   classifiers.is_balanced = settings.choose(
       table + ".class_weights", false, "\"balanced\" makes each class count the same in every classifier",
       {{"balanced", true}, {"none", false}});
+  classifiers.has_learning_curve =
+      settings
+          .get_if_given(table + ".learning_curve", false,
+                        "Also scores the probe with 1, 2, 5, 10, 20 and so on labels a class")
+          .value_or(false);
+  classifiers.sensitivity =
+      settings
+          .get_if_given(table + ".sensitivity", classifiers.sensitivity,
+                        "The share of each class that its threshold is to find", {{"above", 0}, {"max", 1}})
+          .value_or(classifiers.sensitivity);
   classifiers.linear = read_probe(settings, linear, protocol.probe);
   classifiers.knn = read_knn(settings, table + ".knn");
   classifiers.finetune = read_finetune(settings, table + ".finetune");

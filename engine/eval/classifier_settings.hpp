@@ -51,6 +51,9 @@ struct ClassifierSettings {
   /// "auto" is the AUC for several labels, and else the accuracy.
   std::string metric = "auto";
   bool is_balanced = false;
+  bool has_learning_curve = false;
+  /// What each class's threshold is to reach.
+  double sensitivity = 0.95;
   ProbeSettings linear;
   KnnSettings knn;
   FinetuneSettings finetune;

@@ -26,8 +26,9 @@ struct Scores {
 /// By the name of the predictor, such as "linear".
 using EncoderScores = std::map<std::string, Scores>;
 
-/// What a predictor was given. Only a run with a lens has `plain` scores.
-enum class Features { of_run, plain, untrained };
+/// What a predictor was given. Only a run with a lens has `plain` scores. Those `of_run` are the `lensed`
+/// ones, unless the evaluation chooses between the two.
+enum class Features { of_run, lensed, plain, untrained };
 
 struct EvaluationResult {
   std::string name;
@@ -45,6 +46,10 @@ struct EvaluationResult {
   std::vector<std::string> warnings;
   /// Through the lens, if there is one.
   EncoderScores trained;
+  /// Always through the lens. Empty unless the evaluation has chosen whether to use it.
+  EncoderScores lensed;
+  /// Whether what is saved does without the run's lens.
+  bool has_dropped_lens = false;
   /// The same encoder without the lens. Empty if there is none.
   EncoderScores plain;
   /// The same encoder at its starting weights, to which a short run can lose. It never has the lens.
@@ -52,11 +57,15 @@ struct EvaluationResult {
   /// The intervals of gain() and lens_gain(). Both sides of each difference use the same resamples.
   std::optional<Interval> gain_interval;
   std::optional<Interval> lens_gain_interval;
+  Details details;
 
   bool has_lens() const { return !plain.empty(); }
   bool has_validation_set() const { return digests.contains("validate"); }
   bool is_by_folds() const { return !trained.at(leading_classifier()).folds.empty(); }
   const EncoderScores& scores_of(Features features) const {
+    if (features == Features::lensed && !lensed.empty()) {
+      return lensed;
+    }
     const bool is_plain = features == Features::plain && has_lens();
     return features == Features::untrained ? untrained : is_plain ? plain : trained;
   }
@@ -75,7 +84,9 @@ struct EvaluationResult {
   }
   /// What training has added to the leading score, and what the lens adds to that.
   double gain() const { return leading_score(scores_of(Features::plain)) - leading_score(untrained); }
-  double lens_gain() const { return leading_score(trained) - leading_score(scores_of(Features::plain)); }
+  double lens_gain() const {
+    return leading_score(scores_of(Features::lensed)) - leading_score(scores_of(Features::plain));
+  }
 };
 
 struct Evaluation {
@@ -87,6 +98,8 @@ struct Evaluation {
   std::map<std::string, PredictionColumns> predictions;
   /// The fold of each scored image. Empty without folds.
   Integers folds;
+  /// The score by the number of labels a class. Empty unless it was asked for.
+  std::map<int64_t, double> learning_curve;
 };
 
 /// The value of EvaluationResult::digests. Sets that are not on this machine are left out.

@@ -2,6 +2,8 @@
 // tables and verdicts are the same for every kind, and eval/evaluate.cpp starts them.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <variant>
 
 #include "eval/features.hpp"
@@ -36,9 +38,36 @@ struct Answers {
   Selection selection;
 };
 
+using Cell = std::variant<std::string, double>;
+
+/// A small table about an evaluation, which results.json holds and the report shows.
+struct Detail {
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows;
+
+  /// NaN or empty if there is no such cell.
+  double number(size_t row, std::string_view column) const { return find<double>(row, column).value_or(NAN); }
+  std::string text(size_t row, std::string_view column) const {
+    return find<std::string>(row, column).value_or("");
+  }
+
+ private:
+  template <typename Value>
+  std::optional<Value> find(size_t row, std::string_view column) const {
+    const auto place = std::ranges::find(columns, column);
+    const Value* cell =
+        place == columns.end() ? nullptr : std::get_if<Value>(&rows[row][place - columns.begin()]);
+    return cell != nullptr ? std::optional(*cell) : std::nullopt;
+  }
+};
+/// By name, such as "calibration".
+using Details = std::map<std::string, Detail>;
+
 struct Fitted {
   /// By the name of the predictor.
   std::map<std::string, Answers> answers;
+  /// For a learning curve, by the labels a class that were fitted on. Each repeat is another draw of those.
+  std::map<int64_t, Answers> with_few_labels;
   /// Writes what `predict` needs. Empty if nothing is saved.
   std::function<void(const fs::path& file)> save;
 };
@@ -46,7 +75,7 @@ struct Fitted {
 /// The columns of a table of predictions that follow id, name, group and fold.
 struct PredictionColumns {
   std::vector<std::string> names;
-  std::function<std::vector<std::variant<std::string, double>>(int64_t image)> cells;
+  std::function<std::vector<Cell>(int64_t image)> cells;
 };
 
 /// The facts of a result that only the evaluator knows.
@@ -56,6 +85,13 @@ struct ResultHeading {
   /// Empty unless classes are predicted.
   std::vector<std::string> classes;
   bool is_multi_label = false;
+};
+
+/// The leading predictor's answers about the scored images.
+struct ScoredAnswers {
+  std::shared_ptr<const ImageSet> images;
+  const Predictions& predictions;
+  std::string metric;
 };
 
 /// Fits and scores the predictors of one [eval.NAME] table, whose own keys its constructor reads.
@@ -71,6 +107,11 @@ class Evaluator : public EvaluationNeeds {
   virtual PredictionColumns columns(const EvaluationInputs& inputs, std::shared_ptr<const ImageSet> images,
                                     Predictions predictions) const = 0;
 
+  /// False for one that encodes the images in a way of its own. It gets no features, and so no lens.
+  virtual bool uses_features() const { return true; }
+  virtual Details details(const EvaluationInputs& /*inputs*/, const ScoredAnswers& /*scored*/) const {
+    return {};
+  }
   virtual ResultHeading heading(const EvaluationInputs& inputs) const {
     const EvaluationSettings& evaluation = inputs.evaluation;
     return {evaluation.metric == "auto" ? evaluation.kind->metrics[0].name : evaluation.metric};

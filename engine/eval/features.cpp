@@ -5,6 +5,7 @@
 
 #include "base/context.hpp"
 #include "base/parallel.hpp"
+#include "base/work_progress.hpp"
 #include "data/sets/image_part.hpp"
 #include "eval/lens/lens.hpp"
 
@@ -81,8 +82,8 @@ Tensor trace_run_features(Tracer& tracer, const Experiment& experiment, const Te
   if (!experiment.lens) {
     return experiment.model.trace_features(tracer, images, mode);
   }
-  return trace_lens(tracer, trace_levels(tracer, experiment.model, images, mode),
-                    experiment.lens->has_finder);
+  return LensTrace(tracer, trace_levels(tracer, experiment.model, images, mode), experiment.lens->has_finder)
+      .features;
 }
 
 Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace,
@@ -100,7 +101,15 @@ Plan plan_features(const Experiment& experiment, const Compute& compute, int64_t
   return plan_on_whole_images(
       experiment, compute,
       [&](Tracer& tracer, const Tensor& images) {
-        tracer.output("features", trace_run_features(tracer, experiment, images, Model::Mode::evaluation));
+        if (!experiment.lens) {
+          tracer.output("features", experiment.model.trace_features(tracer, images, Model::Mode::evaluation));
+          return;
+        }
+        const Levels levels = trace_levels(tracer, experiment.model, images, Model::Mode::evaluation);
+        const LensTrace lens(tracer, levels, experiment.lens->has_finder);
+        tracer.output("features", lens.features);
+        tracer.output("plain", levels.features);
+        tracer.output("unlike_side", lens.unlike_side());
       },
       most_rows);
 }
@@ -111,11 +120,14 @@ Plan plan_plain_features(const Experiment& experiment, const Compute& compute) {
   });
 }
 
+Shape output_shape(const Plan& plan, const std::string& name) {
+  return plan.graph().types[plan.graph().outputs.at(name)].shape;
+}
+
 void encode_batches(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw,
                     const std::function<void(int64_t first, const Integers& rows)>& use) {
   const ImageSet& images = reader.set();
-  const Graph& graph = encoder.plan().graph();
-  const Shape& batch_shape = graph.types[graph.outputs.at("features")].shape;
+  const Shape batch_shape = output_shape(encoder.plan(), "features");
   const int64_t rows = batch_shape[0];
   const int64_t width = batch_shape[1];
   const ImageShape shape = images.shape();
@@ -123,6 +135,7 @@ void encode_batches(Executor& encoder, UnreadableImages& reader, int threads, co
   HostTensor draws(draws_type(rows));
   std::ranges::fill(draws.as<AugmentDraw>(), whole_image(shape));
   HostTensor batch(images_type(rows, shape));
+  WorkProgress progress("Encoding images", images.size());
   for (int64_t first = 0; first < images.size(); first += rows) {
     throw_if_stop_requested();
     // The rest of the last batch keeps earlier images, whose features are dropped.
@@ -149,22 +162,33 @@ void encode_batches(Executor& encoder, UnreadableImages& reader, int threads, co
       }
     }
     use(first, readable);
+    progress.advance(std::min(rows, images.size() - first));
   }
 }
 
-Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw) {
-  const Graph& graph = encoder.plan().graph();
-  Matrix features{.columns = graph.types[graph.outputs.at("features")].shape[1]};
-  features.values.reserve(reader.set().size() * features.columns);
+std::map<std::string, Matrix> extract_outputs(Executor& encoder, UnreadableImages& reader, int threads,
+                                              const std::vector<std::string>& names, const DrawFor& draw) {
+  std::map<std::string, Matrix> outputs;
+  for (const std::string& name : names) {
+    const Shape shape = output_shape(encoder.plan(), name);
+    outputs[name].columns = element_count(shape) / shape[0];
+    outputs[name].values.reserve(reader.set().size() * outputs[name].columns);
+  }
   encode_batches(encoder, reader, threads, draw, [&](int64_t /*first*/, const Integers& rows) {
-    const HostTensor output = encoder.output("features").converted_to(DType::f32);
-    for (const int64_t row : rows) {
-      const auto values = output.as<float>().subspan(row * features.columns, features.columns);
-      features.values.insert(features.values.end(), values.begin(), values.end());
-      ++features.rows;
+    for (auto& [name, matrix] : outputs) {
+      const HostTensor output = encoder.output(name).converted_to(DType::f32);
+      for (const int64_t row : rows) {
+        const auto values = output.as<float>().subspan(row * matrix.columns, matrix.columns);
+        matrix.values.insert(matrix.values.end(), values.begin(), values.end());
+        ++matrix.rows;
+      }
     }
   });
-  return features;
+  return outputs;
+}
+
+Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw) {
+  return std::move(extract_outputs(encoder, reader, threads, {"features"}, draw).at("features"));
 }
 
 Matrix extract_features(Executor& encoder, std::shared_ptr<const ImageSet> images, int threads,

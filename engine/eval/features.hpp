@@ -40,10 +40,12 @@ using TraceOutputs = std::function<void(Tracer& tracer, const Tensor& images)>;
 /// On whole, unaugmented images at the size of the first view, in batches that fit the memory.
 Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace,
                           int64_t most_rows = INT64_MAX);
-/// Such a plan of trace_run_features.
+/// Such a plan of trace_run_features. With a lens it also has the outputs `plain` and `unlike_side`.
 Plan plan_features(const Experiment& experiment, const Compute& compute, int64_t most_rows = INT64_MAX);
 /// The same without the lens.
 Plan plan_plain_features(const Experiment& experiment, const Compute& compute);
+
+Shape output_shape(const Plan& plan, const std::string& name);
 
 /// How the image of that index is augmented. If empty, images stay whole.
 using DrawFor = std::function<AugmentDraw(int64_t index)>;
@@ -56,6 +58,11 @@ void encode_batches(Executor& encoder, UnreadableImages& reader, int threads, co
 /// The features of each image that is in `reader.readable_part()` afterwards, from an executor of
 /// plan_features.
 Matrix extract_features(Executor& encoder, UnreadableImages& reader, int threads, const DrawFor& draw = {});
+
+/// The same for each of those outputs, with all of an image's numbers as one row.
+std::map<std::string, Matrix> extract_outputs(Executor& encoder, UnreadableImages& reader, int threads,
+                                              const std::vector<std::string>& names,
+                                              const DrawFor& draw = {});
 
 /// The same for images that are known to be readable.
 Matrix extract_features(Executor& encoder, std::shared_ptr<const ImageSet> images, int threads,

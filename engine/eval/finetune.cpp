@@ -7,6 +7,7 @@
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "base/work_progress.hpp"
 #include "experiment/optimiser.hpp"
 #include "experiment/random_inputs.hpp"
 
@@ -130,7 +131,9 @@ void FinetunedEncoder::run_epoch(const Plan& step, const OptimiserSettings& opti
   Executor executor(step, states_);
   HostTensor batch(images_type(rows, images.shape()));
   HostTensor draws(draws_type(rows));
+  WorkProgress progress("Fine-tuning", steps);
   for (int64_t done = 0; done < steps; ++done) {
+    progress.advance();
     throw_if_stop_requested();
     const auto chosen = std::span(order).subspan(done * rows, rows);
     for_each_index(rows, compute_.threads, [&](int64_t row) {

@@ -1,6 +1,7 @@
 #include "eval/folds.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "base/random.hpp"
@@ -52,6 +53,55 @@ Integers assign_folds(const Integers& groups, const Truths& truths, int64_t fold
 
 Integers assign_folds(const ImageSet& images, int64_t folds) {
   return assign_folds(number_groups(images), Classes::of_fit_set(images).number(images), folds);
+}
+
+namespace {
+
+/// The same for the same images, however they are listed and labelled.
+Integers blind_folds(const SetPart& fit, int64_t folds) {
+  const Integers groups = number_groups(*fit.images);
+  std::vector<uint64_t> hashes(std::ranges::max(groups) + 1);
+  for (size_t image = 0; image < groups.size(); ++image) {
+    hashes[groups[image]] += fit.marks[image].pixels;
+  }
+  Integers order(hashes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int64_t group) { return hashes[group]; });
+  Integers ranks(order.size());
+  for (int64_t rank = 0; rank < std::ssize(order); ++rank) {
+    ranks[order[rank]] = rank;
+  }
+  return assign_folds(select_items(ranks, groups), Truths(groups.size()), folds);
+}
+
+/// Whether each fold leaves ten images of each class to fit on, or else half of them.
+bool spares_each_class(const Integers& assignment, const Truths& truths) {
+  std::map<int64_t, int64_t> totals;
+  std::map<std::pair<int64_t, int64_t>, int64_t> inside;
+  for (size_t image = 0; image < truths.size(); ++image) {
+    for (const int64_t label : truths[image]) {
+      ++totals[label];
+      ++inside[{label, assignment[image]}];
+    }
+  }
+  return std::ranges::all_of(inside, [&](const auto& entry) {
+    const int64_t total = totals[entry.first.first];
+    return 2 * (total - entry.second) >= std::min<int64_t>(total, 20);
+  });
+}
+
+}  // namespace
+
+Integers assign_folds(const SetPart& fit, const EvaluationSettings& evaluation) {
+  const Truths truths = evaluation.kind == &usual_evaluation_kind()
+                            ? Classes::of_fit_set(*fit.images).number(*fit.images)
+                            : Truths(fit.rows.size());
+  if (evaluation.has_stable_folds) {
+    if (Integers blind = blind_folds(fit, evaluation.folds); spares_each_class(blind, truths)) {
+      return blind;
+    }
+  }
+  return assign_folds(number_groups(*fit.images), truths, evaluation.folds);
 }
 
 Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "eval/labels.hpp"
-#include "experiment/held_out_rows.hpp"
+#include "experiment/evaluation_rows.hpp"
 
 namespace sidelight {
 
@@ -10,6 +10,8 @@ namespace sidelight {
 Integers assign_folds(const Integers& groups, const Truths& truths, int64_t folds);
 /// The same by a set's own groups and labels.
 Integers assign_folds(const ImageSet& images, int64_t folds);
+/// Those of an evaluation's fit set.
+Integers assign_folds(const SetPart& fit, const EvaluationSettings& evaluation);
 
 /// The images in that fold, or those outside it.
 Integers fold_rows(const Integers& assignment, int64_t fold, bool is_inside);

@@ -8,6 +8,7 @@
 
 #include "base/context.hpp"
 #include "base/parallel.hpp"
+#include "base/work_progress.hpp"
 
 namespace sidelight {
 namespace {
@@ -182,7 +183,9 @@ void for_each_neighbourhood(const Matrix& bank, const Matrix& queries, const Knn
                             const Compute& compute,
                             const std::function<void(int64_t query, std::span<const Vote> votes)>& visit) {
   Search search(bank, queries, settings, compute);
+  WorkProgress progress("Finding neighbours", queries.rows);
   for (int64_t first = 0; first < queries.rows; first += search.queries_a_round()) {
+    progress.advance(std::min(search.queries_a_round(), queries.rows - first));
     const std::vector<Neighbours> found =
         search.find(first, std::min(search.queries_a_round(), queries.rows - first));
     for_each_index(std::ssize(found), compute.threads, [&](int64_t index) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/context.hpp"
+#include "base/work_progress.hpp"
 
 namespace sidelight {
 
@@ -37,9 +38,11 @@ Numbers minimise(const SmoothFunction& function, Numbers point, int64_t most_ite
       std::ref(gradient_at), library::armijo_line_search_policy<double>());
 
   const auto is_flat = [tolerance](double slope) { return std::abs(slope) <= tolerance; };
+  WorkProgress progress("Fitting, at most", most_iterations);
   for (int64_t iteration = 0; iteration < most_iterations && !std::ranges::all_of(gradient, is_flat);
        ++iteration) {
     throw_if_stop_requested();
+    progress.advance();
     const double before = value;
     optimiser.step();
     // A line search that finds nothing lower ends on a point that it has not tried.

@@ -39,7 +39,7 @@ Tensor LinearHead::trace_logits(Tracer& tracer, const Tensor& features) const {
 
 Tensor LinearHead::trace_probabilities(Tracer& tracer, const Tensor& features) const {
   const Tensor logits = trace_logits(tracer, features);
-  return is_multi_label ? sigmoid(logits) : softmax(logits);
+  return gives_numbers ? logits : is_multi_label ? sigmoid(logits) : softmax(logits);
 }
 
 ClassScores LinearHead::probabilities(const Matrix& features, const Compute& compute) const {

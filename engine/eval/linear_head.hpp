@@ -15,6 +15,8 @@ struct LinearHead {
   bool is_unit = false;
   /// A sigmoid for each class in place of one softmax.
   bool is_multi_label = false;
+  /// Neither: the logits themselves are what it predicts.
+  bool gives_numbers = false;
   Numbers centre;
   /// [classes, features].
   Numbers weight;

@@ -5,63 +5,12 @@
 #include <deque>
 
 #include "base/context.hpp"
+#include "base/work_progress.hpp"
+#include "eval/preparation.hpp"
 #include "experiment/optimiser.hpp"
 
 namespace sidelight {
 namespace {
-
-/// What features go through before the probe sees them.
-class Preparation {
- public:
-  Preparation(const Matrix& features, const ProbeSettings& settings)
-      : is_unit_(settings.is_unit), mean_(features.columns), scale_(features.columns, 1) {
-    if (settings.is_standardised) {
-      measure((*this)(features));
-    }
-  }
-
-  Matrix operator()(Matrix matrix) const {
-    if (is_unit_) {
-      matrix = unit_rows(std::move(matrix));
-    }
-    for (size_t at = 0; at < matrix.values.size(); ++at) {
-      const size_t column = at % mean_.size();
-      matrix.values[at] = static_cast<float>((matrix.values[at] - mean_[column]) * scale_[column]);
-    }
-    return matrix;
-  }
-
-  /// A head for prepared features as one for the encoder's.
-  LinearHead fold_into(LinearHead head) const {
-    head.is_unit = is_unit_;
-    head.centre = mean_;
-    for (size_t at = 0; at < head.weight.size(); ++at) {
-      head.weight[at] *= scale_[at % scale_.size()];
-    }
-    return head;
-  }
-
- private:
-  void measure(const Matrix& sample) {
-    const auto rows = static_cast<double>(sample.rows);
-    for (size_t at = 0; at < sample.values.size(); ++at) {
-      mean_[at % mean_.size()] += sample.values[at] / rows;
-    }
-    Numbers variance(sample.columns);
-    for (size_t at = 0; at < sample.values.size(); ++at) {
-      const double centred = sample.values[at] - mean_[at % mean_.size()];
-      variance[at % mean_.size()] += centred * centred / (rows - 1);
-    }
-    for (size_t column = 0; column < scale_.size(); ++column) {
-      // A feature that is constant in the sample can teach the probe nothing.
-      scale_[column] = variance[column] > 0 ? 1 / (std::sqrt(variance[column]) + 1e-6) : 0;
-    }
-  }
-
-  bool is_unit_;
-  Numbers mean_;
-  Numbers scale_;
-};
 
 struct Candidate {
   double learning_rate;
@@ -146,7 +95,7 @@ class ProbeFitter {
         compute_(compute),
         view_(view),
         augmented_(augmented),
-        prepare_(task.fit.features, settings_),
+        prepare_(task.fit.features, settings_.is_unit, settings_.is_standardised),
         prepared_(prepare_(task.fit.features)) {}
 
   FittedProbe choose_penalty() const {
@@ -174,7 +123,8 @@ class ProbeFitter {
     for (const Candidate& candidate : candidates) {
       descents.emplace_back(task_, candidate, compute_);
     }
-    for (int64_t epoch = 0; epoch < settings_.epochs; ++epoch) {
+    WorkProgress progress("Fitting the probe", settings_.epochs);
+    for (int64_t epoch = 0; epoch < settings_.epochs; ++epoch, progress.advance()) {
       const Matrix& features = features_for(epoch);
       for (size_t index = 0; index < candidates.size(); ++index) {
         descents[index].run_epoch(features, epoch);

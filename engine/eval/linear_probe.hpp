@@ -1,6 +1,6 @@
 #pragma once
 
-#include "eval/regression.hpp"
+#include "eval/logistic.hpp"
 
 namespace sidelight {
 

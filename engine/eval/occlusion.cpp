@@ -49,22 +49,23 @@ class OccludedImages : public DerivedSet {
 
 }  // namespace
 
-Matrix measure_occlusion(Executor& encoder, const std::shared_ptr<const ImageSet>& images, int threads) {
+double relative_distance(std::span<const float> whole, std::span<const float> covered) {
+  double moved = 0;
+  double length = 1e-24;
+  for (size_t at = 0; at < whole.size(); ++at) {
+    moved += (covered[at] - whole[at]) * (covered[at] - whole[at]);
+    length += whole[at] * whole[at];
+  }
+  return std::sqrt(moved / length);
+}
+
+Matrix measure_occlusion(Executor& encoder, const std::shared_ptr<const ImageSet>& image,
+                         const FeatureChange& change, int threads) {
   const Matrix features = extract_features(
-      encoder, std::make_shared<OccludedImages>(keep_in_memory(images, SIZE_MAX, threads)), threads);
-  Matrix changes{.rows = images->size(), .columns = windows};
-  for (int64_t image = 0; image < images->size(); ++image) {
-    const std::span<const float> whole = features.row(image * copies + windows);
-    for (int64_t window = 0; window < windows; ++window) {
-      const std::span<const float> covered = features.row(image * copies + window);
-      double moved = 0;
-      double length = 1e-24;
-      for (size_t at = 0; at < whole.size(); ++at) {
-        moved += (covered[at] - whole[at]) * (covered[at] - whole[at]);
-        length += whole[at] * whole[at];
-      }
-      changes.values.push_back(static_cast<float>(std::sqrt(moved / length)));
-    }
+      encoder, std::make_shared<OccludedImages>(keep_in_memory(image, SIZE_MAX, threads)), threads);
+  Matrix changes{.rows = occlusion_places, .columns = occlusion_places};
+  for (int64_t window = 0; window < windows; ++window) {
+    changes.values.push_back(static_cast<float>(change(features.row(windows), features.row(window))));
   }
   return changes;
 }

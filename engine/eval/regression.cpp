@@ -1,233 +1,244 @@
-#include "eval/regression.hpp"
+// An evaluation that predicts a number by ridge regression.
+#include <Eigen/Cholesky>
+#include <sidelight/limits.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <deque>
 #include <numeric>
 
+#include "base/context.hpp"
+#include "base/numbers.hpp"
+#include "data/rows/crops.hpp"
+#include "data/tables/kept_columns.hpp"
+#include "eval/classifier_file.hpp"
+#include "eval/evaluator.hpp"
 #include "eval/folds.hpp"
-#include "eval/lbfgs.hpp"
-#include "experiment/held_out_rows.hpp"
+#include "eval/preparation.hpp"
 
 namespace sidelight {
 namespace {
 
-constexpr double final_tolerance = 1e-5;
+constexpr std::array regression_metrics{
+    MetricField{.name = "r2", .title = "R squared", .is_share = false},
+    MetricField{.name = "spearman", .title = "rank correlation", .is_share = false},
+    MetricField{.name = "mae", .title = "mean absolute error", .is_share = false, .is_error = true}};
+constexpr std::array regression_predictors{PredictorKind{"ridge", "ridge"}};
 
-/// One fit set, for one penalty after another. Each starts from where the last has ended.
-class Regression {
+class NumberScorer : public Scorer {
  public:
-  Regression(const FitTask& task, const Matrix& prepared, const Compute& compute)
-      : head(LinearHead::blank(task.classes, prepared.columns)),
-        real_(compute.real),
-        unit_decay_(decay_of(1, task)),
-        states_(compute.backend) {
-    Tracer tracer(real_);
-    for (const auto& [name, gradient] : trace_gradients(tracer, task, head, prepared.rows)) {
-      tracer.output(name, gradient);
+  NumberScorer(Numbers truths, const Predictions& predictions) : truths_(std::move(truths)) {
+    for (const Numbers& row : predictions) {
+      predicted_.push_back(row[0]);
     }
-    head.write_states(states_, real_);
-    executor_.emplace(Plan(tracer.graph(), compute.backend), states_);
-    executor_->set_input("features", prepared.to_tensor(real_));
-    task.feed_targets(*executor_, all_rows(prepared.rows));
+    truth_order_ = order_of(truths_);
+    predicted_order_ = order_of(predicted_);
   }
 
-  void solve(double penalty, int64_t most_iterations, double tolerance = final_tolerance) {
-    const double decay = penalty * unit_decay_;
-    const int64_t weights = std::ssize(head.weight);
-    const auto move_to = [&](const Numbers& point) {
-      head.weight.assign(point.begin(), point.begin() + weights);
-      head.bias.assign(point.begin() + weights, point.end());
-    };
-    const auto objective = [&](const Numbers& point, Numbers& gradient) {
-      move_to(point);
-      head.write_states(states_, real_);
-      executor_->run();
-      gradient = executor_->output(LinearHead::weight_state).numbers();
-      std::ranges::copy(executor_->output(LinearHead::bias_state).numbers(), std::back_inserter(gradient));
-      double value = executor_->scalar("loss");
-      for (int64_t at = 0; at < weights; ++at) {
-        value += decay / 2 * point[at] * point[at];
-        gradient[at] += decay * point[at];
-      }
-      return value;
-    };
-    Numbers start = head.weight;
-    start.insert(start.end(), head.bias.begin(), head.bias.end());
-    move_to(minimise(objective, std::move(start), most_iterations, tolerance));
-  }
-
-  /// Only as well as it takes to tell this penalty from the next.
-  void solve_roughly(double penalty, int64_t most_iterations) {
-    solve(penalty, std::min<int64_t>(most_iterations, 100),
-          std::clamp(0.02 * penalty * unit_decay_, final_tolerance, 1e-3));
-  }
-
-  LinearHead head;
-
- private:
-  DType real_;
-  double unit_decay_;
-  StateStore states_;
-  std::optional<Executor> executor_;
-};
-
-/// Regressions, each with images that it is not fitted on.
-class PenaltyTrials {
- public:
-  PenaltyTrials(const FitTask& task, const Matrix& prepared, const Matrix& validation, const Compute& compute)
-      : task_(task), compute_(compute) {
-    if (task.validate != nullptr) {
-      add(task, prepared, validation, task.validate->truths);
-      return;
+  Metrics measure(std::span<const double> given) const override {
+    const Numbers weights = given.empty() ? Numbers(truths_.size(), 1) : Numbers(given.begin(), given.end());
+    const double count = std::accumulate(weights.begin(), weights.end(), 0.0);
+    const double mean = std::inner_product(weights.begin(), weights.end(), truths_.begin(), 0.0) / count;
+    const Numbers a = centred_ranks(truths_, truth_order_, weights, count);
+    const Numbers b = centred_ranks(predicted_, predicted_order_, weights, count);
+    double distance = 0;
+    double squared_error = 0;
+    double spread = 0;
+    std::array<double, 3> rank_products{};
+    for (size_t row = 0; row < truths_.size(); ++row) {
+      const double error = predicted_[row] - truths_[row];
+      distance += weights[row] * std::abs(error);
+      squared_error += weights[row] * error * error;
+      spread += weights[row] * (truths_[row] - mean) * (truths_[row] - mean);
+      rank_products[0] += weights[row] * a[row] * b[row];
+      rank_products[1] += weights[row] * a[row] * a[row];
+      rank_products[2] += weights[row] * b[row] * b[row];
     }
-    std::vector<InnerFold> folds = inner_folds(*task.fit.images, task.fit.truths);
-    // With so many, one fold tells enough.
-    if (folds.size() > 1 && prepared.rows >= 6000 &&
-        std::ranges::max(number_groups(*task.fit.images)) >= 600) {
-      folds.resize(1);
-    }
-    for (const auto& [held_out, fitted] : folds) {
-      const Labelled rest{{.features = prepared.select(fitted)}, select_items(task.fit.truths, fitted)};
-      add({task.evaluation, task.classes, rest, nullptr, task.seed}, rest.features, prepared.select(held_out),
-          select_items(task.fit.truths, held_out));
-    }
-  }
-
-  /// Whether any held-out image has a class that its regression has seen.
-  bool can_tell() const { return std::ranges::count(is_learnable_, true) > 0; }
-
-  struct Outcome {
-    double penalty = 1;
-    double loss = HUGE_VAL;
-    ClassScores probabilities;
-    LinearHead head;
-  };
-
-  Outcome run(double penalty) {
-    Outcome outcome{.penalty = penalty};
-    for (size_t index = 0; index < regressions_.size(); ++index) {
-      regressions_[index].solve_roughly(penalty, task_.evaluation.linear.epochs);
-      std::ranges::move(regressions_[index].head.probabilities(held_out_[index], compute_),
-                        std::back_inserter(outcome.probabilities));
-    }
-    outcome.loss = mean_loss(outcome.probabilities);
-    outcome.head = regressions_[0].head;
-    return outcome;
-  }
-
-  double score(const Outcome& outcome) const {
-    return FitTask(task_.evaluation, task_.classes, task_.fit, &pooled_, task_.seed)
-        .validation_score(outcome.probabilities);
+    return {regression_metrics,
+            {rank_products[1] > 0 ? 1 - squared_error / spread : NAN,
+             rank_products[0] / std::sqrt(rank_products[1] * rank_products[2]), distance / count}};
   }
 
  private:
-  void add(const FitTask& part, const Matrix& prepared, Matrix held_out, const Truths& truths) {
-    regressions_.emplace_back(part, prepared, compute_);
-    held_out_.push_back(std::move(held_out));
-    const std::set<Integers> seen(part.fit.truths.begin(), part.fit.truths.end());
-    for (const Integers& labels : truths) {
-      pooled_.truths.push_back(labels);
-      is_learnable_.push_back(part.classes.is_multi_label || seen.contains(labels));
-    }
+  static Integers order_of(const Numbers& values) {
+    Integers order(values.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](int64_t row) { return values[row]; });
+    return order;
   }
 
-  /// The loss that is fitted. On few images it is far steadier than a count of mistakes.
-  double mean_loss(const ClassScores& probabilities) const {
-    const auto surprise = [](double probability) { return -std::log(std::max(probability, 1e-7)); };
-    double sum = 0;
-    for (size_t image = 0; image < probabilities.size(); ++image) {
-      for (int64_t label = 0; label < task_.classes.known && is_learnable_[image]; ++label) {
-        const double probability = probabilities[image][label];
-        if (std::ranges::binary_search(pooled_.truths[image], label)) {
-          sum += task_.weights.with[label] * surprise(probability);
-        } else if (task_.classes.is_multi_label) {
-          sum += task_.weights.without[label] * surprise(1 - probability);
-        }
+  /// Equal values share the mean of their ranks.
+  static Numbers centred_ranks(const Numbers& values, const Integers& order, const Numbers& weights,
+                               double count) {
+    Numbers ranks(values.size());
+    double below = 0;
+    for (size_t first = 0, end = 0; first < order.size(); first = end) {
+      double tied = 0;
+      for (; end < order.size() && values[order[end]] == values[order[first]]; ++end) {
+        tied += weights[order[end]];
       }
+      for (size_t place = first; place < end; ++place) {
+        ranks[order[place]] = below + (tied - count) / 2;
+      }
+      below += tied;
     }
-    return sum / static_cast<double>(std::ranges::count(is_learnable_, true));
+    return ranks;
   }
 
-  const FitTask& task_;
-  const Compute& compute_;
-  std::deque<Regression> regressions_;
-  std::vector<Matrix> held_out_;
-  /// The labels of all of those in turn.
-  Labelled pooled_;
-  std::vector<bool> is_learnable_;
+  Numbers truths_;
+  Numbers predicted_;
+  Integers truth_order_;
+  Integers predicted_order_;
 };
 
-/// The exponent of the first penalty to try. A stronger one would leave the features less say than the sizes
-/// of the classes, which differ from fold to fold.
-int strongest_exponent(const Matrix& prepared) {
-  const double squares =
-      std::inner_product(prepared.values.begin(), prepared.values.end(), prepared.values.begin(), 0.0);
-  return static_cast<int>(std::log10(std::clamp(3 * std::sqrt(squares), 1.0, 1e6)));
-}
-
-/// From strong penalties, which take few iterations, to weak ones, until the loss stops falling.
-PenaltyTrials::Outcome walk_penalties(PenaltyTrials& trials, int strongest) {
-  constexpr int weakest = -3;
-  constexpr double least_gain = 1e-3;
-  PenaltyTrials::Outcome best = trials.run(std::pow(10.0, strongest));
-  for (int exponent = strongest - 1; exponent >= weakest; --exponent) {
-    PenaltyTrials::Outcome next = trials.run(std::pow(10.0, exponent));
-    if (next.loss < best.loss - least_gain) {
-      best = std::move(next);
-    } else if (exponent < strongest - 1) {
-      // The first step is forgiven, because a faint signal may show only later.
-      break;
-    }
+/// One fit set, for any penalty. It solves for the features or for the images, whichever are fewer.
+class Ridge {
+ public:
+  Ridge(const Matrix& features, const Numbers& targets)
+      : prepare_(features, /*is_unit=*/true, /*is_standardised=*/true),
+        mean_(MeanAndDeviation(targets).mean) {
+    columns_ = Eigen::MatrixXf::Map(prepare_(features).values.data(), features.columns, features.rows)
+                   .cast<double>();
+    centred_ = Eigen::VectorXd::Map(targets.data(), features.rows).array() - mean_;
+    const Eigen::MatrixXd narrow = is_wide() ? Eigen::MatrixXd(columns_.transpose()) : columns_;
+    gram_.setZero(narrow.rows(), narrow.rows());
+    gram_.selfadjointView<Eigen::Lower>().rankUpdate(narrow);
   }
-  return best;
-}
+
+  LinearHead solve(double penalty) const {
+    throw_if_stop_requested();
+    Eigen::MatrixXd penalised = gram_;
+    penalised.diagonal().array() += penalty;
+    const Eigen::VectorXd solution =
+        penalised.llt().solve(is_wide() ? centred_ : Eigen::VectorXd(columns_ * centred_));
+    const Eigen::VectorXd weight = is_wide() ? Eigen::VectorXd(columns_ * solution) : solution;
+    return prepare_.fold_into(
+        {.gives_numbers = true, .weight = {weight.begin(), weight.end()}, .bias = {mean_}});
+  }
+
+ private:
+  bool is_wide() const { return columns_.rows() > columns_.cols(); }
+
+  Preparation prepare_;
+  double mean_;
+  /// A column for each image.
+  Eigen::MatrixXd columns_;
+  Eigen::VectorXd centred_;
+  Eigen::MatrixXd gram_;
+};
+
+class NumberPrediction : public Evaluator {
+ public:
+  NumberPrediction(Settings& settings, const std::string& table, const EvaluationSettings& /*evaluation*/)
+      : column_{KeptColumn::Kind::number,
+                settings.required_text(table + ".regression",
+                                       {"Predicts the numbers in this column, in place of classes", "none"})},
+        penalty_(settings.get(table + ".ridge", 0.0,
+                              "The regression's penalty, which is scikit-learn's alpha; 0 takes the power of "
+                              "ten with the least error on `validate`, or else on folds of the fit set",
+                              sl::at_least(0))) {}
+
+  bool has_target(const ImageSet& images, int64_t index) const override {
+    return !column_.of(images, index).empty();
+  }
+
+  std::vector<std::string> check_sets(const Experiment& experiment,
+                                      const EvaluationSettings& evaluation) const override {
+    for (const std::string& name : evaluation.sets()) {
+      const auto images = experiment.data.open_if_present(name);
+      std::set<std::string> values{""};
+      for (int64_t index = 0; images && index < images->size() && values.size() < 3; ++index) {
+        values.insert(column_.of(*images, index));
+      }
+      if (images && values.size() < 3) {
+        experiment.settings().refuse(
+            "eval." + evaluation.name + ".regression",
+            fmt::format("needs at least two different numbers in data.{}; name another column of its table",
+                        name));
+      }
+    }
+    return {};
+  }
+
+  Fitted fit_and_apply(const EvaluationInputs& inputs, Encoded fit, const Encoded* validate,
+                       const Encoded& queries) const override {
+    Answers answers{.selection = choose_penalty(inputs, fit, validate)};
+    const Classifier saved{
+        .classes = {column_.source},
+        .head = Ridge(fit.features, targets_of(*fit.images)).solve(answers.selection.at("ridge")),
+        .is_for_crops = shows_crops(inputs.experiment.data.source(inputs.evaluation.fit)),
+        .is_without_lens = inputs.experiment.lens && !inputs.has_lens,
+        .output = Classifier::Output::number};
+    if (queries.images) {
+      answers.repeats = {saved.head.probabilities(queries.features, inputs.compute)};
+    }
+    return {.answers = {{"ridge", std::move(answers)}},
+            .save = [saved](const fs::path& file) { write_classifier(file, saved); }};
+  }
+
+  std::unique_ptr<Scorer> scorer(const EvaluationInputs& /*inputs*/, const ImageSet& images,
+                                 const Predictions& predictions) const override {
+    return std::make_unique<NumberScorer>(targets_of(images), predictions);
+  }
+
+  PredictionColumns columns(const EvaluationInputs& /*inputs*/, std::shared_ptr<const ImageSet> images,
+                            Predictions predictions) const override {
+    return {{"target", "prediction"},
+            [targets = targets_of(*images), rows = std::move(predictions)](int64_t image) {
+              return std::vector<Cell>{targets[image], rows[image][0]};
+            }};
+  }
+
+ private:
+  Numbers targets_of(const ImageSet& images) const {
+    Numbers targets(images.size());
+    for (int64_t index = 0; index < images.size(); ++index) {
+      targets[index] = parse_number(column_.of(images, index)).value();
+    }
+    return targets;
+  }
+
+  Selection choose_penalty(const EvaluationInputs& inputs, const Encoded& fit,
+                           const Encoded* validate) const {
+    std::deque<std::pair<Ridge, Matrix>> trials;
+    Numbers truths;
+    const auto add_trial = [&](const Encoded& fitted, const Encoded& held_out) {
+      trials.emplace_back(Ridge(fitted.features, targets_of(*fitted.images)), held_out.features);
+      std::ranges::copy(targets_of(*held_out.images), std::back_inserter(truths));
+    };
+    if (validate != nullptr) {
+      add_trial(fit, *validate);
+    } else {
+      for (const auto& [held_out, others] : inner_folds(*fit.images, Truths(fit.features.rows))) {
+        add_trial(fit.select(others), fit.select(held_out));
+      }
+    }
+    Selection best{{"ridge", penalty_ > 0 ? penalty_ : 1}, {"validation", 0}};
+    double best_r2 = -HUGE_VAL;
+    for (const double penalty :
+         penalty_ > 0 ? Numbers{penalty_} : Numbers{1e6, 1e5, 1e4, 1e3, 100, 10, 1, 0.1}) {
+      Predictions predicted;
+      for (const auto& [ridge, held_out] : trials) {
+        std::ranges::move(ridge.solve(penalty).probabilities(held_out, inputs.compute),
+                          std::back_inserter(predicted));
+      }
+      const Metrics metrics = NumberScorer(truths, predicted).measure({});
+      if (!(metrics["r2"] > best_r2)) {
+        break;
+      }
+      best_r2 = metrics["r2"];
+      const double score = metrics[heading(inputs).metric];
+      best = {{"ridge", penalty}, {"validation", std::isnan(score) ? 0 : score}};
+    }
+    return best;
+  }
+
+  KeptColumn column_;
+  double penalty_;
+};
+
+const AddedEvaluation<NumberPrediction> number_prediction("regression", regression_metrics,
+                                                          regression_predictors);
 
 }  // namespace
-
-/// Two classes have two opposite rows of weights, of half the size of the one row that a binary
-/// logistic regression has, and get the same penalty as that.
-double decay_of(double penalty, const FitTask& task) {
-  const bool is_binary = task.classes.known == 2 && !task.classes.is_multi_label;
-  return (is_binary ? 2 : 1) * penalty / static_cast<double>(task.fit.features.rows);
-}
-
-Integers all_rows(int64_t count) {
-  Integers rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
-}
-
-std::map<std::string, Tensor> trace_gradients(Tracer& tracer, const FitTask& task, const LinearHead& head,
-                                              int64_t rows) {
-  const Tensor features = tracer.input("features", Shape{rows, task.fit.features.columns});
-  const Tensor loss = task.trace_loss(tracer, head.trace_logits(tracer, features));
-  tracer.output("loss", loss);
-  const auto state = [&](const char* name) { return tracer.tensor(tracer.graph().states.at(name).before); };
-  const Tensors gradients = grad(loss, {state(LinearHead::weight_state), state(LinearHead::bias_state)});
-  return {{LinearHead::weight_state, gradients[0]}, {LinearHead::bias_state, gradients[1]}};
-}
-
-LinearHead fit_regression(const FitTask& task, const Matrix& prepared, double penalty,
-                          const Compute& compute) {
-  Regression regression(task, prepared, compute);
-  regression.solve(penalty, task.evaluation.linear.epochs);
-  return regression.head;
-}
-
-FittedProbe choose_regression(const FitTask& task, const Matrix& prepared, const Matrix& validation,
-                              const Compute& compute) {
-  PenaltyTrials::Outcome best{.head = LinearHead::blank(task.classes, prepared.columns)};
-  Selection selection;
-  if (PenaltyTrials trials(task, prepared, validation, compute); trials.can_tell()) {
-    best = walk_penalties(trials, strongest_exponent(prepared));
-    selection["validation"] = trials.score(best);
-  }
-  selection["l2"] = best.penalty;
-  Regression regression(task, prepared, compute);
-  regression.head.weight = best.head.weight;
-  regression.solve(best.penalty, task.evaluation.linear.epochs);
-  return {regression.head, selection};
-}
-
 }  // namespace sidelight

@@ -27,6 +27,10 @@ struct MetricField {
   bool is_by_class = false;
   /// Whether it is a mean over pairs of images, as the AUC is.
   bool is_of_pairs = false;
+  /// Whether each image adds a share of its own, as to the Dice score, and is not simply right or wrong.
+  bool is_mean_of_shares = false;
+  /// Whether it is instead a distance in the target's own units. No choice or verdict is made by such a one.
+  bool is_error = false;
 };
 
 /// Something that an evaluation fits on the encoder, such as a linear probe. Each has its own scores.
@@ -53,7 +57,7 @@ class EvaluationNeeds {
 };
 
 struct EvaluationKind {
-  /// An evaluation is of this kind if it has the table [eval.NAME.<name>]. Without any, it is of
+  /// An evaluation is of this kind if it has the key or table eval.NAME.<name>. Without any, it is of
   /// usual_evaluation_kind().
   const char* name;
   /// `metric = "auto"` means the first, unless the evaluator says otherwise.

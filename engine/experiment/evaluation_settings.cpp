@@ -46,13 +46,15 @@ void read_sets(Settings& settings, const std::string& table, const DataSets& dat
           .value_or("");
 }
 
-/// The table of a second kind stays unread, and so is refused as unknown.
+/// The key or table of a second kind stays unread, and so is refused as unknown.
 const EvaluationKind* read_kind(Settings& settings, const std::string& table) {
   for (const EvaluationKind* kind : evaluation_kinds()) {
     const std::string own_table = key_in(table, kind->name);
     const ManifestEntry* entry = settings.find(own_table);
-    if (entry != nullptr && entry->is_table && kind != &usual_evaluation_kind()) {
-      settings.keep_table(own_table);
+    if (entry != nullptr && kind != &usual_evaluation_kind()) {
+      if (entry->is_table) {
+        settings.keep_table(own_table);
+      }
       return kind;
     }
   }
@@ -67,12 +69,34 @@ EvaluationSettings read_evaluation(Settings& settings, const DataSets& data, con
       settings.manifest().is_swept && evaluation.validate.empty() && evaluation.folds == 0;
 
   std::vector<const char*> metrics{"auto"};
-  std::ranges::transform(evaluation.kind->metrics, std::back_inserter(metrics), &MetricField::name);
+  for (const MetricField& field : evaluation.kind->metrics) {
+    if (!field.is_error) {
+      metrics.push_back(field.name);
+    }
+  }
   evaluation.metric =
       settings.get<std::string>(table + ".metric", "auto",
                                 "What validation chooses by, and the verdict is about. \"auto\" follows the "
                                 "protocol, and is the AUC for several labels",
                                 sl::one_of(metrics));
+  evaluation.has_stable_folds =
+      settings
+          .get_if_given(table + ".stable_folds", false,
+                        "Deals the groups into folds without a look at their labels, unless that leaves a "
+                        "class too few. Other labels then find each fold's lens in the cache")
+          .value_or(false);
+  evaluation.chooses_lens =
+      settings
+          .get_if_given(table + ".choose_lens", false,
+                        "Uses the lens only if that scores higher, and allows for the choice in the score")
+          .value_or(false);
+  evaluation.by =
+      settings
+          .get_if_given<std::string>(
+              table + ".by", "",
+              {"A column or pattern, such as a site, for each of whose values the score is also given",
+               "none"})
+          .value_or("");
   evaluation.needs = evaluation.kind->read(settings, table, evaluation);
   evaluation.resamples =
       settings.get(table + ".bootstrap", evaluation.resamples,
@@ -116,8 +140,21 @@ std::optional<LensSettings> read_lens(Settings& settings, const DataSets& data) 
   if (settings.find("lens") == nullptr) {
     return std::nullopt;
   }
+  const auto set =
+      settings
+          .get_if_given<std::string>(
+              "lens.fit_on", "side",
+              "The images that the lens takes as usual. \"main\" takes 256 of those, and has no finder",
+              sl::one_of({"side", "main"}))
+          .value_or("side");
+  if (set == "main") {
+    settings.mark_idle("lens.finder", "lens.fit_on", "without side images");
+    return LensSettings{.has_finder = false, .set = set};
+  }
   if (!data.has("side")) {
-    settings.refuse("lens", "is fitted on side images; add a [data.side] table, or remove [lens]");
+    settings.refuse(
+        "lens",
+        "is fitted on side images; add a [data.side] table, set lens.fit_on = \"main\", or remove [lens]");
   }
   return LensSettings{.has_finder = settings.get(
                           "lens.finder", true,

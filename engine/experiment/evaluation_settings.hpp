@@ -18,6 +18,12 @@ struct EvaluationSettings {
   std::string validate;
   /// 0, or how many parts the fit set is cut into, to be scored in turn.
   int64_t folds = 0;
+  /// Whether the folds follow the pixels alone, as far as that leaves each class enough to be fitted on.
+  bool has_stable_folds = false;
+  /// Whether the lens is used only if it scores higher in the fit set.
+  bool chooses_lens = false;
+  /// The column by whose values the scores are also given. Empty for none.
+  std::string by;
   Overlap overlap = Overlap::automatic;
   /// Whether folds of the fit set stand in for `validate`, so that a sweep has something to choose by.
   bool is_cross_validated = false;
@@ -41,6 +47,8 @@ struct MonitorSettings {
 struct LensSettings {
   /// Without the finder, the lens is a closed form of the side images.
   bool has_finder = true;
+  /// What it takes as usual: "side" or "main".
+  std::string set = "side";
 };
 
 /// Reads each [eval.NAME].

@@ -76,7 +76,7 @@ class Experiment {
   /// 0 unless the method trains on labels.
   int64_t class_count() const { return class_count_; }
   /// Whether training or the lens reads data.side.
-  bool uses_side_set() const { return train.batch.side_rows > 0 || lens; }
+  bool uses_side_set() const { return train.batch.side_rows > 0 || (lens && lens->set == "side"); }
   /// None without a method.
   std::set<std::string> trained_sets() const;
   /// The sets that are trained on, fitted on or scored.

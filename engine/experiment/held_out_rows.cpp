@@ -57,7 +57,7 @@ std::vector<uint64_t> hash_pixels(UnreadableImages& images, int threads) {
   const ImageShape shape = images.set().shape();
   const size_t pixel_bytes = shape.channels * size_of(shape.samples);
   std::vector<uint64_t> hashes(images.set().size());
-  for_each_index(std::ssize(hashes), threads, [&](int64_t row) {
+  for_each_index("Reading images", std::ssize(hashes), threads, [&](int64_t row) {
     throw_if_stop_requested();
     std::vector<uint8_t> pixels(shape.bytes());
     const std::string_view bytes(reinterpret_cast<const char*>(pixels.data()), pixels.size());

@@ -259,6 +259,33 @@ class RowKeys {
   std::string table_;
 };
 
+/// The evaluations are read after the sets, so this looks ahead at those that use the set.
+std::vector<KeptColumn> columns_for_evaluations(const Settings& settings, const std::string& set) {
+  const auto text_of = [&](const std::string& key, const std::string& usual = "") {
+    const ManifestEntry* entry = settings.find(key);
+    const bool is_text = entry != nullptr && entry->value && entry->value->kind() == SL_TEXT;
+    return is_text ? entry->value->as<std::string>() : usual;
+  };
+  std::vector<KeptColumn> kept;
+  for (const std::string& key : settings.keys_in("eval")) {
+    const std::string table = table_of(key);
+    const std::string scored = text_of(table + ".score", text_of(table + ".fit", "main"));
+    const bool is_used =
+        set == scored || set == text_of(table + ".fit", "main") || set == text_of(table + ".validate");
+    if (table_of(table) != "eval" || text_of(key).empty()) {
+      continue;
+    }
+    if (name_of(key) == "by" && set == scored) {
+      kept.push_back({KeptColumn::Kind::text, text_of(key)});
+    } else if (name_of(key) == "regression" && is_used) {
+      kept.push_back({KeptColumn::Kind::number, text_of(key)});
+    } else if (name_of(key) == "outlines" && is_used) {
+      kept.push_back({KeptColumn::Kind::mask, text_of(key)});
+    }
+  }
+  return kept;
+}
+
 }  // namespace
 
 RowLister read_rows(Settings& settings, const std::string& table, const fs::path& path) {
@@ -290,6 +317,7 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
     open = [path, choice = keys.read_array_choice()](RowRecipe&) { return Sheet(list_path(path, choice)); };
   }
   keys.read_steps(recipe);
+  recipe.kept = columns_for_evaluations(settings, name_of(table));
   recipe.encodings = read_encodings(settings, table);
   return [open, recipe] {
     RowRecipe steps = recipe;

@@ -18,11 +18,15 @@ Graph trace_model(int64_t batch, const Experiment& experiment, DType real, const
   const Tensor images = tracer.input(input_name, Shape{batch, view.height, view.width, channels});
   const NormalisationTensors normalisation(tracer, channels, "", experiment.normalisation.is_clipped());
   const Tensor normalised = normalisation.clip((images - normalisation.mean) / normalisation.deviation);
-  const Tensor features = trace_run_features(tracer, experiment, normalised, Model::Mode::evaluation);
+  const bool is_without_lens = classifier != nullptr && classifier->is_without_lens;
+  const Tensor features = is_without_lens
+                              ? experiment.model.trace_features(tracer, normalised, Model::Mode::evaluation)
+                              : trace_run_features(tracer, experiment, normalised, Model::Mode::evaluation);
   tracer.output("features", features);
   if (classifier != nullptr) {
     classifier->need_width(features.size(1));
-    tracer.output("probabilities", classifier->head.trace_probabilities(tracer, features));
+    tracer.output(classifier->head.gives_numbers ? "prediction" : "probabilities",
+                  classifier->head.trace_probabilities(tracer, features));
   }
   Graph graph = tracer.graph();
   prune(graph);

@@ -163,6 +163,10 @@ const std::string& Model::encoder_path() const {
   return host_->first_encoder->root.data->path;
 }
 
+int64_t Model::patch_size() const {
+  return host_->first_encoder->facts.at("patch").as<int64_t>();
+}
+
 bool Model::has_method() const {
   return host_->instances().front().plugin.table->kind == SL_METHOD;
 }

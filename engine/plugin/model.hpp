@@ -72,6 +72,9 @@ class Model {
   /// The path of the encoder that is evaluated and exported.
   const std::string& encoder_path() const;
 
+  /// The side of the evaluated encoder's patches. 0 if it has no tokens.
+  int64_t patch_size() const;
+
   bool has_method() const;
   /// Refuses a manifest that has none.
   void need_method() const;

@@ -1,6 +1,7 @@
 #include "report/embedding_files.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 #include "data/rows/rows.hpp"
@@ -21,15 +22,21 @@ std::string npy_start(int64_t rows) {
 
 }  // namespace
 
-void write_embedding(const fs::path& array, const fs::path& table, const Encoded& encoded) {
-  const Matrix& matrix = encoded.features;
-  std::string header = npy_start(matrix.rows) + fmt::format("{}), }}", matrix.columns);
+std::string npy_header(const Shape& shape) {
+  std::string header =
+      npy_start(shape[0]) + fmt::format("{}), }}", fmt::join(shape.begin() + 1, shape.end(), ", "));
   header.resize(npy_data_start - 1, ' ');
-  AtomicFile numbers(array);
-  numbers.write(header + "\n");
-  numbers.write({reinterpret_cast<const char*>(matrix.values.data()), matrix.values.size() * sizeof(float)});
+  return header + "\n";
+}
 
-  const ImageSet& images = *encoded.images;
+void write_embedding(const fs::path& array, const fs::path& table, const Encoded& encoded) {
+  AtomicFile numbers(array);
+  numbers.write(npy_header({encoded.features.rows, encoded.features.columns}));
+  numbers.write(bytes_of(encoded.features.values));
+  commit_embedding(numbers, table, *encoded.images);
+}
+
+void commit_embedding(AtomicFile& numbers, const fs::path& table, const ImageSet& images) {
   std::string lines(table_header);
   for (int64_t index = 0; index < images.size(); ++index) {
     lines +=

@@ -12,4 +12,13 @@ void write_embedding(const fs::path& array, const fs::path& table, const Encoded
 /// the array.
 bool is_embedding(const fs::path& array, const fs::path& table);
 
+/// What a float32 .npy file of that shape starts with. Its length is the same for every shape.
+std::string npy_header(const Shape& shape);
+inline std::string_view bytes_of(std::span<const float> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+/// Puts an array that has been written in its place, with the table of the images' names.
+void commit_embedding(AtomicFile& numbers, const fs::path& table, const ImageSet& images);
+
 }  // namespace sidelight

@@ -50,7 +50,10 @@ void write_predictions(const fs::path& file, const ImageSet& images, const Predi
 }
 
 bool is_prediction_file(const fs::path& file) {
-  return file_starts_with(file, "id,name,group,label,prediction,p_");
+  return std::ranges::any_of(
+      std::array{"label,prediction,p_", "prediction\n", "prediction,unlike_side\n", "unlike_side\n",
+                 "mask,predicted_area\n"},
+      [&](const std::string& columns) { return file_starts_with(file, "id,name,group," + columns); });
 }
 
 ClassScorer read_predictions(const fs::path& file, Classes classes) {

@@ -158,6 +158,33 @@ Json to_json(const std::vector<Verdict>& verdicts) {
   return list;
 }
 
+/// An object for each row.
+Json to_json(const Detail& detail) {
+  Json rows = Json::array();
+  for (const std::vector<Cell>& cells : detail.rows) {
+    Json& row = rows.emplace_back();
+    for (size_t column = 0; column < cells.size(); ++column) {
+      std::visit([&](const auto& cell) { row[detail.columns[column]] = cell; }, cells[column]);
+    }
+  }
+  return rows;
+}
+
+Detail detail_from(const Json& rows) {
+  Detail detail;
+  for (const auto& [column, cell] : rows.at(0).items()) {
+    detail.columns.push_back(column);
+  }
+  for (const Json& row : rows) {
+    std::vector<Cell>& cells = detail.rows.emplace_back();
+    for (const std::string& column : detail.columns) {
+      const Json& cell = row.at(column);
+      cells.push_back(cell.is_string() ? Cell(cell.get<std::string>()) : Cell(number_from(cell)));
+    }
+  }
+  return detail;
+}
+
 Json to_json(const EvaluationResult& result, bool was_trained) {
   Json object{{"metric", result.metric},   {"images", result.images},
               {"groups", result.groups},   {"multi_label", result.is_multi_label},
@@ -180,7 +207,14 @@ Json to_json(const EvaluationResult& result, bool was_trained) {
   if (result.has_lens()) {
     add_predictors(object["plain"], result.plain, *result.kind);
   }
+  if (!result.lensed.empty()) {
+    object["uses_lens"] = !result.has_dropped_lens;
+    add_predictors(object["lens"], result.lensed, *result.kind);
+  }
   add_predictors(object["untrained"], result.untrained, *result.kind);
+  for (const auto& [name, detail] : result.details) {
+    object["details"][name] = to_json(detail);
+  }
   return object;
 }
 
@@ -204,6 +238,14 @@ EvaluationResult evaluation_from(const std::string& name, const Json& object) {
   }
   if (object.contains("plain")) {
     result.plain = predictors_from(object.at("plain"), object, kind);
+  }
+  if (object.contains("lens")) {
+    result.lensed = predictors_from(object.at("lens"), object, kind);
+    result.has_dropped_lens = !object.at("uses_lens").get<bool>();
+  }
+  const Json details = object.value("details", Json::object());
+  for (const auto& [title, rows] : details.items()) {
+    result.details[title] = detail_from(rows);
   }
   if (object.contains("lens_gain_interval")) {
     result.lens_gain_interval = interval_from(object.at("lens_gain_interval"));

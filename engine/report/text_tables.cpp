@@ -40,10 +40,13 @@ std::string format_mean(const Numbers& fractions) {
          (std::isnan(spread.deviation) ? "" : fmt::format(" ± {:.1f}", 100 * spread.deviation));
 }
 
-std::string format_interval(const Scores& scores, const std::string& metric) {
+std::string format_interval(const Scores& scores, const std::string& metric, bool is_error) {
   const auto found = scores.intervals.find(metric);
   if (found == scores.intervals.end() || std::isnan(found->second[0])) {
     return "-";
+  }
+  if (is_error) {
+    return fmt::format("{:.3g} to {:.3g}", found->second[0], found->second[1]);
   }
   return fmt::format("{:.1f} to {:.1f}", 100 * found->second[0], 100 * found->second[1]);
 }
@@ -67,6 +70,16 @@ TextTable score_table(const Results& results) {
             format_percent(evaluation.scores_of(Features::plain).at(predictor.name).metrics[metric]));
       }
       rows.back().push_back(choices_in_words(scores.selection));
+      for (const MetricField& field : evaluation.kind->metrics) {
+        // A classifier's many metrics are left to the report.
+        if (field.name != metric && evaluation.classes.empty()) {
+          const double value = scores.metrics[field.name];
+          rows.push_back({evaluation.name, field.title, predictor.title,
+                          field.is_error ? fmt::format("{:.3g}", value) : format_percent(value),
+                          format_interval(scores, field.name, field.is_error)});
+          rows.back().resize(rows[0].size() + 1, "-");
+        }
+      }
     }
   }
   rows[0].emplace_back("chosen");

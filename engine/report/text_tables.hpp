@@ -15,7 +15,7 @@ std::string format_percent(double fraction);
 std::string format_mean(const Numbers& fractions);
 
 /// Such as "38.1 to 41.9", in percent. "-" if there is none.
-std::string format_interval(const Scores& scores, const std::string& metric);
+std::string format_interval(const Scores& scores, const std::string& metric, bool is_error = false);
 
 /// A row for each predictor of each evaluation, with that evaluation's metric.
 TextTable score_table(const Results& results);

@@ -1,8 +1,13 @@
 #include "report/thumbnails.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "data/rows/row_files.hpp"
+#include "data/rows/row_set.hpp"
+#include "data/sets/image_part.hpp"
+#include "eval/patch_maps.hpp"
 #include "formats/resize.hpp"
 
 namespace sidelight {
@@ -43,6 +48,39 @@ std::vector<Bitmap> thumbnails(const ImageSet& images, int64_t most_side) {
     }
   }
   return pictures;
+}
+
+Bitmap picture_at_own_size(const DataSource& source, const std::shared_ptr<const ImageSet>& images,
+                           int64_t index) {
+  const auto whole_picture = [](const ImageSet& one) {
+    return thumbnails(one, std::max(one.shape().height, one.shape().width))[0];
+  };
+  const auto [files, row] = images->listed_row(index);
+  if (files == nullptr) {
+    return whole_picture(*select_images(images, {index}));
+  }
+  // A set of this row alone, since opening a set takes time for each of its rows.
+  const Rows& all = files->rows();
+  DataSource one = source;
+  one.listed = std::make_shared<std::shared_ptr<const Rows>>(std::make_shared<Rows>(
+      all.root, all.table.select(std::span(&row, 1)), all.in_memory, all.channel_names, all.axes));
+  return whole_picture(*open_rows(one, stored_shape(*images, index)));
+}
+
+Bitmap overlay_heat(const Bitmap& picture, const Matrix& map) {
+  const Matrix stretched = resized(map, picture.shape.height, picture.shape.width);
+  const auto [least, most] = std::ranges::minmax(stretched.values);
+  Bitmap shown = picture;
+  for (size_t at = 0; at < stretched.values.size(); ++at) {
+    const double heat = most > least ? (stretched.values[at] - least) / (most - least) : 0.0;
+    const std::span<uint8_t> pixel = std::span(shown.pixels).subspan(3 * at, 3);
+    const double grey = 0.25 * (pixel[0] + pixel[1] + pixel[2]);
+    const std::array colour{255.0, 230 * heat * heat, 0.0};
+    for (size_t channel = 0; channel < 3; ++channel) {
+      pixel[channel] = nearest_byte(static_cast<float>(std::lerp(grey, colour[channel], 0.7 * heat)));
+    }
+  }
+  return shown;
 }
 
 Bitmap enlarged(const Bitmap& picture, int64_t height, int64_t width) {

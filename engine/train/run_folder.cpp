@@ -97,7 +97,8 @@ std::vector<fs::path> files_of(const RunFolder& run) {
   return {run.metrics(),         run.checkpoint(),  run.previous_checkpoint(),
           run.next_checkpoint(), run.fingerprint(), run.encoder(),
           run.report(),          run.results(),     run.unreadable(),
-          run.evaluations(),     run.lens(),        run.rows()};
+          run.evaluations(),     run.lens(),        run.rows(),
+          run.ranking()};
 }
 
 /// Sets leave out any run folder inside them, so a run must not be put where a set has images.

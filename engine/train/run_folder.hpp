@@ -23,6 +23,7 @@ struct RunFolder {
   fs::path lens() const { return folder / "lens.safetensors"; }
   fs::path report() const { return folder / "report.html"; }
   fs::path unreadable() const { return folder / "unreadable.csv"; }
+  fs::path ranking() const { return folder / "ranking.csv"; }
   fs::path events() const { return folder / "tensorboard"; }
   fs::path evaluations() const { return folder / "evaluations"; }
   /// Names the evaluation whose classifier `predict` uses by default.

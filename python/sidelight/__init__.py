@@ -4,7 +4,7 @@ from ._encoder import Encoder
 from ._native import Diverged, Error, InputError, Interrupted
 from ._native import version as __version__
 from ._options import Options
-from ._run import Run, ScoreRow, train
+from ._run import Run, ScoreRow, fit, train
 
 __all__ = [
     "Diverged",
@@ -16,5 +16,6 @@ __all__ = [
     "Run",
     "ScoreRow",
     "__version__",
+    "fit",
     "train",
 ]

@@ -1,16 +1,17 @@
 import html
 import json
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._encoder import Encoder
-from ._inputs import Images, Keys, image_source, manifest_source
+from ._inputs import Images, Keys, image_source, manifest_source, overrides, take_images
 from ._options import Call, Options, PathName
 
 
@@ -25,9 +26,9 @@ class ScoreRow(TypedDict):
 
 def score_rows(evaluation: str, scores: dict[str, Any], prefix: str = "") -> Iterator[ScoreRow]:
     for name, fields in scores.items():
-        if name in ("untrained", "plain"):
+        if name in ("untrained", "plain", "lens"):
             yield from score_rows(evaluation, fields, f"{name}.")
-        elif isinstance(fields, dict):
+        elif isinstance(fields, dict) and name != "details":
             for metric, value in fields.items():
                 if isinstance(value, float):
                     ends = fields.get("interval", {}).get(metric, [None, None])
@@ -90,9 +91,32 @@ class Run:
     def predict(
         self, images: Images, *, classifier: str = "", set: Keys | None = None
     ) -> NDArray[np.float32]:
-        """Probabilities as [N, classes], from the evaluation that `classifier` names, or the first."""
-        encoder = _native.Encoder.with_classifier(Call(self._options), self._native, classifier)
-        return encoder.predict(Call(self._options), image_source(images, set))
+        """Probabilities as [N, classes], or a regression's [N, 1]. `classifier` names an evaluation."""
+        return self._with_classifier(classifier).predict(Call(self._options), image_source(images, set))
+
+    def unlike_side(self, images: Images, *, set: Keys | None = None) -> NDArray[np.float32]:
+        """An anomaly score for each image, which is higher the less it is like the side images."""
+        return self.encoder()._native.unlike_side(Call(self._options), image_source(images, set))[:, 0]
+
+    def explain(
+        self, images: Images, class_name: str | None = None, *, classifier: str = "", set: Keys | None = None
+    ) -> list[NDArray[np.float32]]:
+        """A map for each image at its own size: the lens's heat, or the evidence for that class."""
+        encoder = self.encoder()._native if class_name is None else self._with_classifier(classifier)
+        return encoder.explain(Call(self._options), image_source(images, set), class_name)
+
+    def outlines(
+        self, images: Images, *, classifier: str = "", set: Keys | None = None
+    ) -> list[NDArray[np.bool_]]:
+        """A mask for each image, from an evaluation with `outlines`."""
+        return [logits > 0 for logits in self.explain(images, "outline", classifier=classifier, set=set)]
+
+    def suggest(self, images: Images, count: int, *, seed: int = 0, set: Keys | None = None) -> list[int]:
+        """The indices of the images to label next."""
+        return self.encoder()._native.suggest(Call(self._options), image_source(images, set), count, seed)
+
+    def _with_classifier(self, classifier: str) -> _native.Encoder:
+        return _native.Encoder.with_classifier(Call(self._options), self._native, classifier)
 
     def export(self, out: PathName, *, classifier: str = "") -> None:
         """Writes the encoder as .safetensors or .onnx, with that evaluation's classifier if one is named."""
@@ -111,6 +135,39 @@ class Run:
             for one in summary.verdicts
         ]
         return "".join(verdicts) + f"<pre>{html.escape(summary.table)}</pre>"
+
+
+def fit(
+    images: Images,
+    *,
+    out: PathName,
+    side: Images | None = None,
+    labels: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    weights: PathName = _native.usual_weights,
+    set: Keys | None = None,
+    **options: Unpack[Options],
+) -> Run:
+    """A frozen encoder, the lens and a classifier, with no manifest.
+
+    `images` is a folder of classes or a table, or an array or list of paths with `labels` and `groups`.
+    """
+    if not isinstance(images, str | os.PathLike):
+        main = _native.ImageSource(
+            "", [], take_images({"images": images, "labels": labels, "groups": groups}, "data.main")
+        )
+    elif labels is None and groups is None:
+        main = image_source(images, None)
+    else:
+        raise _native.InputError(
+            "labels and groups are for an array or a list of paths; a folder or table has its own"
+        )
+    nuisance = image_source("" if side is None else side, None)
+    _native.fit(
+        Call(options), main, nuisance, os.path.expanduser(weights), overrides(set), Path(out).expanduser()
+    )
+    options.pop("stop", None)
+    return Run(out, **options)
 
 
 def train(

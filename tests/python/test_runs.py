@@ -174,3 +174,20 @@ def test_a_run_refuses_other_arrays_and_pixels_of_another_scale(run):
     for other in [pixels / 255, pixels.astype(np.float32), pixels.astype(np.int64)]:
         with pytest.raises(sidelight.InputError, match="8-bit"):
             run.embed(other)
+
+
+def test_fit_takes_arrays_and_gives_maps_scores_and_suggestions(run, tmp_path):
+    pixels, labels = tiny.images(36, 8)
+    weights = run.folder / "encoder.safetensors"
+    fitted = sidelight.fit(
+        pixels, labels=labels, side=tiny.images(12, 9)[0], weights=weights, out=tmp_path / "fit"
+    )
+    new, wanted = tiny.images(12, 10)
+    assert list(np.array(fitted.classes)[fitted.predict(new).argmax(1)]) == list(wanted)
+    assert {row["classifier"] for row in fitted.table()} >= {"linear", "lens.linear", "plain.linear"}
+    assert [one.shape for one in fitted.explain(new[:2], fitted.classes[0])] == [new.shape[1:3]] * 2
+    odd = np.concatenate([new[:3], np.random.default_rng(0).integers(0, 256, new[:1].shape, np.uint8)])
+    assert fitted.unlike_side(odd).argmax() == 3
+    assert len(set(fitted.suggest(new, 4))) == 4
+    ranked = sidelight.fit(odd, side=pixels, weights=weights, out=tmp_path / "ranked")
+    assert pandas.read_csv(ranked.folder / "ranking.csv").name[0] == ranked.names(odd)[3]

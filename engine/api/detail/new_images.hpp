@@ -15,6 +15,7 @@ class NewImages {
   NewImages(const Manifest& stored, const ImageSource& images);
 
   UnreadableImages& reader() const { return experiment.data.unreadable(set_); }
+  const std::string& set_name() const { return set_; }
   const DataSource& source() const { return experiment.data.source(set_); }
 
   const Experiment experiment;

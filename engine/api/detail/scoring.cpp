@@ -75,6 +75,7 @@ void withdraw_earlier_scores(const RunFolder& run, const Scoring& scoring) {
     write_results(run.results(), kept);
   }
   remove_report(run.report());
+  fs::remove(run.ranking());
   for (const Evaluation& evaluation : scoring.evaluations) {
     for (const fs::path& file : run.all_predictions(evaluation.result.name)) {
       fs::remove(file);

@@ -90,7 +90,7 @@ std::span<const Box> AnnotatedFrames::boxes_of(int64_t frame) const {
 
 void AnnotatedFrames::settle_sizes(StatedSize stated_size) {
   const std::vector<int64_t> chosen = frames_to_open(*this, stated_size);
-  for_each_index(std::ssize(chosen), current_context().threads, [&](int64_t index) {
+  for_each_index("Reading frames", std::ssize(chosen), current_context().threads, [&](int64_t index) {
     throw_if_stop_requested();
     Frame& frame = frames[chosen[index]];
     const fs::path file = root / path_of(chosen[index]);

@@ -17,6 +17,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
+#include "base/work_progress.hpp"
 #include "formats/input_file.hpp"
 
 namespace sidelight {
@@ -338,7 +339,9 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
   std::vector<uint8_t> pixels(std::min(chunk, set.size()) * shape.bytes());
   std::vector<char> is_read(chunk);
   uint64_t count = 0;
+  WorkProgress progress("Packing", set.size());
   for (int64_t first = 0; first < set.size(); first += chunk) {
+    progress.advance(std::min(chunk, set.size() - first));
     throw_if_stop_requested();
     const int64_t rows = std::min(chunk, set.size() - first);
     const auto image = [&](int64_t row) {

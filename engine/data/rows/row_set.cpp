@@ -122,6 +122,7 @@ class RowSet : public ImageSet {
   }
 
   Origin origin(int64_t index) const override { return origins_[index]; }
+  ListedRow listed_row(int64_t index) const override { return {&files_, index}; }
 
  private:
   void number_classes() {
@@ -180,6 +181,13 @@ NaturalFormat natural_format(const DataSource& source) {
   const Header& first = *std::ranges::find(headers, kind, kind_of);
 
   NaturalFormat format{suitable_size(headers), first.shape.channels, first.channel_names};
+  Numbers aspects;
+  for (const Header& header : headers) {
+    aspects.push_back(static_cast<double>(header.shape.width) / static_cast<double>(header.shape.height));
+  }
+  std::ranges::sort(aspects);
+  // Images of many shapes are least distorted as squares.
+  format.aspect = std::clamp(1.0, aspects[aspects.size() / 4], aspects[aspects.size() * 3 / 4]);
   format.shape.channels = kind == 0 ? 3 : kind;
   if (kind != 0) {
     const bool has_floats =
@@ -196,6 +204,15 @@ std::shared_ptr<const ImageSet> open_rows(const DataSource& source, ImageShape s
     set->need_some_file_to_fit();
   }
   return set;
+}
+
+ImageShape stored_shape(const ImageSet& images, int64_t index) {
+  const auto [files, row] = images.listed_row(index);
+  if (files == nullptr) {
+    return images.shape();
+  }
+  const Region area = files->query(row).region.value_or(whole_region(files->open(row)->shape()));
+  return {area.height, area.width, images.shape().channels, images.shape().samples};
 }
 
 }  // namespace sidelight

@@ -14,11 +14,16 @@ struct NaturalFormat {
   ChannelNames channel_names;
   /// True for measurements among whose files are 8-bit pictures, which are on another scale.
   bool has_stray_pictures = false;
+  /// A width over the height that is usual among them, and as near to 1 as that allows.
+  double aspect = 1;
 };
 
 NaturalFormat natural_format(const DataSource& source);
 
 /// Converts each image to `shape` as it is read. Refuses at once a set whose files do not have the channels.
 std::shared_ptr<const ImageSet> open_rows(const DataSource& source, ImageShape shape);
+
+/// The set's shape, but with that image's own height and width.
+ImageShape stored_shape(const ImageSet& images, int64_t index);
 
 }  // namespace sidelight

@@ -52,7 +52,7 @@ class SetInMemory : public DerivedSet {
         image_bytes_(source().shape().bytes()),
         pixels_(source().size() * image_bytes_),
         failures_(source().size()) {
-    for_each_index(source().size(), threads, [this](int64_t index) {
+    for_each_index("Reading images", source().size(), threads, [this](int64_t index) {
       try {
         source().read(index, std::span(pixels_).subspan(index * image_bytes_, image_bytes_));
       } catch (const InputError& error) {
@@ -146,7 +146,7 @@ std::shared_ptr<const ImageSet> open_image_set(const DataSource& source, std::op
 }
 
 void check_readable(const ImageSet& set, int threads) {
-  for_each_index(set.size(), threads, [&](int64_t index) {
+  for_each_index("Reading images", set.size(), threads, [&](int64_t index) {
     std::vector<uint8_t> pixels(set.shape().bytes());
     set.read(index, pixels);
   });

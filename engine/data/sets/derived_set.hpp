@@ -22,6 +22,7 @@ class DerivedSet : public ImageSet {
   std::string id(int64_t index) const override { return source_->id(index); }
   std::string group(int64_t index) const override { return source_->group(index); }
   Origin origin(int64_t index) const override { return source_->origin(index); }
+  ListedRow listed_row(int64_t index) const override { return source_->listed_row(index); }
 
  protected:
   const ImageSet& source() const { return *source_; }

@@ -24,6 +24,7 @@ class SelectedImages : public DerivedSet {
   std::string id(int64_t index) const override { return source().id(indices_[index]); }
   std::string group(int64_t index) const override { return source().group(indices_[index]); }
   Origin origin(int64_t index) const override { return source().origin(indices_[index]); }
+  ListedRow listed_row(int64_t index) const override { return source().listed_row(indices_[index]); }
 
  private:
   std::vector<int64_t> indices_;

@@ -19,6 +19,15 @@ struct Origin {
   std::string group;
 };
 
+class RowFiles;
+
+/// An image's row in the table of its set.
+struct ListedRow {
+  /// Null for a named set, which has no table.
+  const RowFiles* files = nullptr;
+  int64_t row = 0;
+};
+
 /// Images of one shape in a fixed order. Every method may be called from several threads at once.
 class ImageSet {
  public:
@@ -49,6 +58,7 @@ class ImageSet {
   /// The patient, video or polyp that an image belongs to. Empty if unknown.
   virtual std::string group(int64_t /*index*/) const { return ""; }
   virtual Origin origin(int64_t index) const { return {name(index)}; }
+  virtual ListedRow listed_row(int64_t /*index*/) const { return {}; }
 };
 
 }  // namespace sidelight

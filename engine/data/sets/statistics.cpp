@@ -14,7 +14,7 @@ namespace {
 /// Calls `visit` with the place and the pixels of each readable one among `samples` evenly spaced images.
 void for_each_sample(const ImageSet& set, int64_t samples, int threads,
                      const std::function<void(int64_t, std::span<const uint8_t>)>& visit) {
-  for_each_index(samples, threads, [&](int64_t place) {
+  for_each_index("Measuring channels", samples, threads, [&](int64_t place) {
     std::vector<uint8_t> pixels(set.shape().bytes());
     try {
       set.read(place * set.size() / samples, pixels);

@@ -273,6 +273,9 @@ Rows follow_recipe(Sheet sheet, const RowRecipe& recipe) {
   if (sheet.is_from_table()) {
     check_paths(sheet);
   }
+  for (const KeptColumn& kept : recipe.kept) {
+    kept.add_to(sheet);
+  }
   if (names_regions(recipe)) {
     cut_regions(sheet, recipe);
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "data/tables/conditions.hpp"
+#include "data/tables/kept_columns.hpp"
 #include "data/tables/table_encodings.hpp"
 
 namespace sidelight {
@@ -37,6 +38,7 @@ struct RowRecipe {
   int64_t subsample_per_class = 0;
   int64_t subsample = 0;
   uint64_t seed = 0;
+  std::vector<KeptColumn> kept;
 
   /// Empty if there is none.
   std::string column_for(const std::string& role) const;

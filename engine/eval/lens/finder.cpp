@@ -5,6 +5,7 @@
 
 #include "base/context.hpp"
 #include "base/random.hpp"
+#include "base/work_progress.hpp"
 #include "experiment/optimiser.hpp"
 
 namespace sidelight {
@@ -30,12 +31,10 @@ Tensor trace_finder_loss(Tracer& tracer, const Levels& levels) {
   return mean(softplus(logits) - logits * constant(logits, logits.shape(), is_main));
 }
 
-/// In the order of the set.
 PatchBatch patches_of(PatchEncoder& encoder, const std::string& set, const Integers& rows) {
   PatchBatch images;
   encoder.visit(set, rows,
                 [&](const PatchBatch& batch) { images.insert(images.end(), batch.begin(), batch.end()); });
-  std::ranges::sort(images, {}, [](const auto& image) { return image->row; });
   return images;
 }
 
@@ -63,8 +62,10 @@ void train_finder(Lens& lens, PatchEncoder& encoder, const Integers& main_rows, 
   create_missing_states(tracer.graph(), states);
 
   Executor executor({tracer.graph(), compute.backend}, states);
+  WorkProgress progress("Training the finder", finder_steps);
   for (int64_t step = 0; step < finder_steps; ++step) {
     throw_if_stop_requested();
+    progress.advance();
     Random random(seed, "the finder's batch", step);
     PatchBatch batch;
     for (const PatchBatch& images : sets) {

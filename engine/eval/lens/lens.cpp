@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace sidelight {
 namespace {
@@ -72,26 +73,51 @@ Tensor trace_finder(Tracer& tracer, const Levels& levels) {
   return reshape(scores, {scores.size(0), scores.size(1)});
 }
 
-Tensor trace_lens(Tracer& tracer, const Levels& levels, bool has_finder) {
+LensTrace::LensTrace(Tracer& tracer, const Levels& levels, bool has_finder) {
   tracer.set_path("the lens");
   tracer.set_in_layer(false);
-  Tensors whitened;
-  Tensor heat;
+  Tensor total;
   for (const Tensor& level : split_columns(levels.patches, levels.widths)) {
-    whitened.push_back(PartWhitening(tracer, 1 + whitened.size(), level.size(2))(level));
-    const Tensor surprise = mean(square(whitened.back()), 2);
-    heat = heat.defined() ? heat + surprise : surprise;
+    whitened_.push_back(PartWhitening(tracer, 1 + whitened_.size(), level.size(2))(level));
+    const Tensor of_level = mean(square(whitened_.back()), 2);
+    total = total.defined() ? total + of_level : of_level;
   }
+  surprise_ = total / static_cast<double>(whitened_.size());
   if (has_finder) {
-    heat = standardised_scores(heat) + standardised_scores(trace_finder(tracer, levels));
+    total = standardised_scores(total) + standardised_scores(trace_finder(tracer, levels));
   }
-  const Tensor weights = reshape(softmax(standardised_scores(heat)), {heat.size(0), heat.size(1), 1});
+  scores_ = standardised_scores(total);
+  weights_ = reshape(softmax(scores_), {total.size(0), total.size(1), 1});
 
   Tensors parts{unit(PartWhitening(tracer, 0, levels.features.size(1))(levels.features))};
-  for (const Tensor& level : whitened) {
-    parts.push_back(unit(sum(weights * level, 1)));
+  for (const Tensor& level : whitened_) {
+    parts.push_back(unit(sum(weights_ * level, 1)));
   }
-  return concat(parts, 1);
+  features = concat(parts, 1);
+}
+
+Tensor LensTrace::heat() const {
+  const Tensor centre = mean(surprise_, 1, true);
+  return centre + scores_ * sqrt(mean(square(surprise_ - centre), 1, true));
+}
+
+Tensor LensTrace::unlike_side() const {
+  const int64_t tenth = (surprise_.size(1) + 9) / 10;
+  return mean(top_k(surprise_, tenth).values, 1, true);
+}
+
+Tensor LensTrace::evidence(const Numbers& direction) const {
+  Tensor total;
+  auto end = direction.end();
+  for (const Tensor& level : std::views::reverse(whitened_)) {
+    const int64_t width = level.size(2);
+    const Tensor length = sqrt(clamp(sum(square(sum(weights_ * level, 1)), 1, true), 1e-24));
+    const Tensor part =
+        sum(weights_ * level * constant(level, {width}, Numbers(end - width, end)), 2) / length;
+    total = total.defined() ? total + part : part;
+    end -= width;
+  }
+  return total;
 }
 
 void install_lens(const Lens& lens, StateStore& states, DType real) {

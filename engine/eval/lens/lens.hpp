@@ -21,8 +21,29 @@ std::vector<StateDeclaration> finder_parameters(int64_t patch_width);
 
 /// [batch, patches]: how strongly each patch says that its image is no side image.
 Tensor trace_finder(Tracer& tracer, const Levels& levels);
-/// [batch, width]: the whitened features and then each pooled level, each of length 1.
-Tensor trace_lens(Tracer& tracer, const Levels& levels, bool has_finder);
+
+struct LensTrace {
+  LensTrace(Tracer& tracer, const Levels& levels, bool has_finder);
+
+  /// [batch, patches]: what it pools by, on the scale of the surprise, so that images can be compared.
+  Tensor heat() const;
+  /// [batch, 1]: the mean surprise of the most surprising tenth of each image's patches.
+  Tensor unlike_side() const;
+  /// [batch, patches]: each patch's part in the product of `features` with that direction.
+  Tensor evidence(const Numbers& direction) const;
+
+  /// [batch, width]: the whitened features and then each pooled level, each of length 1.
+  Tensor features;
+
+ private:
+  Tensors whitened_;
+  /// [batch, patches]: how unlike the side images' patches each is. Those have a mean of under 1.
+  Tensor surprise_;
+  /// The same with the finder's say, standardised in each image.
+  Tensor scores_;
+  /// [batch, patches, 1], with a sum of 1 in each image.
+  Tensor weights_;
+};
 
 void install_lens(const Lens& lens, StateStore& states, DType real);
 

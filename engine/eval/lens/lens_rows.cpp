@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "base/random.hpp"
+#include "eval/cached_set.hpp"
+#include "eval/evaluator.hpp"
 #include "eval/folds.hpp"
 #include "experiment/evaluation_rows.hpp"
 
@@ -20,9 +21,12 @@ std::vector<LensChoice> hold_out_scored_rows(const Experiment& experiment, int t
   std::vector<LensChoice> lenses(1);
   for (const EvaluationSettings& evaluation : experiment.evaluations) {
     const bool has_folds = evaluation.folds > 0;
+    if (has_folds && !evaluator_of(evaluation).uses_features()) {
+      continue;
+    }
     const EvaluationRows rows = choose_evaluation_rows(experiment, evaluation, threads);
     const SetPart& scored = has_folds ? rows.fit : rows.score;
-    const Integers folds = has_folds ? assign_folds(*scored.images, evaluation.folds) : Integers();
+    const Integers folds = has_folds ? assign_folds(scored, evaluation) : Integers();
     const size_t first_fold = lenses.size();
     lenses.resize(first_fold + evaluation.folds, {{evaluation.name}});
     for (size_t row = 0; row < scored.marks.size(); ++row) {
@@ -32,20 +36,19 @@ std::vector<LensChoice> hold_out_scored_rows(const Experiment& experiment, int t
   return lenses;
 }
 
-/// Gives each lens's list the first `most` readable rows that the lens may see, in one random order. So the
-/// lists overlap as far as they can, and none depends on the others.
+/// Gives each lens's list the first `most` readable rows that the lens may see, in the order of their hashes.
+/// So the lists overlap as far as they can, and none depends on the others.
 void admit_rows(std::vector<LensChoice>& lenses, Integers LensRows::* list, const DataSets& data,
                 const std::string& set, int64_t most, int threads) {
   if (most == 0) {
     return;
   }
   const Marks marks = marks_of(*data.open(set), data.pixel_hashes(set, threads));
-  const std::map<int64_t, std::string> unreadable = data.unreadable(set).reasons();
-  const Integers order = Random(0, "the lens's sample").permutation(std::ssize(marks));
+  const Integers order = CachedSet(data, set, threads).rows();
   for (LensChoice& lens : lenses) {
     const HeldOutRows held_out(lens.held_out);
     for (const int64_t row : order) {
-      if (std::ssize(lens.rows.*list) < most && !unreadable.contains(row) && held_out.admits(marks[row])) {
+      if (std::ssize(lens.rows.*list) < most && held_out.admits(marks[row])) {
         (lens.rows.*list).push_back(row);
       }
     }
@@ -74,16 +77,18 @@ void need_enough_rows(const Experiment& experiment, const LensRows& rows) {
 }  // namespace
 
 std::vector<LensRows> choose_lens_rows(const Experiment& experiment, int64_t sample_size, int threads) {
+  // These tell what is usual well enough, and the rest need not be encoded twice.
+  constexpr int64_t most_main_images = 256;
   std::vector<LensChoice> lenses = hold_out_scored_rows(experiment, threads);
   const int64_t sampled = experiment.lens->has_finder ? sample_size : 0;
-  admit_rows(lenses, &LensRows::side, experiment.data, "side", INT64_MAX, threads);
+  admit_rows(lenses, &LensRows::side, experiment.data, experiment.lens->set,
+             experiment.lens->set == "side" ? INT64_MAX : most_main_images, threads);
   admit_rows(lenses, &LensRows::main_sample, experiment.data, "main", sampled, threads);
   std::vector<LensRows> chosen;
   for (LensChoice& lens : lenses) {
     LensRows& rows = lens.rows;
     need_enough_rows(experiment, rows);
     rows.side_sample.assign(rows.side.begin(), rows.side.begin() + std::min(sampled, std::ssize(rows.side)));
-    std::ranges::sort(rows.side);
     chosen.push_back(std::move(rows));
   }
   return chosen;

@@ -8,9 +8,10 @@ namespace sidelight {
 struct LensRows {
   /// Empty for the run's own lens, which sees no image that an evaluation holds out.
   std::string evaluation;
-  /// All that the whitening is fitted on, sorted.
+  /// All that the whitening is fitted on, as rows of `lens.fit_on`. Each list is in the order of
+  /// CachedSet::rows.
   Integers side;
-  /// What the finder learns from, in random order. Empty without a finder.
+  /// What the finder learns from. Empty without a finder.
   Integers side_sample;
   Integers main_sample;
 };

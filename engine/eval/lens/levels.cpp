@@ -35,9 +35,24 @@ Tensors finest_output(std::map<std::string, Tensors>& outputs) {
     }
   }
   throw InputError(
-      "the lens needs an encoder with the output 'levels', 'tokens' or 'map'; choose another encoder.plugin, "
-      "or "
-      "remove [lens]");
+      "the lens, outlines and patches need an encoder with the output 'levels', 'tokens' or 'map'; choose "
+      "another encoder.plugin, or remove [lens]");
+}
+
+/// Tokens do not say how they lie, so this is the grid that is most like the images in shape.
+Integers grid_of(const Tensor& level, const Tensor& images) {
+  if (level.rank() == 4) {
+    return {level.size(1), level.size(2)};
+  }
+  const int64_t patches = level.size(1);
+  const auto misfit = [&](int64_t rows) {
+    return std::abs(rows * images.size(2) - patches / rows * images.size(1));
+  };
+  int64_t best = 1;
+  for (int64_t rows = 2; rows <= patches; ++rows) {
+    best = patches % rows == 0 && misfit(rows) < misfit(best) ? rows : best;
+  }
+  return {best, patches / best};
 }
 
 }  // namespace
@@ -64,6 +79,7 @@ Levels trace_levels(Tracer& tracer, const Model& model, const Tensor& images, Mo
     levels.widths.push_back(level.size(-1));
   }
   levels.patches = concat(tokens, 2);
+  levels.grid = grid_of(middle, images);
   return levels;
 }
 

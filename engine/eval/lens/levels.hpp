@@ -11,6 +11,8 @@ struct Levels {
   /// [batch, patches, all widths]: the levels side by side, on one grid.
   Tensor patches;
   Integers widths;
+  /// The patches' rows and columns.
+  Integers grid;
 };
 
 /// From the encoder's output `levels`, or else its `tokens` or `map` alone. Maps are resized to the grid of

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/work_progress.hpp"
 
 namespace sidelight {
 namespace {
@@ -98,7 +99,8 @@ HostTensor whitening_matrix(const Moments& moments, double ridge) {
   // Less than this is float32's rounding.
   if (!(values.sum() > 1e-12 * moments.mean.squaredNorm())) {
     throw InputError(
-        "the encoder gives the same features for every image of data.side, so the lens has nothing to go by; "
+        "the encoder gives the same features for every image that the lens is fitted on, so it has nothing "
+        "to go by; "
         "give it side images that differ, or an encoder that has not collapsed");
   }
   const Eigen::VectorXd factors = (values + ridge * values.mean()).rsqrt();
@@ -124,35 +126,39 @@ Lens solve_whitening(const std::vector<Moments>& parts, int threads) {
 
 }  // namespace
 
-std::vector<Lens> fit_whitenings(PatchEncoder& encoder, const std::vector<Integers>& side_rows,
-                                 const Compute& compute) {
+std::vector<Lens> fit_whitenings(PatchEncoder& encoder, const std::string& set, const Integers& order,
+                                 const std::vector<Integers>& side_rows, const Compute& compute) {
   // Folds often leave out no side image, and then share one whitening.
-  std::map<Integers, std::vector<Moments>> moments;
+  std::map<std::set<int64_t>, std::vector<Moments>> moments;
   std::set<int64_t> all_rows;
   for (const Integers& rows : side_rows) {
-    moments.try_emplace(rows);
+    moments.try_emplace({rows.begin(), rows.end()});
     all_rows.insert(rows.begin(), rows.end());
   }
   BatchMoments of_batch(encoder, compute);
-  encoder.visit("side", {all_rows.begin(), all_rows.end()}, [&](const PatchBatch& batch) {
+  Integers used = order;
+  std::erase_if(used, [&](int64_t row) { return !all_rows.contains(row); });
+  encoder.visit(set, used, [&](const PatchBatch& batch) {
     of_batch.feed(batch);
     for (auto& [rows, parts] : moments) {
       Numbers is_used;
       for (const auto& image : batch) {
-        is_used.push_back(std::ranges::binary_search(rows, image->row) ? 1 : 0);
+        is_used.push_back(rows.contains(image->row) ? 1 : 0);
       }
       of_batch.add_to(parts, is_used);
     }
   });
 
-  std::map<Integers, Lens> solved;
+  std::map<std::set<int64_t>, Lens> solved;
+  WorkProgress progress("Whitening", std::ssize(moments));
   for (const auto& [rows, parts] : moments) {
     solved[rows] = solve_whitening(parts, compute.threads);
+    progress.advance();
   }
   std::vector<Lens> lenses;
   lenses.reserve(side_rows.size());
   for (const Integers& rows : side_rows) {
-    lenses.push_back(solved.at(rows));
+    lenses.push_back(solved.at({rows.begin(), rows.end()}));
   }
   return lenses;
 }

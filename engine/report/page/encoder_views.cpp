@@ -1,14 +1,12 @@
 #include "report/page/encoder_views.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.hpp"
 #include "data/sets/image_part.hpp"
+#include "eval/heat_maps.hpp"
 #include "eval/knn.hpp"
-#include "eval/occlusion.hpp"
 #include "eval/tsne.hpp"
-#include "formats/resize.hpp"
 #include "report/page/charts.hpp"
 #include "report/page/picture_grid.hpp"
 #include "report/thumbnails.hpp"
@@ -106,59 +104,26 @@ Plot plot_neighbours(const std::string& set, const Encoded& shown, const Compute
   return plot;
 }
 
-/// The picture in dim grey, and from red to yellow where the change is largest.
-Bitmap overlay_heat(const Bitmap& picture, std::span<const float> changes) {
-  const ImageShape shape = picture.shape;
-  const auto [least, most] = std::ranges::minmax(changes);
-  // A window's centre is on a corner of the eighths, so the grid gets a border that repeats its edge.
-  constexpr int64_t corners = occlusion_places + 2;
-  const auto heat_at = [&](int64_t row, int64_t column) {
-    const auto place = [](int64_t corner) {
-      return std::clamp<int64_t>(corner - 1, 0, occlusion_places - 1);
-    };
-    return most > least ? (changes[place(row) * occlusion_places + place(column)] - least) / (most - least)
-                        : 0.0;
-  };
-  Bitmap shown = picture;
-  for (int64_t at = 0; at < shape.height * shape.width; ++at) {
-    const int64_t pixel_row = at / shape.width;
-    const double y =
-        (static_cast<double>(pixel_row) + 0.5) / static_cast<double>(shape.height) * (corners - 1);
-    const double x =
-        (static_cast<double>(at % shape.width) + 0.5) / static_cast<double>(shape.width) * (corners - 1);
-    const auto row = static_cast<int64_t>(y);
-    const auto column = static_cast<int64_t>(x);
-    const auto across = [&](int64_t line) {
-      return std::lerp(heat_at(line, column), heat_at(line, column + 1), x - std::floor(x));
-    };
-    const double heat = std::lerp(across(row), across(row + 1), y - std::floor(y));
-    const std::span<uint8_t> pixel = std::span(shown.pixels).subspan(3 * at, 3);
-    const double grey = 0.25 * (pixel[0] + pixel[1] + pixel[2]);
-    const std::array colour{255.0, 230 * heat * heat, 0.0};
-    for (size_t channel = 0; channel < 3; ++channel) {
-      pixel[channel] = nearest_byte(static_cast<float>(std::lerp(grey, colour[channel], 0.7 * heat)));
-    }
-  }
-  return shown;
-}
-
-Plot plot_heat(const std::string& set, const Encoded& shown, Executor& encoder, int threads) {
+Plot plot_heat(const std::string& set, const Encoded& shown, const HeatMapper& mapper, bool has_lens) {
   const auto images = select_images(shown.images, evenly_spaced(shown.features.rows, columns));
-  const Matrix changes = measure_occlusion(encoder, images, threads);
   Plot plot{.name = "heat-maps",
             .title = "Where the encoder looks in data." + set,
-            .data = {{"image", "row", "column", "change"}},
-            .note = "Bright where hiding a patch moves the features most, on each image's own scale."};
+            .data = {{"image", "row", "column", has_lens ? "heat" : "change"}},
+            .note = has_lens
+                        ? "Bright where a patch is least like those that the lens was fitted on, on each "
+                          "image's own scale."
+                        : "Bright where hiding a patch moves the features most, on each image's own scale."};
   std::vector<Tile> tiles = tiles_of(*images);
-  for (int64_t image = 0; image < images->size(); ++image) {
-    tiles.push_back({overlay_heat(tiles[image].picture, changes.row(image)), "", images->name(image)});
-    for (int64_t row = 0; row < occlusion_places; ++row) {
-      for (int64_t column = 0; column < occlusion_places; ++column) {
+  UnreadableImages reader(images, 0, "a set that was readable before");
+  mapper.map_heat(reader, [&](int64_t image, const Matrix& map) {
+    tiles.push_back({overlay_heat(tiles[image].picture, map), "", images->name(image)});
+    for (int64_t row = 0; row < map.rows; ++row) {
+      for (int64_t column = 0; column < map.columns; ++column) {
         plot.data.push_back({images->name(image), static_cast<double>(row), static_cast<double>(column),
-                             changes.row(image)[row * occlusion_places + column]});
+                             map.row(row)[column]});
       }
     }
-  }
+  });
   plot.svg = picture_grid(plot.title, tiles, images->size());
   return plot;
 }
@@ -194,14 +159,16 @@ std::vector<Plot> plot_encoder_views(const Experiment& experiment, const Compute
   if (set.empty()) {
     return plots;
   }
-  Executor encoder(plan_features(experiment, compute), states);
-  const Encoded shown = known.contains(set)
-                            ? known.at(set).sample(mapped_images)
-                            : encode_sample(encoder, data.unreadable(set), mapped_images, compute.threads);
-  const Encoded side = is_present("side") ? encode_sample(encoder, data.unreadable("side"),
-                                                          mapped_side_images, compute.threads)
-                                          : Encoded();
-  plots.push_back(plot_heat(set, shown, encoder, compute.threads));
+  const auto sample_of = [&](const std::string& name, int64_t count) {
+    if (known.contains(name)) {
+      return known.at(name).sample(count);
+    }
+    Executor encoder(plan_features(experiment, compute), states);
+    return encode_sample(encoder, data.unreadable(name), count, compute.threads);
+  };
+  const Encoded shown = sample_of(set, mapped_images);
+  const Encoded side = is_present("side") ? sample_of("side", mapped_side_images) : Encoded();
+  plots.push_back(plot_heat(set, shown, {experiment, compute, states}, experiment.lens.has_value()));
   plots.push_back(plot_map(set, shown, side));
   plots.push_back(plot_neighbours(set, shown, compute));
   return plots;

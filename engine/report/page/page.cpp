@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "report/page/canvas.hpp"
 #include "report/page/curves.hpp"
+#include "report/page/detail_views.hpp"
 #include "report/page/markup.hpp"
 #include "report/page/score_plots.hpp"
 #include "report/page/verdict.hpp"
@@ -183,6 +184,9 @@ void add_scores(Page& page, const std::vector<Subject>& subjects) {
             (own->classes.empty() ? "" : html_table(class_table(*own)));
       }
     }
+    if (!is_comparison) {
+      std::ranges::move(plot_details(*evaluation), std::back_inserter(plots));
+    }
     page.table(is_comparison ? comparison_table(subjects, *evaluation) : metric_table(*evaluation));
     page.aside(
         "“Untrained” is the same encoder at its starting weights. Brackets hold 95% intervals, from "
@@ -190,6 +194,10 @@ void add_scores(Page& page, const std::vector<Subject>& subjects) {
     page.plots(plots);
     if (!details.empty()) {
       page.folded(evaluation->classes.empty() ? "By run" : "By class", details);
+    }
+    for (const DetailTable& table : is_comparison ? std::vector<DetailTable>() : detail_tables(*evaluation)) {
+      page.folded(table.title,
+                  "<p class=\"aside\">" + escape(table.note) + "</p>\n" + html_table(table.rows));
     }
   }
 }

@@ -128,13 +128,17 @@ TextTable metric_table(const EvaluationResult& evaluation) {
   if (evaluation.has_lens()) {
     titles.emplace(Features::plain, "without the lens, ");
   }
+  if (!evaluation.lensed.empty()) {
+    titles.emplace(Features::lensed, "always with the lens, ");
+  }
   for (const auto& [features, title] : titles) {
     for (const PredictorKind& predictor : evaluation.predictors()) {
       const Scores& scores = evaluation.scores_of(features).at(predictor.name);
       std::vector<std::string> row{title + predictor.title};
       for (const MetricField& field : evaluation.kind->metrics) {
-        const std::string interval = format_interval(scores, field.name);
-        row.push_back(format_percent(scores.metrics[field.name]) +
+        const std::string interval = format_interval(scores, field.name, field.is_error);
+        const double value = scores.metrics[field.name];
+        row.push_back((field.is_error ? fmt::format("{:.3g}", value) : format_percent(value)) +
                       (interval == "-" ? "" : " (" + interval + ")"));
       }
       rows.push_back(row);

@@ -26,6 +26,21 @@ std::string scored_in_words(const EvaluationResult& evaluation) {
       evaluation.groups < evaluation.images ? fmt::format(" in {} groups", evaluation.groups) : "");
 }
 
+/// Empty, or sentences that each start with a space.
+std::string details_in_words(const EvaluationResult& evaluation) {
+  std::string words;
+  if (const auto pooled = evaluation.details.find("pooled"); pooled != evaluation.details.end()) {
+    words += fmt::format(" With each group's images pooled, it is {}.",
+                         format_percent(pooled->second.number(0, "score")));
+  }
+  if (const auto found = evaluation.details.find("by_value"); found != evaluation.details.end()) {
+    const Detail& by = found->second;
+    words += fmt::format(" The worst {} is '{}', with {} on {} images.", by.text(0, "column"),
+                         by.text(0, "value"), format_percent(by.number(0, "score")), by.number(0, "images"));
+  }
+  return words;
+}
+
 /// With fewer groups, the variance over them is too uncertain for a verdict.
 constexpr int64_t fewest_groups_to_judge = 10;
 
@@ -290,8 +305,8 @@ std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trai
              fmt::format("{}: {} is {}", evaluation.name,
                          measure_in_words(evaluation, evaluation.predictors()[0]),
                          std::isnan(score) ? "undefined" : format_percent(score)),
-             fmt::format("Scored{}{}.", scored_in_words(evaluation),
-                         was_trained ? "" : ", with the weights as they came"),
+             fmt::format("Scored{}{}.{}", scored_in_words(evaluation),
+                         was_trained ? "" : ", with the weights as they came", details_in_words(evaluation)),
              {.evaluation = evaluation.name}}};
   }
   std::vector<Verdict> verdicts;
@@ -307,7 +322,7 @@ std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trai
                                                  .harm = "made the encoder worse"}));
   }
   if (evaluation.has_lens()) {
-    verdicts.push_back(judge_change(evaluation, {.after = Features::of_run,
+    verdicts.push_back(judge_change(evaluation, {.after = Features::lensed,
                                                  .before = Features::plain,
                                                  .interval = evaluation.lens_gain_interval,
                                                  .of = "lens",
@@ -317,6 +332,12 @@ std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trai
                                                  .without = "without the lens",
                                                  .harm = "made the features worse"}));
   }
+  if (!evaluation.lensed.empty()) {
+    verdicts.back().detail +=
+        fmt::format(" What is saved {} the lens. Allowing for that choice, expect {} on new images.",
+                    evaluation.has_dropped_lens ? "does without" : "uses", format_percent(score));
+  }
+  verdicts.back().detail += details_in_words(evaluation);
   return verdicts;
 }
 

@@ -24,7 +24,10 @@ std::map<std::string, Tensor> trace_gradients(Tracer& tracer, const FitTask& tas
 LinearHead fit_regression(const FitTask& task, const Matrix& prepared, double penalty,
                           const Compute& compute);
 
-/// The same with the penalty that has the least loss on the validation set, whose features are `validation`,
+/// Only as well as it takes to compare its score with others.
+LinearHead fit_roughly(const FitTask& task, const Matrix& prepared, double penalty, const Compute& compute);
+
+/// The first with the penalty that has the least loss on the validation set, whose features are `validation`,
 /// or else on folds of the fit set.
 FittedProbe choose_regression(const FitTask& task, const Matrix& prepared, const Matrix& validation,
                               const Compute& compute);
