@@ -22,7 +22,8 @@ namespace {
 constexpr std::array regression_metrics{
     MetricField{.name = "r2", .title = "R squared", .is_share = false},
     MetricField{.name = "spearman", .title = "rank correlation", .is_share = false},
-    MetricField{.name = "mae", .title = "mean absolute error", .is_share = false, .is_error = true}};
+    MetricField{
+        .name = "mean_absolute_error", .title = "mean absolute error", .is_share = false, .is_error = true}};
 constexpr std::array regression_predictors{PredictorKind{"ridge", "ridge"}};
 
 class NumberScorer : public Scorer {

@@ -19,7 +19,7 @@ std::vector<std::string> an_evaluation_of_each_kind() {
   std::vector<std::string> tables;
   for (const EvaluationKind* kind : evaluation_kinds()) {
     if (kind != &usual_evaluation_kind()) {
-      tables.push_back(fmt::format("eval.with_{0}={{score = 'main', {0} = {{}}}}", kind->name));
+      tables.push_back(fmt::format("eval.with_{0}={{score = 'main', {0} = 'column'}}", kind->name));
     }
   }
   return tables;

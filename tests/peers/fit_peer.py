@@ -90,7 +90,9 @@ wanted = [
     mean_absolute_error(targets, predicted),
     spearmanr(targets, predicted)[0],
 ]
-assert np.allclose([result["ridge"][name] for name in ("r2", "mae", "spearman")], wanted, atol=1e-4)
+assert np.allclose(
+    [result["ridge"][name] for name in ("r2", "mean_absolute_error", "spearman")], wanted, atol=1e-4
+)
 sidelight("embed", "numbers", "images", "--out", "features.npy")
 sidelight("predict", "numbers", "images", "--out", "numbers.csv")
 features = np.load("features.npy").astype(float)

@@ -190,4 +190,4 @@ def test_fit_takes_arrays_and_gives_maps_scores_and_suggestions(run, tmp_path):
     assert fitted.unlike_side(odd).argmax() == 3
     assert len(set(fitted.suggest(new, 4))) == 4
     ranked = sidelight.fit(odd, side=pixels, weights=weights, out=tmp_path / "ranked")
-    assert pandas.read_csv(ranked.folder / "ranking.csv").name[0] == ranked.names(odd)[3]
+    assert pandas.read_csv(ranked.folder / "ranking.csv", dtype=str).name[0] == ranked.names(odd)[3]

@@ -67,9 +67,9 @@ TEST_CASE("predict, export and report refuse what is missing, damaged or not the
 
   const char* classifier = "run/evaluations/shade/classifier.safetensors";
   std::string bytes = read_file(project / classifier);
-  const std::string version = R"("format_version":"1")";
-  project.write(classifier, bytes.replace(bytes.find(version) + version.size() - 2, 1, "2"));
-  CHECK_THAT(refuse({"predict", run, "test", "--out", project / "p.csv"}), says("has format 2"));
+  const std::string version = R"("format_version":"2")";
+  project.write(classifier, bytes.replace(bytes.find(version) + version.size() - 2, 1, "3"));
+  CHECK_THAT(refuse({"predict", run, "test", "--out", project / "p.csv"}), says("has format 3"));
   project.write(classifier, bytes.substr(0, bytes.size() - 1));
   CHECK_THAT(refuse({"predict", run, "test", "--out", project / "p.csv"}), says("classifier.safetensors"));
 }

@@ -166,7 +166,7 @@ TEST_CASE("a lens that cannot be fitted or read is refused with the cause") {
     fs::copy_file(spots / "images/001.png", spots / fmt::format("images/{:03}.png", index),
                   fs::copy_options::overwrite_existing);
   }
-  CHECK_THAT(refuse(spots.eval("c")), says("the same features for every image of data.side"));
+  CHECK_THAT(refuse(spots.eval("c")), says("the same features for every image that the lens is fitted on"));
 
   const fs::path no_side = spots.write("no-side.toml", R"(
     data.main.path = "images"
