@@ -66,7 +66,7 @@ void bind_inputs(nb::module_& module) {
       .def(
           "__init__",
           [](ImageSource* self, const fs::path& name, Overrides overrides,
-             std::optional<SharedImages> given) {
+             const std::optional<SharedImages>& given) {
             new (self) ImageSource{name, std::move(overrides), given.value_or(nullptr)};
           },
           nb::arg(), nb::arg(), nb::arg().none());

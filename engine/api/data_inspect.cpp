@@ -6,6 +6,7 @@
 #include "base/context.hpp"
 #include "base/text.hpp"
 #include "data/rows/row_files.hpp"
+#include "experiment/pixel_settings.hpp"
 #include "experiment/source_settings.hpp"
 
 namespace sidelight {

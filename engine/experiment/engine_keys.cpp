@@ -58,7 +58,7 @@ std::string general_key(const std::string& key) {
 std::string listed_key(const Reading& reading, const std::vector<Reading>& all) {
   const auto& [key, declared] = reading;
   std::string general = general_key(key);
-  const std::string of_optimiser = key_in("optimiser", name_of(key));
+  std::string of_optimiser = key_in("optimiser", name_of(key));
   // Some keys, such as data.side.ratio, belong to one set alone.
   bool is_for_any_name = !key.starts_with("data.main.") && !key.starts_with("data.side.");
   for (const auto& [other, other_declared] : all) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "graph/op.hpp"
+#include "runtime/backend.hpp"
 #include "runtime/lifetimes.hpp"
 
 namespace sidelight {

@@ -146,7 +146,7 @@ TEST_CASE("encoder.plugin follows from the weights, unless no encoder or several
        std::map<std::string, std::string>{{"vit", "width=8, heads=2, depth=1"},
                                           {"resnet", "stages=[1], width=4"},
                                           {"convnext", "stages=[1], widths=[4]"}}) {
-    const Pretrained project("encoder={plugin='" + plugin + "', " + options + "}");
+    const Pretrained project(fmt::format("encoder={{plugin='{}', {}}}", plugin, options));
     project.write("tiny.toml", "data.main.path = 'main'\nmethod = { plugin = 'simclr', projector = [8] }");
     succeed(project.train(project.file(), {"--stop-at=0"}));
     CHECK_THAT(read_file(project / "run/manifest.toml"), says("[encoder]") && says("plugin = \"" + plugin));

@@ -11,7 +11,6 @@
 
 #include <cstdint>
 
-HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -21,6 +20,5 @@ using Vector = hn::Vec<Floats>;
 inline constexpr int64_t lanes = hn::MaxLanes(Floats());
 
 }  // namespace sidelight::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
 
 #endif

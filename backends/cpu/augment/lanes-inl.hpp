@@ -10,7 +10,6 @@
 
 #include "cpu/augment/planes.hpp"
 
-HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::augment::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -19,6 +18,5 @@ inline constexpr hn::CappedTag<float, max_lanes> floats;
 inline constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(floats));
 
 }  // namespace sidelight::cpu::augment::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
 
 #endif

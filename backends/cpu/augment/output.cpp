@@ -20,7 +20,9 @@ void apply_to_row(Stage stage, Planes image, int64_t y, bool is_rgb) {
     float* red = image.line(y, 0);
     float* green = image.line(y, 1);
     float* blue = image.line(y, 2);
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (int64_t x = 0; x < padded_width; ++x) {
       const common::Rgb pixel = stage({red[x], green[x], blue[x]}, {y, x, 0, image.height, image.width});
       red[x] = pixel.red;
@@ -31,7 +33,9 @@ void apply_to_row(Stage stage, Planes image, int64_t y, bool is_rgb) {
   }
   for (int64_t channel = 0; channel < image.channels; ++channel) {
     float* line = image.line(y, channel);
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (int64_t x = 0; x < padded_width; ++x) {
       line[x] = stage({line[x], line[x], line[x]}, {y, x, channel, image.height, image.width}).red;
     }

@@ -103,7 +103,7 @@ const char* sun_morphology(int polyp) {
 }
 
 /// The number of the first folder such as "case12" on the path, or 0.
-int sun_case(std::string_view image) {
+int64_t sun_case(std::string_view image) {
   for (const std::string_view folder : words_of(folder_of(image), "/")) {
     if (const int64_t number = number_after(folder, "case"); number > 0) {
       return number;

@@ -14,7 +14,7 @@
 namespace sidelight {
 namespace {
 
-constexpr int64_t columns = 6;
+constexpr int64_t tiles_a_row = 6;
 constexpr int64_t thumbnail_side = 96;
 constexpr int64_t mapped_images = 500;
 constexpr int64_t mapped_side_images = 100;
@@ -46,7 +46,7 @@ Plot plot_samples(const std::string& set, const ImageSet& images) {
   for (int64_t index = 0; index < images.size(); ++index) {
     plot.data.push_back({images.name(index), labels_of(images, index)});
   }
-  plot.svg = picture_grid(plot.title, tiles_of(images), columns);
+  plot.svg = picture_grid(plot.title, tiles_of(images), tiles_a_row);
   return plot;
 }
 
@@ -75,7 +75,7 @@ Plot plot_map(const std::string& set, const Encoded& shown, const Encoded& side)
 
 Plot plot_neighbours(const std::string& set, const Encoded& shown, const Compute& compute) {
   const Integers queries = evenly_spaced(shown.features.rows, 4);
-  const int64_t width = std::min(columns, shown.features.rows);
+  const int64_t width = std::min(tiles_a_row, shown.features.rows);
   std::vector<Integers> rows(queries.size());
   for_each_neighbourhood(shown.features, shown.features.select(queries), {.neighbours = width}, compute,
                          [&](int64_t query, std::span<const Vote> votes) {
@@ -105,7 +105,7 @@ Plot plot_neighbours(const std::string& set, const Encoded& shown, const Compute
 }
 
 Plot plot_heat(const std::string& set, const Encoded& shown, const HeatMapper& mapper, bool has_lens) {
-  const auto images = select_images(shown.images, evenly_spaced(shown.features.rows, columns));
+  const auto images = select_images(shown.images, evenly_spaced(shown.features.rows, tiles_a_row));
   Plot plot{.name = "heat-maps",
             .title = "Where the encoder looks in data." + set,
             .data = {{"image", "row", "column", has_lens ? "heat" : "change"}},
@@ -152,7 +152,8 @@ std::vector<Plot> plot_encoder_views(const Experiment& experiment, const Compute
   std::vector<Plot> plots;
   for (const char* set : {"main", "side"}) {
     if (is_present(set)) {
-      plots.push_back(plot_samples(set, *sample_images(data.unreadable(set), 2 * columns, compute.threads)));
+      plots.push_back(
+          plot_samples(set, *sample_images(data.unreadable(set), 2 * tiles_a_row, compute.threads)));
     }
   }
   const std::string set = set_to_show(experiment);
