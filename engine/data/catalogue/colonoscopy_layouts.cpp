@@ -208,13 +208,13 @@ AnnotatedFrames read_polypsset(const fs::path& root) {
 AnnotatedFrames read_sun_database(const fs::path& root) {
   require_present(root, "unpack the data set there, or set `path` to where it is");
   AnnotatedFrames set(root, {column::group, "polyp"});
-  std::map<int, Names> by_polyp;
+  std::map<int64_t, Names> by_polyp;
   Names negatives;
   for (const std::string& image : frames_in_order(root)) {
     const std::string folders = lower_case(folder_of(image));
     if (folders.find("negative") != std::string::npos && folders.find("positive") == std::string::npos) {
       negatives.push_back(image);
-    } else if (const int polyp = sun_case(image); polyp > 0) {
+    } else if (const int64_t polyp = sun_case(image); polyp > 0) {
       by_polyp[polyp].push_back(image);
     } else {
       set.oddities.add("images outside SUN's case folders, left out", image);
