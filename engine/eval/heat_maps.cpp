@@ -1,6 +1,7 @@
 #include "eval/heat_maps.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/work_progress.hpp"
@@ -27,6 +28,35 @@ double logit_of(std::span<const float> features, const Numbers& direction, bool 
   Matrix row{1, std::ssize(features), {features.begin(), features.end()}};
   row = is_unit ? unit_rows(std::move(row)) : row;
   return std::inner_product(row.values.begin(), row.values.end(), direction.begin(), 0.0);
+}
+
+/// Blurs each row with a Gaussian whose deviation is that share of its length, and swaps rows and columns.
+Matrix blur_and_swap(const Matrix& map, double share) {
+  const double deviation = share * static_cast<double>(map.columns);
+  const auto reach = static_cast<int64_t>(3 * deviation);
+  Matrix swapped{map.columns, map.rows};
+  for (int64_t column = 0; column < map.columns; ++column) {
+    for (int64_t row = 0; row < map.rows; ++row) {
+      double sum = 0;
+      double weights = 0;
+      for (int64_t offset = -reach; offset <= reach; ++offset) {
+        const double weight = std::exp(-std::pow(static_cast<double>(offset) / deviation, 2) / 2);
+        sum += weight * map.row(row)[std::clamp<int64_t>(column + offset, 0, map.columns - 1)];
+        weights += weight;
+      }
+      swapped.values.push_back(static_cast<float>(sum / weights));
+    }
+  }
+  return swapped;
+}
+
+/// A wide, faint finding shows only in the sum of many patches, and a small one keeps its peak.
+Matrix with_surroundings(Matrix map) {
+  constexpr double blur_share = 0.15;
+  const Matrix blurred = blur_and_swap(blur_and_swap(map, blur_share), blur_share);
+  std::ranges::transform(map.values, blurred.values, map.values.begin(),
+                         [](float own, float around) { return (own + 2 * around) / 3; });
+  return map;
 }
 
 }  // namespace
@@ -78,7 +108,8 @@ void HeatMapper::occlude(UnreadableImages& images, const FeatureChange& change, 
 
 void HeatMapper::map_heat(UnreadableImages& images, const UseMap& use) const {
   if (experiment_.lens) {
-    map_through_lens(images, &LensTrace::heat, use);
+    map_through_lens(images, &LensTrace::heat,
+                     [&](int64_t index, const Matrix& map) { use(index, with_surroundings(map)); });
   } else {
     occlude(images, relative_distance, use);
   }
