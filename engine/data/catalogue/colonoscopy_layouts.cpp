@@ -103,10 +103,10 @@ const char* sun_morphology(int polyp) {
 }
 
 /// The number of the first folder such as "case12" on the path, or 0.
-int64_t sun_case(std::string_view image) {
+int sun_case(std::string_view image) {
   for (const std::string_view folder : words_of(folder_of(image), "/")) {
     if (const int64_t number = number_after(folder, "case"); number > 0) {
-      return number;
+      return static_cast<int>(std::min<int64_t>(number, INT32_MAX));
     }
   }
   return 0;
@@ -208,13 +208,13 @@ AnnotatedFrames read_polypsset(const fs::path& root) {
 AnnotatedFrames read_sun_database(const fs::path& root) {
   require_present(root, "unpack the data set there, or set `path` to where it is");
   AnnotatedFrames set(root, {column::group, "polyp"});
-  std::map<int64_t, Names> by_polyp;
+  std::map<int, Names> by_polyp;
   Names negatives;
   for (const std::string& image : frames_in_order(root)) {
     const std::string folders = lower_case(folder_of(image));
     if (folders.find("negative") != std::string::npos && folders.find("positive") == std::string::npos) {
       negatives.push_back(image);
-    } else if (const int64_t polyp = sun_case(image); polyp > 0) {
+    } else if (const int polyp = sun_case(image); polyp > 0) {
       by_polyp[polyp].push_back(image);
     } else {
       set.oddities.add("images outside SUN's case folders, left out", image);
