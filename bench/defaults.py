@@ -63,7 +63,8 @@ def train_readme(train: Trainer, settings: dict[str, object]) -> bool:
 def train_paper(train: Trainer, softmax_input: str, settings: dict[str, object]) -> float:
     manifest = train.folder / "paper.toml"
     manifest.write_text(f"""
-        extends = "{ROOT}/configs/cifar-barlow-twins/gamma-1280.toml"
+        extends = "{ROOT}/configs/cifar/barlow-twins.toml"
+        row = "gamma-1280"
         encoder = {{ depth = 10, width = 16, stem = "small" }}
         method.projector = [256, 256, 256]
         train.epochs = 30

@@ -47,7 +47,7 @@ ROWS = {
     "knn": Row("kNN, 50,000 × 10,000 × 512", None),
     "paper": Row(
         "CIFAR ResNet-18, the paper's run, with loading",
-        ROOT / "configs" / "cifar-barlow-twins" / "gamma-1280.toml",
+        WORKLOADS / "paper.toml",
         (5, 200),
     ),
 }

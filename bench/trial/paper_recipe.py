@@ -3,13 +3,12 @@
 from functools import partial
 
 from commands import Settings
-from sidelight_runs import ROOT
+from sidelight_runs import WORKLOADS
 
 from trial.stage import Stage
 from trial.training import fit_to_time, train
 
-RECIPE = ROOT / "configs" / "cifar-barlow-twins"
-MANIFESTS = {"baseline": RECIPE / "baseline.toml", "side": RECIPE / "gamma-1280.toml"}
+MANIFESTS = {"baseline": WORKLOADS / "paper-baseline.toml", "side": WORKLOADS / "paper.toml"}
 WARMUP_EPOCHS = 10
 LONGEST_WARMUP = 1 / 3
 # A step of the recipe's 256 images takes a CPU seconds.

@@ -46,9 +46,10 @@ std::string describe_parameters(const Model& model) {
   int64_t all = 0;
   int64_t in_encoder = 0;
   for (const StateDeclaration& state : model.states()) {
-    const int64_t count = state.is_trained ? element_count(state.shape) : 0;
-    all += count;
-    in_encoder += state.name.starts_with(model.encoder_path() + ".") ? count : 0;
+    all += state.is_trained ? element_count(state.shape) : 0;
+  }
+  for (const StateDeclaration& state : model.encoder_states()) {
+    in_encoder += state.is_trained ? element_count(state.shape) : 0;
   }
   return fmt::format("{}, of which {} in the encoder", all, in_encoder);
 }

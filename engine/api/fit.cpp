@@ -133,9 +133,9 @@ bool add_evaluation(FitManifest& manifest, const Experiment& experiment) {
   if (is_other_kind) {
     return true;
   }
-  if (!manifest.is_given("data.main.exact_labels") && are_measurements(labels, images->size())) {
+  Settings settings = experiment.settings();
+  if (!settings.get("data.main.exact_labels", false) && are_measurements(labels, images->size())) {
     remark("The labels are taken as numbers to predict; data.main.exact_labels = true takes them as classes");
-    Settings settings = experiment.settings();
     manifest.add("eval.fit.regression",
                  format_value(settings.get<std::string>("data.main.columns.label", "label")));
     return true;

@@ -46,6 +46,17 @@ int64_t steps_of(const SweepCell& cell) {
     experiment.settings().refuse("eval",
                                  "has no evaluation, so there would be nothing to compare; add [eval.NAME]");
   }
+  for (const auto& [key, score] : cell.published) {
+    const auto evaluation =
+        std::ranges::find(experiment.evaluations, table_of(key), &EvaluationSettings::name);
+    if (evaluation == experiment.evaluations.end() ||
+        std::ranges::none_of(evaluation->kind->predictors, [&](const PredictorKind& one) {
+          return one.name == name_of(key) || name_of(key) == "validation";
+        })) {
+      throw InputError(
+          "published.{} is no score of its runs; name an evaluation, and a predictor such as linear", key);
+    }
+  }
   const TrainSettings& train = experiment.train;
   return train.total_steps(train.batch.steps_per_epoch(experiment.data.open("main")->size()));
 }
@@ -112,7 +123,8 @@ std::optional<std::vector<Subject>> train_cells(const SweepGrid& grid, const fs:
   std::vector<Subject> subjects;
   size_t started = 0;
   for (const SweepCell& cell : grid.cells) {
-    Subject& subject = subjects.emplace_back(Subject{.name = cell.title, .is_setting = true});
+    Subject& subject =
+        subjects.emplace_back(Subject{.name = cell.title, .is_setting = true, .published = cell.published});
     for (const int64_t seed : grid.seeds) {
       remark("Run {} of {}: {}, seed {}", ++started, grid.cells.size() * grid.seeds.size(), cell.title, seed);
       const RunFolder run = folder_of(out, cell, seed);
@@ -153,7 +165,7 @@ void need_own_files(const fs::path& table, const fs::path& page, bool is_forced)
 void sweep(const Context& context, const ManifestSource& manifest, const Destination& destination) {
   const ContextScope scope(context);
   const fs::path& out = destination.path;
-  SweepGrid grid = read_sweep(load(manifest));
+  SweepGrid grid = read_sweep(load_with_rows(manifest));
   for (SweepCell& cell : grid.cells) {
     cell.manifest = with_defaults_following(std::move(cell.manifest));
   }

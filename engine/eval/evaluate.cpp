@@ -96,7 +96,7 @@ Evaluation judge_run(const EvaluationInputs& plain_inputs, const Plan& run_plan,
 
 /// Copies what an evaluation reads, so that lenses can come and go without touching the run's own states.
 void copy_evaluated_states(const Experiment& experiment, const StateStore& from, StateStore& to) {
-  for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
+  for (const StateDeclaration& state : experiment.model.encoder_states()) {
     to.write(state.name, from.read(state.name));
   }
   for (const std::string& name : experiment.normalisation.states()) {
@@ -155,7 +155,7 @@ Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSet
   // Without a method the weights are still the starting ones.
   const bool was_trained = experiment.model.has_method();
   if (was_trained) {
-    for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
+    for (const StateDeclaration& state : experiment.model.encoder_states()) {
       weights.write(state.name, state.initial_value(experiment.seed, compute.real));
     }
   }

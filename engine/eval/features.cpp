@@ -26,14 +26,6 @@ Matrix Matrix::select(std::span<const int64_t> chosen) const {
   return part;
 }
 
-std::vector<StateDeclaration> encoder_declarations(const Model& model) {
-  std::vector<StateDeclaration> states = model.states();
-  std::erase_if(states, [&](const StateDeclaration& state) {
-    return !state.name.starts_with(model.encoder_path() + ".");
-  });
-  return states;
-}
-
 Matrix unit_rows(Matrix matrix) {
   for (int64_t index = 0; index < matrix.rows; ++index) {
     double squares = 0;

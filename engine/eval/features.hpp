@@ -25,9 +25,6 @@ struct Matrix {
   Matrix select(std::span<const int64_t> chosen) const;
 };
 
-/// The states of the encoder that is evaluated.
-std::vector<StateDeclaration> encoder_declarations(const Model& model);
-
 /// Scales each row to length 1.
 Matrix unit_rows(Matrix matrix);
 

@@ -59,7 +59,7 @@ Plan plan_finetuning(const FitTask& task, const Experiment& experiment, const Co
   const int64_t classes = std::ssize(head.bias);
   Tensors parameters{tracer.read_state(names[0], {compute.real, {classes, std::ssize(head.centre)}}),
                      tracer.read_state(names[1], {compute.real, {classes}})};
-  for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
+  for (const StateDeclaration& state : experiment.model.encoder_states()) {
     if (state.is_trained) {
       names.push_back(state.name);
       parameters.push_back(tracer.read_state(state.name, {compute.real, state.shape}));
@@ -97,7 +97,7 @@ FinetunedEncoder::FinetunedEncoder(const FitTask& task, const Experiment& experi
       has_lens_(has_lens),
       states_(compute.backend),
       head_(LinearHead::blank(task.classes, task.fit.features.columns)) {
-  for (const StateDeclaration& state : encoder_declarations(experiment.model)) {
+  for (const StateDeclaration& state : experiment.model.encoder_states()) {
     states_.write(state.name, start.read(state.name));
   }
   // The normalisation and any lens, which stay as they are.
@@ -110,7 +110,7 @@ FinetunedEncoder::FinetunedEncoder(const FitTask& task, const Experiment& experi
 
 NamedTensors FinetunedEncoder::encoder_states() const {
   NamedTensors values;
-  for (const StateDeclaration& state : encoder_declarations(experiment_.model)) {
+  for (const StateDeclaration& state : experiment_.model.encoder_states()) {
     values[state.name] = states_.read(state.name);
   }
   return values;

@@ -66,19 +66,23 @@ void cross_validate(const EvaluationInputs& inputs, const std::function<Encoded(
 }
 
 /// `metric` is the one whose sampling errors are kept, if any.
+Uncertainty uncertainty_of(const EvaluationInputs& inputs, const Scorer& scorer, const ImageSet& images,
+                           const std::string& metric = "") {
+  return bootstrap(scorer, number_groups(images),
+                   {.metric = metric,
+                    .count = inputs.evaluation.resamples,
+                    .fitted_groups = std::ranges::max(number_groups(*inputs.rows.fit.images)) + 1,
+                    .is_of_folds = inputs.evaluation.folds > 0,
+                    .threads = inputs.compute.threads});
+}
+
 Scores score_answers(const EvaluationInputs& inputs, const Evaluation& evaluation, const Answers& answers,
                      const std::string& metric) {
   const Evaluator& evaluator = evaluator_of(inputs.evaluation);
   const ImageSet& images = *evaluation.scored_images;
   const Integers& folds = evaluation.folds;
   const std::unique_ptr<Scorer> scorer = evaluator.scorer(inputs, images, answers.repeats[0]);
-  Uncertainty uncertainty =
-      bootstrap(*scorer, number_groups(images),
-                {.metric = metric,
-                 .count = inputs.evaluation.resamples,
-                 .fitted_groups = std::ranges::max(number_groups(*inputs.rows.fit.images)) + 1,
-                 .is_of_folds = !folds.empty(),
-                 .threads = inputs.compute.threads});
+  Uncertainty uncertainty = uncertainty_of(inputs, *scorer, images, metric);
   Scores scores{.metrics = scorer->measure({}),
                 .intervals = std::move(uncertainty.intervals),
                 .confusion = scorer->confusion(),
@@ -112,12 +116,7 @@ Detail scores_by_value(const EvaluationInputs& inputs, const ScoredAnswers& scor
     const auto scorer =
         evaluator_of(inputs.evaluation).scorer(inputs, *images, select_items(scored.predictions, own));
     const double score = scorer->measure({})[scored.metric];
-    const Integers groups = number_groups(*images);
-    const Uncertainty uncertainty = bootstrap(*scorer, groups,
-                                              {.count = inputs.evaluation.resamples,
-                                               .fitted_groups = inputs.rows.fit.images->size(),
-                                               .is_of_folds = inputs.evaluation.folds > 0,
-                                               .threads = inputs.compute.threads});
+    const Uncertainty uncertainty = uncertainty_of(inputs, *scorer, *images);
     const Interval interval =
         uncertainty.intervals.empty() ? Interval{NAN, NAN} : uncertainty.intervals.at(scored.metric);
     ranked.emplace(std::isnan(score) ? HUGE_VAL : score,

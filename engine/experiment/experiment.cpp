@@ -16,8 +16,13 @@ namespace {
 /// Reads the keys outside any table. It also refuses unknown tables now, so that a misspelt one is reported
 /// as that, and not later as a missing key.
 uint64_t read_top_level(Settings& settings) {
-  // Loading the manifest has already followed this key.
+  // Loading the manifest has already followed these keys.
   settings.describe("extends", "", {.help = {"Another manifest to start from", "none"}});
+  settings.describe("row", "",
+                    {.help = {"Which of the tables `[rows.NAME]` applies", "none; `sweep` runs each"}});
+  settings.describe("scale", "full",
+                    {.limits = sl::one_of({"full", "shrunk"}),
+                     .help = "With \"shrunk\", the keys under `[shrunk]` replace the others"});
   if (const auto format = settings.get(
           "format", run_format, "The version of a run folder's layout. A run writes it", sl::at_least(1));
       format > run_format) {

@@ -101,10 +101,8 @@ PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64
   if (given.rate_factor == 0) {
     settings.mark_idle("pretrained.layer_decay", "pretrained.rate_factor", "on a rate of 0");
   }
-  const auto is_statistic = [&](const StateDeclaration& state) {
-    return !state.is_trained && state.name.starts_with(model.encoder_path() + ".");
-  };
-  if (given.freezes_statistics && std::ranges::none_of(model.states(), is_statistic)) {
+  if (given.freezes_statistics &&
+      std::ranges::all_of(model.encoder_states(), &StateDeclaration::is_trained)) {
     settings.mark_idle("pretrained.frozen_statistics", "encoder.weights", "on an encoder without batch norm");
   }
   return given;

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "manifest/rows.hpp"
 #include "manifest/settings.hpp"
 
 namespace sidelight {
@@ -70,14 +71,59 @@ sl::Integers read_seeds(Settings& settings) {
   return settings.get(key, sl::Integers{first, first + 1, first + 2}, /*help=*/{}, sl::at_least(0));
 }
 
-/// The variants come last, because they remove keys.
+/// All of them, unless `sweep.row` or a `row` that was given later has chosen.
+Axis read_rows(Settings& settings) {
+  const std::vector<std::string> names = row_names(settings.manifest());
+  const std::string list_key = std::string(sweep_prefix) + row_key;
+  const ManifestEntry* one = settings.find(row_key);
+  const std::string key =
+      one != nullptr && (one->is_override || settings.find(list_key) == nullptr) ? row_key : list_key;
+  const Axis axis{.key = row_key, .items = settings.get(key, sl::Texts(names)).list()};
+  if (axis.items.empty()) {
+    settings.refuse(key, "must name at least one of the tables [rows.NAME]");
+  }
+  for (const std::string& row : axis.items) {
+    if (std::ranges::count(names, row) == 0) {
+      settings.refuse(key, fmt::format("has '{}', but the rows are {}", row, join(names)));
+    }
+  }
+  return axis;
+}
+
+/// Rows that differ in a key would silently become the same if it were given for all.
+void need_rows_to_stay_apart(const Settings& settings, const Axis& rows) {
+  std::map<std::string, std::set<std::string>> values;
+  const bool is_shrunk =
+      settings.find("scale") != nullptr && settings.find("scale")->value == sl::Value("shrunk");
+  for (const std::string& row : rows.items) {
+    for (const auto& [key, entry] : row_entries(settings.manifest(), row)) {
+      const std::string own_key =
+          is_shrunk && key.starts_with("shrunk.") ? key.substr(key.find('.') + 1) : key;
+      const ManifestEntry* fixed = settings.find(own_key);
+      if (!entry.value || fixed == nullptr || fixed->layer <= entry.layer ||
+          key.starts_with("shrunk.") != (own_key != key)) {
+        continue;
+      }
+      values[key].insert(format_value(*entry.value));
+      if (values[key].size() > 1) {
+        settings.refuse(own_key, fmt::format("differs between the rows; set rows.NAME.{} instead", key));
+      }
+    }
+  }
+}
+
+/// The rows come first, so that other lists apply to each. The variants come last, because they remove keys.
 std::vector<Axis> read_axes(Settings& settings) {
   std::vector<Axis> axes;
+  if (settings.find("rows") != nullptr || settings.find(std::string(sweep_prefix) + row_key) != nullptr) {
+    axes.push_back(read_rows(settings));
+    need_rows_to_stay_apart(settings, axes[0]);
+  }
   bool has_variants = false;
   for (const std::string& key : settings.keys_in("sweep")) {
     const std::string inner = key.substr(sweep_prefix.size());
     has_variants |= inner == variant_key;
-    if (inner != "seed" && inner != variant_key) {
+    if (inner != "seed" && inner != variant_key && inner != row_key) {
       axes.push_back(read_axis(settings, key));
     }
   }
@@ -103,10 +149,32 @@ void apply_variant(SweepCell& cell, const std::vector<Axis>& axes, const std::st
   }
 }
 
+PublishedScores read_published(const Manifest& manifest, const std::string& row) {
+  constexpr std::string_view prefix = "published.";
+  PublishedScores scores;
+  for (const auto& [key, entry] : row_entries(manifest, row)) {
+    if (entry.is_table || split(key, '.')[0] != "published") {
+      continue;
+    }
+    const bool is_number =
+        entry.value && (entry.value->kind() == SL_NUMBER || entry.value->kind() == SL_INTEGER);
+    if (!is_number || split(key, '.').size() != 3) {
+      throw InputError("{}: write a published score in percent, as published.EVALUATION.linear = 61.5",
+                       entry.origin);
+    }
+    scores[key.substr(prefix.size())] = entry.value->as<double>() / 100;
+  }
+  return scores;
+}
+
 SweepCell with_item(SweepCell cell, const std::vector<Axis>& axes, const std::string& item) {
   const Axis& axis = axes[cell.values.size()];
   if (axis.key == variant_key) {
     apply_variant(cell, axes, item);
+  } else if (axis.key == row_key) {
+    cell.published = read_published(cell.manifest, item);
+    apply_overrides(cell.manifest, {fmt::format("{}='{}'", row_key, item)});
+    cell.manifest = with_row_applied(std::move(cell.manifest));
   } else {
     apply_overrides(cell.manifest, {axis.key + "=" + item});
     ManifestEntry& entry = cell.manifest.entries.at(axis.key);
@@ -141,7 +209,7 @@ void give_names(SweepCell& cell, const std::vector<Axis>& axes) {
   for (size_t index = 0; index < axes.size(); ++index) {
     const std::string& key = axes[index].key;
     if (const std::string& value = cell.values[index]; !value.empty()) {
-      parts.push_back(key == variant_key ? value : short_name(key, axes) + "=" + value);
+      parts.push_back(key == variant_key || key == row_key ? value : short_name(key, axes) + "=" + value);
     }
   }
   cell.title = parts.empty() ? "default" : join(parts);
@@ -156,7 +224,8 @@ SweepGrid read_sweep(Manifest manifest) {
   const std::vector<Axis> axes = read_axes(settings);
   erase_entry(manifest, "sweep");
   manifest.is_swept = true;
-  grid.cells = {{.manifest = std::move(manifest)}};
+  grid.cells = {
+      {.manifest = axes[0].key == row_key ? std::move(manifest) : with_row_applied(std::move(manifest))}};
   for (const Axis& axis : axes) {
     if (grid.cells.size() * axis.items.size() * grid.seeds.size() > most_runs) {
       settings.refuse("sweep", fmt::format("asks for more than {} runs; shorten its lists", most_runs));

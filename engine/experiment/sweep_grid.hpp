@@ -5,6 +5,9 @@
 
 namespace sidelight {
 
+/// Scores that others have published, as fractions, by "EVALUATION.PREDICTOR" or "EVALUATION.validation".
+using PublishedScores = std::map<std::string, double>;
+
 /// One combination of the values that vary.
 struct SweepCell {
   /// A value for each of the grid's keys, as a user would type it. Empty where the key does not apply.
@@ -14,6 +17,7 @@ struct SweepCell {
   /// The same as the name of a folder.
   std::string folder;
   Manifest manifest;
+  PublishedScores published;
 };
 
 struct SweepGrid {
@@ -23,11 +27,12 @@ struct SweepGrid {
   std::vector<SweepCell> cells;
 };
 
-/// A manifest that varies nothing but the seed gives the three variants.
+/// A manifest without rows that varies nothing but the seed gives the three variants.
 SweepGrid read_sweep(Manifest manifest);
 
 /// Side rows take the place of main ones, so an epoch with them has more steps. This gives cells that differ
-/// only in their side set and regularizers the most steps that any of them has. `steps` has each cell's own.
+/// only in their side set and regularizers the most steps that any of them has. Rows keep their own lengths.
+/// `steps` has each cell's own.
 void equalise_steps(SweepGrid& grid, const sl::Integers& steps);
 
 }  // namespace sidelight

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/work_progress.hpp"
 
 namespace sidelight {
 namespace {
@@ -115,7 +116,15 @@ fs::path certificate_bundle(const fs::path& built_in) {
 
 void http_get(const std::string& url, int64_t bytes, const std::function<void(std::string_view)>& receive,
               HttpTimeouts timeouts, const std::string& token) {
-  Body body{receive, bytes};
+  constexpr int64_t megabyte = 1'000'000;
+  WorkProgress progress("Downloading megabytes", bytes / megabyte);
+  int64_t received = 0;
+  const std::function<void(std::string_view)> count_and_receive = [&](std::string_view part) {
+    progress.advance((received + std::ssize(part)) / megabyte - received / megabyte);
+    received += std::ssize(part);
+    receive(part);
+  };
+  Body body{count_and_receive, bytes};
   Request request(url, timeouts, token);
   set_option(request.curl(), CURLOPT_FOLLOWLOCATION, 1L);
   set_option(request.curl(), CURLOPT_MAXREDIRS, most_redirects);

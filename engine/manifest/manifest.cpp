@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "manifest/rows.hpp"
 
 namespace sidelight {
 namespace {
@@ -201,7 +202,8 @@ class ManifestReader {
       throw InputError("--set {}: write it as KEY=VALUE, such as --set train.epochs=10", argument);
     }
     const std::string text = trimmed(argument.substr(equals + 1));
-    ManifestEntry source{.origin = "--set " + argument, .folder = fs::current_path(), .layer = layer_++};
+    ManifestEntry source{
+        .origin = "--set " + argument, .folder = fs::current_path(), .layer = layer_++, .is_override = true};
 
     // A shell removes quotes, so whatever is not one TOML value is a string.
     toml::table table{{"value", text}};
@@ -249,7 +251,8 @@ class ManifestReader {
                   const ManifestEntry& source, bool has_lines) {
     ManifestEntry entry = source;
     if (has_lines) {
-      entry.origin += ":" + std::to_string(node.source().begin.line);
+      entry.line = node.source().begin.line;
+      entry.origin += ":" + std::to_string(entry.line);
     }
     std::string key = key_in(prefix, name);
     if (!is_plain_name(name) || key.size() > most_key_bytes) {
@@ -279,9 +282,14 @@ class ManifestReader {
 }  // namespace
 
 Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
+  Manifest manifest = load_manifest_with_rows(file);
+  apply_overrides(manifest, overrides);
+  return with_row_applied(std::move(manifest));
+}
+
+Manifest load_manifest_with_rows(const fs::path& file) {
   ManifestReader reader({.name = file.string()});
   reader.read_file_and_bases(file);
-  apply_overrides(reader.manifest, overrides);
   return std::move(reader.manifest);
 }
 

@@ -23,6 +23,10 @@ struct ManifestEntry {
   fs::path folder;
   /// 0 for the file that all others extend, rising to the last --set.
   int layer = 0;
+  /// In its file.
+  int64_t line = 0;
+  /// It comes from a --set.
+  bool is_override = false;
   /// The unparsed text of a --set value, which serves wherever a string is wanted.
   std::optional<std::string> typed_text;
   /// For a list, each item as TOML, whatever their types.
@@ -47,10 +51,13 @@ struct Manifest {
   std::map<std::string, std::shared_ptr<const GivenImages>> given_images;
 };
 
-/// Each override is "KEY=VALUE". Throws InputError with the file and line.
+/// The manifest of one run. Each override is "KEY=VALUE". Throws InputError with the file and line.
 Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides = {});
 
-/// The same for text that is not in a file.
+/// The same with all its rows, of which none is applied yet.
+Manifest load_manifest_with_rows(const fs::path& file);
+
+/// Likewise, for text that is not in a file.
 Manifest parse_manifest(std::string_view text, const std::string& name,
                         const std::vector<std::string>& overrides = {});
 

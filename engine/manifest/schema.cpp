@@ -128,11 +128,14 @@ std::string write_schema(const std::vector<KeyEntry>& keys, const std::vector<Pl
   share_keys(root, "data.NAME", "data.side");
   share_keys(root, "views.NAME", "views");
   share_keys(root, "optimiser", "optimiser.groups.NAME");
-  for (const char* table : {"encoder", "method", "sweep"}) {
+  for (const char* table : {"encoder", "method", "sweep", "rows", "shrunk"}) {
     table_at(root, table)["additionalProperties"] = true;
   }
   table_at(root, "sweep")["description"] =
       "For `sweep`: a list of values to try for any key, for `seed` and for `variant`";
+  table_at(root, "rows")["description"] =
+      "A table for each of several runs, with the keys in which it differs";
+  table_at(root, "shrunk")["description"] = "The keys that replace the others with `scale = \"shrunk\"`";
   table_at(root, "regularizer")["additionalProperties"] = {{"type", "object"}};
   for (const PluginDescription& plugin : plugins) {
     add_plugin(root, plugin);

@@ -82,6 +82,8 @@ const sl_error* set_fact(sl_scope scope, const char* name, sl_value value) {
       host_of(scope).settings.mark_idle(option_key(scope, name_of(name).c_str()),
                                         why.at(0).empty() ? "" : option_key(scope, why[0].c_str()),
                                         why.at(1));
+    } else if (std::string_view(name) == "evaluated_teacher") {
+      host_of(scope).evaluate_teacher(from_c(value).as<int64_t>());
     } else {
       scope.data->instance->facts.insert_or_assign(name, from_c(value));
     }

@@ -159,8 +159,20 @@ const std::vector<ViewDeclaration>& Model::views() const {
   return host_->views;
 }
 
-const std::string& Model::encoder_path() const {
-  return host_->first_encoder->root.data->path;
+std::string Model::encoder_path() const {
+  const std::string& path = host_->first_encoder->root.data->path;
+  return host_->evaluated_teacher ? key_in(host_->teachers[*host_->evaluated_teacher].name, path) : path;
+}
+
+std::vector<StateDeclaration> Model::encoder_states() const {
+  const std::string& own_path = host_->first_encoder->root.data->path;
+  std::vector<StateDeclaration> found;
+  for (const StateDeclaration& state : states()) {
+    if (state.name.starts_with(own_path + ".")) {
+      found.emplace_back(state).name.replace(0, own_path.size(), encoder_path());
+    }
+  }
+  return found;
 }
 
 int64_t Model::patch_size() const {
@@ -246,6 +258,9 @@ void Model::trace_after_update(Tracer& tracer) const {
 
 std::map<std::string, Tensors> Model::trace_encoder(Tracer& tracer, const Tensor& images, Mode mode) const {
   ActiveTrace trace{.tracer = tracer, .is_training = mode == Mode::training};
+  if (host_->evaluated_teacher) {
+    trace.teacher = &host_->teachers[*host_->evaluated_teacher];
+  }
   const TraceScope scope(*host_, trace);
   sl_frame frame{{{"images", {images}}}};
   blaming_plugins([&] { host_->encode(*host_->first_encoder, frame); });

@@ -70,7 +70,9 @@ class Model {
   const std::vector<StateDeclaration>& states() const;
   const std::vector<ViewDeclaration>& views() const;
   /// The path of the encoder that is evaluated and exported.
-  const std::string& encoder_path() const;
+  std::string encoder_path() const;
+  /// Its states. Where it is a teacher's copy, those of parameters still count as trained.
+  std::vector<StateDeclaration> encoder_states() const;
 
   /// The side of the evaluated encoder's patches. 0 if it has no tokens.
   int64_t patch_size() const;

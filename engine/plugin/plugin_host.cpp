@@ -148,6 +148,17 @@ int64_t PluginHost::declare_teacher(const std::string& name, std::span<const sl_
   return std::ssize(teachers) - 1;
 }
 
+void PluginHost::evaluate_teacher(int64_t teacher) {
+  const auto is_of_encoder = [&](const auto& copy) {
+    return states[copy.first].name.starts_with(first_encoder->root.data->path + ".");
+  };
+  if (first_encoder == nullptr || std::ranges::none_of(teachers.at(teacher).copies, is_of_encoder)) {
+    throw InputError("'{}' cannot be evaluated, since it has no copy of the first encoder",
+                     teachers.at(teacher).name);
+  }
+  evaluated_teacher = teacher;
+}
+
 int64_t PluginHost::declare_schedule(const std::string& name, sl_schedule schedule) {
   ScheduleEntry entry{name, {schedule.closure, schedule.release}, schedule.evaluate};
   need_creation("a schedule");

@@ -83,6 +83,7 @@ class PluginHost {
   int64_t declare_state(const sl_scope_data& scope, const std::string& name, const Attributes& traits);
   int64_t declare_schedule(const std::string& name, sl_schedule schedule);
   int64_t declare_teacher(const std::string& name, std::span<const sl_scope> modules, int64_t momentum);
+  void evaluate_teacher(int64_t teacher);
   void declare_view(const ViewDeclaration& view);
   void need_creation(const char* what) const;
   /// No declaration is accepted afterwards.
@@ -119,6 +120,8 @@ class PluginHost {
   std::vector<ScheduleEntry> schedules;
   std::vector<TeacherEntry> teachers;
   const PluginInstance* first_encoder = nullptr;
+  /// The teacher whose copy of the first encoder is evaluated, if any.
+  std::optional<int64_t> evaluated_teacher;
   bool uses_labels = false;
   ActiveTrace* active_trace = nullptr;
 

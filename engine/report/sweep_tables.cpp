@@ -56,6 +56,11 @@ std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subje
     header.emplace_back(metric + "_untrained");
   }
   header.insert(header.end(), {"validation", "verdict", "against", "steps"});
+  const bool has_published =
+      std::ranges::any_of(subjects, [](const Subject& one) { return !one.published.empty(); });
+  if (has_published) {
+    header.insert(header.end(), {"published", "published_validation"});
+  }
 
   std::vector<CsvRow> rows{header};
   for (size_t index = 0; index < subjects.size(); ++index) {
@@ -83,6 +88,10 @@ std::vector<CsvRow> sweep_summary(const SweepGrid& grid, const std::vector<Subje
             own != verdicts.end() && classifier == shared_predictor(subjects, evaluation).name;
         row.insert(row.end(), {is_judged ? own->claim.word() : "", is_judged ? own->claim.against : ""});
         row.emplace_back(subject.steps() > 0 ? static_cast<double>(subject.steps()) : NAN);
+        if (has_published) {
+          row.insert(row.end(), {subject.published_score(evaluation.name, classifier),
+                                 subject.published_score(evaluation.name, "validation")});
+        }
       }
     }
     if (rows.size() == earlier_rows) {

@@ -115,10 +115,8 @@ void write_encoder(const fs::path& file, const Experiment& experiment, const Sta
                    const EncoderChanges& changes) {
   const std::string prefix = experiment.model.encoder_path() + ".";
   TensorTypes types;
-  for (const StateDeclaration& state : experiment.model.states()) {
-    if (state.name.starts_with(prefix)) {
-      types[state.name.substr(prefix.size())] = {DType::f32, state.shape};
-    }
+  for (const StateDeclaration& state : experiment.model.encoder_states()) {
+    types[state.name.substr(prefix.size())] = {DType::f32, state.shape};
   }
   for (const auto& [name, value] : changes.states) {
     types[name] = {DType::f32, value.shape()};

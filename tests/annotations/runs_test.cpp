@@ -116,7 +116,7 @@ TEST_CASE("the colonoscopy manifests split PolypsSet by sequence and SUN by poly
     const Words parts{"train", "validation", "test"};
     for (size_t part = 0; part < parts.size(); ++part) {
       INFO(name << " " << parts[part]);
-      const Rows rows = rows_of(configs / "colonoscopy/baseline.toml", name + "_" + parts[part],
+      const Rows rows = rows_of(configs / "colonoscopy/base.toml", name + "_" + parts[part],
                                 {path_setting(name + "_train.path", files / name)});
       const Lines groups = cells_in(rows, {column::group});
       const std::set distinct(groups.begin(), groups.end());

@@ -6,6 +6,7 @@
 #include "program.hpp"
 #include "support/computation.hpp"
 #include "support/errors.hpp"
+#include "support/manifest_runs.hpp"
 
 namespace sidelight::testing {
 namespace {
@@ -55,8 +56,14 @@ TEST_CASE("every shipped manifest is planned without its data") {
   for (const fs::directory_entry& entry :
        fs::recursive_directory_iterator(fs::path(SIDELIGHT_SOURCE) / "configs")) {
     if (entry.path().extension() == ".toml") {
-      CHECK_THAT(succeed({"check", entry.path()}), says("absent") && says("planned on cpu"));
-      ++manifests;
+      for (const Words& overrides : overrides_of_each_run(entry.path())) {
+        Words words{"check", entry.path()};
+        for (const std::string& setting : overrides) {
+          words.insert(words.end(), {"--set", setting});
+        }
+        CHECK_THAT(succeed(words), says("absent") && says("planned on cpu"));
+        ++manifests;
+      }
     }
   }
   CHECK(manifests >= 100);

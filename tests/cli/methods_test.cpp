@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.hpp"
+#include "formats/safetensors.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 #include "tiny_methods.hpp"
@@ -68,6 +70,49 @@ TEST_CASE(
       }
     }
   }
+}
+
+TEST_CASE("an evaluated teacher is what a run saves, scores and embeds with") {
+  const TinyProject project;
+  const fs::path manifest = project.write("msn.toml", manifest_text("msn", "vit", /*has_side=*/false));
+  const auto embedding_of = [&](const std::string& run, const Words& settings) {
+    Words words{"train", manifest, "--out", project / run};
+    words.insert(words.end(), settings.begin(), settings.end());
+    succeed(words);
+    succeed({"embed", project / run, project / "test", "--out", project / (run + ".npy")});
+    return read_file(project / (run + ".npy"));
+  };
+  // At a momentum of 1 the teacher keeps the starting weights, as the student does at a rate of 0.
+  const std::string of_teacher =
+      embedding_of("teacher", {"--set=method.evaluated=teacher", "--set=method.momentum=1"});
+  CHECK((of_teacher == embedding_of("still", {"--set=optimiser.learning_rate=0"})));
+  CHECK((of_teacher != embedding_of("student", {"--set=method.momentum=1"})));
+  const SafetensorsReader saved(project / "teacher/encoder.safetensors");
+  const SafetensorsReader still(project / "still/encoder.safetensors");
+  for (const auto& [name, type] : still.types()) {
+    CHECK(saved.read(name).numbers() == still.read(name).numbers());
+  }
+
+  const std::string tuned =
+      embedding_of("tuned", {"--set=method.evaluated=teacher", "--set=eval.shade.finetune.epochs=1"});
+  CHECK((tuned != of_teacher));
+  CHECK(read_json(project / "tuned/results.json").at("eval").at("shade").contains("finetune"));
+}
+
+TEST_CASE("SpliCER's partners can be wide, or all see a second view of the whole image") {
+  const TinyProject project;
+  const fs::path manifest =
+      project.write("splicer.toml", manifest_text("splicer", "resnet", /*has_side=*/false));
+  const auto states_with = [&](const std::string& run, const std::string& setting) {
+    succeed({"train", manifest, "--out", project / run, "--set", setting});
+    return SafetensorsReader(project / run / "checkpoint.safetensors").types();
+  };
+  const TensorTypes wide = states_with("wide", "method.partner_layers=wide");
+  CHECK(wide.at("components.channel_0.projector.0.weight").shape[0] == 16);
+  CHECK(wide.at("components.channel_0.projector.3.weight").shape == Shape{2, 16});
+  const TensorTypes whole = states_with("whole", "method.split=false");
+  CHECK(whole.at("second_projector.2.3.weight").shape == Shape{2, 2});
+  CHECK(std::ranges::none_of(whole, [](const auto& state) { return state.first.starts_with("component"); }));
 }
 
 TEST_CASE("a manifest that names only the plugins is planned, and each method has a short run") {

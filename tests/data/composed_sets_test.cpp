@@ -1,4 +1,4 @@
-// mnist_cifar and contaminated cifar10.
+// mnist_cifar, the banded sets and contaminated cifar10.
 #include <catch2/catch_test_macros.hpp>
 
 #include <algorithm>
@@ -85,6 +85,24 @@ TEST_CASE("mnist_cifar stacks a padded digit on a picture") {
   }
   expected.insert(expected.end(), half_bytes, 19);
   CHECK(pixels_of(*set, 3) == expected);
+}
+
+TEST_CASE("a banded set has a padded digit as its picture's fourth band") {
+  const NumberedSets sets;
+  const auto set = open_test_split({.dataset = "banded_digits"});
+  REQUIRE(set->shape() == named_set_shape("banded_pictures"));
+  CHECK(set->size() == 200);
+  Values expected;
+  for (int y = 0; y < 32; ++y) {
+    for (int x = 0; x < 32; ++x) {
+      const int digit = std::min(x, y) >= 2 && std::max(x, y) < 30 ? 17 : 0;
+      // Each sample has two bytes.
+      expected.insert(expected.end(), {17, 0, 17, 0, 17, 0, digit, 0});
+    }
+  }
+  CHECK(pixels_of(*set, 17) == expected);
+  CHECK(pixels_of(*open_test_split({.dataset = "banded_pictures"}), 17) == expected);
+  CHECK(set->label(17) == 7);
 }
 
 TEST_CASE("mnist_cifar uses each image once, up to the smallest pool") {

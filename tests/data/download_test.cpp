@@ -94,8 +94,7 @@ TEST_CASE("the catalogue covers every named set") {
         CHECK(file.sha256.size() == 64);
       }
     }
-    CHECK(parts ==
-          (named_set_has_digits(name) || name == "mnist_cifar" ? Names{"cifar10", "mnist"} : Names{name}));
+    CHECK(parts == (name.find('_') != std::string::npos ? Names{"cifar10", "mnist"} : Names{name}));
   }
   CHECK_THAT(error_of([] { catalogue_entries("minst"); }), ContainsSubstring("did you mean 'mnist'"));
 }

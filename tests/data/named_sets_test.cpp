@@ -115,7 +115,8 @@ std::vector<double> channel_means(const ImageSet& set) {
 
 TEST_CASE("names and shapes are known without the data") {
   const ScopedVariable unset("SIDELIGHT_DATA", std::nullopt);
-  CHECK(named_set_names() == Names{"cifar10", "cifar100", "mnist", "c_cifar10", "u_cifar10", "mnist_cifar"});
+  CHECK(named_set_names() == Names{"cifar10", "cifar100", "mnist", "c_cifar10", "u_cifar10", "mnist_cifar",
+                                   "banded_digits", "banded_pictures"});
   CHECK(named_set_shape("mnist") == ImageShape{28, 28, 1});
   CHECK(named_set_shape("u_cifar10") == ImageShape{32, 32, 3});
   CHECK(named_set_has_digits("c_cifar10"));

@@ -31,6 +31,35 @@ std::string refusal_with(const TinyProject& project, const std::string& lines) {
   return refusal(project.write("more.toml", "extends = \"tiny.toml\"\n" + lines));
 }
 
+TEST_CASE("a row applies after its table, then what shrinks it, and --set last") {
+  const TinyProject project;
+  const fs::path table = project.write("table.toml", R"(extends = "tiny.toml"
+train.epochs = 50
+shrunk = { train.epochs = 2, optimiser.warmup = 0.5 }
+rows.long = { train.epochs = 80, seed = 4, shrunk.train.epochs = 3 }
+rows.again = { like = "long", seed = 5 }
+rows.circle = { like = "circle" }
+rows.lost = { like = "lng" }
+rows.wrong = { train.epoch = 1 })");
+  CHECK(resolved(table, {"row=again"}, "train.epochs") == "80");
+  CHECK(resolved(table, {"row=again"}, "seed") == "5");
+  CHECK(resolved(table, {"row=again", "scale=shrunk"}, "train.epochs") == "3");
+  CHECK(resolved(table, {"row=again", "scale=shrunk"}, "optimiser.warmup") == "0.5");
+  CHECK(resolved(table, {"train.epochs=7", "row=again", "scale=shrunk"}, "train.epochs") == "7");
+  const fs::path heir = project.write("heir.toml", "extends = 'table.toml'\nrow = 'long'\ntrain.epochs = 9");
+  CHECK(resolved(heir, {}, "train.epochs") == "9");
+  CHECK(resolved(heir, {}, "seed") == "4");
+  CHECK(resolved(heir, {"scale=shrunk"}, "train.epochs") == "3");
+
+  CHECK_THAT(refusal(table), says("--set row=NAME") && says("long, again, circle"));
+  CHECK_THAT(refusal(table, {"row=agian"}), says("again"));
+  CHECK_THAT(refusal(table, {"row=circle"}), says("in a circle"));
+  CHECK_THAT(refusal(table, {"row=lost"}), says("table.toml:7") && says("another row"));
+  CHECK_THAT(refusal(table, {"row=wrong"}), says("table.toml:8") && says("train.epoch"));
+  CHECK_THAT(refusal(project.manifest(), {"row=long"}), says("has none"));
+  CHECK_THAT(refusal(project.manifest(), {"scale=shrunk"}), says("no table [shrunk]"));
+}
+
 TEST_CASE("three keys make a manifest, and the rest suits the method and the images") {
   const TinyProject project;
   const fs::path file = project.write(

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "experiment/experiment.hpp"
+#include "support/manifest_runs.hpp"
 #include "support/scratch.hpp"
 
 namespace sidelight::testing {
@@ -20,7 +22,7 @@ Recipe operator+(Recipe base, const Recipe& more) {
   return base;
 }
 
-/// By a shell pattern of the manifests' paths. Each that matches applies.
+/// By a shell pattern of a manifest's path, a space and its row. Each that matches applies.
 std::vector<std::pair<std::string, Recipe>> paper_recipes() {
   const auto optimiser = [](const char* name, const char* rate, const char* decay) {
     return Recipe{{"optimiser.name", '"' + std::string(name) + '"'},
@@ -44,6 +46,9 @@ std::vector<std::pair<std::string, Recipe>> paper_recipes() {
                                                                   {"train.batch_size", "512"},
                                                                   {"data.main.min_diagonal", "0.1"},
                                                                   {"data.main.size", "[256, 256]"},
+                                                                  {"train.precision", "\"f32\""},
+                                                                  {"method.evaluated", "\"teacher\""},
+                                                                  {"views.*.interpolation", "\"bicubic\""},
                                                                   {"views.anchor.crop", "\"area\""},
                                                                   {"views.anchor.crop_scale", "[0.5, 1.0]"},
                                                                   {"views.*.grayscale", "0.2"},
@@ -58,33 +63,30 @@ std::vector<std::pair<std::string, Recipe>> paper_recipes() {
   const auto softmax_of = [](const std::string& input) {
     return Recipe{{"regularizer.side_information.softmax_input", '"' + input + '"'}};
   };
-  return {{"cifar-barlow-twins/*", barlow},
-          {"cifar-barlow-twins/gamma-*", softmax_of("standardised")},
-          {"cifar-contamination/*", barlow + softmax_of("standardised")},
-          {"cifar-*/barlow-twins*", barlow},
-          {"cifar-vicreg/*", vicreg},
-          {"cifar-plain/vicreg*", vicreg},
-          {"cifar-byol/*", byol},
-          {"cifar-plain/byol*", byol},
-          {"cifar-corinfomax/*", corinfomax},
-          {"cifar-*/corinfomax*", corinfomax},
-          {"cifar-attraction/*", corinfomax},
-          {"cifar-naive-ratio/*", corinfomax},
-          {"cifar-vicreg/gamma-*", softmax_of("auto")},
-          {"cifar-byol/gamma-*", softmax_of("auto")},
-          {"cifar-corinfomax/gamma-*", softmax_of("auto")},
-          {"cifar-*/simclr*",
+  return {{"cifar/*barlow-twins*", barlow},
+          {"cifar/barlow-twins.toml gamma-*", softmax_of("standardised")},
+          {"cifar/contamination*", barlow + softmax_of("standardised")},
+          {"cifar/*vicreg*", vicreg},
+          {"cifar/*byol*", byol},
+          {"cifar/*corinfomax*", corinfomax},
+          {"cifar/attraction*", corinfomax},
+          {"cifar/vicreg.toml gamma-*", softmax_of("auto")},
+          {"cifar/byol.toml gamma-*", softmax_of("auto")},
+          {"cifar/corinfomax.toml gamma-*", softmax_of("auto")},
+          {"cifar/* simclr",
            optimiser("lars", "0.4", "0.0001") + cifar + Recipe{{"method.projector", "[2048, 256]"}}},
-          {"cifar-*/dino*",
+          {"cifar/* dino",
            optimiser("lars", "0.3", "1e-06") + cifar + Recipe{{"method.projector", "[2048, 2048, 256]"}}},
-          {"cifar-*/supervised*", optimiser("sgd", "0.1", "0.0005")},
-          {"cifar-sepclr/*", optimiser("adam", "0.0003", "0.0")},
-          {"colonoscopy*/*", msn},
-          {"colonoscopy*/side-*", softmax_of("auto")},
+          {"cifar/* supervised", optimiser("sgd", "0.1", "0.0005")},
+          {"cifar/sepclr*", optimiser("adam", "0.0003", "0.0")},
+          {"colonoscopy/*", msn},
+          {"colonoscopy/* side-*", softmax_of("auto")},
+          {"colonoscopy/variants.toml side-*", {{"method.me_max", "3.0"}}},
+          {"colonoscopy/variants.toml naive-25", {{"method.me_max", "3.0"}}},
+          {"colonoscopy/variants.toml naive-[15]*", {{"method.me_max", "1.0"}}},
           {"histology/*", splicer},
           {"mmearth/*", splicer},
           {"mnist-cifar/*", splicer},
-          {"mnist-cifar-transfer/*", splicer},
           {"orion-crc/*", splicer}};
 }
 
@@ -92,8 +94,8 @@ bool matches_pattern(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
-void check_recipe(const fs::path& manifest, const Recipe& recipe) {
-  const Experiment experiment(load_manifest(manifest), WeightsUse::none);
+void check_recipe(const fs::path& manifest, const std::vector<std::string>& overrides, const Recipe& recipe) {
+  const Experiment experiment(load_manifest(manifest, overrides), WeightsUse::none);
   for (const auto& [pattern, expected] : recipe) {
     std::set<std::string> values;
     for (const auto& [key, value] : experiment.settings().resolved()) {
@@ -101,7 +103,7 @@ void check_recipe(const fs::path& manifest, const Recipe& recipe) {
         values.insert(format_value(value));
       }
     }
-    INFO(manifest << ": " << pattern);
+    INFO(manifest << " " << join(overrides) << ": " << pattern);
     CHECK(values == std::set{expected});
   }
 }
@@ -109,17 +111,24 @@ void check_recipe(const fs::path& manifest, const Recipe& recipe) {
 TEST_CASE("each family of the papers' manifests resolves to its paper's recipe") {
   const ScopedVariable no_data("SIDELIGHT_DATA", std::nullopt);
   const fs::path configs = SIDELIGHT_SOURCE "/configs";
-  for (const auto& [pattern, recipe] : paper_recipes()) {
-    int manifests = 0;
-    for (const fs::path& file : fs::recursive_directory_iterator(configs)) {
-      if (file.extension() == ".toml" && matches_pattern(pattern, file.lexically_relative(configs))) {
-        check_recipe(file, recipe);
-        ++manifests;
+  const auto recipes = paper_recipes();
+  std::set<std::string> used;
+  for (const fs::path& file : fs::recursive_directory_iterator(configs)) {
+    if (file.extension() != ".toml") {
+      continue;
+    }
+    for (const std::vector<std::string>& overrides : overrides_of_each_run(file)) {
+      const std::string row = overrides.empty() ? "" : split(overrides[0], '=')[1];
+      for (const auto& [pattern, recipe] : recipes) {
+        if (std::ranges::count(overrides, "scale=shrunk") == 0 &&
+            matches_pattern(pattern, file.lexically_relative(configs).string() + " " + row)) {
+          check_recipe(file, overrides, recipe);
+          used.insert(pattern);
+        }
       }
     }
-    INFO(pattern);
-    CHECK(manifests > 0);
   }
+  CHECK(used.size() == recipes.size());
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ files = [
     for folder in ("configs", "examples", "plugins", "bench")
     for file in (SOURCE / folder).rglob("*.toml")
 ] + list((SOURCE / "tests/fixtures").rglob("manifest.toml"))
-assert len(files) > 150
+assert len(files) > 100
 faults = [
     f"{file}: {error.json_path}: {error.message}"
     for file in files

@@ -31,6 +31,39 @@ TEST_CASE("without a grid, a sweep trains the baseline, naive and side variants 
   check_same_run(project / "baseline", project / "sweep/baseline/seed-0");
 }
 
+TEST_CASE("a sweep trains each row of a table as `train` would, and shows what was published beside it") {
+  const TinyProject project;
+  const fs::path table = project.write("table.toml", fmt::format(R"(
+extends = "{}"
+sweep.seed = [0]
+shrunk.train.epochs = 1
+rows.plain = {{ published.shade.linear = 61.5 }}
+rows.other = {{ method.plugin = "vicreg", method.variance = 10, published.shade.validation = 70 }}
+rows.divergence = {{ like = "other", regularizer.side_information.gamma = 20 }}
+)",
+                                                                 project.manifest().filename().string()));
+  const auto sweep_with = [&](const std::string& setting) {
+    return Words{"sweep", table, "--out", project / "sweep", "--set", "scale=shrunk", "--set", setting};
+  };
+  CHECK_THAT(succeed(sweep_with("row=other")), says("Run 1 of 1: other"));
+  CHECK_THAT(succeed(sweep_with("seed=0")), says("Run 1 of 3: plain") && says("Run 3 of 3: divergence") &&
+                                                says("published") && says("61.5%") && says("70.0%"));
+  succeed(train_words(
+      project, "alone",
+      {"--set", "train.epochs=1", "--set", "method.plugin=vicreg", "--set", "method.variance=10"}));
+  check_same_run(project / "alone", project / "sweep/divergence/seed-0");
+  CHECK_THAT(read_file(project / "sweep/sweep.csv"),
+             says(",published,published_validation\n") && says(",0.615,"));
+  CHECK_THAT(read_file(project / "sweep/report.html"), says("plain, as published"));
+
+  CHECK_THAT(refuse(sweep_with("row=third")), says("the rows are plain, other, divergence"));
+  CHECK_THAT(refuse(sweep_with("rows.plain.published.shade.lineal=3")), says("published.shade.lineal"));
+  CHECK_THAT(refuse(sweep_with("rows.plain.published.shade.linear=high")), says("in percent"));
+  Words flattened = sweep_with("method.variance=5");
+  flattened.insert(flattened.begin() + 2, {"--set", "rows.divergence.method.variance=20"});
+  CHECK_THAT(refuse(flattened), says("method.variance") && says("differs between the rows"));
+}
+
 TEST_CASE("every variant and side ratio of a sweep gets the same steps, and its tables say how many") {
   const TinyProject project;
   const std::string output =

@@ -56,8 +56,8 @@ fs::path train_briefly(const Project& project, const std::string& manifest, cons
 
 TEST_CASE("MMEarth's bands meet EuroSAT's by name") {
   const MadeLayouts made;
-  Settings settings(load_manifest(SIDELIGHT_SOURCE "/configs/mmearth/splicer.toml",
-                                  {"data.main.path=" + (made / "mmearth").string(),
+  Settings settings(load_manifest(SIDELIGHT_SOURCE "/configs/mmearth/sweep.toml",
+                                  {"row=splicer", "data.main.path=" + (made / "mmearth").string(),
                                    "data.eurosat_fit.path=" + (made / "eurosat").string()}));
   const DataSets sets(settings);
   CHECK(pixel_of(*sets.open("main"), 0, 5, 5) ==

@@ -3,12 +3,13 @@
 #include "base/error.hpp"
 #include "data/rows/given_rows.hpp"
 #include "experiment/following_defaults.hpp"
+#include "manifest/rows.hpp"
 
 namespace sidelight {
 
-Manifest load(const ManifestSource& source) {
-  Manifest manifest =
-      source.file.empty() ? parse_manifest(source.text, "the manifest") : load_manifest(source.file);
+Manifest load_with_rows(const ManifestSource& source) {
+  Manifest manifest = source.file.empty() ? parse_manifest(source.text, "the manifest")
+                                          : load_manifest_with_rows(source.file);
   for (const auto& [set, images] : source.images) {
     // With a digest in the path, a run refuses to go on with other images.
     const std::string path = std::string(given_images_prefix) + digest_of(*images);
@@ -17,7 +18,11 @@ Manifest load(const ManifestSource& source) {
     manifest.entries.at("data." + set + ".path").origin = manifest.name;
   }
   apply_overrides(manifest, source.overrides);
-  return with_defaults_following(std::move(manifest));
+  return manifest;
+}
+
+Manifest load(const ManifestSource& source) {
+  return with_defaults_following(with_row_applied(load_with_rows(source)));
 }
 
 std::string path_as_value(const fs::path& path) {

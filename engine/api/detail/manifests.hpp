@@ -7,6 +7,8 @@
 namespace sidelight {
 
 Manifest load(const ManifestSource& source);
+/// For a sweep, which applies each row in turn.
+Manifest load_with_rows(const ManifestSource& source);
 
 /// As TOML. Refuses a path that is not UTF-8.
 std::string path_as_value(const fs::path& path);

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "data/catalogue/cifar.hpp"
 #include "data/catalogue/contamination.hpp"
+#include "data/catalogue/digit_band.hpp"
 #include "data/catalogue/digit_overlay.hpp"
 #include "data/catalogue/mnist.hpp"
 
@@ -28,6 +29,15 @@ constexpr std::array stored_sets{
 
 constexpr std::string_view correlated_digits = "c_cifar10";
 constexpr std::string_view uncorrelated_digits = "u_cifar10";
+constexpr std::string_view banded_digits = "banded_digits";
+constexpr std::string_view banded_pictures = "banded_pictures";
+/// Each is made from CIFAR-10 and MNIST.
+constexpr std::array composed_sets{correlated_digits, uncorrelated_digits, mnist_cifar_name, banded_digits,
+                                   banded_pictures};
+
+bool is_banded(const std::string& name) {
+  return name == banded_digits || name == banded_pictures;
+}
 
 const StoredSet& stored_set(const std::string& name) {
   const auto* found = std::ranges::find(stored_sets, name, &StoredSet::name);
@@ -95,13 +105,11 @@ std::shared_ptr<const ImageSet> open_contaminated(const DataSource& source) {
 
 std::vector<std::string> named_set_names() {
   std::vector<std::string> names;
-  names.reserve(stored_sets.size() + 3);
+  names.reserve(stored_sets.size() + composed_sets.size());
   for (const StoredSet& set : stored_sets) {
     names.emplace_back(set.name);
   }
-  names.emplace_back(correlated_digits);
-  names.emplace_back(uncorrelated_digits);
-  names.emplace_back(mnist_cifar_name);
+  names.insert(names.end(), composed_sets.begin(), composed_sets.end());
   return names;
 }
 
@@ -109,11 +117,14 @@ ImageShape named_set_shape(const std::string& name) {
   if (name == mnist_cifar_name) {
     return mnist_cifar_shape;
   }
+  if (is_banded(name)) {
+    return digit_band_shape;
+  }
   return named_set_has_digits(name) ? cifar_shape : stored_set(name).shape;
 }
 
 bool named_set_has_digits(const std::string& name) {
-  return name != mnist_cifar_name && named_set_parts(name).size() > 1;
+  return name == correlated_digits || name == uncorrelated_digits;
 }
 
 bool named_set_takes_contamination(const std::string& name) {
@@ -121,7 +132,7 @@ bool named_set_takes_contamination(const std::string& name) {
 }
 
 std::vector<std::string> named_set_parts(const std::string& name) {
-  if (name == correlated_digits || name == uncorrelated_digits || name == mnist_cifar_name) {
+  if (std::ranges::count(composed_sets, name) > 0) {
     return {"cifar10", "mnist"};
   }
   return {std::string(stored_set(name).name)};
@@ -166,6 +177,11 @@ std::shared_ptr<const ImageSet> open_named_set(const DataSource& source) {
   }
   if (source.dataset == mnist_cifar_name) {
     return open_mnist_cifar(source);
+  }
+  if (is_banded(source.dataset)) {
+    std::shared_ptr<const ImageSet> pictures = open_part("cifar10", source);
+    return add_digit_band(std::move(pictures), open_part("mnist", source),
+                          source.dataset + "/" + source.split, source.dataset == banded_digits);
   }
   if (named_set_takes_contamination(source.dataset) && source.contamination > 0) {
     return open_contaminated(source);

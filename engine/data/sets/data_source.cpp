@@ -90,9 +90,10 @@ void check_wanted_shape(ImageShape shape) {
 std::shared_ptr<const ImageSet> open_converted(const DataSource& source, std::optional<ImageShape> shape) {
   std::shared_ptr<const ImageSet> set = open_named_set(source);
   const ImageShape wanted = shape.value_or(set->shape());
-  if (!wanted.is_picture()) {
-    throw InputError("{} has 8-bit pictures, and the run's images are measurements; choose another set",
-                     source.dataset);
+  if (wanted.is_picture() != set->shape().is_picture()) {
+    const auto kind_of = [](ImageShape one) { return one.is_picture() ? "8-bit pictures" : "measurements"; };
+    throw InputError("{} has {}, and the run's images are {}; choose another set", source.dataset,
+                     kind_of(set->shape()), kind_of(wanted));
   }
   Integers indices;
   try {

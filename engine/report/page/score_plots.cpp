@@ -70,7 +70,11 @@ Plot plot_scores(const std::vector<Subject>& subjects, const EvaluationResult& e
   std::vector<Bar> bars;
   for (const Subject& subject : subjects) {
     bars.push_back(bar_of(subject, evaluation, predictor.name, Features::of_run));
-    bars.back().colour = series_colour(bars.size() - 1);
+    bars.back().colour = series_colour(&subject - subjects.data());
+    if (const double published = subject.published_score(evaluation.name, predictor.name);
+        !std::isnan(published)) {
+      bars.push_back({subject.name + ", as published", published, NAN, NAN, muted_colour});
+    }
   }
   const Subject& first = *std::ranges::find_if(
       subjects, [&](const Subject& subject) { return subject.find(evaluation.name) != nullptr; });

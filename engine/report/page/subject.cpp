@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace sidelight {
 namespace {
@@ -37,6 +38,11 @@ const EvaluationResult* Subject::find(const std::string& evaluation) const {
 
 int64_t Subject::steps() const {
   return runs.empty() || !runs[0].results ? 0 : runs[0].results->steps;
+}
+
+double Subject::published_score(const std::string& evaluation, const std::string& classifier) const {
+  const auto found = published.find(key_in(evaluation, classifier));
+  return found != published.end() ? found->second : NAN;
 }
 
 Numbers Subject::scores(const std::string& evaluation, const std::string& classifier,
@@ -86,6 +92,17 @@ PredictorKind shared_predictor(const std::vector<Subject>& subjects, const Evalu
   return shared != predictors.end() ? *shared : predictors[0];
 }
 
+namespace {
+
+bool has_published(const std::vector<Subject>& subjects, const std::string& evaluation,
+                   const std::string& score) {
+  return std::ranges::any_of(subjects, [&](const Subject& subject) {
+    return !std::isnan(subject.published_score(evaluation, score));
+  });
+}
+
+}  // namespace
+
 TextTable comparison_table(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
   std::vector<PredictorKind> predictors;
   for (const Subject& subject : subjects) {
@@ -95,31 +112,44 @@ TextTable comparison_table(const std::vector<Subject>& subjects, const Evaluatio
     }
   }
   const PredictorKind leading = shared_predictor(subjects, evaluation);
-  TextTable rows{{evaluation.name + ": " + evaluation.metric_title(), "runs", "steps"}};
-  for (const PredictorKind& predictor : predictors) {
-    rows[0].emplace_back(predictor.title);
-  }
-  rows[0].push_back("untrained " + std::string(leading.title));
   const bool shows_validation =
       evaluation.has_validation_set() || (subjects[0].is_setting && !evaluation.is_by_folds());
-  if (shows_validation) {
-    rows[0].push_back(std::string(leading.title) +
-                      (evaluation.has_validation_set() ? " on validate" : " in the fit set"));
+
+  TextTable rows(1 + subjects.size());
+  const auto add_column = [&](const std::string& title,
+                              const std::function<std::string(const Subject&)>& cell) {
+    rows[0].push_back(title);
+    for (size_t index = 0; index < subjects.size(); ++index) {
+      rows[1 + index].push_back(cell(subjects[index]));
+    }
+  };
+  const auto add_published = [&](const std::string& score) {
+    if (has_published(subjects, evaluation.name, score)) {
+      add_column("published", [&](const Subject& one) {
+        return format_percent(one.published_score(evaluation.name, score));
+      });
+    }
+  };
+  add_column(evaluation.name + ": " + evaluation.metric_title(), &Subject::name);
+  add_column("runs", [](const Subject& one) {
+    return std::to_string(one.runs.size()) +
+           (one.diverged > 0 ? fmt::format(" (and {} diverged)", one.diverged) : "");
+  });
+  add_column("steps", [](const Subject& one) { return one.steps() > 0 ? std::to_string(one.steps()) : "-"; });
+  for (const PredictorKind& predictor : predictors) {
+    add_column(predictor.title, [&](const Subject& one) {
+      return format_mean(one.scores(evaluation.name, predictor.name, evaluation.metric));
+    });
+    add_published(predictor.name);
   }
-  for (const Subject& subject : subjects) {
-    const std::string diverged =
-        subject.diverged > 0 ? fmt::format(" (and {} diverged)", subject.diverged) : "";
-    std::vector<std::string> row{subject.name, std::to_string(subject.runs.size()) + diverged,
-                                 subject.steps() > 0 ? std::to_string(subject.steps()) : "-"};
-    for (const PredictorKind& predictor : predictors) {
-      row.push_back(format_mean(subject.scores(evaluation.name, predictor.name, evaluation.metric)));
-    }
-    row.push_back(
-        format_mean(subject.scores(evaluation.name, leading.name, evaluation.metric, Features::untrained)));
-    if (shows_validation) {
-      row.push_back(format_mean(subject.validation(evaluation.name, leading.name)));
-    }
-    rows.push_back(row);
+  add_column("untrained " + std::string(leading.title), [&](const Subject& one) {
+    return format_mean(one.scores(evaluation.name, leading.name, evaluation.metric, Features::untrained));
+  });
+  if (shows_validation) {
+    add_column(
+        std::string(leading.title) + (evaluation.has_validation_set() ? " on validate" : " in the fit set"),
+        [&](const Subject& one) { return format_mean(one.validation(evaluation.name, leading.name)); });
+    add_published("validation");
   }
   return rows;
 }

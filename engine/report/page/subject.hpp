@@ -1,5 +1,6 @@
 #pragma once
 
+#include "experiment/sweep_grid.hpp"
 #include "report/page/plot.hpp"
 #include "report/text_tables.hpp"
 #include "train/metrics_log.hpp"
@@ -21,6 +22,7 @@ struct Subject {
   int64_t diverged = 0;
   /// Whether it is one of a sweep's settings, so that what is said of it must hold for other seeds.
   bool is_setting = false;
+  PublishedScores published;
   /// Plots of the first run's images and encoder.
   std::vector<Plot> pictures;
   /// Why there are none, if that needs saying.
@@ -33,6 +35,8 @@ struct Subject {
   /// Null if it has none of that name.
   const EvaluationResult* find(const std::string& evaluation) const;
 
+  /// NaN if there is none.
+  double published_score(const std::string& evaluation, const std::string& classifier) const;
   /// One for each run that has that evaluation and predictor.
   Numbers scores(const std::string& evaluation, const std::string& classifier, const std::string& metric,
                  Features features = Features::of_run) const;

@@ -72,6 +72,11 @@ class Teacher {
  public:
   Teacher(sl_scope scope, int64_t id) : scope_(scope), id_(id) {}
 
+  /// Makes its copy of the first encoder the one that is evaluated and exported. Call it in the constructor.
+  void evaluate() const {
+    detail::check(scope_.table->set_fact(scope_, "evaluated_teacher", detail::to_c(id_)));
+  }
+
   /// Calls a function in which those modules stand for their copies. No gradient flows into its result.
   template <typename Function, typename... Arguments>
   Tensor operator()(const Function& function, const Arguments&... arguments) const {

@@ -64,6 +64,10 @@ struct Msn : sl::Method {
         me_max(
             setup.option("me_max", 1.0, "Weight of the mean prediction's missing entropy", sl::at_least(0))) {
     declare_views(setup, encoder.patch_size());
+    if (setup.option("evaluated", "student", "Whose encoder is evaluated and exported",
+                     sl::one_of({"student", "teacher"})) == "teacher") {
+      teacher.evaluate();
+    }
     setup.suggest("optimiser", {{"name", "adamw"},
                                 {"learning_rate", 1e-3},
                                 {"weight_decay", 0.01},

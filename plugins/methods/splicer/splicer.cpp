@@ -1,6 +1,7 @@
 #include "../branches.hpp"
 
 #include <numeric>
+#include <optional>
 
 namespace {
 
@@ -9,6 +10,16 @@ bool reads_whole_image(const sl::Setup& setup) {
   setup.suggest("components.channel", {{"each_channel", true}});
   return setup.option("whole_image", setup.components().size() == 1,
                       "Whether one more chunk pairs with a second view of the whole image");
+}
+
+std::optional<branches::ComponentEncoders> declare_components(const sl::Setup& setup, bool has_whole_image) {
+  using Names = std::vector<std::string>;
+  if (setup.option("split", true,
+                   "If false, each component's chunk pairs with a second view of the whole image instead")) {
+    return branches::ComponentEncoders(setup, has_whole_image ? Names{"first", "second"} : Names{"first"});
+  }
+  setup.mark_idle("backbones", "split", "while the image is not split");
+  return std::nullopt;
 }
 
 sl::Integers read_projector(const sl::Setup& setup, int64_t chunks) {
@@ -36,37 +47,43 @@ sl::Integers read_chunks(const sl::Setup& setup, int64_t count, int64_t columns)
 struct Splicer : sl::Method {
   sl::Encoder encoder;
   bool has_whole_image;
-  branches::ComponentEncoders components;
+  /// Absent where every chunk pairs with the second view.
+  std::optional<branches::ComponentEncoders> components;
   int64_t chunk_count;
   sl::Integers widths;
   sl::Integers chunks;
   sl::Mlp projector;
-  /// One for each chunk, with that width in every layer.
+  /// One for each chunk.
   std::vector<sl::Mlp> partner_projectors;
   branches::BranchLoss loss;
 
   explicit Splicer(sl::Setup& setup)
       : encoder(setup.encoder()),
         has_whole_image(reads_whole_image(setup)),
-        components(setup, has_whole_image ? std::vector<std::string>{"first", "second"}
-                                          : std::vector<std::string>{"first"}),
-        chunk_count(static_cast<int64_t>(components.size()) + (has_whole_image ? 1 : 0)),
+        components(declare_components(setup, has_whole_image)),
+        chunk_count(static_cast<int64_t>(setup.components().size()) + (has_whole_image ? 1 : 0)),
         widths(read_projector(setup, chunk_count)),
         chunks(read_chunks(setup, chunk_count, widths.back())),
         projector(setup.child("projector"), encoder.width(), widths),
         loss(setup) {
-    for (size_t index = 0; index < components.size(); ++index) {
-      partner_projectors.emplace_back(components.place(setup, index).child("projector"), components.width(),
-                                      sl::Integers(widths.size(), chunks[index]));
-    }
-    if (has_whole_image) {
-      partner_projectors.emplace_back(setup.child("second_projector"), encoder.width(),
-                                      sl::Integers(widths.size(), chunks.back()));
+    const bool is_wide = setup.option("partner_layers", "narrow",
+                                      "Whether the hidden layers of a chunk's partner are as narrow as the "
+                                      "chunk, or as wide as the projector's",
+                                      sl::one_of({"narrow", "wide"})) == "wide";
+    for (size_t index = 0; index < chunks.size(); ++index) {
+      sl::Integers layers = is_wide ? widths : sl::Integers(widths.size(), chunks[index]);
+      layers.back() = chunks[index];
+      const sl::Setup place = is_of_component(index) ? components->place(setup, index).child("projector")
+                              : components ? setup.child("second_projector")
+                                           : setup.child("second_projector." + std::to_string(index));
+      partner_projectors.emplace_back(place, encoder.width(), layers);
     }
     branches::suggest_branch_recipe(setup);
     // Standardising lifts a nearly empty channel's noise to the level of the others' signal.
     setup.suggest("data.main", {{"normalise", "none"}});
   }
+
+  bool is_of_component(size_t chunk) const { return components && chunk < components->size(); }
 
   void step(sl::Step& step) override {
     const auto whole = projector(encoder(step.view(0)));
@@ -74,10 +91,14 @@ struct Splicer : sl::Method {
 
     sl::Tensors branches{whole};
     branches::BranchLoss::Pairs pairs;
+    sl::Tensor of_second_view;
     int64_t column = 0;
     for (size_t index = 0; index < chunks.size(); ++index) {
-      const auto features = index < components.size() ? components(step, index) : encoder(step.view(1));
-      branches.push_back(partner_projectors[index](features));
+      if (!is_of_component(index) && !of_second_view.defined()) {
+        of_second_view = encoder(step.view(1));
+      }
+      branches.push_back(
+          partner_projectors[index](is_of_component(index) ? (*components)(step, index) : of_second_view));
       pairs.emplace_back(slice(whole, 1, column, column + chunks[index]), branches.back());
       column += chunks[index];
     }

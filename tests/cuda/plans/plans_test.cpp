@@ -12,6 +12,7 @@
 #include "eval/features.hpp"
 #include "runtime/host_backend.hpp"
 #include "support/errors.hpp"
+#include "support/manifest_runs.hpp"
 #include "support/scratch.hpp"
 #include "train/step_graph.hpp"
 #include "verify/calls.hpp"
@@ -68,12 +69,15 @@ class CallRecorder : public HostBackend {
   }
 };
 
-std::set<fs::path> shipped_manifests() {
-  std::set<fs::path> manifests;
+/// Each with the overrides that choose one of its runs.
+std::set<std::pair<fs::path, std::vector<std::string>>> shipped_manifests() {
+  std::set<std::pair<fs::path, std::vector<std::string>>> manifests;
   for (const char* folder : {"configs", "bench/workloads", "plugins/checks/real"}) {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(source / folder)) {
       if (entry.path().extension() == ".toml") {
-        manifests.insert(entry.path());
+        for (const std::vector<std::string>& overrides : overrides_of_each_run(entry.path())) {
+          manifests.emplace(entry.path(), overrides);
+        }
       }
     }
   }
@@ -120,13 +124,13 @@ TEST_CASE(
   const ScopedVariable no_data("SIDELIGHT_DATA", std::nullopt);
   const ScopedVariable no_models("HF_HUB_CACHE", empty_cache.path().string());
   const ScopedVariable no_downloads("HF_HUB_OFFLINE", "1");
-  const std::set<fs::path> manifests = shipped_manifests();
+  const auto manifests = shipped_manifests();
   const Stopwatch stopwatch;
   CallRecorder recorder;
-  for (const fs::path& manifest : manifests) {
+  for (const auto& [manifest, overrides] : manifests) {
     INFO(manifest);
     recorder.manifest = manifest;
-    const Experiment experiment(load_manifest(manifest, {}), WeightsUse::if_available);
+    const Experiment experiment(load_manifest(manifest, overrides), WeightsUse::if_available);
     for (const DType activations : {DType::bf16, DType::f32}) {
       if (experiment.model.has_method()) {
         plan_step(experiment, {recorder, DType::f32, 1, activations});
