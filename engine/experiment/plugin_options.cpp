@@ -77,7 +77,8 @@ PluginDescription describe_in(Manifest manifest, const Plugin& plugin) {
 }  // namespace
 
 bool is_plugin_option(const std::string& key) {
-  const bool is_engines = name_of(key) == "plugin" || key == "encoder.weights" || key == "encoder.revision";
+  const bool is_engines = name_of(key) == "plugin" || key == "encoder.weights" || key == "encoder.revision" ||
+                          key == weights_prefix_key;
   return !is_engines &&
          (key.starts_with("encoder.") || key.starts_with("method.") || key.starts_with("regularizer."));
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "formats/safetensors.hpp"
+#include "formats/torch_file.hpp"
 #include "manifest/option_check.hpp"
 #include "weights/model_config.hpp"
 
@@ -64,12 +65,12 @@ struct Description {
 };
 
 /// The entries that write_encoder leaves, each a TOML value.
-Description describe_own_file(const SafetensorsReader& reader) {
-  Description description{reader.file()};
+Description describe_own_file(const fs::path& file, const Metadata& metadata) {
+  Description description{file};
   const std::set<std::string> of_input{"mean", "std", "low", "high", "size", "channels"};
-  for (const auto& [key, text] : reader.metadata()) {
+  for (const auto& [key, text] : metadata) {
     if (of_input.contains(key) || table_of(key) == "encoder") {
-      const std::string place = fmt::format("the metadata '{}' of {}", key, reader.file().string());
+      const std::string place = fmt::format("the metadata '{}' of {}", key, file.string());
       if (const auto value = parse_manifest("value = " + text, place).entries.at("value").value) {
         description.values.emplace(key, *value);
       }
@@ -143,24 +144,61 @@ void add_channels(const Description& own, PretrainedModel& model) {
   }
 }
 
-HostTensor read_weight(const SafetensorsReader& reader, const std::string& name) {
-  HostTensor tensor = reader.read(name);
-  if (!is_float(tensor.type().dtype) || !tensor.is_finite()) {
-    throw InputError("{} must hold finite floating-point numbers in {}; use other weights",
-                     reader.file().string(), name);
+using ReadTensor = std::function<HostTensor(const std::string& name)>;
+
+/// Adds a file's tensors to the weights, and returns what reads each.
+std::map<std::string, ReadTensor> add_tensors(const fs::path& file, StoredWeights& weights) {
+  std::map<std::string, Shape> shapes;
+  ReadTensor read;
+  if (is_torch_file(file)) {
+    const auto reader = std::make_shared<const TorchFile>(file);
+    shapes = reader->shapes();
+    read = std::bind_front(&TorchFile::read, reader);
+  } else {
+    const auto reader = std::make_shared<const SafetensorsReader>(file);
+    for (const auto& [name, type] : reader->types()) {
+      shapes[name] = type.shape;
+    }
+    read = std::bind_front(&SafetensorsReader::read, reader);
   }
-  return tensor;
+  std::map<std::string, ReadTensor> readers;
+  for (const auto& [name, shape] : shapes) {
+    if (!weights.shapes.emplace(name, shape).second) {
+      throw InputError("{} has {}, which another shard has too; restore the model's files", file.string(),
+                       name);
+    }
+    readers[name] = read;
+  }
+  return readers;
+}
+
+StoredWeights open_shards(const std::vector<fs::path>& files) {
+  StoredWeights weights{.file = (files.size() == 1 ? files[0] : files[0].parent_path()).string()};
+  const auto readers = std::make_shared<std::map<std::string, ReadTensor>>();
+  for (const fs::path& file : files) {
+    readers->merge(add_tensors(file, weights));
+  }
+  weights.read = [readers, file = weights.file](const std::string& name) {
+    HostTensor tensor = readers->at(name)(name);
+    if (!is_float(tensor.type().dtype) || !tensor.is_finite()) {
+      throw InputError("{} must hold finite floating-point numbers in {}; use other weights", file, name);
+    }
+    return tensor;
+  };
+  return weights;
 }
 
 }  // namespace
 
-PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion& find_companion) {
-  const auto reader = std::make_shared<const SafetensorsReader>(file);
+PretrainedModel read_pretrained_model(const std::vector<fs::path>& files,
+                                      const FindCompanion& find_companion) {
+  PretrainedModel model{.weights = open_shards(files)};
+  const Metadata metadata = is_torch_file(files[0]) ? Metadata() : SafetensorsReader(files[0]).metadata();
   Description description;
   Description preprocessor;
-  const bool is_own = reader->metadata().contains("format_version") && reader->metadata().contains("step");
+  const bool is_own = metadata.contains("format_version") && metadata.contains("step");
   if (is_own) {
-    description = describe_own_file(*reader);
+    description = describe_own_file(files[0], metadata);
   } else if (const std::optional<fs::path> config = find_companion("config.json")) {
     description = {*config, read_model_config(*config)};
   }
@@ -170,18 +208,12 @@ PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion&
   if (const auto companion = has_statistics ? std::nullopt : find_companion("preprocessor_config.json")) {
     preprocessor = {*companion, read_model_config(*companion)};
   }
-  PretrainedModel model;
-  model.weights.file = file.string();
   model.weights.settings = description.values;
-  model.weights.read = [reader](const std::string& name) { return read_weight(*reader, name); };
   model.normalisation = find_normalisation(description, preprocessor);
-  model.is_for_measurements = reader->metadata().contains("measurements");
+  model.is_for_measurements = metadata.contains("measurements");
   model.input_size = find_input_size(description, preprocessor);
   if (is_own) {
     add_channels(description, model);
-  }
-  for (const auto& [name, type] : reader->types()) {
-    model.weights.shapes[name] = type.shape;
   }
   return model;
 }

@@ -6,7 +6,7 @@
 
 namespace sidelight {
 
-/// A safetensors file, with what its metadata and the files beside it say.
+/// The tensors of a model, with what their metadata and the files beside them say.
 struct PretrainedModel {
   StoredWeights weights;
   /// Nothing if they do not say.
@@ -22,7 +22,9 @@ struct PretrainedModel {
 /// Gives the path of a file that comes with the weights, if there is one of that name.
 using FindCompanion = std::function<std::optional<fs::path>(const std::string& name)>;
 
-/// Throws InputError, naming the file at fault.
-PretrainedModel read_pretrained_model(const fs::path& file, const FindCompanion& find_companion);
+/// `files` are one safetensors or PyTorch file, or the shards of one model. Throws InputError, naming the
+/// file at fault.
+PretrainedModel read_pretrained_model(const std::vector<fs::path>& files,
+                                      const FindCompanion& find_companion);
 
 }  // namespace sidelight

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
+#include <array>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "experiment/migration.hpp"
+#include "experiment/model_files.hpp"
 #include "fetch/hub.hpp"
-#include "fetch/sha256.hpp"
 #include "weights/channel_adaptation.hpp"
 
 namespace sidelight {
@@ -16,51 +17,23 @@ namespace {
 
 constexpr const char* weights_key = "encoder.weights";
 constexpr const char* revision_key = "encoder.revision";
-constexpr const char* model_file = "model.safetensors";
 
-std::string checksum_of(const fs::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string piece(size_t{1} << 20U, '\0');
-  Sha256 checksum;
-  while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
-    checksum.add(std::string_view(piece).substr(0, stream.gcount()));
+/// For each of the names, 0, 1 or 2 if it is that of the red, green or blue band, and else -1. Empty unless
+/// each of those three is there once.
+Integers colours_of_bands(const ChannelNames& names) {
+  // Sentinel-2 writes its numbers with two digits. Other satellites number their bands in other ways.
+  const std::array<std::set<std::string>, 3> spellings{
+      {{"red", "r", "b04"}, {"green", "g", "b03"}, {"blue", "b", "b02"}}};
+  Integers colours(names.size(), -1);
+  for (int64_t colour = 0; colour < 3; ++colour) {
+    for (size_t band = 0; band < names.size(); ++band) {
+      colours[band] = spellings.at(colour).contains(lower_case(names[band])) ? colour : colours[band];
+    }
+    if (std::ranges::count(colours, colour) != 1) {
+      return {};
+    }
   }
-  return checksum.finish();
-}
-
-/// Opens weights on this machine, and sets `revision` to their checksum.
-PretrainedModel open_local(const fs::path& path, std::string& revision) {
-  if (!fs::exists(path)) {
-    throw MissingWeights("{} does not exist", path.string());
-  }
-  const fs::path file = fs::is_directory(path) ? path / model_file : path;
-  if (!fs::exists(file)) {
-    throw InputError("{} has no {}; name the safetensors file itself", path.string(), model_file);
-  }
-  // A config that lies beside a file of another name may describe another model.
-  PretrainedModel model = read_pretrained_model(file, [&](const std::string& name) {
-    const fs::path companion = file.parent_path() / name;
-    return file.filename() == model_file && fs::exists(companion) ? std::optional(companion) : std::nullopt;
-  });
-  const std::string checksum = checksum_of(file);
-  if (!revision.empty() && revision != checksum) {
-    throw InputError("{} has the SHA-256 {}, but {} is {}; restore the file, or start a new run",
-                     file.string(), checksum, revision_key, revision);
-  }
-  revision = checksum;
-  return model;
-}
-
-/// Opens a model of the hub, and sets `revision` to its commit.
-PretrainedModel open_on_hub(const std::string& name, std::string& revision) {
-  const HubModel hub(name, revision.empty() ? "main" : revision);
-  const std::optional<fs::path> file = hub.file(model_file);
-  if (!file) {
-    throw InputError("{} has no {} at the revision {}; convert its weights to one such file, and name that",
-                     name, model_file, hub.commit());
-  }
-  revision = hub.commit();
-  return read_pretrained_model(*file, [&](const std::string& companion) { return hub.file(companion); });
+  return colours;
 }
 
 /// Drops the revision if a later file or --set has named other weights.
@@ -86,16 +59,22 @@ fs::path local_path(const ManifestEntry& entry, const std::string& text) {
 StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
   discard_stale_revision(settings);
   settings.declare(revision_key);
+  settings.get_if_given<std::string>(
+      weights_prefix_key, "",
+      {"Where the encoder is among the weights' tensors, such as \"teacher.backbone\"",
+       "found by their names"});
   const ManifestEntry* entry = settings.find(weights_key);
   const std::string name =
       settings
           .get_if_given<std::string>(
               weights_key, "",
-              {"A safetensors file, a folder with one, or a model on the Hugging Face hub", "none"})
+              {"A safetensors or PyTorch file, a model's folder, or a model on the Hugging Face hub", "none"})
           .value_or("");
   if (name.empty()) {
-    if (settings.find(revision_key) != nullptr) {
-      settings.refuse(revision_key, "means nothing without encoder.weights; remove it");
+    for (const char* key : {revision_key, weights_prefix_key}) {
+      if (settings.find(key) != nullptr) {
+        settings.refuse(key, "means nothing without encoder.weights; remove it");
+      }
     }
     return;
   }
@@ -109,9 +88,9 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
   if (name.find('\0') != std::string::npos || !is_writable_text(path.string())) {
     settings.refuse(weights_key, "is not a path that a run's manifest can hold; rename it in UTF-8");
   }
-  const bool is_on_hub = is_hub_name(name) && !name.ends_with(".safetensors") && !fs::exists(path);
+  const bool is_on_hub = is_hub_name(name) && !names_weights_file(name) && !fs::exists(path);
   try {
-    model_ = is_on_hub ? open_on_hub(name, revision) : open_local(path, revision);
+    model_ = is_on_hub ? open_hub_model(name, revision) : open_local_model(path, revision);
   } catch (const MissingWeights& reason) {
     if (use == WeightsUse::required) {
       settings.refuse(weights_key, fmt::format("is not available: {}", reason.what()));
@@ -132,6 +111,13 @@ const StoredWeights* StartingWeights::fit_to(const Settings& settings, const Cha
   const ChannelNames& own = model_->channel_names;
   // The first release did not match channels by name, and its runs must keep their starting weights.
   const bool is_in_order = release_of(settings.manifest()) == first_release;
+  if (const Integers colours = colours_of_bands(names); own.empty() && !is_in_order &&
+                                                        !model_->is_for_measurements && !colours.empty() &&
+                                                        colours != Integers{0, 1, 2}) {
+    channel_note_ =
+        "encoder.weights are for RGB, and keep those filters on the main set's red, green and blue bands";
+    model_->weights.channel_order = colours;
+  }
   if (own.empty() || own == names || is_in_order || stand_for_indices(own)) {
     return &model_->weights;
   }
@@ -172,7 +158,8 @@ std::optional<ChannelStatistics> StartingWeights::normalisation(ImageShape shape
   const ChannelStatistics stored = model_->normalisation.value_or(imagenet);
   const Integers& order = model_->weights.channel_order;
   const auto fitted = [&](const Numbers& statistic) {
-    return order.empty() ? adapt_statistic(statistic, channels) : reorder_channels(statistic, order);
+    return order.size() != statistic.size() ? adapt_statistic(statistic, channels)
+                                            : reorder_channels(statistic, order);
   };
   return ChannelStatistics{fitted(stored.mean), fitted(stored.deviation), fitted(stored.low),
                            fitted(stored.high)};

@@ -86,6 +86,10 @@ double NumberType::number_at(const uint8_t* place) const {
 }
 
 // IEEE binary16 has a sign, 5 bits of exponent and 10 of fraction.
+float from_bfloat16(uint16_t bits) {
+  return std::bit_cast<float>(uint32_t{bits} << 16U);
+}
+
 float from_float16(uint16_t bits) {
   const uint32_t exponent = (bits >> 10U) & 0x1fU;
   const uint32_t fraction = bits & 0x3ffU;

@@ -19,6 +19,7 @@ struct NumberType {
 };
 
 float from_float16(uint16_t bits);
+float from_bfloat16(uint16_t bits);
 
 /// Stored numbers with the axes of an image. Strides are in bytes.
 struct StoredPixels {

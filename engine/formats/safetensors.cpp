@@ -28,10 +28,6 @@ DType parse_dtype(const std::string& name) {
   return static_cast<DType>(found - dtype_names.begin());
 }
 
-float from_bfloat16(uint16_t bits) {
-  return std::bit_cast<float>(uint32_t{bits} << 16U);
-}
-
 std::vector<int64_t> parse_sizes(const nlohmann::json& list) {
   if (!list.is_array() || !std::ranges::all_of(list, &nlohmann::json::is_number_unsigned)) {
     throw InputError("a shape or offset is not a list of whole numbers");

@@ -114,8 +114,8 @@ void ZipFile::read(const ZipMember& member, uint64_t count,
 }
 
 void ZipFile::refuse(std::string_view reason) const {
-  throw InputError("{} is a damaged .npz file, or cut short ({}); replace or remove it",
-                   source_->file->path().string(), reason);
+  throw InputError("{} is a damaged {} file, or cut short ({}); replace or remove it",
+                   source_->file->path().string(), source_->file->path().extension().string(), reason);
 }
 
 }  // namespace sidelight

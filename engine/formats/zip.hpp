@@ -1,4 +1,4 @@
-// The members of an .npz file, through libzip.
+// The members of a zip archive, such as an .npz file, through libzip.
 #pragma once
 
 #include <functional>

@@ -50,7 +50,73 @@ std::string encoder_for(const StoredWeights& weights, const PluginRegistry& regi
   return *recognising.begin();
 }
 
+/// The longest prefixes under which an encoder recognises the tensors: the manifest's, or else any.
+std::vector<std::string> prefixes_of_encoders(const StoredWeights& weights, const PluginRegistry& registry,
+                                              const Settings& settings) {
+  const ManifestEntry* named = settings.find(plugin_key);
+  // In this order each comes before those that it extends.
+  std::set<std::string, std::greater<>> prefixes;
+  for (const auto& [name, shape] : weights.shapes) {
+    for (std::string prefix = table_of(name); prefixes.insert(prefix).second;) {
+      prefix = table_of(prefix);
+    }
+  }
+  StoredWeights unclaimed{.shapes = weights.shapes};
+  std::vector<std::string> found;
+  for (const std::string& prefix : prefixes) {
+    const StoredWeights part = unclaimed.under(prefix);
+    const auto fits = [&](const PluginFile& file) {
+      return file.kind == SL_ENCODER && (named == nullptr || named->value == sl::Value(file.name)) &&
+             recognises(file, part);
+    };
+    if (std::ranges::any_of(registry.files(), fits)) {
+      found.insert(found.begin(), prefix);
+      for (const auto& [name, shape] : part.shapes) {
+        unclaimed.shapes.erase(key_in(prefix, name));
+      }
+    }
+  }
+  return found;
+}
+
+std::string list_prefixes(std::vector<std::string> prefixes) {
+  std::ranges::transform(prefixes, prefixes.begin(),
+                         [](const std::string& prefix) { return format_value(prefix); });
+  return join(prefixes);
+}
+
 }  // namespace
+
+StoredWeights find_encoder_in(const StoredWeights& weights, const PluginRegistry& registry,
+                              Settings& settings) {
+  const std::vector<std::string> prefixes = prefixes_of_encoders(weights, registry, settings);
+  if (settings.find(weights_prefix_key) == nullptr) {
+    if (prefixes.size() > 1) {
+      settings.refuse(weights_prefix_key,
+                      fmt::format("is required, because {} holds several encoders; give one of {}",
+                                  weights.file, list_prefixes(prefixes)));
+    }
+    return prefixes.empty() ? weights : weights.under(prefixes[0]);
+  }
+  auto given = settings.get<std::string>(weights_prefix_key, "");
+  given.erase(given.find_last_not_of('.') + 1);
+  // "teacher" is enough for "teacher.backbone".
+  const auto is_inside = [&](const std::string& prefix) { return prefix.starts_with(given + "."); };
+  StoredWeights part = weights.under(
+      std::ranges::count_if(prefixes, is_inside) == 1 ? *std::ranges::find_if(prefixes, is_inside) : given);
+  for (const std::string& other : prefixes) {
+    // The encoder at the top level has the others among its tensors.
+    if (given.empty() && !other.empty()) {
+      std::erase_if(part.shapes, [&](const auto& named) { return named.first.starts_with(other + "."); });
+    }
+  }
+  if (part.shapes.empty()) {
+    settings.refuse(weights_prefix_key,
+                    fmt::format("starts no tensor's name in {}; {}", weights.file,
+                                prefixes.empty() ? "remove it" : "give one of " + list_prefixes(prefixes)));
+  }
+  return part;
+}
 
 std::string read_encoder_plugin(Settings& settings, const PluginRegistry& registry,
                                 const StoredWeights* weights) {

@@ -10,4 +10,8 @@ namespace sidelight {
 std::string read_encoder_plugin(Settings& settings, const PluginRegistry& registry,
                                 const StoredWeights* weights);
 
+/// The encoder's own tensors among those of a whole checkpoint.
+StoredWeights find_encoder_in(const StoredWeights& weights, const PluginRegistry& registry,
+                              Settings& settings);
+
 }  // namespace sidelight

@@ -51,7 +51,7 @@ const sl_error* option(sl_scope scope, const char* name, sl_value fallback, cons
     host_of(scope).need_creation("an option");
     const std::string key = option_key(scope, name);
     if (!is_plain_name(name) || name_of(key) == "plugin" || key == "encoder.weights" ||
-        key == "encoder.revision") {
+        key == "encoder.revision" || key == weights_prefix_key) {
       throw InputError("'{}' cannot be the name of an option", name);
     }
   });

@@ -42,8 +42,10 @@ PluginHost::PluginHost(Settings& manifest_settings, const PluginRegistry& regist
     : settings(manifest_settings),
       registry_(registry),
       facts_(std::move(facts)),
-      weights_(weights),
-      encoder_plugin_(read_encoder_plugin(manifest_settings, registry, weights)) {}
+      weights_(weights != nullptr
+                   ? std::make_unique<StoredWeights>(find_encoder_in(*weights, registry, manifest_settings))
+                   : nullptr),
+      encoder_plugin_(read_encoder_plugin(manifest_settings, registry, weights_.get())) {}
 
 PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const std::string& key,
                                    const std::string& table, const std::string& path,

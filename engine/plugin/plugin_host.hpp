@@ -138,7 +138,7 @@ class PluginHost {
   const PluginRegistry& registry_;
   FactSource facts_;
   /// Null if the encoders start from random weights.
-  const StoredWeights* weights_;
+  std::unique_ptr<const StoredWeights> weights_;
   std::string encoder_plugin_;
   bool is_creating_ = true;
   std::set<std::string> state_names_;

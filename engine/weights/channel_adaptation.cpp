@@ -22,6 +22,21 @@ Numbers adapt_stem(const Numbers& weight, const Shape& shape, int64_t channels) 
   return adapted;
 }
 
+Numbers spread_rgb_filters(const Numbers& weight, const Shape& shape, const Integers& colours) {
+  const int64_t taps = shape[2] * shape[3];
+  const double scale = 3 / static_cast<double>(colours.size());
+  Numbers spread;
+  for (int64_t filter = 0; filter < shape[0]; ++filter) {
+    for (const int64_t colour : colours) {
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const auto of = [&](int64_t channel) { return weight[(filter * 3 + channel) * taps + tap]; };
+        spread.push_back(scale * (colour >= 0 ? of(colour) : (of(0) + of(1) + of(2)) / 3));
+      }
+    }
+  }
+  return spread;
+}
+
 Numbers reorder_channels(const Numbers& numbers, const Integers& order, int64_t run) {
   Numbers reordered(numbers.size());
   for (int64_t place = 0; place < std::ssize(numbers); ++place) {

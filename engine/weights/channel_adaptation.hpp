@@ -20,4 +20,8 @@ Numbers reorder_channels(const Numbers& numbers, const Integers& order, int64_t 
 /// Means or deviations to go with that: their mean for one channel, and else each in turn.
 Numbers adapt_statistic(const Numbers& statistic, int64_t channels);
 
+/// An RGB stem for more bands. Each band gets the filters of its colour, or for a colour of -1 the mean of
+/// all three.
+Numbers spread_rgb_filters(const Numbers& weight, const Shape& shape, const Integers& colours);
+
 }  // namespace sidelight

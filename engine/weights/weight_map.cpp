@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -44,12 +45,18 @@ std::string fill_in(const std::string& pattern, const Texts& texts) {
   return name;
 }
 
-/// A 1x1 convolution's weight has the same layout as a linear layer's.
-Shape without_trailing_ones(Shape shape) {
-  while (!shape.empty() && shape.back() == 1) {
-    shape.pop_back();
-  }
+/// A 1x1 convolution's weight has the same layout as a linear layer's, and one token as a batch of one.
+Shape without_ones(Shape shape) {
+  std::erase(shape, 1);
   return shape;
+}
+
+/// What a checkpoint holds beside its encoder: a classifier, or what a method has put around the encoder.
+bool is_outside_encoder(const std::string& name) {
+  return std::ranges::any_of(
+      std::array{"fc.", "head.", "classifier.", "projection_head.", "projector.", "predictor.", "prototypes.",
+                 "dino_head.", "ibot_head.", "decoder_", "mask_token"},
+      [&](const char* start) { return name.starts_with(start); });
 }
 
 bool can_adapt(Shape stored, const Shape& wanted) {
@@ -92,6 +99,19 @@ bool StoredWeights::has(std::string_view pattern) const {
                              [&](const auto& named) { return match(pattern, named.first).has_value(); });
 }
 
+StoredWeights StoredWeights::under(const std::string& prefix) const {
+  const std::string start = prefix.empty() ? "" : prefix + ".";
+  StoredWeights part{
+      .file = file,
+      .settings = settings,
+      .read = [read_whole = read, start](const std::string& name) { return read_whole(start + name); },
+      .channel_order = channel_order};
+  for (auto at = shapes.lower_bound(start); at != shapes.end() && at->first.starts_with(start); ++at) {
+    part.shapes.emplace(at->first.substr(start.size()), at->second);
+  }
+  return part;
+}
+
 WeightMap::WeightMap(const StoredWeights& stored) : stored_(stored) {
   for (const auto& [name, shape] : stored.shapes) {
     tensors_[name] = {name};
@@ -107,6 +127,10 @@ void WeightMap::rename(const Texts& from, const std::optional<std::string>& to) 
     }
     Parts parts;
     for (const std::string& pattern : from) {
+      if (pattern.empty() && !parts.empty()) {
+        parts.emplace_back();
+        continue;
+      }
       const auto part = tensors_.extract(fill_in(pattern, *stars));
       if (part.empty()) {
         throw InputError("{} has {} but not {}, which belongs with it", stored_.file, name,
@@ -115,7 +139,8 @@ void WeightMap::rename(const Texts& from, const std::optional<std::string>& to) 
       parts.insert(parts.end(), part.mapped().begin(), part.mapped().end());
     }
     const auto differs = [&](const std::string& part) {
-      return stored_.shapes.at(part).empty() || stored_.shapes.at(part) != stored_.shapes.at(parts[0]);
+      return !part.empty() &&
+             (stored_.shapes.at(part).empty() || stored_.shapes.at(part) != stored_.shapes.at(parts[0]));
     };
     if (parts.size() > 1 && std::ranges::any_of(parts, differs)) {
       throw InputError("{} must have {} in one shape, with at least one axis", stored_.file, join(parts));
@@ -153,7 +178,7 @@ Texts WeightMap::find_misfits(std::span<const StateDeclaration> states, const st
     const std::string name = state.name.substr(path.size() + 1);
     if (left.erase(name) == 0) {
       missing.push_back(name);
-    } else if (without_trailing_ones(shape(name)) != without_trailing_ones(state.shape) &&
+    } else if (without_ones(shape(name)) != without_ones(state.shape) &&
                !(name == stem && can_adapt(shape(name), state.shape))) {
       misshapen.push_back(fmt::format("{} as {} instead of {}", join(tensors_.at(name), " + "),
                                       format_shape(shape(name)), format_shape(state.shape)));
@@ -161,8 +186,7 @@ Texts WeightMap::find_misfits(std::span<const StateDeclaration> states, const st
   }
   Texts unused;
   for (const auto& [name, parts] : left) {
-    // A classifier, or the layer that a method has put after the encoder.
-    if (!name.starts_with("fc.")) {
+    if (!is_outside_encoder(name)) {
       unused.insert(unused.end(), parts.begin(), parts.end());
     }
   }
@@ -195,7 +219,7 @@ void WeightMap::start(std::span<StateDeclaration> states, const std::string& pat
   if (!contradictions.empty()) {
     settings.refuse(contradictions[0].key, contradictions[0].reason + "; remove it");
   }
-  if (stem.empty() && !stored_.channel_order.empty()) {
+  if (stem.empty() && !stored_.channel_order.empty() && std::ranges::min(stored_.channel_order) >= 0) {
     settings.refuse("data.main.channels",
                     "must list the channels in the order of encoder.weights, since this "
                     "encoder does not say which of its weights read them");
@@ -221,12 +245,19 @@ void WeightMap::start_state(StateDeclaration& state, const std::string& path, co
   const std::string name = state.name.substr(path.size() + 1);
   const Parts& parts = tensors_.at(name);
   const Shape from = shape_of(parts);
-  const bool is_reordered = name == stem && from.size() > 1 && from[1] == std::ssize(stored_.channel_order);
-  state.pretrained = [&stored = stored_, parts, from, to = state.shape, is_reordered] {
+  const bool is_reordered = name == stem && from.size() > 1 && from[1] == std::ssize(stored_.channel_order) &&
+                            std::ranges::min(stored_.channel_order) >= 0;
+  const bool is_spread = name == stem && from.size() == 4 && from[1] == 3 && state.shape[1] > 3 &&
+                         state.shape[1] == std::ssize(stored_.channel_order);
+  state.pretrained = [&stored = stored_, parts, from, to = state.shape, is_reordered, is_spread] {
     Numbers numbers;
     for (const std::string& part : parts) {
-      const Numbers more = stored.read(part).numbers();
+      const Numbers more =
+          part.empty() ? Numbers(element_count(from) / parts.size()) : stored.read(part).numbers();
       numbers.insert(numbers.end(), more.begin(), more.end());
+    }
+    if (is_spread) {
+      return spread_rgb_filters(numbers, from, stored.channel_order);
     }
     if (is_reordered) {
       numbers = reorder_channels(numbers, stored.channel_order, element_count(from) / (from[0] * from[1]));

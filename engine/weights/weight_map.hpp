@@ -9,6 +9,8 @@
 
 namespace sidelight {
 
+constexpr const char* weights_prefix_key = "encoder.weights_prefix";
+
 /// Pretrained weights, whatever file they come from.
 struct StoredWeights {
   /// For errors.
@@ -17,11 +19,14 @@ struct StoredWeights {
   /// What the file or its config says about the network.
   Attributes settings;
   std::function<HostTensor(const std::string& name)> read;
-  /// For each channel of the run's images, the one of the stem that is for it. Empty for their own order.
+  /// For each channel of the run's images, the one of the stem that is for it, or -1 for a band that an RGB
+  /// stem lacks. Empty for their own order.
   Integers channel_order;
 
   /// Whether any tensor has such a name. '*' stands for any text.
   bool has(std::string_view pattern) const;
+  /// Only the tensors whose names start with that text and a dot, without those.
+  StoredWeights under(const std::string& prefix) const;
 };
 
 /// Stored weights under the names that one encoder gives them.
@@ -44,7 +49,8 @@ class WeightMap {
   void start_if_they_fit(std::span<StateDeclaration> states, const std::string& path) const;
 
  private:
-  /// One stored tensor, or several that lie end to end along the first axis.
+  /// One stored tensor, or several that lie end to end along the first axis. A later one without a name is
+  /// zeros.
   using Parts = std::vector<std::string>;
 
   void start_state(StateDeclaration& state, const std::string& path, const std::string& stem = "") const;

@@ -48,8 +48,7 @@ inline void require_setting(const sl::Setup& setup, const std::string& key,
 }
 
 /// timm's config lists under `model_args` whatever departs from its named architecture.
-inline void require_usual_timm_layers(const sl::Setup& setup, const char* activation) {
-  require_setting(setup, "model_args.act_layer", {activation});
+inline void require_usual_timm_layers(const sl::Setup& setup) {
   require_setting(setup, "model_args.output_stride", {32});
   require_setting(setup, "model_args.norm_layer", {});
   require_setting(setup, "model_args.norm_eps", {});

@@ -72,6 +72,21 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("a ViT's variants train with masked patches, and resume to the same bits") {
+  const TinyProject project;
+  const std::map<std::string, std::string> variants{
+      {"rotary", "positions = 'rotary'\ngated = true\nactivation = 'silu'\nqk_norm = true\nqkv_bias = false\npool = 'both'"},
+      {"tower", "pre_norm = true\nactivation = 'tanh_gelu'\npool = 'attention'"}};
+  for (const auto& [name, options] : variants) {
+    for (const std::string method : {"msn", "mae"}) {
+      INFO(name << " with " << method);
+      std::string text = manifest_text(method, "vit", /*has_side=*/true);
+      text.insert(text.find("[method]"), options + "\n");
+      check_resumes(project.write("variant.toml", text), project / (name + method), /*has_side=*/true);
+    }
+  }
+}
+
 TEST_CASE("an evaluated teacher is what a run saves, scores and embeds with") {
   const TinyProject project;
   const fs::path manifest = project.write("msn.toml", manifest_text("msn", "vit", /*has_side=*/false));

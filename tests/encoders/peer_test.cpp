@@ -30,6 +30,11 @@ TEST_CASE("random weights under each library's names give that library's feature
   run_peer("random_peer.py", {});
 }
 
+TEST_CASE("foundation models' architectures and files give their libraries' features") {
+  const ScopedVariable offline("HF_HUB_OFFLINE", "1");
+  run_peer("foundation_peer.py", {});
+}
+
 TEST_CASE("published models give their libraries' features on real images") {
   const ScopedVariable offline("HF_HUB_OFFLINE", "1");
   Words arguments{real_data_or_skip("cifar-10-batches-bin/test_batch.bin")};

@@ -8,33 +8,18 @@ import timm
 import torch
 import torchvision
 import transformers
-from comparison import Comparison, batch
-from PIL import Image
+from comparison import IMAGENET, Comparison, batch, noise, shaken
 from safetensors.torch import load_file, save_file
 from timm.models._hub import save_for_hf
 from timm.models._manipulate import adapt_input_conv
 from torchvision.models.convnext import CNBlockConfig, ConvNeXt
 
-IMAGENET = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 OTHER = ([0.3, 0.5, 0.6], [0.2, 0.4, 0.3])
 
 comparison = Comparison(*sys.argv[1:])
 folder = comparison.scratch / "model"
 bare_file = comparison.scratch / "bare.safetensors"
 torch.manual_seed(0)
-
-
-def noise(height, width):
-    pixels = np.random.default_rng(0).integers(0, 256, (2, height, width, 3), np.uint8)
-    return [Image.fromarray(image) for image in pixels]
-
-
-def shaken(network):
-    """Constant starting values would hide a swap of two tensors, and small layer scales a whole block."""
-    for tensor in network.state_dict().values():
-        if tensor.is_floating_point():
-            tensor += 0.2 * (torch.rand_like(tensor) - 0.5)
-    return network.eval()
 
 
 def check_timm(name, plugin, images, architecture, **arguments):

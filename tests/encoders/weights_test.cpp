@@ -88,6 +88,7 @@ TEST_CASE("a stem and its normalisation are adapted to other channel counts") {
   CHECK(adapt_stem(two_filters, {2, 3, 1, 1}, 1) == Numbers{7, 70});
   CHECK(adapt_stem(two_filters, {2, 3, 1, 1}, 4) == Numbers{0.75, 1.5, 3, 0.75, 7.5, 15, 30, 7.5});
   CHECK(adapt_stem({2, 4}, {1, 1, 1, 2}, 2) == Numbers{1, 2, 1, 2});
+  CHECK(spread_rgb_filters({4, 8, 24}, {1, 3, 1, 1}, {2, 1, -1, 0}) == Numbers{18, 6, 9, 3});
   CHECK(adapt_statistic({1, 2, 6}, 4) == Numbers{1, 2, 6, 1});
 
   const Pretrained project;

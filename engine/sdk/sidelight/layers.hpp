@@ -16,13 +16,18 @@ class Module {
   sl_scope scope() const { return scope_; }
 
   Tensor operator()(const Tensor& x) const {
-    detail::check(scope_.table->enter_module(scope_));
-    sl_tensor output = forward(x).handle();
-    detail::check(scope_.table->leave_module_with_input(scope_, x.handle(), &output));
-    return Tensor(output);
+    return call(x, [&] { return forward(x); });
   }
 
  protected:
+  /// For a call operator with more arguments: runs `body` as this module, on the input `x`.
+  template <typename Body>
+  Tensor call(const Tensor& x, const Body& body) const {
+    detail::check(scope_.table->enter_module(scope_));
+    sl_tensor output = body().handle();
+    detail::check(scope_.table->leave_module_with_input(scope_, x.handle(), &output));
+    return Tensor(output);
+  }
   /// False while an evaluation is traced.
   bool training() const { return detail::fact(scope_, "training").as<bool>(); }
   /// True inside a Teacher, which should add no noise.

@@ -8,9 +8,9 @@
 namespace sl {
 
 /// An encoder uses this in its constructor, before it declares its options. Afterwards the host requires one
-/// tensor for each of its states, under that state's name, and none besides but `fc.*`. So an encoder that
-/// never uses this class still loads its own files. Without `encoder.weights` there are no tensors and no
-/// settings.
+/// tensor for each of its states, under that state's name, and none besides but heads such as `fc.*`. So an
+/// encoder that never uses this class still loads its own files. Without `encoder.weights` there are no
+/// tensors and no settings.
 ///
 /// In a pattern, '*' stands for any text, and carries it to the '*' at the same place in the other patterns.
 /// Each call sees the names as earlier calls left them.
@@ -19,7 +19,8 @@ class Weights {
   explicit Weights(const Setup& setup) : scope_(setup.scope()) {}
 
   void rename(const std::string& from, const std::string& to) const { join({from}, to); }
-  /// Lays tensors of one shape end to end along their first axis.
+  /// Lays tensors of one shape end to end along their first axis. An empty pattern after the first stands for
+  /// zeros.
   void join(const std::vector<std::string>& from, const std::string& to) const {
     std::vector<const char*> patterns;
     patterns.reserve(from.size());

@@ -74,7 +74,8 @@ inline bool read_pretrained_convnext(const sl::Setup& setup) {
   require_setting(setup, "architecture",
                   {"convnext_atto", "convnext_femto", "convnext_pico", "convnext_nano", "convnext_tiny",
                    "convnext_small", "convnext_base", "convnext_large", "convnext_xlarge"});
-  require_usual_timm_layers(setup, "gelu");
+  require_setting(setup, "model_args.act_layer", {"gelu"});
+  require_usual_timm_layers(setup);
   // With another patch, timm changes the strides of the stages.
   require_setting(setup, "model_args.patch_size", {4});
 

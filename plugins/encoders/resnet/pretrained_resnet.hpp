@@ -58,7 +58,8 @@ inline const char* read_pretrained_resnet(const sl::Setup& setup) {
   require_setting(setup, "downsample_in_bottleneck", {false});
   require_setting(setup, "architecture",
                   {"resnet18", "resnet26", "resnet34", "resnet50", "resnet101", "resnet152", "resnet200"});
-  require_usual_timm_layers(setup, "relu");
+  require_setting(setup, "model_args.act_layer", {"relu"});
+  require_usual_timm_layers(setup);
 
   const sl::Weights weights(setup);
   weights.ignore("*.num_batches_tracked");

@@ -1,89 +1,41 @@
 #include <sidelight/plugin.hpp>
 
 #include "position_grid.hpp"
-#include "pretrained_vit.hpp"
+#include "rotary_positions.hpp"
+#include "vit_options.hpp"
 
 namespace {
 
 constexpr double starting_deviation = 0.02;
 
-/// 16 at 224 pixels and 4 at 32, which both give a useful number of tokens.
-int64_t usual_patch(const sl::Integers& image_size) {
-  const int64_t side = std::min(image_size[0], image_size[1]);
-  for (const auto& [smallest_side, patch] : {std::pair{128, 16}, {64, 8}, {16, 4}}) {
-    if (side >= smallest_side) {
-      return patch;
-    }
-  }
-  return 2;
-}
+/// The pooling of "Sigmoid Loss for Language Image Pre-Training": one trained query attends to all tokens.
+class AttentionPool {
+ public:
+  AttentionPool(const sl::Setup& setup, const sl::TransformerStyle& style)
+      : heads_(style.heads),
+        latent_(setup.parameter("latent", {1, 1, style.width}, sl::init::normal(starting_deviation))),
+        qkv_(setup.child("qkv"), style.width, 3 * style.width, sl::TransformerMlp::start),
+        projection_(setup.child("proj"), style.width, style.width, sl::TransformerMlp::start),
+        norm_(setup.child("norm"), style.width, style.epsilon),
+        mlp_(setup.child("mlp"), style) {}
 
-struct Options {
-  sl::TransformerStyle block{};
-  int64_t depth = 0;
-  int64_t patch = 0;
-  sl::Integers grid;
-  int64_t registers = 0;
-  int64_t leading_positions = 0;
-  bool pools_mean = false;
-  bool antialiases = false;
-
-  explicit Options(const sl::Setup& setup) {
-    const encoders::VitHints weights = encoders::read_pretrained_vit(setup);
-    read_blocks(setup, weights);
-    read_tokens(setup, weights);
+  sl::Tensor operator()(const sl::Tensor& tokens) const {
+    const int64_t batch = tokens.size(0);
+    const int64_t width = tokens.size(2);
+    const sl::Tensor query = broadcast(slice(qkv_(latent_), 2, 0, width), {batch, 1, width});
+    const sl::Tensor all = qkv_(tokens);
+    const sl::Tensor keys = slice(all, 2, width, 2 * width);
+    const sl::Tensor x = projection_(attention(query, keys, slice(all, 2, 2 * width, 3 * width), heads_));
+    return reshape(x + mlp_(norm_(x)), {batch, width});
   }
 
  private:
-  void read_blocks(const sl::Setup& setup, const encoders::VitHints& weights) {
-    const encoders::VitSize size =
-        encoders::vit_sizes().at(setup.option("size", "small", "Sets the defaults of width, depth and heads",
-                                              sl::one_of({"tiny", "small", "base", "large"})));
-    block.width = setup.option("width", size.width, "Channels of a token", sl::between(1, 16384));
-    depth = setup.option("depth", size.depth, "Blocks", sl::between(1, 200));
-    block.heads =
-        setup.option("heads", weights.heads.value_or(size.heads), "Attention heads", sl::at_least(1));
-    if (block.heads == 0) {
-      setup.refuse("heads",
-                   "must be given: the weights do not say how many they were trained with, and their width "
-                   "does not settle it");
-    }
-    if (block.width % block.heads != 0) {
-      setup.refuse("heads", "is " + std::to_string(block.heads) + ", but must divide the width, " +
-                                std::to_string(block.width));
-    }
-    const double ratio = setup.option("mlp_ratio", 4.0, "The MLP's width over a token's", sl::between(1, 64));
-    // Rounded down as in timm, but a ratio that was computed from two widths must give the second back.
-    block.hidden = static_cast<int64_t>(ratio * static_cast<double>(block.width) + 1e-6);
-    block.epsilon = setup.option("epsilon", 1e-6, "Of the layer norms", sl::above(0));
-    block.layer_scale =
-        setup.option("layer_scale", weights.has_layer_scale ? 1.0 : 0.0,
-                     "The start of a trained factor on each residual branch; 0 for none", sl::at_least(0));
-    if (weights.has_layer_scale) {
-      encoders::need_layer_scale(setup, block.layer_scale);
-    }
-    block.drop_path =
-        setup.option("drop_path", 0.0, "The share of images that skip a branch of the last block",
-                     {{"min", 0.0}, {"below", 1.0}});
-  }
-
-  void read_tokens(const sl::Setup& setup, const encoders::VitHints& weights) {
-    const sl::Integers image = setup.image_size();
-    patch = setup.option("patch", usual_patch(image), "The side of a token's patch", sl::between(1, 1024));
-    const sl::Integers fitting{std::max<int64_t>(image[0] / patch, 1),
-                               std::max<int64_t>(image[1] / patch, 1)};
-    grid = setup.option("grid", fitting, "Rows and columns of the position embedding",
-                        {{"min", 1}, {"max", 1024}, {"length", 2}});
-    registers = setup.option("registers", 0, "Tokens that belong to no patch", sl::between(0, 1024));
-    leading_positions = setup.option("leading_positions", 1 + registers,
-                                     "How many of the class token and the registers have a position",
-                                     sl::between(0, static_cast<double>(1 + registers)));
-    antialiases = setup.option("antialias", weights.antialiases,
-                               "Whether the position embedding is antialiased when it is resized");
-    pools_mean = setup.option("pool", weights.pools_mean ? "mean" : "token",
-                              "The features: the class token, or the mean of the patches' tokens",
-                              sl::one_of({"token", "mean"})) == "mean";
-  }
+  int64_t heads_;
+  sl::Parameter latent_;
+  sl::Linear qkv_;
+  sl::Linear projection_;
+  sl::LayerNorm norm_;
+  sl::TransformerMlp mlp_;
 };
 
 /// "An Image is Worth 16x16 Words: Transformers for Image Recognition at Scale", with timm's names, and with
@@ -93,13 +45,15 @@ class VisionTransformer : public sl::EncoderPlugin {
   explicit VisionTransformer(sl::Setup& setup)
       : setup_(setup),
         options_(setup),
-        class_token_(tokens("cls_token", 1)),
-        positions_(tokens("pos_embed", options_.leading_positions + options_.grid[0] * options_.grid[1])),
+        class_token_(tokens_if(options_.has_class_token(), "cls_token", 1)),
+        positions_(tokens_if(options_.rotary_base == 0, "pos_embed",
+                             options_.leading_positions + options_.grid[0] * options_.grid[1])),
         embed_(setup.child("patch_embed.proj"), setup.channels(), options_.block.width,
-               sl::ConvGeometry{options_.patch, options_.patch}, sl::LayerStyle{}),
-        norm_(setup.child("norm"), options_.block.width, options_.block.epsilon) {
-    if (options_.registers > 0) {
-      registers_ = tokens("reg_token", options_.registers);
+               sl::ConvGeometry{options_.patch, options_.patch}, sl::LayerStyle{!options_.has_pre_norm}),
+        norm_(setup.child("norm"), options_.block.width, options_.block.epsilon),
+        registers_(tokens_if(options_.registers > 0, "reg_token", options_.registers)) {
+    if (options_.has_pre_norm) {
+      pre_norm_.emplace(setup.child("norm_pre"), options_.block.width, options_.block.epsilon);
     }
     for (int64_t index = 0; index < options_.depth; ++index) {
       sl::TransformerStyle style = options_.block;
@@ -107,7 +61,10 @@ class VisionTransformer : public sl::EncoderPlugin {
           static_cast<double>(index) / static_cast<double>(std::max<int64_t>(options_.depth - 1, 1));
       blocks_.emplace_back(setup.child("blocks." + std::to_string(index)), style);
     }
-    setup.set_width(options_.block.width);
+    if (options_.pool == "attention") {
+      pool_.emplace(setup.child("attn_pool"), options_.block);
+    }
+    setup.set_width((options_.pool == "both" ? 2 : 1) * options_.block.width);
     setup.suggest("optimiser", {{"name", "adamw"}});
     setup.set_patch_size(options_.patch);
   }
@@ -116,14 +73,26 @@ class VisionTransformer : public sl::EncoderPlugin {
     const sl::Tensor images = call.images();
     const int64_t batch = images.size(0);
     const int64_t width = options_.block.width;
-    const sl::Tensor positions = patch_positions(grid_of(images));
-    const sl::Tensor patches =
-        call.keep(call.replace(reshape(embed_(images), {batch, -1, width})) + positions);
+    const sl::Integers grid = grid_of(images);
+    const int64_t leading = options_.leading_tokens();
+    sl::Tensor tokens = call.replace(reshape(embed_(images), {batch, -1, width}));
+    std::optional<sl::Rotation> rotation;
+    if (positions_) {
+      const sl::Tensor positions = patch_positions(grid);
+      tokens = tokens + positions;
+      export_positions(call, positions, grid);
+    } else {
+      rotation =
+          encoders::rotation_of(call, grid, leading, width / options_.block.heads, options_.rotary_base);
+    }
+    tokens = call.keep(tokens);
+    if (leading > 0) {
+      tokens = sl::concat({broadcast(leading_tokens(), {batch, leading, width}), tokens}, 1);
+    }
 
-    const int64_t leading = 1 + options_.registers;
-    sl::Tensors after_blocks{sl::concat({broadcast(leading_tokens(), {batch, leading, width}), patches}, 1)};
+    sl::Tensors after_blocks{pre_norm_ ? (*pre_norm_)(tokens) : tokens};
     for (const sl::TransformerBlock& block : blocks_) {
-      after_blocks.push_back(block(after_blocks.back()));
+      after_blocks.push_back(block(after_blocks.back(), rotation));
     }
     const auto without_leading = [&](const sl::Tensor& all) { return slice(all, 1, leading, all.size(1)); };
     const sl::Tensor half_way = without_leading(norm_(after_blocks[blocks_.size() / 2]));
@@ -131,15 +100,27 @@ class VisionTransformer : public sl::EncoderPlugin {
     const sl::Tensor x = norm_(after_blocks.back());
     const sl::Tensor of_patches = without_leading(x);
     call.output_levels({half_way, three_quarters, of_patches});
-    call.output("features",
-                options_.pools_mean ? mean(of_patches, 1) : reshape(slice(x, 1, 0, 1), {batch, width}));
+    call.output("features", features_of(x, of_patches));
     call.output("tokens", of_patches);
-    export_positions(call, positions, grid_of(images));
   }
 
  private:
-  sl::Parameter tokens(const char* name, int64_t count) const {
+  std::optional<sl::Parameter> tokens_if(bool is_wanted, const char* name, int64_t count) const {
+    if (!is_wanted) {
+      return std::nullopt;
+    }
     return setup_.parameter(name, {1, count, options_.block.width}, sl::init::normal(starting_deviation));
+  }
+
+  sl::Tensor features_of(const sl::Tensor& all, const sl::Tensor& of_patches) const {
+    if (pool_) {
+      return (*pool_)(all);
+    }
+    if (options_.pool == "mean") {
+      return mean(of_patches, 1);
+    }
+    const sl::Tensor of_class = reshape(slice(all, 1, 0, 1), {all.size(0), all.size(2)});
+    return options_.pool == "both" ? sl::concat({of_class, mean(of_patches, 1)}, 1) : of_class;
   }
 
   sl::Integers grid_of(const sl::Tensor& images) const {
@@ -155,20 +136,21 @@ class VisionTransformer : public sl::EncoderPlugin {
   }
 
   sl::Tensor patch_positions(const sl::Integers& grid) const {
-    const sl::Tensor all = positions_;
+    const sl::Tensor all = *positions_;
     return encoders::resize_positions(slice(all, 1, options_.leading_positions, all.size(1)), options_.grid,
                                       grid, options_.antialiases);
   }
 
   /// The class token and the registers, with the positions that they have.
   sl::Tensor leading_tokens() const {
-    const sl::Tensor leading =
-        registers_ ? sl::concat({class_token_, *registers_}, 1) : sl::Tensor(class_token_);
-    const int64_t placed = options_.leading_positions;
+    const sl::Tensor leading = class_token_ && registers_
+                                   ? sl::concat({*class_token_, *registers_}, 1)
+                                   : sl::Tensor(class_token_ ? *class_token_ : *registers_);
+    const int64_t placed = positions_ ? options_.leading_positions : 0;
     if (placed == 0) {
       return leading;
     }
-    const sl::Tensor first = slice(leading, 1, 0, placed) + sl::slice(positions_, 1, 0, placed);
+    const sl::Tensor first = slice(leading, 1, 0, placed) + sl::slice(*positions_, 1, 0, placed);
     return placed == leading.size(1) ? first
                                      : sl::concat({first, slice(leading, 1, placed, leading.size(1))}, 1);
   }
@@ -181,33 +163,43 @@ class VisionTransformer : public sl::EncoderPlugin {
     };
     call.export_option("grid", numbers({2}, grid));
     const int64_t placed = options_.leading_positions;
-    if (placed == 1 + options_.registers) {
-      call.export_state("pos_embed", sl::concat({sl::slice(positions_, 1, 0, placed), of_patches}, 1));
+    if (placed == options_.leading_tokens()) {
+      call.export_state("pos_embed", placed == 0
+                                         ? of_patches
+                                         : sl::concat({sl::slice(*positions_, 1, 0, placed), of_patches}, 1));
       return;
     }
     const sl::Tensor leading = leading_tokens();
     call.export_option("leading_positions", numbers({}, {0}));
     call.export_state("pos_embed", of_patches);
-    call.export_state("cls_token", slice(leading, 1, 0, 1));
+    if (class_token_) {
+      call.export_state("cls_token", slice(leading, 1, 0, 1));
+    }
     if (registers_) {
-      call.export_state("reg_token", slice(leading, 1, 1, leading.size(1)));
+      call.export_state("reg_token",
+                        slice(leading, 1, leading.size(1) - options_.registers, leading.size(1)));
     }
   }
 
   sl::Setup setup_;
-  Options options_;
-  sl::Parameter class_token_;
-  sl::Parameter positions_;
-  std::optional<sl::Parameter> registers_;
+  encoders::VitOptions options_;
+  std::optional<sl::Parameter> class_token_;
+  std::optional<sl::Parameter> positions_;
   sl::Conv2d embed_;
-  std::vector<sl::TransformerBlock> blocks_;
   sl::LayerNorm norm_;
+  std::optional<sl::Parameter> registers_;
+  std::optional<sl::LayerNorm> pre_norm_;
+  std::vector<sl::TransformerBlock> blocks_;
+  std::optional<AttentionPool> pool_;
 };
 
 }  // namespace
 
-// By the names of timm, transformers and torchvision.
-SIDELIGHT_ENCODER_RECOGNISING("vit", VisionTransformer,
-                              "cls_token & blocks.0.attn.qkv.weight | "
-                              "*embeddings.cls_token & *encoder.layer.0.attention.attention.query.weight | "
-                              "class_token & encoder.pos_embedding")
+// By the names of timm, DINOv2's own code, transformers and torchvision.
+SIDELIGHT_ENCODER_RECOGNISING(
+    "vit", VisionTransformer,
+    "cls_token & blocks.0.attn.qkv.weight | cls_token & blocks.0.0.attn.qkv.weight | "
+    "embeddings.cls_token & *layer.0.attention.q_proj.weight | "
+    "embeddings.patch_embedding.weight & encoder.layers.0.self_attn.q_proj.weight | "
+    "embeddings.cls_token & encoder.layer.0.attention.attention.query.weight | "
+    "class_token & encoder.pos_embedding")
