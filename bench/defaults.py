@@ -34,7 +34,7 @@ def accuracies(evaluations: Evaluations) -> tuple[float, float]:
 def compare_method(train: Trainer, method: str, settings: dict[str, object]) -> bool:
     common = (
         f'method = {{ plugin = "{method}"{SMALL_HEADS.get(method, "")} }}\n'
-        f"{TINY_VIT if method == 'mae' else SMALL_RESNET}"
+        f"{TINY_VIT if method in ('mae', 'dinov2') else SMALL_RESNET}"
         'data = { main.path = "images/main", side.path = "images/side", test.path = "images/test" }\n'
         'train.epochs = 30\neval.shapes.score = "test"\n'
     )

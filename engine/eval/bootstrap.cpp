@@ -183,6 +183,10 @@ Uncertainty bootstrap(const Scorer& scorer, const Integers& groups, const Resamp
         field.is_share
             ? interval_of_share(score, variance, freedom, static_cast<double>(groups.size()), is_smooth)
             : student_interval(score, variance, freedom, field.is_error);
+    if (field.is_correlation) {
+      double& low = uncertainty.intervals[field.name][0];
+      low = std::max(low, -1.0);
+    }
     if (field.name == resampling.metric) {
       const double mean = MeanAndDeviation(defined).mean;
       values.resize(std::min(values.size(), most_kept_errors));

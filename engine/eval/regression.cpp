@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::array regression_metrics{
     MetricField{.name = "r2", .title = "R squared", .is_share = false},
-    MetricField{.name = "spearman", .title = "rank correlation", .is_share = false},
+    MetricField{.name = "spearman", .title = "rank correlation", .is_share = false, .is_correlation = true},
     MetricField{
         .name = "mean_absolute_error", .title = "mean absolute error", .is_share = false, .is_error = true}};
 constexpr std::array regression_predictors{PredictorKind{"ridge", "ridge"}};

@@ -23,6 +23,8 @@ struct MetricField {
   const char* title;
   /// Whether it lies in [0, 1], as R squared does not.
   bool is_share = true;
+  /// Whether it cannot be below -1.
+  bool is_correlation = false;
   /// Whether each class counts the same in it, however few images it has.
   bool is_by_class = false;
   /// Whether it is a mean over pairs of images, as the AUC is.

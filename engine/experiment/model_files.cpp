@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <fstream>
 
 #include "base/encoding.hpp"
@@ -62,13 +63,26 @@ std::vector<fs::path> shards_of(const fs::path& index, const FindCompanion& find
 
 /// `model` is for errors.
 std::vector<fs::path> files_of_model(const std::string& model, const FindCompanion& find) {
+  // Without the hub, a name that is not in the cache says nothing of the others.
+  std::exception_ptr unreachable;
+  const auto find_at_hand = [&](const std::string& name) -> std::optional<fs::path> {
+    try {
+      return find(name);
+    } catch (const MissingWeights&) {
+      unreachable = unreachable ? unreachable : std::current_exception();
+      return std::nullopt;
+    }
+  };
   for (const std::string name : model_file_names) {
-    if (const std::optional<fs::path> whole = find(name)) {
+    if (const std::optional<fs::path> whole = find_at_hand(name)) {
       return {*whole};
     }
-    if (const std::optional<fs::path> index = find(name + index_ending)) {
+    if (const std::optional<fs::path> index = find_at_hand(name + index_ending)) {
       return shards_of(*index, find);
     }
+  }
+  if (unreachable) {
+    std::rethrow_exception(unreachable);
   }
   throw InputError("{} has no {} or {}, whole or as shards; name the file of weights itself", model,
                    model_file_names[0], model_file_names[1]);

@@ -93,7 +93,12 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
     model_ = is_on_hub ? open_hub_model(name, revision) : open_local_model(path, revision);
   } catch (const MissingWeights& reason) {
     if (use == WeightsUse::required) {
-      settings.refuse(weights_key, fmt::format("is not available: {}", reason.what()));
+      const std::string advice = fmt::format(
+          ". On a machine with a network, run `hf download {} --local-dir FOLDER`; then copy that folder "
+          "here, and name it as the weights",
+          name);
+      settings.refuse(weights_key,
+                      fmt::format("is not available: {}{}", reason.what(), is_on_hub ? advice : ""));
     }
     absence_ = reason.what();
   } catch (const InputError& reason) {
@@ -111,7 +116,10 @@ const StoredWeights* StartingWeights::fit_to(const Settings& settings, const Cha
   const ChannelNames& own = model_->channel_names;
   // The first release did not match channels by name, and its runs must keep their starting weights.
   const bool is_in_order = release_of(settings.manifest()) == first_release;
-  if (const Integers colours = colours_of_bands(names); own.empty() && !is_in_order &&
+  const bool has_rgb_stem = std::ranges::any_of(model_->weights.shapes, [](const auto& named) {
+    return named.second.size() == 4 && named.second[1] == 3;
+  });
+  if (const Integers colours = colours_of_bands(names); own.empty() && !is_in_order && has_rgb_stem &&
                                                         !model_->is_for_measurements && !colours.empty() &&
                                                         colours != Integers{0, 1, 2}) {
     channel_note_ =

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "manifest/option_check.hpp"
 #include "manifest/rows.hpp"
 #include "manifest/settings.hpp"
 
@@ -52,8 +53,9 @@ Axis read_variants(Settings& settings) {
           key, fmt::format("cannot have '{}' there; list each of {} at most once", variant, join(variants)));
     }
   }
-  if (axis.items.empty() || settings.find("data.side") == nullptr ||
-      settings.tables_in("regularizer").empty()) {
+  const bool has_both = settings.find("data.side") != nullptr && !settings.tables_in("regularizer").empty();
+  // Rows may bring their own.
+  if (axis.items.empty() || (!has_both && settings.find("rows") == nullptr)) {
     settings.refuse("sweep",
                     "compares runs with and without a side set and a regularizer, so the manifest needs "
                     "[data.side] and [regularizer.NAME]; or list other values to try, such as "
@@ -90,24 +92,20 @@ Axis read_rows(Settings& settings) {
   return axis;
 }
 
-/// Rows that differ in a key would silently become the same if it were given for all.
-void need_rows_to_stay_apart(const Settings& settings, const Axis& rows) {
-  std::map<std::string, std::set<std::string>> values;
-  const bool is_shrunk =
-      settings.find("scale") != nullptr && settings.find("scale")->value == sl::Value("shrunk");
-  for (const std::string& row : rows.items) {
-    for (const auto& [key, entry] : row_entries(settings.manifest(), row)) {
-      const std::string own_key =
-          is_shrunk && key.starts_with("shrunk.") ? key.substr(key.find('.') + 1) : key;
-      const ManifestEntry* fixed = settings.find(own_key);
-      if (!entry.value || fixed == nullptr || fixed->layer <= entry.layer ||
-          key.starts_with("shrunk.") != (own_key != key)) {
-        continue;
+/// A key that is given for all rows may be the only one in which some of them differ.
+void need_rows_to_stay_apart(const Settings& settings, const std::vector<SweepCell>& cells) {
+  std::map<std::map<std::string, std::string>, const SweepCell*> by_values;
+  for (const SweepCell& cell : cells) {
+    std::map<std::string, std::string> values;
+    for (const auto& [key, entry] : cell.manifest.entries) {
+      if (key != "seed") {
+        values[key] = entry.value ? format_value(*entry.value) : "";
       }
-      values[key].insert(format_value(*entry.value));
-      if (values[key].size() > 1) {
-        settings.refuse(own_key, fmt::format("differs between the rows; set rows.NAME.{} instead", key));
-      }
+    }
+    if (const auto [first, is_new] = by_values.emplace(values, &cell); !is_new) {
+      settings.refuse("rows", fmt::format("would give the same runs for '{}' and '{}'; do not set the keys "
+                                          "in which they differ, or run one of them",
+                                          first->second->title, cell.title));
     }
   }
 }
@@ -117,11 +115,13 @@ std::vector<Axis> read_axes(Settings& settings) {
   std::vector<Axis> axes;
   if (settings.find("rows") != nullptr || settings.find(std::string(sweep_prefix) + row_key) != nullptr) {
     axes.push_back(read_rows(settings));
-    need_rows_to_stay_apart(settings, axes[0]);
   }
   bool has_variants = false;
   for (const std::string& key : settings.keys_in("sweep")) {
     const std::string inner = key.substr(sweep_prefix.size());
+    if (inner == "scale") {
+      settings.refuse(key, "cannot be varied; run a sweep for each scale");
+    }
     has_variants |= inner == variant_key;
     if (inner != "seed" && inner != variant_key && inner != row_key) {
       axes.push_back(read_axis(settings, key));
@@ -156,13 +156,12 @@ PublishedScores read_published(const Manifest& manifest, const std::string& row)
     if (entry.is_table || split(key, '.')[0] != "published") {
       continue;
     }
-    const bool is_number =
-        entry.value && (entry.value->kind() == SL_NUMBER || entry.value->kind() == SL_INTEGER);
-    if (!is_number || split(key, '.').size() != 3) {
+    const auto percent = entry.value ? convert_to_kind(*entry.value, SL_NUMBER) : std::nullopt;
+    if (!percent || split(key, '.').size() != 3) {
       throw InputError("{}: write a published score in percent, as published.EVALUATION.linear = 61.5",
                        entry.origin);
     }
-    scores[key.substr(prefix.size())] = entry.value->as<double>() / 100;
+    scores[key.substr(prefix.size())] = percent->as<double>() / 100;
   }
   return scores;
 }
@@ -244,6 +243,9 @@ SweepGrid read_sweep(Manifest manifest) {
   }
   for (SweepCell& cell : grid.cells) {
     give_names(cell, axes);
+  }
+  if (axes[0].key == row_key) {
+    need_rows_to_stay_apart(settings, grid.cells);
   }
   return grid;
 }

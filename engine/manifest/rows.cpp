@@ -31,19 +31,19 @@ int last_layer_of_files(const Entries& entries) {
   return last;
 }
 
-/// Adds the entries as if a file at that layer had them, so what comes later still wins.
-void insert_layer(Manifest& manifest, const Entries& entries, int layer) {
+/// Adds each entry as if it came just after its layer, so what comes later still wins.
+void insert_after_layers(Manifest& manifest, const Entries& entries) {
   for (auto& [key, entry] : manifest.entries) {
-    entry.layer += entry.layer >= layer ? 1 : 0;
+    entry.layer *= 2;
   }
   for (auto [key, entry] : entries) {
-    entry.layer = layer;
+    entry.layer = 2 * entry.layer + 1;
     const auto [held, is_new] = manifest.entries.try_emplace(key, entry);
     if (held->second.is_table != entry.is_table) {
       throw InputError("{}: {} is {} here, but {} at {}", entry.origin, key, entry.type_name,
                        held->second.type_name, held->second.origin);
     }
-    if (held->second.layer < layer && !entry.is_table) {
+    if (held->second.layer < entry.layer && !entry.is_table) {
       held->second = entry;
     }
   }
@@ -62,24 +62,28 @@ void apply_row(Manifest& manifest, const std::vector<std::string>& names) {
   }
   const auto row = settings.get<std::string>(row_key, "", {}, {{"choices", join(names, "\n")}});
   const Entries entries = row_entries(manifest, row);
-  const int layer = last_layer_of_files(entries_under(manifest.entries, "rows")) + 1;
+  const int table_layer = last_layer_of_files(entries_under(manifest.entries, "rows"));
   erase_entry(manifest, "rows");
   erase_entry(manifest, row_key);
   // The table's own keys may be meant for its other rows.
   for (auto& [key, entry] : manifest.entries) {
-    entry.is_inherited |= entry.layer < layer;
+    entry.is_inherited |= entry.layer <= table_layer;
   }
-  insert_layer(manifest, entries, layer);
+  insert_after_layers(manifest, entries);
 }
 
 void apply_scale(Manifest& manifest) {
   Settings settings(manifest);
-  const Entries shrunk = entries_under(manifest.entries, "shrunk");
+  Entries shrunk = entries_under(manifest.entries, "shrunk");
   if (settings.get<std::string>("scale", "full", {}, sl::one_of({"full", "shrunk"})) == "shrunk") {
     if (shrunk.empty()) {
       settings.refuse("scale", "is \"shrunk\", but the manifest has no table [shrunk]; remove it");
     }
-    insert_layer(manifest, shrunk, last_layer_of_files(manifest.entries) + 1);
+    const int last = last_layer_of_files(manifest.entries);
+    for (auto& [key, entry] : shrunk) {
+      entry.layer = std::max(entry.layer, last);
+    }
+    insert_after_layers(manifest, shrunk);
   }
   erase_entry(manifest, "scale");
 }

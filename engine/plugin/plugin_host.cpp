@@ -84,6 +84,7 @@ sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& t
   if (!encoder.facts.contains("width")) {
     throw sl::Error(encoder.plugin.describe() + " does not call Setup::set_width", SL_REFUSED);
   }
+  encoder.facts.emplace("token_width", encoder.facts.at("width"));
   note_depths(std::span(states).subspan(earlier_states));
   if (weights_ != nullptr) {
     const auto stem = encoder.facts.find("stem");

@@ -39,9 +39,9 @@ TEST_CASE("every method trains to the same bits in less memory, and the limit ma
   const OptionTable deeper{
       {"resnet", "encoder.stages=[4, 4]"}, {"vit", "encoder.depth=8"}, {"convnext", "encoder.stages=[4, 4]"}};
   for (const std::string& method : names_in(methods)) {
-    const std::string encoder = method == "mae" || method == "msn" ? "vit"
-                                : method == "dino"                 ? "convnext"
-                                                                   : "resnet";
+    const std::string encoder = needs_tokens(method) || method == "msn" ? "vit"
+                                : method == "dino"                      ? "convnext"
+                                                                        : "resnet";
     INFO(method);
     const fs::path manifest = project.write("deep.toml", manifest_text(method, encoder, /*has_side=*/true));
     Words settings{deeper.at(encoder), "data.main.size=32", "train.batch_size=12"};

@@ -27,7 +27,7 @@ std::vector<std::string> shipped(const char* kind) {
 
 /// Empty for a combination that must work.
 std::string expected_refusal(const std::string& method, const std::string& encoder, bool has_side) {
-  if (method == "mae" && encoder != "vit") {
+  if (needs_tokens(method) && encoder != "vit") {
     return "masking needs an encoder with tokens";
   }
   return method == "sepclr" && !has_side ? "add [data.side]" : "";
@@ -75,7 +75,9 @@ TEST_CASE(
 TEST_CASE("a ViT's variants train with masked patches, and resume to the same bits") {
   const TinyProject project;
   const std::map<std::string, std::string> variants{
-      {"rotary", "positions = 'rotary'\ngated = true\nactivation = 'silu'\nqk_norm = true\nqkv_bias = false\npool = 'both'"},
+      {"rotary",
+       "positions = 'rotary'\ngated = true\nactivation = 'silu'\nqk_norm = true\nqkv_bias = false\npool = "
+       "'both'"},
       {"tower", "pre_norm = true\nactivation = 'tanh_gelu'\npool = 'attention'"}};
   for (const auto& [name, options] : variants) {
     for (const std::string method : {"msn", "mae"}) {

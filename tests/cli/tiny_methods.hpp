@@ -21,6 +21,7 @@ inline const OptionTable methods{
     {"byol", "projector = [16, 4]\npredictor = 8"},
     {"corinfomax", "projector = [16, 4]"},
     {"dino", "projector = [16, 4]\nprototypes = 6\nlocal_views = 2"},
+    {"dinov2", "projector = [16, 4]\nprototypes = 6\nlocal_views = 1"},
     {"mae", "decoder_width = 8\ndecoder_depth = 1"},
     {"moco", "projector = [16, 4]\nqueue = 20"},
     {"msn", "projector = [16, 4]\nprototypes = 6\nfocal_views = 2"},
@@ -32,6 +33,10 @@ inline const OptionTable methods{
     {"supervised", ""},
     {"trident", "projector = [16, 4]\n[components.first]\nchannels = [0, 1]"},
     {"vicreg", "projector = [16, 4]"}};
+
+inline bool needs_tokens(const std::string& method) {
+  return method == "mae" || method == "dinov2";
+}
 
 inline std::string manifest_text(const std::string& method, const std::string& encoder, bool has_side) {
   return fmt::format(

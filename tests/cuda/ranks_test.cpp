@@ -33,9 +33,9 @@ void check_against_reference(const EmulatedProgram& program, const std::string& 
   INFO(method << " on " << ranks << " ranks");
   const TinyProject project;
   const fs::path manifest = project.write(
-      "method.toml", manifest_text(method, method == "mae" ? "vit" : "resnet", /*has_side=*/true));
+      "method.toml", manifest_text(method, needs_tokens(method) ? "vit" : "resnet", /*has_side=*/true));
   // DINO starts with a divergence that is only float32's rounding, which "auto" would scale up.
-  const std::string gamma = method == "dino" ? "20" : "auto";
+  const std::string gamma = method.starts_with("dino") ? "20" : "auto";
   Words on_reference = two_steps(manifest, project / "reference", gamma);
   on_reference.insert(on_reference.end(), {"--device", "reference"});
   succeed(on_reference);

@@ -46,7 +46,9 @@ rows.wrong = { train.epoch = 1 })");
   CHECK(resolved(table, {"row=again", "scale=shrunk"}, "train.epochs") == "3");
   CHECK(resolved(table, {"row=again", "scale=shrunk"}, "optimiser.warmup") == "0.5");
   CHECK(resolved(table, {"train.epochs=7", "row=again", "scale=shrunk"}, "train.epochs") == "7");
-  const fs::path heir = project.write("heir.toml", "extends = 'table.toml'\nrow = 'long'\ntrain.epochs = 9");
+  CHECK(resolved(table, {"rows.long.train.epochs=7", "row=long", "scale=shrunk"}, "train.epochs") == "7");
+  const fs::path heir =
+      project.write("heir.toml", "extends = 'table.toml'\nrow = 'long'\ntrain.epochs = 9\nrows.more = {}");
   CHECK(resolved(heir, {}, "train.epochs") == "9");
   CHECK(resolved(heir, {}, "seed") == "4");
   CHECK(resolved(heir, {"scale=shrunk"}, "train.epochs") == "3");

@@ -50,7 +50,7 @@ void check_agreement(const TinyProject& project, const std::string& method, cons
 TEST_CASE("every method computes on 2 and 3 ranks what it does on 1, when only one rank has a side row") {
   const TinyProject project;
   for (const std::string& method : names_in(methods)) {
-    check_agreement(project, method, method == "mae" ? "vit" : "resnet", 1.0 / 12);
+    check_agreement(project, method, needs_tokens(method) ? "vit" : "resnet", 1.0 / 12);
   }
 }
 
@@ -144,7 +144,7 @@ TEST_CASE(
   const auto divided = load_backend("reference", {.ranks = &four});
   for (const std::string& method : names_in(methods)) {
     for (const auto& [encoder, op] : {std::pair{"resnet", "conv2d_grad_input"}, {"vit", "attention"}}) {
-      if (method == "mae" && op != std::string("attention")) {
+      if (needs_tokens(method) && op != std::string("attention")) {
         continue;
       }
       INFO(method << " with " << encoder);

@@ -59,9 +59,10 @@ rows.divergence = {{ like = "other", regularizer.side_information.gamma = 20 }}
   CHECK_THAT(refuse(sweep_with("row=third")), says("the rows are plain, other, divergence"));
   CHECK_THAT(refuse(sweep_with("rows.plain.published.shade.lineal=3")), says("published.shade.lineal"));
   CHECK_THAT(refuse(sweep_with("rows.plain.published.shade.linear=high")), says("in percent"));
-  Words flattened = sweep_with("method.variance=5");
-  flattened.insert(flattened.begin() + 2, {"--set", "rows.divergence.method.variance=20"});
-  CHECK_THAT(refuse(flattened), says("method.variance") && says("differs between the rows"));
+  CHECK_THAT(refuse(sweep_with("regularizer.side_information.gamma=5")),
+             says("same runs for 'other' and 'divergence'"));
+  CHECK_THAT(refuse(sweep_with("sweep.regularizer.side_information.gamma=[5, 6]")), says("same runs"));
+  CHECK_THAT(refuse(sweep_with("sweep.scale=['full']")), says("cannot be varied"));
 }
 
 TEST_CASE("every variant and side ratio of a sweep gets the same steps, and its tables say how many") {

@@ -11,14 +11,14 @@
 namespace sidelight {
 namespace {
 
-constexpr int64_t finder_steps = 300;
+constexpr int64_t finder_steps = 200;
 /// Of each of the two sets, in a step.
-constexpr int64_t finder_rows = 16;
+constexpr int64_t finder_rows = 6;
 
 /// The strong decay keeps it from learning a few hundred images by heart.
 OptimiserSettings finder_optimiser() {
   return {.kind = OptimiserSettings::Kind::adamw,
-          .rate = {.start = 4e-5, .peak = 1e-3, .warmup = 0.1},
+          .rate = {.start = 4e-5, .peak = 1.5e-3, .warmup = 0.1},
           .weight_decay = 1};
 }
 

@@ -328,7 +328,7 @@ std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trai
                                                  .of = "lens",
                                                  .against = "plain",
                                                  .subject = "the lens",
-                                                 .with = "",
+                                                 .with = " with the lens",
                                                  .without = "without the lens",
                                                  .harm = "made the features worse"}));
   }

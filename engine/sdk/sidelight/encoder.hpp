@@ -64,6 +64,8 @@ class Encoder {
 
   /// The number of features.
   int64_t width() const { return detail::fact(scope_, "width").as<int64_t>(); }
+  /// The channels of the output `tokens`.
+  int64_t token_width() const { return detail::fact(scope_, "token_width").as<int64_t>(); }
   /// The side of a token's patch in pixels; 0 if the encoder has no tokens.
   int64_t patch_size() const { return detail::fact(scope_, "patch").as<int64_t>(); }
   /// The number of patches in each of these images.

@@ -219,6 +219,10 @@ class Setup {
   void set_width(int64_t width) const {
     detail::check(scope_.table->set_fact(scope_, "width", detail::to_c(width)));
   }
+  /// For an encoder whose tokens are not as wide as its features.
+  void set_token_width(int64_t width) const {
+    detail::check(scope_.table->set_fact(scope_, "token_width", detail::to_c(width)));
+  }
   /// Says that the encoder has a token for each square patch of this side, outputs them as `tokens`, and
   /// applies masks through EncoderCall::replace and EncoderCall::keep.
   void set_patch_size(int64_t side) const {

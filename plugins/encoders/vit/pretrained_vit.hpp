@@ -216,11 +216,14 @@ inline VitHints read_pretrained_vit(const sl::Setup& setup) {
   if (!has("blocks.0.ls1.gamma")) {
     weights.imply("layer_scale", 0.0);
   }
+  // Only DINOv2's gated giant is known by its width.
+  const bool has_usual_blocks =
+      !is_rotary && (is_gated || (ratio == 4 && stem[0] != vit_sizes().at("giant").width));
   const std::string own_pool = text_setting(weights, {"encoder.pool"});
   const bool is_clip =
       has("norm_pre.weight") && (architecture_has(weights, "clip") || !weights.setting("architecture"));
   return {.has_layer_scale = has("blocks.0.ls1.gamma"),
-          .heads = imply_width_and_heads(weights, stem[0], !is_rotary && (ratio == 4 || is_gated)),
+          .heads = imply_width_and_heads(weights, stem[0], has_usual_blocks),
           .pool = own_pool.empty() ? "token" : own_pool,
           .activation = imply_activation(setup, is_gated, has("norm_pre.weight") || has_attention_pool),
           .epsilon = is_clip || is_rotary ? 1e-5 : 1e-6,

@@ -65,6 +65,7 @@ class VisionTransformer : public sl::EncoderPlugin {
       pool_.emplace(setup.child("attn_pool"), options_.block);
     }
     setup.set_width((options_.pool == "both" ? 2 : 1) * options_.block.width);
+    setup.set_token_width(options_.block.width);
     setup.suggest("optimiser", {{"name", "adamw"}});
     setup.set_patch_size(options_.patch);
   }

@@ -1,29 +1,9 @@
 #include <sidelight/plugin.hpp>
 
 #include "../head_width.hpp"
+#include "../self_distillation.hpp"
 
 namespace {
-
-sl::Schedule declare_momentum(const sl::Setup& setup) {
-  const double start =
-      setup.option("momentum", 0.996, "The teacher's momentum at the start", sl::between(0, 1));
-  return setup.schedule("momentum", [=](const sl::Progress& now) {
-    return sl::cosine_ramp(start, 1, now.step, now.total_steps);
-  });
-}
-
-void declare_views(const sl::Setup& setup, int64_t patch) {
-  sl::ViewKind local;
-  local.count = setup.option("local_views", 0, "Small views that only the student sees", sl::between(0, 32));
-  local.scale = 96.0 / 224;
-  local.multiple = std::max<int64_t>(patch, 1);
-  if (local.count > 0) {
-    setup.suggest("views", {{"crop_scale", {0.4, 1}}});
-  }
-  setup.view("first");
-  setup.view("second", {{"solarize", 0.2}});
-  setup.view("local", {{"crop_scale", {0.05, 0.4}}}, local);
-}
 
 /// "Emerging Properties in Self-Supervised Vision Transformers": from each view, predict the centred and
 /// sharpened distribution that a slowly moving teacher gives to the other large views.
@@ -48,21 +28,16 @@ struct Dino : sl::Method {
         outputs(setup.option("prototypes", 4096, "Their number", sl::between(2, 1 << 20))),
         projector(setup.child("projector"), encoder.width(), widths, head_style(setup)),
         prototypes(setup.child("prototypes"), widths.back(), outputs),
-        teacher(setup.teacher("teacher", declare_momentum(setup), encoder, projector, prototypes)),
+        teacher(setup.teacher("teacher", self_distillation::declare_momentum(setup), encoder, projector,
+                              prototypes)),
         centre(setup.state("centre", {outputs}, sl::init::constant(0))),
         temperature(setup.option("temperature", 0.1, "Divides the student's logits", sl::at_least(1e-3))),
         teacher_temperature(
             setup.option("teacher_temperature", 0.04, "Divides the teacher's", sl::at_least(1e-3))),
         centre_momentum(setup.option("centre_momentum", 0.9, "Share of the centre that a step keeps",
                                      sl::between(0, 1))) {
-    declare_views(setup, encoder.patch_size());
-    setup.waive_falling_loss("centring makes its targets less sharp at first");
-    setup.suggest("optimiser", {{"name", "adamw"},
-                                {"learning_rate", 5e-4},
-                                {"weight_decay", 0.04},
-                                {"exclude_1d", true},
-                                {"clip_norm", 3.0}});
-    setup.suggest("optimiser.groups.prototypes", {{"match", "prototypes.*"}, {"frozen_epochs", 1.0}});
+    self_distillation::declare_views(setup, encoder.patch_size());
+    self_distillation::suggest_recipe(setup);
   }
 
   static sl::MlpStyle head_style(const sl::Setup& setup) {

@@ -83,7 +83,7 @@ struct Mae : sl::Method {
   explicit Mae(sl::Setup& setup)
       : encoder(setup.encoder()),
         patch(need_patch(setup, encoder)),
-        decoder(setup.child("decoder"), encoder.width(), patch * patch * setup.channels()),
+        decoder(setup.child("decoder"), encoder.token_width(), patch * patch * setup.channels()),
         mask(setup.option("mask", 0.75, "Share of each image's patches to hide", sl::between(0.01, 0.99))),
         standardises_patches(
             setup.option("standardise_patches", true, "Whether each target patch is standardised")) {

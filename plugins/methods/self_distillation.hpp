@@ -1,0 +1,39 @@
+// What DINO and DINOv2 share.
+#pragma once
+
+#include <sidelight/plugin.hpp>
+
+namespace self_distillation {
+
+inline sl::Schedule declare_momentum(const sl::Setup& setup) {
+  const double start =
+      setup.option("momentum", 0.996, "The teacher's momentum at the start", sl::between(0, 1));
+  return setup.schedule("momentum", [=](const sl::Progress& now) {
+    return sl::cosine_ramp(start, 1, now.step, now.total_steps);
+  });
+}
+
+inline void declare_views(const sl::Setup& setup, int64_t patch) {
+  sl::ViewKind local;
+  local.count = setup.option("local_views", 0, "Small views that only the student sees", sl::between(0, 32));
+  local.scale = 96.0 / 224;
+  local.multiple = std::max<int64_t>(patch, 1);
+  if (local.count > 0) {
+    setup.suggest("views", {{"crop_scale", {0.4, 1}}});
+  }
+  setup.view("first");
+  setup.view("second", {{"solarize", 0.2}});
+  setup.view("local", {{"crop_scale", {0.05, 0.4}}}, local);
+}
+
+inline void suggest_recipe(const sl::Setup& setup) {
+  setup.waive_falling_loss("centring makes its targets less sharp at first");
+  setup.suggest("optimiser", {{"name", "adamw"},
+                              {"learning_rate", 5e-4},
+                              {"weight_decay", 0.04},
+                              {"exclude_1d", true},
+                              {"clip_norm", 3.0}});
+  setup.suggest("optimiser.groups.prototypes", {{"match", "prototypes.*"}, {"frozen_epochs", 1.0}});
+}
+
+}  // namespace self_distillation
