@@ -113,7 +113,7 @@ TEST_CASE("an evaluated teacher is what a run saves, scores and embeds with") {
   const std::string tuned =
       embedding_of("tuned", {"--set=method.evaluated=teacher", "--set=eval.shade.finetune.epochs=1"});
   CHECK((tuned != of_teacher));
-  CHECK(read_json(project / "tuned/results.json").at("eval").at("shade").contains("finetune"));
+  CHECK(read_json(project / "tuned/results.json").at("eval").at("shade").contains("finetuned"));
 }
 
 TEST_CASE("SpliCER's partners can be wide, or all see a second view of the whole image") {

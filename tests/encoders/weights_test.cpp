@@ -197,8 +197,8 @@ TEST_CASE("options that contradict the weights are refused") {
   CHECK_THAT(project.refusal({"encoder.depth=1"}),
              says("no use for blocks.1.") && says("encoder.depth is 1"));
   CHECK_THAT(project.refusal({"encoder.heads=4"}), says("encoder.heads is 4, but the weights have 2"));
-  project.write("model/config.json", R"({"num_attention_heads": 2, "hidden_act": "quick_gelu"})");
-  CHECK_THAT(project.refusal(), says("`hidden_act` \"quick_gelu\""));
+  project.write("model/config.json", R"({"num_attention_heads": 2, "hidden_act": "relu"})");
+  CHECK_THAT(project.refusal(), says("`hidden_act` \"relu\""));
   fs::remove(project / "model/config.json");
   CHECK_THAT(project.refusal(), says("encoder.heads must be given"));
   CHECK_THAT(project.refusal({"encoder.plugin=resnet"}),
@@ -260,8 +260,8 @@ TEST_CASE("a tensor that is missing, unused, given twice or not finite is refuse
     return project.refusal();
   };
   const HostTensor row({DType::f32, {8}});
-  CHECK_THAT(refusal_with("norm_pre.weight", row),
-             says("model.safetensors") && says("no use for norm_pre.weight"));
+  CHECK_THAT(refusal_with("fc_norm.weight", row),
+             says("model.safetensors") && says("no use for fc_norm.weight"));
   CHECK_THAT(refusal_with("layernorm.bias", row), says("both norm.bias and layernorm.bias"));
   CHECK_THAT(refusal_with("encoder.layer.0.attention.attention.query.bias", row),
              says("but not blocks.0.attention.attention.key.bias"));

@@ -46,8 +46,9 @@ rows.divergence = {{ like = "other", regularizer.side_information.gamma = 20 }}
     return Words{"sweep", table, "--out", project / "sweep", "--set", "scale=shrunk", "--set", setting};
   };
   CHECK_THAT(succeed(sweep_with("row=other")), says("Run 1 of 1: other"));
-  CHECK_THAT(succeed(sweep_with("seed=0")), says("Run 1 of 3: plain") && says("Run 3 of 3: divergence") &&
-                                                says("published") && says("61.5%") && says("70.0%"));
+  CHECK_THAT(succeed(sweep_with("sweep.seed=[0]")), says("Run 1 of 3: plain") &&
+                                                        says("Run 3 of 3: divergence") && says("published") &&
+                                                        says("61.5%") && says("70.0%"));
   succeed(train_words(
       project, "alone",
       {"--set", "train.epochs=1", "--set", "method.plugin=vicreg", "--set", "method.variance=10"}));

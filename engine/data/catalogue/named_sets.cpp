@@ -124,7 +124,7 @@ ImageShape named_set_shape(const std::string& name) {
 }
 
 bool named_set_has_digits(const std::string& name) {
-  return name == correlated_digits || name == uncorrelated_digits;
+  return named_set_parts(name).size() > 1 && name != mnist_cifar_name && !is_banded(name);
 }
 
 bool named_set_takes_contamination(const std::string& name) {

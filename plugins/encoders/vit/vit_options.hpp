@@ -102,6 +102,10 @@ struct VitOptions {
   void read_tokens(const sl::Setup& setup, const VitHints& weights) {
     const sl::Integers image = setup.image_size();
     patch = setup.option("patch", usual_patch(image), "The side of a token's patch", sl::between(1, 1024));
+    const sl::Integers fitting{std::max<int64_t>(image[0] / patch, 1),
+                               std::max<int64_t>(image[1] / patch, 1)};
+    grid = setup.option("grid", fitting, "Rows and columns of the position embedding",
+                        {{"min", 1}, {"max", 1024}, {"length", 2}});
     registers = setup.option("registers", 0, "Tokens that belong to no patch", sl::between(0, 1024));
     pool = setup.option("pool", weights.pool.c_str(),
                         "The features: the class token, the mean of the patches' tokens, both joined, or "
@@ -113,10 +117,6 @@ struct VitOptions {
                      sl::one_of({"learned", "rotary"})) == "rotary";
     const double base =
         setup.option("rotary_base", 100.0, "The longest period of rotary positions", sl::above(1));
-    const sl::Integers fitting{std::max<int64_t>(image[0] / patch, 1),
-                               std::max<int64_t>(image[1] / patch, 1)};
-    grid = setup.option("grid", fitting, "Rows and columns of the position embedding",
-                        {{"min", 1}, {"max", 1024}, {"length", 2}});
     leading_positions = setup.option("leading_positions", leading_tokens(),
                                      "How many of the class token and the registers have a position",
                                      sl::between(0, static_cast<double>(leading_tokens())));

@@ -107,8 +107,10 @@ struct Mae : sl::Method {
     const auto encoded = encoder.outputs(images, visible);
     step.publish("embedding", {encoded.features()});
 
-    const auto predicted = decoder(encoded.features(), encoded.tokens(), visible.keep, images.size(1) / patch,
-                                   images.size(2) / patch);
+    // Where the features join the class token with more, the class token comes first.
+    const auto summary = slice(encoded.features(), 1, 0, encoder.token_width());
+    const auto predicted =
+        decoder(summary, encoded.tokens(), visible.keep, images.size(1) / patch, images.size(2) / patch);
     const auto pixels = cut_into_patches(images, patch);
     const auto errors =
         mean(square(predicted - (standardises_patches ? standardise_patches(pixels) : pixels)), 2, true);
