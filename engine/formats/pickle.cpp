@@ -82,7 +82,8 @@ class PickleMachine {
   using Kind = PickledValue::Kind;
 
   void count_work(size_t amount) {
-    if ((work_ += amount) > most_pickle_work) {
+    work_ += amount;
+    if (work_ > most_pickle_work) {
       throw InputError("its pickle has over {} parts", most_pickle_work);
     }
   }
@@ -97,7 +98,8 @@ class PickleMachine {
   template <typename Number>
   Number take_number() {
     Number number;
-    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    const std::string_view stored = take(sizeof number);
+    std::memcpy(&number, stored.data(), stored.size());
     return number;
   }
 

@@ -28,7 +28,8 @@ std::string pickled_sizes(const Shape& sizes) {
 /// A view of the storage "0", from its second number on.
 std::string pickled_tensor(const Shape& shape, const Shape& strides) {
   return "ctorch._utils\n_rebuild_tensor_v2\n((" + pickled_text("storage") + "ctorch\nFloatStorage\n" +
-         pickled_text("0") + pickled_text("cpu") + "K\7NtQK\1" + pickled_sizes(shape) + pickled_sizes(strides) + "tR";
+         pickled_text("0") + pickled_text("cpu") + "K\7NtQK\1" + pickled_sizes(shape) +
+         pickled_sizes(strides) + "tR";
 }
 
 /// In the form before PyTorch 1.6, with one storage of the numbers 0 to 6.
@@ -46,7 +47,8 @@ std::string dictionary_of(const std::string& key, const std::string& value) {
 
 TEST_CASE("a PyTorch file's tensors are found by their keys, and read through their strides") {
   const ScratchFolder scratch;
-  const fs::path path = scratch.write("a.pth", torch_stream(dictionary_of("model", dictionary_of("w", pickled_tensor({2, 3}, {1, 2})))));
+  const fs::path path = scratch.write(
+      "a.pth", torch_stream(dictionary_of("model", dictionary_of("w", pickled_tensor({2, 3}, {1, 2})))));
   REQUIRE(is_torch_file(path));
   const TorchFile file(path);
   CHECK(file.shapes() == std::map<std::string, Shape>{{"model.w", {2, 3}}});
@@ -58,8 +60,10 @@ TEST_CASE("a PyTorch file that asks for more than it holds is refused") {
   const auto refusal = [&](const std::string& bytes) {
     return error_of([&] { return TorchFile(scratch.write("a.pth", bytes)); });
   };
-  CHECK_THAT(refusal(torch_stream(dictionary_of("w", pickled_tensor({7}, {1})))), says("a.pth") && says("'w' are missing"));
-  CHECK_THAT(refusal(torch_stream(dictionary_of("w", pickled_tensor({100, 100}, {0, 0})))), says("no dictionary of tensors"));
+  CHECK_THAT(refusal(torch_stream(dictionary_of("w", pickled_tensor({7}, {1})))),
+             says("a.pth") && says("'w' are missing"));
+  CHECK_THAT(refusal(torch_stream(dictionary_of("w", pickled_tensor({100, 100}, {0, 0})))),
+             says("no dictionary of tensors"));
   const std::string whole = torch_stream(dictionary_of("w", pickled_tensor({6}, {1})));
   CHECK_THAT(refusal(whole.substr(0, whole.size() - 1)), says("cut short"));
   // A list that holds itself twice has endless paths.
@@ -68,12 +72,14 @@ TEST_CASE("a PyTorch file that asks for more than it holds is refused") {
 
 TEST_CASE("a PyTorch file with changed bytes is read or refused by name") {
   const ScratchFolder scratch;
-  const std::string whole = torch_stream(dictionary_of("model", dictionary_of("w", pickled_tensor({2, 3}, {3, 1}))));
+  const std::string whole =
+      torch_stream(dictionary_of("model", dictionary_of("w", pickled_tensor({2, 3}, {3, 1}))));
   Random random(0, "changed bytes");
   int refused = 0;
   for (int trial = 0; trial < 1000; ++trial) {
     std::string bytes = whole;
-    bytes[random.below(std::ssize(bytes))] = trial % 2 == 0 ? static_cast<char>(random.below(256)) : whole[random.below(std::ssize(whole))];
+    bytes[random.below(std::ssize(bytes))] =
+        trial % 2 == 0 ? static_cast<char>(random.below(256)) : whole[random.below(std::ssize(whole))];
     try {
       const TorchFile file(scratch.write("a.pth", bytes));
       for (const auto& [name, shape] : file.shapes()) {
