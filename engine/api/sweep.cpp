@@ -39,14 +39,8 @@ auto in_cell(const SweepCell& cell, const Check& check) {
   }
 }
 
-int64_t steps_of(const SweepCell& cell) {
-  const Experiment experiment(cell.manifest, WeightsUse::if_available);
-  check_training_data(experiment);
-  if (experiment.evaluations.empty()) {
-    experiment.settings().refuse("eval",
-                                 "has no evaluation, so there would be nothing to compare; add [eval.NAME]");
-  }
-  for (const auto& [key, score] : cell.published) {
+void check_published(const PublishedScores& published, const Experiment& experiment) {
+  for (const auto& [key, score] : published) {
     const auto evaluation =
         std::ranges::find(experiment.evaluations, table_of(key), &EvaluationSettings::name);
     if (evaluation == experiment.evaluations.end() ||
@@ -57,6 +51,16 @@ int64_t steps_of(const SweepCell& cell) {
           "published.{} is no score of its runs; name an evaluation, and a predictor such as linear", key);
     }
   }
+}
+
+int64_t steps_of(const SweepCell& cell) {
+  const Experiment experiment(cell.manifest, WeightsUse::if_available);
+  check_training_data(experiment);
+  if (experiment.evaluations.empty()) {
+    experiment.settings().refuse("eval",
+                                 "has no evaluation, so there would be nothing to compare; add [eval.NAME]");
+  }
+  check_published(cell.published, experiment);
   const TrainSettings& train = experiment.train;
   return train.total_steps(train.batch.steps_per_epoch(experiment.data.open("main")->size()));
 }

@@ -7,6 +7,7 @@
 #include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "experiment/experiment.hpp"
+#include "plugin/encoder_choice.hpp"
 
 namespace sidelight {
 namespace {
@@ -77,8 +78,7 @@ PluginDescription describe_in(Manifest manifest, const Plugin& plugin) {
 }  // namespace
 
 bool is_plugin_option(const std::string& key) {
-  const bool is_engines = name_of(key) == "plugin" || key == "encoder.weights" || key == "encoder.revision" ||
-                          key == weights_prefix_key;
+  const bool is_engines = name_of(key) == "plugin" || locates_weights(key);
   return !is_engines &&
          (key.starts_with("encoder.") || key.starts_with("method.") || key.starts_with("regularizer."));
 }

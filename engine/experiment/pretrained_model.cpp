@@ -146,8 +146,9 @@ void add_channels(const Description& own, PretrainedModel& model) {
 
 using ReadTensor = std::function<HostTensor(const std::string& name)>;
 
-/// Adds a file's tensors to the weights, and returns what reads each.
-std::map<std::string, ReadTensor> add_tensors(const fs::path& file, StoredWeights& weights) {
+/// Adds a file's tensors to the weights and its metadata to `metadata`, and returns what reads each tensor.
+std::map<std::string, ReadTensor> add_tensors(const fs::path& file, StoredWeights& weights,
+                                              Metadata& metadata) {
   std::map<std::string, Shape> shapes;
   ReadTensor read;
   if (is_torch_file(file)) {
@@ -159,6 +160,7 @@ std::map<std::string, ReadTensor> add_tensors(const fs::path& file, StoredWeight
     for (const auto& [name, type] : reader->types()) {
       shapes[name] = type.shape;
     }
+    metadata.insert(reader->metadata().begin(), reader->metadata().end());
     read = std::bind_front(&SafetensorsReader::read, reader);
   }
   std::map<std::string, ReadTensor> readers;
@@ -172,11 +174,11 @@ std::map<std::string, ReadTensor> add_tensors(const fs::path& file, StoredWeight
   return readers;
 }
 
-StoredWeights open_shards(const std::vector<fs::path>& files) {
+StoredWeights open_shards(const std::vector<fs::path>& files, Metadata& metadata) {
   StoredWeights weights{.file = (files.size() == 1 ? files[0] : files[0].parent_path()).string()};
   const auto readers = std::make_shared<std::map<std::string, ReadTensor>>();
   for (const fs::path& file : files) {
-    readers->merge(add_tensors(file, weights));
+    readers->merge(add_tensors(file, weights, metadata));
   }
   weights.read = [readers, file = weights.file](const std::string& name) {
     HostTensor tensor = readers->at(name)(name);
@@ -192,8 +194,8 @@ StoredWeights open_shards(const std::vector<fs::path>& files) {
 
 PretrainedModel read_pretrained_model(const std::vector<fs::path>& files,
                                       const FindCompanion& find_companion) {
-  PretrainedModel model{.weights = open_shards(files)};
-  const Metadata metadata = is_torch_file(files[0]) ? Metadata() : SafetensorsReader(files[0]).metadata();
+  Metadata metadata;
+  PretrainedModel model{.weights = open_shards(files, metadata)};
   Description description;
   Description preprocessor;
   const bool is_own = metadata.contains("format_version") && metadata.contains("step");

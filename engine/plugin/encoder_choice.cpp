@@ -87,6 +87,10 @@ std::string list_prefixes(std::vector<std::string> prefixes) {
 
 }  // namespace
 
+bool locates_weights(const std::string& key) {
+  return key == "encoder.weights" || key == "encoder.revision" || key == weights_prefix_key;
+}
+
 StoredWeights find_encoder_in(const StoredWeights& weights, const PluginRegistry& registry,
                               Settings& settings) {
   const std::vector<std::string> prefixes = prefixes_of_encoders(weights, registry, settings);

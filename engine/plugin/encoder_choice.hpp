@@ -10,6 +10,9 @@ namespace sidelight {
 std::string read_encoder_plugin(Settings& settings, const PluginRegistry& registry,
                                 const StoredWeights* weights);
 
+/// Whether the key of [encoder] says where its starting weights are, and so is no option of the plugin.
+bool locates_weights(const std::string& key);
+
 /// The encoder's own tensors among those of a whole checkpoint.
 StoredWeights find_encoder_in(const StoredWeights& weights, const PluginRegistry& registry,
                               Settings& settings);

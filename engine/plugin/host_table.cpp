@@ -1,4 +1,5 @@
 // The C functions that plugins call. Each only converts its arguments and hands over to PluginHost.
+#include "plugin/encoder_choice.hpp"
 #include "plugin/plugin_host.hpp"
 
 namespace sidelight {
@@ -50,8 +51,7 @@ const sl_error* option(sl_scope scope, const char* name, sl_value fallback, cons
   const sl_error* misuse = guard([&] {
     host_of(scope).need_creation("an option");
     const std::string key = option_key(scope, name);
-    if (!is_plain_name(name) || name_of(key) == "plugin" || key == "encoder.weights" ||
-        key == "encoder.revision" || key == weights_prefix_key) {
+    if (!is_plain_name(name) || name_of(key) == "plugin" || locates_weights(key)) {
       throw InputError("'{}' cannot be the name of an option", name);
     }
   });

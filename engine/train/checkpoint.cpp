@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "plugin/encoder_choice.hpp"
 #include "train/checksum.hpp"
 
 namespace sidelight {
@@ -141,8 +142,7 @@ void write_encoder(const fs::path& file, const Experiment& experiment, const Sta
   }
   // Shapes do not tell all, such as the heads, to a run that starts from this file.
   for (const auto& [key, value] : experiment.settings().resolved()) {
-    if (table_of(key) == "encoder" && key != "encoder.weights" && key != "encoder.revision" &&
-        key != weights_prefix_key) {
+    if (table_of(key) == "encoder" && !locates_weights(key)) {
       const auto changed = changes.options.find(name_of(key));
       metadata[key] = format_value(changed == changes.options.end() ? value : changed->second);
     }

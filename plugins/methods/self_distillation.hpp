@@ -36,4 +36,14 @@ inline void suggest_recipe(const sl::Setup& setup) {
   setup.suggest("optimiser.groups.prototypes", {{"match", "prototypes.*"}, {"frozen_epochs", 1.0}});
 }
 
+/// Each view's logits must predict the targets of the other large views. The two large views come first.
+inline sl::Tensor cross_view_loss(const sl::Tensors& logits, const sl::Tensors& targets) {
+  auto total = full(targets[0], {}, 0);
+  for (size_t view = 0; view < logits.size(); ++view) {
+    const auto others = view < targets.size() ? targets[1 - view] : targets[0] + targets[1];
+    total = total + soft_cross_entropy(logits[view], others);
+  }
+  return total / static_cast<double>(targets.size() * (logits.size() - 1));
+}
+
 }  // namespace self_distillation

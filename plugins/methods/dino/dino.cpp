@@ -63,14 +63,13 @@ struct Dino : sl::Method {
     const size_t views = global_views + step.views("local").size();
 
     sl::Tensors embeddings;
-    auto total = full(targets[0], {}, 0);
+    sl::Tensors logits;
     for (size_t view = 0; view < views; ++view) {
       embeddings.push_back(projector(encoder(step.view(view))));
-      const auto others = view < global_views ? targets[1 - view] : targets[0] + targets[1];
-      total = total + soft_cross_entropy(prototypes(embeddings.back()) / temperature, others);
+      logits.push_back(prototypes(embeddings.back()) / temperature);
     }
     step.publish("embedding", embeddings);
-    step.loss("distillation", total / static_cast<double>(global_views * (views - 1)));
+    step.loss("distillation", self_distillation::cross_view_loss(logits, targets));
   }
 };
 

@@ -100,14 +100,13 @@ struct DinoV2 : sl::Method {
     }
 
     sl::Tensors embeddings;
-    auto total = full(taught, {}, 0);
-    for (size_t view = 0; view < features.size(); ++view) {
-      embeddings.push_back(projector(features[view]));
-      const auto others = view < 2 ? targets[1 - view] : targets[0] + targets[1];
-      total = total + soft_cross_entropy(prototypes(embeddings.back()) / temperature, others);
+    sl::Tensors logits;
+    for (const sl::Tensor& of_view : features) {
+      embeddings.push_back(projector(of_view));
+      logits.push_back(prototypes(embeddings.back()) / temperature);
     }
     step.publish("embedding", embeddings);
-    step.loss("distillation", total / static_cast<double>(2 * (features.size() - 1)));
+    step.loss("distillation", self_distillation::cross_view_loss(logits, targets));
     // The mean over both large views, of which one has no masked patch.
     step.loss("patches",
               patch_weight / 2 *
