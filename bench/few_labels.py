@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedGroupKFold
 
 Features = NDArray[np.float32]
@@ -58,16 +57,42 @@ def tiles() -> Task:
     return Task([root / row["path"] for row in rows], labels, groups, side, (196, 196))
 
 
-def probe(by_fold: list[Features], task: Task, per_class: int | None) -> float:
-    """Mean per-class accuracy in percent, over the folds and six draws of the labels in each."""
-    random, labels, scores = np.random.default_rng(0), task.labels, []
-    for features, (fit, score) in zip(by_fold, task.folds(), strict=True):
+def hit_rates(by_fold: dict[int, Features], task: Task, per_class: int | None, draws: int) -> NDArray[np.float64]:
+    """For each image, the share of the draws of labels in which it is classed right. NaN outside those folds."""
+    random, labels = np.random.default_rng(0), task.labels
+    rates = np.full(len(labels), np.nan)
+    for fold, features in by_fold.items():
+        fit, score = task.folds()[fold]
         x = features / np.linalg.norm(features, axis=1, keepdims=True)
         x = (x - x.mean(0)) / (x.std(0) + 1e-12)
-        for _ in range(6 if per_class else 1):
+        hits = []
+        for _ in range(draws if per_class else 1):
             rows = np.concatenate(
                 [random.permutation(fit[labels[fit] == c])[:per_class] for c in np.unique(labels)]
             )
             model = LogisticRegression(max_iter=300, class_weight="balanced").fit(x[rows], labels[rows])
-            scores.append(balanced_accuracy_score(labels[score], model.predict(x[score])))
-    return 100 * float(np.mean(scores))
+            hits.append(model.predict(x[score]) == labels[score])
+        rates[score] = np.mean(hits, axis=0)
+    return rates
+
+
+def mean_per_class(values: NDArray[np.float64], labels: Rows) -> float:
+    return 100 * float(np.mean([values[labels == c].mean() for c in np.unique(labels)]))
+
+
+def probe(by_fold: list[Features], task: Task, per_class: int | None) -> float:
+    """Mean per-class accuracy in percent, over the folds and six draws of the labels in each."""
+    rates = hit_rates(dict(enumerate(by_fold)), task, per_class, draws=6)
+    return float(np.mean([mean_per_class(rates[score], task.labels[score]) for _, score in task.folds()]))
+
+
+def with_interval(values: NDArray[np.float64], task: Task) -> str:
+    """The mean per class of hit rates, or of their differences, with a 95% interval over whole groups."""
+    scored = np.flatnonzero(np.isfinite(values))
+    groups = [scored[task.groups[scored] == group] for group in np.unique(task.groups[scored])]
+    random, means = np.random.default_rng(0), []
+    for _ in range(2000):
+        rows = np.concatenate([groups[index] for index in random.integers(len(groups), size=len(groups))])
+        means.append(mean_per_class(values[rows], task.labels[rows]))
+    low, high = np.percentile(means, [2.5, 97.5])
+    return f"{mean_per_class(values[scored], task.labels[scored]):.1f} ({low:.1f} to {high:.1f})"

@@ -4,8 +4,8 @@ add_compile_options(-Og)
 foreach(encoder convnext resnet vit)
   sidelight_add_plugin(${encoder} encoders/${encoder}/${encoder}.cpp)
 endforeach()
-foreach(method barlow_twins byol corinfomax dino dinov2 mae moco msn paired sepclr sigma_je simclr splicer
-               supervised trident vicreg)
+foreach(method barlow_twins byol corinfomax dino dinov2 distill mae moco msn paired sepclr sigma_je simclr
+               splicer supervised trident vicreg)
   sidelight_add_plugin(${method} methods/${method}/${method}.cpp)
 endforeach()
 sidelight_add_plugin(side_information regularizers/side_information/side_information.cpp)

@@ -56,10 +56,11 @@ class MomentumUpdate {
     const Squares* squares = sum_squares(arguments);
     split_.for_each([&](int64_t index) {
       const size_t parameter = pieces_[index].parameter;
-      common::MomentumStep step{.rate = *arguments.input(UpdateLayout::rate),
-                                .momentum = momentum_,
-                                .gradient_scale = *arguments.input(UpdateLayout::gradient_scale),
-                                .decay = static_cast<float>(decay_[parameter])};
+      common::MomentumStep step{
+          .rate = *arguments.input(UpdateLayout::rate),
+          .momentum = momentum_,
+          .gradient_scale = *arguments.input(UpdateLayout::gradient_scale),
+          .decay = static_cast<float>(decay_[parameter]) * *arguments.input(UpdateLayout::decay_scale)};
       if (trust_[parameter] > 0) {
         step.adapt(trust_[parameter], clips_trust_, std::sqrt(squares[parameter].weight),
                    std::sqrt(squares[parameter].gradient));
@@ -109,8 +110,9 @@ Kernel adam_update(const OpCall& call) {
   return {[pieces, split, settings, decay = call.numbers("weight_decay")](const Arguments& arguments) {
     split.for_each([&](int64_t index) {
       const common::AdamStep step(
-          settings, decay[pieces[index].parameter], *arguments.input(UpdateLayout::rate),
-          *arguments.input(UpdateLayout::gradient_scale), *arguments.input(UpdateLayout::update_count));
+          settings, decay[pieces[index].parameter] * *arguments.input(UpdateLayout::decay_scale),
+          *arguments.input(UpdateLayout::rate), *arguments.input(UpdateLayout::gradient_scale),
+          *arguments.input(UpdateLayout::update_count));
       update(step, stretch_of(pieces[index], adam_layout, arguments));
     });
   }};

@@ -24,7 +24,7 @@ void momentum_update(const Operands& op) {
     const double trust = op.call.numbers("trust")[parameter];
     const double weight_norm = norm(weight);
     const double gradient_norm = norm(gradient) * gradient_scale;
-    double decay = op.call.numbers("weight_decay")[parameter];
+    double decay = op.call.numbers("weight_decay")[parameter] * op.in[UpdateLayout::decay_scale][0];
     double ratio = 1;
     if (trust > 0 && (weight_norm == 0 || gradient_norm == 0)) {
       decay = 0;
@@ -53,7 +53,7 @@ void adam_update(const Operands& op) {
   const bool is_decoupled = op.call.flag("decoupled");
 
   for (size_t parameter = 0; parameter < layout.parameters(op.call); ++parameter) {
-    const double decay = op.call.numbers("weight_decay")[parameter];
+    const double decay = op.call.numbers("weight_decay")[parameter] * op.in[UpdateLayout::decay_scale][0];
     for_each_position(op.in[layout.weight(parameter)].shape(), [&](const Integers&, int64_t at) {
       double weight = op.in[layout.weight(parameter)][at];
       double gradient = op.in[layout.gradient(parameter)][at] * op.in[UpdateLayout::gradient_scale][0];

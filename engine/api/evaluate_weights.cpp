@@ -37,8 +37,8 @@ Manifest without_training(Manifest manifest) {
   if (settings.tables_in("eval").empty() && settings.find("lens") == nullptr) {
     settings.refuse("eval", "has no evaluation; add a table such as [eval.NAME] with `fit` and `score`");
   }
-  for (const char* key :
-       {"method", "regularizer", "components", "optimiser", "pretrained", "data.main.class_count"}) {
+  for (const char* key : {"method", "teacher", "regularizer", "components", "optimiser", "pretrained", "lora",
+                          "data.main.class_count"}) {
     erase_entry(manifest, key);
   }
   for (const std::string& key : settings.keys_in("views")) {

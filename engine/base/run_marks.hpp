@@ -8,6 +8,9 @@ namespace sidelight {
 constexpr const char* run_manifest_name = "manifest.toml";
 constexpr const char* run_fingerprint_name = "data.fingerprint";
 constexpr const char* run_checkpoint_name = "checkpoint.safetensors";
+constexpr const char* run_encoder_name = "encoder.safetensors";
+constexpr const char* run_lens_name = "lens.safetensors";
+constexpr const char* run_results_name = "results.json";
 constexpr const char* audit_sheet_name = "audit.png";
 
 /// At any depth. Both paths must be canonical.

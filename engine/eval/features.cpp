@@ -7,7 +7,7 @@
 #include "base/parallel.hpp"
 #include "base/work_progress.hpp"
 #include "data/sets/image_part.hpp"
-#include "eval/lens/lens.hpp"
+#include "lens/lens.hpp"
 
 namespace sidelight {
 

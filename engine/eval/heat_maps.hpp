@@ -2,8 +2,8 @@
 #pragma once
 
 #include "eval/classifier_file.hpp"
-#include "eval/lens/lens.hpp"
 #include "eval/occlusion.hpp"
+#include "lens/lens.hpp"
 
 namespace sidelight {
 

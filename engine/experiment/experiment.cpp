@@ -70,7 +70,7 @@ BatchLayout read_batch(Settings& settings, const DataSets& data) {
   return {.main_rows = rows - side_rows, .side_rows = side_rows};
 }
 
-TrainSettings read_train(Settings& settings, const DataSets& data) {
+TrainSettings read_train(Settings& settings, const BatchLayout& batch) {
   settings.discard_older("train", "epochs", {"steps"});
   return {
       .epochs = settings.get<int64_t>(
@@ -81,7 +81,7 @@ TrainSettings read_train(Settings& settings, const DataSets& data) {
       .steps = settings.get<int64_t>("train.steps", 0,
                                      "The run's length in steps, in place of `epochs`; 0 to follow those",
                                      sl::between(0, 1e12)),
-      .batch = read_batch(settings, data),
+      .batch = batch,
       .precision =
           settings.get<std::string>("train.precision", "auto",
                                     "\"auto\" is bf16 on a GPU, and else f32. f64 needs `--device reference`",
@@ -135,9 +135,8 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       seed(read_top_level(settings_)),
       weights(settings_, weights_use),
       data(settings_, weights.input_size()),
-      train(read_train(settings_, data)),
-      model(settings_, registry_, std::bind_front(&Experiment::fact_for_plugins, this),
-            weights.fit_to(settings_, data.channel_names()), std::bind_front(&Experiment::view_shapes, this)),
+      model(settings_, registry_, model_inputs(weights_use)),
+      train(read_train(settings_, batch())),
       sources(source_shapes(settings_, data, components_)),
       normalisation(settings_, data.shape(), weights),
       pretrained(read_pretrained(settings_, model, train.epochs, weights.know(data.shape()))),
@@ -147,7 +146,30 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       evaluations(read_evaluations(settings_, data)),
       monitor(read_monitor(settings_, train.epochs)),
       lens(read_lens(settings_, data)) {
+  if (teacher_ == nullptr && settings_.find("teacher") != nullptr) {
+    settings_.refuse("teacher",
+                     "is given, but the method learns from none; remove it, or change method.plugin");
+  }
   settings_.refuse_unknown_keys();
+}
+
+const BatchLayout& Experiment::batch() {
+  if (!batch_) {
+    batch_ = read_batch(settings_, data);
+  }
+  return *batch_;
+}
+
+ModelInputs Experiment::model_inputs(WeightsUse weights_use) {
+  const FactSource facts = std::bind_front(&Experiment::fact_for_plugins, this);
+  return {.facts = facts,
+          .weights = weights.fit_to(settings_, data.channel_names()),
+          .view_shapes = std::bind_front(&Experiment::view_shapes, this),
+          .lora = read_lora(settings_, weights.know(data.shape())),
+          .open_teacher = [this, facts, weights_use] {
+            teacher_ = FrozenTeacher::open(settings_, registry_, data, facts, weights_use);
+            return teacher_->network();
+          }};
 }
 
 std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
@@ -161,11 +183,11 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
   if (name == "optimiser_name") {
     return optimiser_name(settings_);
   }
+  if (name == "main_rows" || name == "side_rows") {
+    return name == "main_rows" ? batch().main_rows : batch().side_rows;
+  }
   const ImageShape shape = data.shape();
-  Attributes facts{{"channels", shape.channels},
-                   {"image_size", Integers{shape.height, shape.width}},
-                   {"main_rows", train.batch.main_rows},
-                   {"side_rows", train.batch.side_rows}};
+  Attributes facts{{"channels", shape.channels}, {"image_size", Integers{shape.height, shape.width}}};
   if (name.starts_with("component_")) {
     if (!components_) {
       components_.emplace(settings_, data);
@@ -181,13 +203,13 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
   return facts.contains(name) ? std::optional(facts.at(name)) : std::nullopt;
 }
 
-std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& declared) const {
+std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& declared) {
   // This reads a copy of the settings. The real ones are read after all plugins have suggested defaults.
   Settings settings = settings_;
   const SourceShapes images = source_shapes(settings, data, components_);
   std::vector<Shape> shapes;
   for (const View& view : read_views(settings, declared, images)) {
-    shapes.push_back({train.batch.rows(), view.height, view.width, images.at(view.component).channels});
+    shapes.push_back({batch().rows(), view.height, view.width, images.at(view.component).channels});
   }
   return shapes;
 }
@@ -250,6 +272,13 @@ Compute Experiment::compute_on(Backend& backend, int threads, bool has_begun) co
 void Experiment::initialise(StateStore& states, DType real) const {
   for (const StateDeclaration& state : model.states()) {
     states.write(state.name, state.initial_value(seed, real));
+  }
+  initialise_teacher(states, real);
+}
+
+void Experiment::initialise_teacher(StateStore& states, DType real) const {
+  if (teacher_ != nullptr) {
+    teacher_->initialise(states, seed, real);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "experiment/components.hpp"
 #include "experiment/compute.hpp"
 #include "experiment/evaluation_settings.hpp"
+#include "experiment/frozen_teacher.hpp"
 #include "experiment/normalisation.hpp"
 #include "experiment/pretrained_settings.hpp"
 #include "experiment/starting_weights.hpp"
@@ -17,8 +18,8 @@ constexpr int64_t run_format = 1;
 
 /// The manifest's tables, in the order of the reference.
 inline constexpr const char* manifest_tables[] = {
-    "data",       "encoder", "method",  "regularizer", "components", "views", "optimiser",
-    "pretrained", "train",   "monitor", "lens",        "eval",       "sweep"};
+    "data",       "encoder", "method", "teacher", "regularizer", "components", "views", "optimiser",
+    "pretrained", "lora",    "train",  "monitor", "lens",        "eval",       "sweep"};
 
 struct TrainSettings {
   int64_t epochs;
@@ -42,8 +43,11 @@ class Experiment {
   // These come first, because the members below are read from them.
   Settings settings_;
   PluginRegistry registry_;
-  /// Read only if the method asks for them.
+  /// These two are read only if the method asks for them.
   std::optional<Components> components_;
+  std::unique_ptr<const FrozenTeacher> teacher_;
+  /// Read when it is first needed, so that the method can suggest its size before.
+  std::optional<BatchLayout> batch_;
   int64_t class_count_ = 0;
 
  public:
@@ -55,8 +59,8 @@ class Experiment {
   const uint64_t seed;
   StartingWeights weights;
   const DataSets data;
-  const TrainSettings train;
   const Model model;
+  const TrainSettings train;
   const SourceShapes sources;
   const NormalisationSettings normalisation;
   const PretrainedSettings pretrained;
@@ -91,10 +95,14 @@ class Experiment {
   Compute compute_on(Backend& backend, int threads, bool has_begun = false) const;
   /// Gives the model's states their starting values.
   void initialise(StateStore& states, DType real) const;
+  /// Only those of the frozen teacher, if there is one. No checkpoint has them.
+  void initialise_teacher(StateStore& states, DType real) const;
 
  private:
+  const BatchLayout& batch();
+  ModelInputs model_inputs(WeightsUse weights_use);
   std::optional<sl::Value> fact_for_plugins(const std::string& name);
-  std::vector<Shape> view_shapes(const std::vector<ViewDeclaration>& declared) const;
+  std::vector<Shape> view_shapes(const std::vector<ViewDeclaration>& declared);
 };
 
 }  // namespace sidelight

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "base/encoding.hpp"
+#include "base/run_marks.hpp"
 #include "base/work_progress.hpp"
 #include "fetch/hub.hpp"
 #include "fetch/sha256.hpp"
@@ -98,6 +99,9 @@ bool names_weights_file(const std::string& text) {
 PretrainedModel open_local_model(const fs::path& path, std::string& revision) {
   if (!fs::exists(path)) {
     throw MissingWeights("{} does not exist", path.string());
+  }
+  if (holds_run(path)) {
+    return open_local_model(path / run_encoder_name, revision);
   }
   const bool is_folder = fs::is_directory(path);
   const bool is_index = path.string().ends_with(index_ending);

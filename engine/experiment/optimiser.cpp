@@ -8,6 +8,8 @@
 namespace sidelight {
 namespace {
 
+constexpr const char* decay_scale_input = "engine.decay_scale";
+
 using Kind = OptimiserSettings::Kind;
 using Gradients = std::map<std::string, Tensor>;
 
@@ -82,6 +84,9 @@ void trace_group_update(Tracer& tracer, const OptimiserSettings& optimiser, cons
   inputs[UpdateLayout::rate] = tracer.input(group_input(rate_input, group), Shape{});
   inputs[UpdateLayout::update_count] = group.starts_frozen() ? clamp(update_count, 1) : update_count;
   inputs[UpdateLayout::gradient_scale] = gradient_scale;
+  inputs[UpdateLayout::decay_scale] = optimiser.decay_end_factor == 1
+                                          ? full(gradient_scale, {}, 1)
+                                          : tracer.input(group_input(decay_scale_input, group), Shape{});
 
   std::vector<std::string> written;
   for (const auto& [name, gradient] : gradients) {
@@ -149,7 +154,11 @@ Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser, const Gr
 std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser,
                                             const sl::Progress& progress) {
   const double rate = optimiser.rate.at(progress);
+  const auto decay_scale = [&](const OptimiserSettings& rule) {
+    return sl::cosine_ramp(1, rule.decay_end_factor, progress.step, progress.total_steps);
+  };
   std::map<std::string, double> inputs{{rate_input, rate},
+                                       {decay_scale_input, decay_scale(optimiser)},
                                        {update_count_input, static_cast<double>(progress.step + 1)}};
   for (const ParameterGroup& group : optimiser.groups) {
     const int64_t frozen_steps =
@@ -160,6 +169,7 @@ std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser,
     schedule.is_constant = group.is_rate_constant.value_or(schedule.is_constant);
     const double group_rate = group.rate_factor * schedule.at(progress);
     inputs[group_input(rate_input, group)] = updates > 0 ? group_rate : 0;
+    inputs[group_input(decay_scale_input, group)] = decay_scale(group.own ? *group.own : optimiser);
     inputs[group_input(update_count_input, group)] = static_cast<double>(updates);
   }
   return inputs;

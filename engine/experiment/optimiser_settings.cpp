@@ -67,6 +67,9 @@ OptimiserSettings read_rule(Settings& settings, const std::string& table, KeyHel
       table + ".weight_decay", defaults.weight_decay,
       {"Decoupled from the gradient only in AdamW", "sgd 0.0005, lars 0.0001, adam 0, adamw 0.01"},
       sl::at_least(0));
+  optimiser.decay_end_factor =
+      settings.get(table + ".decay_end_factor", optimiser.decay_end_factor,
+                   "The weight decay moves along half a cosine to this multiple of itself", sl::at_least(0));
   optimiser.exclude_1d =
       settings.get(table + ".exclude_1d", optimiser.kind == Kind::lars,
                    {"Leaves biases and normalisation weights out of the decay and of LARS's scaling",
@@ -206,9 +209,11 @@ OptimiserSettings read_optimiser(Settings& settings, const std::vector<StateDecl
   const auto decays = [](const ParameterGroup& group) {
     return group.own == nullptr && group.weight_decay > 0;
   };
-  if (optimiser.exclude_1d && optimiser.kind != Kind::lars && optimiser.weight_decay == 0 &&
-      std::ranges::none_of(optimiser.groups, decays)) {
-    settings.mark_idle("optimiser.exclude_1d", "optimiser.weight_decay", "while no weight decays");
+  if (optimiser.weight_decay == 0 && std::ranges::none_of(optimiser.groups, decays)) {
+    settings.mark_idle("optimiser.decay_end_factor", "optimiser.weight_decay", "while no weight decays");
+    if (optimiser.exclude_1d && optimiser.kind != Kind::lars) {
+      settings.mark_idle("optimiser.exclude_1d", "optimiser.weight_decay", "while no weight decays");
+    }
   }
   return optimiser;
 }

@@ -50,6 +50,8 @@ struct OptimiserSettings {
   Kind kind = Kind::adamw;
   RateSchedule rate;
   double weight_decay = 0;
+  /// What every decay is multiplied by at the end of the run, after half a cosine from 1.
+  double decay_end_factor = 1;
   /// Leaves biases and normalisation weights out of the decay, and out of LARS's scaling.
   bool exclude_1d = false;
   /// The joint norm that gradients are scaled down to; 0 for none.

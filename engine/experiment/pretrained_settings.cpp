@@ -27,12 +27,25 @@ void suggest_gentle_views(Settings& settings, const std::vector<ViewDeclaration>
   }
 }
 
+bool is_parameter(const StateDeclaration& state) {
+  return state.is_trained || state.is_frozen;
+}
+
+double read_frozen_layers(Settings& settings, bool are_images_familiar) {
+  // Layers that the user names are meant, however early they are.
+  const bool is_half_frozen = are_images_familiar && settings.find("lora.layers") == nullptr;
+  return settings.get("pretrained.frozen_layers", is_half_frozen ? 0.5 : 0,
+                      {"The share of its layers, from the first on, that never move",
+                       "0.5; 0 with `lora.layers`, or for measurements on the weights of pictures"},
+                      {{"min", 0}, {"below", 1}});
+}
+
 /// The median root mean square of the encoder's weight matrices, from a few of them. Nothing if they are
 /// absent.
 std::optional<double> typical_weight(const std::vector<StateDeclaration>& states) {
   std::vector<const StateDeclaration*> matrices;
   for (const StateDeclaration& state : states) {
-    if (state.is_trained && state.pretrained && state.shape.size() > 1) {
+    if (is_parameter(state) && state.pretrained && state.shape.size() > 1) {
       matrices.push_back(&state);
     }
   }
@@ -63,6 +76,30 @@ bool continues_from_weights(const Settings& settings) {
   return weights != nullptr && weights->value != sl::Value("") && settings.find("method") != nullptr;
 }
 
+std::optional<LoraSettings> read_lora(Settings& settings, bool are_images_familiar) {
+  if (settings.find("lora") == nullptr) {
+    return std::nullopt;
+  }
+  if (!continues_from_weights(settings)) {
+    settings.refuse("lora", "adapts pretrained weights; give encoder.weights and a method, or remove it");
+  }
+  const auto patterns = [&](const char* key, KeyHelp help, const std::vector<std::string>& usual) {
+    const std::optional<sl::Texts> given = settings.get_if_given(key, sl::Texts(usual), help);
+    return given ? given->list() : usual;
+  };
+  return LoraSettings{
+      .rank = settings.get<int64_t>("lora.rank", 8, "The rank of what is added to each weight",
+                                    sl::between(1, 4096)),
+      .layers = patterns("lora.layers",
+                         {"Shell patterns for the layers that get adapters, such as \"*.qkv\"",
+                          "all after `pretrained.frozen_layers`"},
+                         {"*"}),
+      .unfrozen =
+          patterns("lora.unfrozen",
+                   {"Shell patterns for the modules that train whole, such as \"blocks.11\"", "none"}, {}),
+      .frozen_layers = read_frozen_layers(settings, are_images_familiar)};
+}
+
 PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64_t epochs,
                                    bool are_images_familiar) {
   if (!continues_from_weights(settings)) {
@@ -76,11 +113,10 @@ PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64
   suggest_gentle_views(settings, model.views());
   const PretrainedSettings usual{.rate_factor = usual_rate_factor(model.states(), epochs),
                                  .layer_decay = 0.25,
-                                 .frozen_layers = are_images_familiar ? 0.5 : 0,
                                  .heads_first = 0.2,
                                  .freezes_statistics = are_images_familiar};
   const Attributes share = sl::between(0, 1);
-  const PretrainedSettings given{
+  PretrainedSettings given{
       .rate_factor =
           settings.get("pretrained.rate_factor", usual.rate_factor,
                        {"Factor on the learning rate, for the last layers of an encoder with `weights`",
@@ -88,21 +124,26 @@ PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64
                        sl::at_least(0)),
       .layer_decay = settings.get("pretrained.layer_decay", usual.layer_decay,
                                   "What is left of that rate for its first layers", share),
-      .frozen_layers = settings.get("pretrained.frozen_layers", usual.frozen_layers,
-                                    {"The share of its layers, from the first on, that never move",
-                                     "0.5; 0 for measurements on the weights of pictures"},
-                                    {{"min", 0}, {"below", 1}}),
+      .frozen_layers = read_frozen_layers(settings, are_images_familiar),
       .heads_first = settings.get("pretrained.heads_first", usual.heads_first,
                                   "The share of the run in which only the method's new heads learn", share),
       .freezes_statistics =
           settings.get("pretrained.frozen_statistics", usual.freezes_statistics,
                        {"Whether its batch norms keep the statistics that the weights brought",
                         "true; false for measurements on the weights of pictures"})};
-  if (given.rate_factor == 0) {
+  if (settings.find("lora") != nullptr) {
+    // LoRA has frozen what it does not train.
+    given.frozen_layers = 0;
+    given.adapter_rate_factor = settings.get(
+        "lora.rate_factor", 0.5, "In place of `pretrained.rate_factor`, for the adapters", sl::above(0));
+    if (settings.find("lora.unfrozen") == nullptr) {
+      settings.mark_idle("pretrained.rate_factor", "lora",
+                         "while LoRA unfreezes nothing; see lora.rate_factor");
+    }
+  } else if (given.rate_factor == 0) {
     settings.mark_idle("pretrained.layer_decay", "pretrained.rate_factor", "on a rate of 0");
   }
-  if (given.freezes_statistics &&
-      std::ranges::all_of(model.encoder_states(), &StateDeclaration::is_trained)) {
+  if (given.freezes_statistics && std::ranges::all_of(model.encoder_states(), is_parameter)) {
     settings.mark_idle("pretrained.frozen_statistics", "encoder.weights", "on an encoder without batch norm");
   }
   return given;
@@ -113,12 +154,12 @@ OptimiserSettings with_pretrained_groups(OptimiserSettings optimiser, const Pret
   std::map<double, std::set<std::string>> by_factor;
   for (const StateDeclaration& state : states) {
     const auto has_it = [&](const ParameterGroup& group) { return group.parameters.contains(state.name); };
-    if (!state.depth || std::ranges::any_of(optimiser.groups, has_it)) {
+    if (!state.depth || state.is_frozen || std::ranges::any_of(optimiser.groups, has_it)) {
       continue;
     }
     const double stairs_below = rate_stairs - 1 - std::floor(*state.depth * rate_stairs);
-    const double factor =
-        pretrained.rate_factor * std::pow(pretrained.layer_decay, stairs_below / (rate_stairs - 1));
+    const double factor = (state.is_adapter ? pretrained.adapter_rate_factor : pretrained.rate_factor) *
+                          std::pow(pretrained.layer_decay, stairs_below / (rate_stairs - 1));
     if (*state.depth < pretrained.frozen_layers) {
       optimiser.fixed.insert(state.name);
     } else if (factor != 1 || pretrained.heads_first > 0) {

@@ -19,12 +19,17 @@ struct PretrainedSettings {
   /// The share of the run in which only the new heads learn.
   double heads_first = 0;
   bool freezes_statistics = false;
+  /// In place of `rate_factor`, for LoRA's adapters.
+  double adapter_rate_factor = 1;
 };
 
 /// Reads nothing unless a method trains from `encoder.weights`. `are_images_familiar` says whether they are
 /// of the kind that the weights were trained on.
 PretrainedSettings read_pretrained(Settings& settings, const Model& model, int64_t epochs,
                                    bool are_images_familiar);
+
+/// Nothing without a table [lora].
+std::optional<LoraSettings> read_lora(Settings& settings, bool are_images_familiar);
 
 /// Whether a method trains from `encoder.weights`.
 bool continues_from_weights(const Settings& settings);

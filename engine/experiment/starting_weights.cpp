@@ -64,12 +64,12 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
       {"Where the encoder is among the weights' tensors, such as \"teacher.backbone\"",
        "found by their names"});
   const ManifestEntry* entry = settings.find(weights_key);
-  const std::string name =
-      settings
-          .get_if_given<std::string>(
-              weights_key, "",
-              {"A safetensors or PyTorch file, a model's folder, or a model on the Hugging Face hub", "none"})
-          .value_or("");
+  const std::string name = settings
+                               .get_if_given<std::string>(weights_key, "",
+                                                          {"A safetensors or PyTorch file, a model's or a "
+                                                           "run's folder, or a model on the Hugging Face hub",
+                                                           "none"})
+                               .value_or("");
   if (name.empty()) {
     for (const char* key : {revision_key, weights_prefix_key}) {
       if (settings.find(key) != nullptr) {
@@ -174,17 +174,18 @@ std::optional<ChannelStatistics> StartingWeights::normalisation(ImageShape shape
 }
 
 void keep_revision(Manifest& manifest, const Manifest& earlier) {
-  const auto weights = manifest.entries.find(weights_key);
-  if (weights == manifest.entries.end() || !earlier.entries.contains(weights_key) ||
-      !earlier.entries.contains(revision_key) ||
-      weights->second.value != earlier.entries.at(weights_key).value) {
-    return;
-  }
-  const auto given = manifest.entries.find(revision_key);
-  if (given == manifest.entries.end() || given->second.layer < weights->second.layer) {
-    ManifestEntry revision = earlier.entries.at(revision_key);
-    revision.layer = weights->second.layer;
-    manifest.entries[revision_key] = revision;
+  for (const char* table : {"encoder", "teacher"}) {
+    const auto weights = manifest.entries.find(key_in(table, "weights"));
+    const std::string key = key_in(table, "revision");
+    if (weights == manifest.entries.end() || !earlier.entries.contains(weights->first) ||
+        !earlier.entries.contains(key) || weights->second.value != earlier.entries.at(weights->first).value) {
+      continue;
+    }
+    const auto given = manifest.entries.find(key);
+    if (given == manifest.entries.end() || given->second.layer < weights->second.layer) {
+      manifest.entries[key] = earlier.entries.at(key);
+      manifest.entries[key].layer = weights->second.layer;
+    }
   }
 }
 

@@ -60,6 +60,12 @@ std::string describe_inputs(const OpCall& call) {
   return shapes.empty() ? "no tensor" : join(shapes, " and ");
 }
 
+/// Whether each row of the second input makes one channel of the result from all channels of the first.
+bool is_layer(const OpCall& call) {
+  return (call.op == "matmul" && call.flag("transpose_b") && call.inputs[1].rank() == 2) ||
+         (call.op == "conv2d" && call.attributes.at("groups") == sl::Value(1));
+}
+
 }  // namespace
 
 Tracer::Tracer(DType real) : real_(real), handle_(open_graph_handle(*this)) {}
@@ -80,11 +86,12 @@ void Tracer::output(const std::string& name, const Tensor& tensor) {
 }
 
 Tensor Tracer::read_state(const std::string& name, const TensorType& type) {
-  if (!graph_.states.contains(name)) {
+  const std::string full_name = prefix + name;
+  if (!graph_.states.contains(full_name)) {
     const ValueId value = add_value(type);
-    graph_.states[name] = {.before = value, .after = value};
+    graph_.states[full_name] = {.before = value, .after = value};
   }
-  return tensor(graph_.states.at(name).after);
+  return tensor(graph_.states.at(full_name).after);
 }
 
 void Tracer::write_state(const std::string& name, const TensorType& type, const Tensor& value) {
@@ -93,12 +100,12 @@ void Tracer::write_state(const std::string& name, const TensorType& type, const 
                      format_shape(type.shape), name_of(type_of(value).dtype), format_shape(value.shape()));
   }
   read_state(name, type);
-  graph_.states.at(name).after = value_of(stop_gradient(value));
+  graph_.states.at(prefix + name).after = value_of(stop_gradient(value));
 }
 
 Tensors Tracer::apply(const std::string& op, const Tensors& inputs, const Attributes& attributes) {
   const OpDefinition& definition = find_op(op);
-  Node node{.call = {.op = op}, .path = path_, .is_in_layer = is_in_layer_};
+  Node node{.call = {.op = op}, .path = prefix + path_, .is_in_layer = is_in_layer_};
   for (const Tensor& input : inputs) {
     node.inputs.push_back(value_of(input));
     node.call.inputs.push_back(type_of(input));
@@ -109,6 +116,12 @@ Tensors Tracer::apply(const std::string& op, const Tensors& inputs, const Attrib
   } catch (const InputError& requirement) {
     throw InputError("{}{} needs {}; it got {}", op, path_.empty() ? "" : " in " + path_, requirement.what(),
                      describe_inputs(node.call));
+  }
+
+  if (is_layer(node.call) && low_rank_sums_.contains(node.inputs[1])) {
+    const LowRankSum& parts = low_rank_sums_.at(node.inputs[1]);
+    const Tensor narrow = apply(op, {inputs[0], parts.down}, attributes)[0];
+    return {apply(op, {inputs[0], parts.base}, attributes)[0] + linear(narrow, parts.up)};
   }
 
   Tensors outputs;

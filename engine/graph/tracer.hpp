@@ -13,6 +13,13 @@ struct AttachedGradient {
   std::string author;
 };
 
+/// A weight as base + up * down, with `up` [outputs, rank] and `down` [rank, the rest of the base's axes].
+struct LowRankSum {
+  Tensor base;
+  Tensor down;
+  Tensor up;
+};
+
 /// Records a graph. Its tensors are the SDK's, so the engine and plugins use the same operations.
 class Tracer {
  public:
@@ -37,6 +44,10 @@ class Tracer {
   /// Checks the call and adds its node. Throws InputError with what the op needs and what it got.
   Tensors apply(const std::string& op, const Tensors& inputs, const Attributes& attributes = {});
 
+  /// A linear layer or convolution with the tensor `sum` then applies its parts in turn, so that neither the
+  /// sum nor its gradient is ever made.
+  void apply_in_parts(const Tensor& sum, const LowRankSum& parts) { low_rank_sums_[value_of(sum)] = parts; }
+
   /// See sl::custom_gradient.
   Tensor attach_gradient(const Tensor& value, const Tensors& inputs, sl::GradientRule rule,
                          bool is_surrogate);
@@ -46,6 +57,8 @@ class Tracer {
   void ignore_surrogates() { ignores_surrogates_ = true; }
   /// Names the plugin that is being traced.
   std::string author;
+  /// Goes in front of the states' names and the nodes' paths, so that two models can share a graph.
+  std::string prefix;
 
   /// The module that new nodes belong to.
   const std::string& path() const { return path_; }
@@ -67,6 +80,7 @@ class Tracer {
   std::string path_;
   bool is_in_layer_ = false;
   std::map<ValueId, AttachedGradient> attached_;
+  std::map<ValueId, LowRankSum> low_rank_sums_;
   bool ignores_surrogates_ = false;
 };
 

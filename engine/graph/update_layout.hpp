@@ -7,7 +7,7 @@
 namespace sidelight {
 
 /// Where an optimiser op keeps things. One call updates many parameters, so that a backend can do it in one
-/// pass. Inputs: three scalars, then (weight, gradient, buffers...) for each parameter. Outputs: the new
+/// pass. Inputs: four scalars, then (weight, gradient, buffers...) for each parameter. Outputs: the new
 /// (weight, buffers...) for each.
 struct UpdateLayout {
   static constexpr size_t rate = 0;
@@ -15,7 +15,9 @@ struct UpdateLayout {
   static constexpr size_t gradient_scale = 1;
   /// The number of updates so far, this one included.
   static constexpr size_t update_count = 2;
-  static constexpr size_t scalars = 3;
+  /// Multiplies every weight decay; this is how its schedule gets in.
+  static constexpr size_t decay_scale = 3;
+  static constexpr size_t scalars = 4;
 
   size_t buffers;
 

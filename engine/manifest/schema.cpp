@@ -128,7 +128,7 @@ std::string write_schema(const std::vector<KeyEntry>& keys, const std::vector<Pl
   share_keys(root, "data.NAME", "data.side");
   share_keys(root, "views.NAME", "views");
   share_keys(root, "optimiser", "optimiser.groups.NAME");
-  for (const char* table : {"encoder", "method", "sweep", "rows", "shrunk"}) {
+  for (const char* table : {"encoder", "method", "teacher", "sweep", "rows", "shrunk"}) {
     table_at(root, table)["additionalProperties"] = true;
   }
   table_at(root, "sweep")["description"] =

@@ -1,6 +1,7 @@
 #include "plugin/encoder_choice.hpp"
 
 #include <fmt/format.h>
+#include <sidelight/limits.hpp>
 
 #include <algorithm>
 #include <set>
@@ -88,7 +89,24 @@ std::string list_prefixes(std::vector<std::string> prefixes) {
 }  // namespace
 
 bool locates_weights(const std::string& key) {
-  return key == "encoder.weights" || key == "encoder.revision" || key == weights_prefix_key;
+  return key == "encoder.weights" || key == "encoder.revision" || key == weights_prefix_key ||
+         key == last_layer_key;
+}
+
+Attributes read_last_layer(Settings& settings, const StoredWeights* weights) {
+  // In any other library's file, `fc` is a classifier.
+  const bool has_own = weights != nullptr && weights->settings.contains(plugin_key) &&
+                       weights->shapes.contains("fc.weight") && weights->shapes.at("fc.weight").size() == 2;
+  if (!has_own && settings.find(last_layer_key) == nullptr) {
+    return {};
+  }
+  const int64_t own = has_own ? weights->shapes.at("fc.weight")[0] : 0;
+  const int64_t width = settings.get(last_layer_key, own, {}, sl::between(0, 1 << 20));
+  if (weights != nullptr && width != 0 && width != own) {
+    settings.refuse(last_layer_key,
+                    fmt::format("is {}, but the weights end in no such layer; remove it", width));
+  }
+  return width > 0 ? Attributes{{"features", width}} : Attributes();
 }
 
 StoredWeights find_encoder_in(const StoredWeights& weights, const PluginRegistry& registry,
@@ -125,6 +143,11 @@ StoredWeights find_encoder_in(const StoredWeights& weights, const PluginRegistry
 std::string read_encoder_plugin(Settings& settings, const PluginRegistry& registry,
                                 const StoredWeights* weights) {
   const KeyHelp help{"The encoder", "the one that recognises `weights`; required without them"};
+  settings.describe(
+      last_layer_key, 0,
+      {.limits = sl::between(0, 1 << 20),
+       .help = {"Without a method: the width of the layer `fc` that a run's own weights end in; 0 drops it",
+                "the weights' own"}});
   if (settings.find(plugin_key) != nullptr || weights == nullptr) {
     return settings.required_text(plugin_key, help);
   }

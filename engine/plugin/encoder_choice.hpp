@@ -17,4 +17,9 @@ bool locates_weights(const std::string& key);
 StoredWeights find_encoder_in(const StoredWeights& weights, const PluginRegistry& registry,
                               Settings& settings);
 
+constexpr const char* last_layer_key = "encoder.fc_width";
+
+/// For a manifest without a method: the traits that keep the layer in which a run's method ended its encoder.
+Attributes read_last_layer(Settings& settings, const StoredWeights* weights);
+
 }  // namespace sidelight

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "plugin/encoder_choice.hpp"
 #include "plugin/plugin_host.hpp"
 
 namespace sidelight {
@@ -40,14 +41,19 @@ void prefer_encoder_optimiser(const PluginInstance& encoder, Settings& settings)
   }
 }
 
+std::vector<ViewDeclaration> usual_views() {
+  return {ViewDeclaration("first"), ViewDeclaration("second")};
+}
+
 void create_plugins(PluginHost& host) {
   Settings& settings = host.settings;
   if (settings.find("method") == nullptr && settings.find("encoder.weights") != nullptr) {
-    host.create_encoder("encoder", {});
+    host.create_encoder("encoder", read_last_layer(settings, host.inputs.weights));
     host.views = {ViewDeclaration("first")};
     host.end_creation();
     return;
   }
+  settings.mark_idle(last_layer_key, "method.plugin", "with a method, which makes its own last layer");
   const PluginInstance& method = host.create(
       SL_METHOD,
       settings.required_text("method.plugin",
@@ -59,7 +65,7 @@ void create_plugins(PluginHost& host) {
   }
   prefer_encoder_optimiser(*host.first_encoder, settings);
   if (host.views.empty()) {
-    host.views = {ViewDeclaration("first"), ViewDeclaration("second")};
+    host.views = usual_views();
   }
   for (const std::string& name : settings.tables_in("regularizer")) {
     const std::string table = key_in("regularizer", name);
@@ -114,7 +120,8 @@ void trace_method(PluginHost& host, const Tensors& views) {
 }
 
 /// Traces the method into a throwaway graph, to see how wide a tensor that it publishes is.
-int64_t published_width(PluginHost& host, const ViewShapes& view_shapes, const std::string& name) {
+int64_t published_width(PluginHost& host, const std::string& name) {
+  const ViewShapes& view_shapes = host.inputs.view_shapes;
   const PluginInstance& method = host.instances().front();
   if (method.object == nullptr || host.active_trace != nullptr || !view_shapes) {
     throw sl::Error("only a regularizer's constructor can call Setup::published_width");
@@ -134,18 +141,34 @@ int64_t published_width(PluginHost& host, const ViewShapes& view_shapes, const s
   return published[0].size(-1);
 }
 
+Integers view_size(const PluginHost& host, const std::string& name) {
+  const std::vector<ViewDeclaration> views = host.views.empty() ? usual_views() : host.views;
+  size_t earlier_copies = 0;
+  for (const ViewDeclaration& view : views) {
+    if (view.name == name && view.kind.count > 0 && host.inputs.view_shapes) {
+      const Shape shape = host.inputs.view_shapes(views).at(earlier_copies);
+      return {shape[1], shape[2]};
+    }
+    earlier_copies += view.kind.count;
+  }
+  throw sl::Error(
+      fmt::format("it asks for the size of the view '{}'; declare that first with Setup::view", name));
+}
+
 }  // namespace
 
-Model::Model(Settings& settings, const PluginRegistry& registry, FactSource facts,
-             const StoredWeights* weights, ViewShapes view_shapes) {
-  auto all_facts = [this, facts = std::move(facts), view_shapes = std::move(view_shapes)](
-                       const std::string& name) -> std::optional<sl::Value> {
+Model::Model(Settings& settings, const PluginRegistry& registry, ModelInputs inputs) {
+  inputs.facts = [this,
+                  facts = std::move(inputs.facts)](const std::string& name) -> std::optional<sl::Value> {
     if (table_of(name) == "published_width") {
-      return published_width(*host_, view_shapes, name_of(name));
+      return published_width(*host_, name_of(name));
+    }
+    if (table_of(name) == "view_size") {
+      return view_size(*host_, name_of(name));
     }
     return facts(name);
   };
-  host_ = std::make_unique<PluginHost>(settings, registry, std::move(all_facts), weights);
+  host_ = std::make_unique<PluginHost>(settings, registry, std::move(inputs));
   blaming_plugins([&] { create_plugins(*host_); });
 }
 
@@ -160,16 +183,16 @@ const std::vector<ViewDeclaration>& Model::views() const {
 }
 
 std::string Model::encoder_path() const {
-  const std::string& path = host_->first_encoder->root.data->path;
-  return host_->evaluated_teacher ? key_in(host_->teachers[*host_->evaluated_teacher].name, path) : path;
+  return host_->first_encoder->root.data->path;
 }
 
 std::vector<StateDeclaration> Model::encoder_states() const {
-  const std::string& own_path = host_->first_encoder->root.data->path;
   std::vector<StateDeclaration> found;
-  for (const StateDeclaration& state : states()) {
-    if (state.name.starts_with(own_path + ".")) {
-      found.emplace_back(state).name.replace(0, own_path.size(), encoder_path());
+  for (int64_t state = 0; state < std::ssize(states()); ++state) {
+    if (states()[state].name.starts_with(encoder_path() + ".")) {
+      const std::optional<int64_t>& teacher = host_->evaluated_teacher;
+      const int64_t used = teacher ? host_->teachers[*teacher].copies.at(state) : state;
+      found.emplace_back(states()[state]).name = states()[used].name;
     }
   }
   return found;

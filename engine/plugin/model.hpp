@@ -7,6 +7,7 @@
 
 #include "graph/tracer.hpp"
 #include "manifest/settings.hpp"
+#include "plugin/lora.hpp"
 #include "plugin/plugin_registry.hpp"
 #include "plugin/view_declaration.hpp"
 #include "weights/state_declaration.hpp"
@@ -48,6 +49,25 @@ using FactSource = std::function<std::optional<sl::Value>(const std::string& nam
 /// The shape of a batch of each copy of those views.
 using ViewShapes = std::function<std::vector<Shape>(const std::vector<ViewDeclaration>& views)>;
 
+/// A network from outside the model, which a method may call like an encoder and which never changes.
+struct FrozenNetwork {
+  /// Those of an encoder.
+  Attributes facts;
+  /// From a view to its outputs, by name.
+  std::function<std::map<std::string, Tensors>(Tracer& tracer, const Tensor& images)> trace;
+};
+
+/// What a model takes from the rest of its experiment.
+struct ModelInputs {
+  FactSource facts;
+  /// Each encoder starts from these, unless null. They must outlive the model.
+  const StoredWeights* weights = nullptr;
+  ViewShapes view_shapes;
+  std::optional<LoraSettings> lora;
+  /// Opens the manifest's [teacher], if the method asks for it.
+  std::function<FrozenNetwork()> open_teacher;
+};
+
 /// The inputs that plugins may add to a step's graph: the main rows' classes, and random numbers.
 constexpr const char* labels_input = "engine.labels";
 constexpr std::string_view random_input_prefix = "engine.random.";
@@ -59,19 +79,18 @@ constexpr std::string_view normal_input_suffix = ".normal";
 /// A failure inside a plugin is an InputError that names the plugin's file.
 class Model {
  public:
-  /// Each encoder starts from `weights`, unless null. They, the settings and the registry must outlive the
-  /// model.
-  Model(Settings& settings, const PluginRegistry& registry, FactSource facts, const StoredWeights* weights,
-        ViewShapes view_shapes = {});
+  /// The settings and the registry must outlive the model.
+  Model(Settings& settings, const PluginRegistry& registry, ModelInputs inputs);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();
 
   const std::vector<StateDeclaration>& states() const;
   const std::vector<ViewDeclaration>& views() const;
-  /// The path of the encoder that is evaluated and exported.
+  /// The path of the first encoder, with which the `original` of each of encoder_states() starts.
   std::string encoder_path() const;
-  /// Its states. Where it is a teacher's copy, those of parameters still count as trained.
+  /// The states of the encoder that is evaluated and exported. Where it is a teacher's copy, those of
+  /// parameters still count as trained.
   std::vector<StateDeclaration> encoder_states() const;
 
   /// The side of the evaluated encoder's patches. 0 if it has no tokens.

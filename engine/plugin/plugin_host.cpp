@@ -37,13 +37,12 @@ void note_depths(std::span<StateDeclaration> encoder) {
 
 }  // namespace
 
-PluginHost::PluginHost(Settings& manifest_settings, const PluginRegistry& registry, FactSource facts,
-                       const StoredWeights* weights)
+PluginHost::PluginHost(Settings& manifest_settings, const PluginRegistry& registry, ModelInputs model_inputs)
     : settings(manifest_settings),
+      inputs(std::move(model_inputs)),
       registry_(registry),
-      facts_(std::move(facts)),
-      weights_(weights != nullptr
-                   ? std::make_unique<StoredWeights>(find_encoder_in(*weights, registry, manifest_settings))
+      weights_(inputs.weights != nullptr
+                   ? std::make_unique<StoredWeights>(find_encoder_in(*inputs.weights, registry, settings))
                    : nullptr),
       encoder_plugin_(read_encoder_plugin(manifest_settings, registry, weights_.get())) {}
 
@@ -71,6 +70,9 @@ PluginInstance& PluginHost::create(int32_t kind, const std::string& name, const 
 
 sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& traits) {
   need_creation("an encoder");
+  if (traits.contains("frozen_teacher")) {
+    return open_frozen_teacher();
+  }
   Attributes facts{{"patch", 0}};
   for (const auto& [trait, value] : traits) {
     if (trait == "channels") {
@@ -91,18 +93,38 @@ sl_scope PluginHost::create_encoder(const std::string& path, const Attributes& t
     encoder.weights->start(std::span(states).subspan(earlier_states), encoder.root.data->path,
                            stem == encoder.facts.end() ? "" : stem->second.as<std::string>(), settings);
   }
+  if (inputs.lora) {
+    add_adapters(earlier_states, path);
+  }
   if (const auto features = traits.find("features"); features != traits.end()) {
-    const auto inputs = encoder.facts.at("width").as<int64_t>();
+    const auto width = encoder.facts.at("width").as<int64_t>();
     const size_t backbone_states = states.size();
-    encoder.last_layer.emplace(sl::Setup(encoder.root).child("fc"), inputs, features->second.as<int64_t>());
+    encoder.last_layer.emplace(sl::Setup(encoder.root).child("fc"), width, features->second.as<int64_t>());
     encoder.weights->start_if_they_fit(std::span(states).subspan(backbone_states), encoder.root.data->path);
-    encoder.facts.insert_or_assign("backbone_width", inputs);
+    encoder.facts.insert_or_assign("backbone_width", width);
     encoder.facts.insert_or_assign("width", features->second);
   }
   if (first_encoder == nullptr) {
     first_encoder = &encoder;
   }
   return encoder.root;
+}
+
+sl_scope PluginHost::open_frozen_teacher() {
+  if (!frozen_network_.trace) {
+    frozen_network_ = inputs.open_teacher();
+    frozen_teacher_.facts = frozen_network_.facts;
+    frozen_teacher_.root = add_scope(frozen_teacher_, "engine.teacher");
+  }
+  return frozen_teacher_.root;
+}
+
+void PluginHost::add_adapters(size_t first_state, const std::string& path) {
+  const std::span encoder = std::span(states).subspan(first_state);
+  for (Adapter& adapter : freeze_and_adapt(encoder, path, *inputs.lora, settings)) {
+    adapters_[static_cast<int64_t>(first_state + adapter.weight)] = add_state(std::move(adapter.down));
+    add_state(std::move(adapter.up));
+  }
 }
 
 sl_scope PluginHost::add_scope(PluginInstance& instance, const std::string& path) {
@@ -140,7 +162,12 @@ int64_t PluginHost::declare_teacher(const std::string& name, std::span<const sl_
     const auto owns_it = [&](sl_scope module) {
       return states[state].name.starts_with(module.data->path + ".");
     };
-    if (std::ranges::any_of(modules, owns_it)) {
+    if (std::ranges::none_of(modules, owns_it)) {
+      continue;
+    }
+    if (states[state].is_frozen) {
+      teacher.copies[state] = state;
+    } else {
       StateDeclaration copy = states[state];
       copy.name = key_in(name, copy.name);
       copy.is_trained = false;
@@ -227,6 +254,13 @@ void PluginHost::run_after_update(const PluginInstance& instance) const {
 
 void PluginHost::encode(const PluginInstance& instance, sl_frame& frame) const {
   const bool is_masked = frame.lists.contains("keep") || frame.lists.contains("replace");
+  if (&instance == &frozen_teacher_) {
+    if (is_masked) {
+      throw InputError("the frozen teacher sees whole views, and takes no mask");
+    }
+    frame.lists = frozen_network_.trace(trace().tracer, frame.lists["images"].at(0));
+    return;
+  }
   if (is_masked && instance.facts.at("patch").as<int64_t>() == 0) {
     throw InputError("masking needs an encoder with tokens, and {} has none", instance.plugin.describe());
   }
@@ -287,10 +321,25 @@ const StateDeclaration& PluginHost::state_in_use(int64_t state) const {
 
 Tensor PluginHost::read_state(int64_t state) const {
   const StateDeclaration& used = state_in_use(state);
-  return trace().tracer.read_state(used.name, {trace().tracer.real(), used.shape});
+  Tracer& tracer = trace().tracer;
+  const Tensor value = tracer.read_state(used.name, {tracer.real(), used.shape});
+  if (!adapters_.contains(state)) {
+    return value;
+  }
+  const LowRankSum parts{value, read_state(adapters_.at(state)), read_state(adapters_.at(state) + 1)};
+  const Tensor change = matmul(parts.up, reshape(parts.down, {parts.down.size(0), -1}));
+  const Tensor sum = value + reshape(change, used.shape);
+  // An evaluation keeps the sum, which an export folds into one weight.
+  if (trace().is_training) {
+    tracer.apply_in_parts(sum, parts);
+  }
+  return sum;
 }
 
 void PluginHost::write_state(int64_t state, const Tensor& value) const {
+  if (states.at(state).is_frozen) {
+    throw InputError("it assigns to {}, which [lora] freezes; add that to lora.unfrozen", states[state].name);
+  }
   if (states.at(state).is_trained && !trace().is_after_update) {
     throw InputError("{} is a parameter, so it can be assigned to only in after_update", states[state].name);
   }
@@ -355,12 +404,15 @@ sl::Value PluginHost::fact(const sl_scope_data& scope, const std::string& name) 
   if (table_of(name) == "given") {
     return settings.find(key_in(scope.instance->table, name_of(name))) != nullptr;
   }
+  if (const std::string prefix = "has."; name.starts_with(prefix)) {
+    return settings.find(name.substr(prefix.size())) != nullptr;
+  }
   if (const auto own = scope.instance->facts.find(name); own != scope.instance->facts.end()) {
     return own->second;
   }
   uses_labels |= is_creating_ && name == "classes";
   try {
-    if (const std::optional<sl::Value> value = facts_(name)) {
+    if (const std::optional<sl::Value> value = inputs.facts(name)) {
       return *value;
     }
   } catch (const InputError& refusal) {

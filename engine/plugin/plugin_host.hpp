@@ -45,7 +45,7 @@ struct TeacherEntry {
   std::string name;
   /// The name of a schedule.
   std::string momentum;
-  /// From each state of its modules to its own.
+  /// From each state of its modules to its own, or to itself if it is frozen.
   std::map<int64_t, int64_t> copies;
 };
 
@@ -70,8 +70,7 @@ struct ActiveTrace {
 
 class PluginHost {
  public:
-  PluginHost(Settings& manifest_settings, const PluginRegistry& registry, FactSource facts,
-             const StoredWeights* weights);
+  PluginHost(Settings& manifest_settings, const PluginRegistry& registry, ModelInputs model_inputs);
 
   // Creation.
 
@@ -115,6 +114,7 @@ class PluginHost {
   };
 
   Settings& settings;
+  const ModelInputs inputs;
   std::vector<StateDeclaration> states;
   std::vector<ViewDeclaration> views;
   std::vector<ScheduleEntry> schedules;
@@ -129,6 +129,9 @@ class PluginHost {
   const std::deque<PluginInstance>& instances() const { return instances_; }
 
  private:
+  sl_scope open_frozen_teacher();
+  /// To the encoder whose states are the last ones, from `first_state` on.
+  void add_adapters(size_t first_state, const std::string& path);
   sl_scope add_scope(PluginInstance& instance, const std::string& path);
   int64_t add_state(StateDeclaration state);
   const StateDeclaration& state_in_use(int64_t state) const;
@@ -136,7 +139,6 @@ class PluginHost {
   void need_free_metric_name(const std::string& name) const;
 
   const PluginRegistry& registry_;
-  FactSource facts_;
   /// Null if the encoders start from random weights.
   std::unique_ptr<const StoredWeights> weights_;
   std::string encoder_plugin_;
@@ -144,6 +146,11 @@ class PluginHost {
   std::set<std::string> state_names_;
   std::deque<sl_scope_data> scopes_;
   std::deque<PluginInstance> instances_;
+  /// By a frozen weight, its factor `down`. The next state is its `up`.
+  std::map<int64_t, int64_t> adapters_;
+  /// It has an encoder's facts and a scope, but no plugin.
+  PluginInstance frozen_teacher_;
+  FrozenNetwork frozen_network_;
 };
 
 }  // namespace sidelight

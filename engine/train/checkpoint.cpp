@@ -58,7 +58,9 @@ void write_checkpoint(const fs::path& file, const StateStore& states, const RunP
                           {"total_steps", format_value(position.total_steps)},
                           {"seconds", format_value(position.seconds)},
                           blank_checksum()};
-  write_safetensors(file, states.types(), metadata, [&](const std::string& name) {
+  TensorTypes types = states.types();
+  std::erase_if(types, [](const auto& named) { return named.first.starts_with(teacher_prefix); });
+  write_safetensors(file, types, metadata, [&](const std::string& name) {
     HostTensor value = states.read(name);
     if (!value.is_finite()) {
       throw Diverged("the state {} is not finite", name);
@@ -114,10 +116,15 @@ void Checkpoint::load_missing(const Graph& graph, StateStore& states) const {
 
 void write_encoder(const fs::path& file, const Experiment& experiment, const StateStore& states, int64_t step,
                    const EncoderChanges& changes) {
-  const std::string prefix = experiment.model.encoder_path() + ".";
+  const std::vector<StateDeclaration> encoder = experiment.model.encoder_states();
+  std::map<std::string, const StateDeclaration*> exported;
   TensorTypes types;
-  for (const StateDeclaration& state : experiment.model.encoder_states()) {
-    types[state.name.substr(prefix.size())] = {DType::f32, state.shape};
+  for (const StateDeclaration& state : encoder) {
+    if (!state.is_adapter) {
+      const std::string name = state.original.substr(experiment.model.encoder_path().size() + 1);
+      exported[name] = &state;
+      types[name] = {DType::f32, state.shape};
+    }
   }
   for (const auto& [name, value] : changes.states) {
     types[name] = {DType::f32, value.shape()};
@@ -148,7 +155,10 @@ void write_encoder(const fs::path& file, const Experiment& experiment, const Sta
     }
   }
   write_safetensors(file, types, metadata, [&](const std::string& name) {
-    return changes.states.contains(name) ? changes.states.at(name) : states.read(prefix + name);
+    return changes.states.contains(name)
+               ? changes.states.at(name)
+               : merged_value(*exported.at(name), encoder,
+                              [&](const std::string& state) { return states.read(state); });
   });
 }
 

@@ -56,8 +56,8 @@ bool is_moved_data(const Manifest& stored, const Manifest& given, const std::str
 
 /// The same commit or checksum means the same weights, wherever they now come from.
 bool is_moved_weights(const Manifest& stored, const Manifest& given, const std::string& key) {
-  const std::string revision = "encoder.revision";
-  return key == "encoder.weights" && stored.entries.contains(revision) &&
+  const std::string revision = key_in(table_of(key), "revision");
+  return (key == "encoder.weights" || key == "teacher.weights") && stored.entries.contains(revision) &&
          describe_entry(stored, revision) == describe_entry(given, revision);
 }
 

@@ -19,8 +19,8 @@ struct RunFolder {
   fs::path next_checkpoint() const { return folder / "checkpoint.next.safetensors"; }
   fs::path fingerprint() const { return folder / run_fingerprint_name; }
   fs::path rows() const { return RowRecord::file_in(folder); }
-  fs::path encoder() const { return folder / "encoder.safetensors"; }
-  fs::path lens() const { return folder / "lens.safetensors"; }
+  fs::path encoder() const { return folder / run_encoder_name; }
+  fs::path lens() const { return folder / run_lens_name; }
   fs::path report() const { return folder / "report.html"; }
   fs::path unreadable() const { return folder / "unreadable.csv"; }
   fs::path ranking() const { return folder / "ranking.csv"; }
@@ -39,7 +39,7 @@ struct RunFolder {
   fs::path audit() const { return folder / "audit.csv"; }
   fs::path audit_sheet() const { return folder / audit_sheet_name; }
   /// Written last, so it marks a finished run.
-  fs::path results() const { return folder / "results.json"; }
+  fs::path results() const { return folder / run_results_name; }
 
   /// Whether there is a checkpoint, or anything that comes only after one.
   bool has_started() const;

@@ -101,6 +101,7 @@ void Trainer::start_or_resume() {
   const Checkpoint checkpoint = checkpoints_.open();
   need_same_data(checkpoint.position());
   checkpoint.load_model(experiment_, compute_.real, states_);
+  experiment_.initialise_teacher(states_, compute_.real);
   checkpoint.load_missing(step_.plan.graph(), states_);
   position_ = checkpoint.position();
 }

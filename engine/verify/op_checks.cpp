@@ -126,7 +126,7 @@ std::vector<Shape> parameter_shapes() {
 Graph trace_update_case(const UpdateCase& update) {
   Tracer tracer(DType::f32);
   Tensors inputs{tracer.input("rate", Shape{}), tracer.input("scale", Shape{}),
-                 tracer.input("count", Shape{})};
+                 tracer.input("count", Shape{}), tracer.input("decay", Shape{})};
   std::vector<std::string> written;
   for (const Shape& shape : parameter_shapes()) {
     const std::string parameter = fmt::format("parameter {}", written.size() / (1 + update.layout.buffers));
@@ -162,6 +162,7 @@ NamedTensors states_after_updates(const Graph& graph, Backend& backend) {
     executor.set_scalar("rate", 0.05 * update);
     executor.set_scalar("scale", 1.0 / update);
     executor.set_scalar("count", update);
+    executor.set_scalar("decay", 0.4 * update);
     executor.run();
   }
   NamedTensors values;

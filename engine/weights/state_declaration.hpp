@@ -22,6 +22,10 @@ struct StateDeclaration {
   std::string original;
   Shape shape;
   bool is_trained = false;
+  /// A parameter that LoRA keeps as it came. It does not count as trained.
+  bool is_frozen = false;
+  /// One of the two factors that LoRA adds to a weight.
+  bool is_adapter = false;
   /// For an encoder's parameter: the share of that encoder's parameters that were declared before it.
   std::optional<double> depth;
   Start start = Start::fill;

@@ -22,6 +22,7 @@ inline const OptionTable methods{
     {"corinfomax", "projector = [16, 4]"},
     {"dino", "projector = [16, 4]\nprototypes = 6\nlocal_views = 2"},
     {"dinov2", "projector = [16, 4]\nprototypes = 6\nlocal_views = 1"},
+    {"distill", "[teacher]\nplugin = 'vit'\nwidth = 8\ndepth = 1\nheads = 2\npatch = 2\nimage_size = 6"},
     {"mae", "decoder_width = 8\ndecoder_depth = 1"},
     {"moco", "projector = [16, 4]\nqueue = 20"},
     {"msn", "projector = [16, 4]\nprototypes = 6\nfocal_views = 2"},

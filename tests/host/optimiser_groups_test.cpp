@@ -51,6 +51,14 @@ TEST_CASE("a group has its own rate and decay") {
   CHECK(largest_difference(weights[0], {1 - 0.05 * (3 + 2), 1 - 0.1 * (4 + 1)}) < 1e-12);
 }
 
+TEST_CASE("the weight decay of every group follows half a cosine to its end factor") {
+  const auto weights = trajectory(
+      {.kind = Kind::sgd, .weight_decay = 1, .decay_end_factor = 5, .momentum = 0}, {.weight_decay = 2}, 2);
+  CHECK(largest_difference(weights[0], {0.5, 0.5}) < 1e-12);
+  // Half way through the run, the factor is 3.
+  CHECK(largest_difference(weights[1], {0.5 - 0.1 * (3 + 6 * 0.5), 0.5 - 0.1 * (4 + 3 * 0.5)}) < 1e-12);
+}
+
 TEST_CASE("a group that is not clipped neither counts towards the norm nor is scaled") {
   const OptimiserSettings optimiser{.kind = Kind::sgd, .clip_norm = 1};
   CHECK(largest_difference(trajectory(optimiser, {}, 1)[0], {1 - 0.1 * 3 / 5, 1 - 0.1 * 4 / 5}) < 1e-6);

@@ -8,7 +8,7 @@ function(sidelight_add_test_plugin name sdk)
   add_dependencies(test_plugins ${name})
 endfunction()
 
-foreach(name attention_pool probe_method future_abi rules_method token_probe)
+foreach(name attention_pool probe_method future_abi rules_method teacher_probe token_probe)
   sidelight_add_test_plugin(${name} sidelight_sdk ${name}.cpp)
 endforeach()
 

@@ -107,6 +107,7 @@ struct StepScalars {
   const float* rate;
   const float* gradient_scale;
   const float* update_count;
+  const float* decay_scale;
 };
 
 struct MomentumUpdate {
@@ -118,7 +119,8 @@ struct MomentumUpdate {
   SIDELIGHT_DEVICE void operator()(Thread thread) const {
     const auto piece = list.piece(thread.column);
     const Parameter& parameter = list.entries[piece.tensor];
-    common::MomentumStep step{*scalars.rate, momentum, *scalars.gradient_scale, parameter.decay};
+    common::MomentumStep step{*scalars.rate, momentum, *scalars.gradient_scale,
+                              parameter.decay * *scalars.decay_scale};
     if (parameter.trust > 0) {
       step.adapt(parameter.trust, clips_trust, sqrtf(parameter.squared_norms[0]),
                  sqrtf(parameter.squared_norms[1]));
@@ -142,8 +144,8 @@ struct AdamUpdate {
     if (piece.begin + thread.index >= piece.end) {
       return;
     }
-    const common::AdamStep step(settings, parameter.decay, *scalars.rate, *scalars.gradient_scale,
-                                *scalars.update_count);
+    const common::AdamStep step(settings, parameter.decay * *scalars.decay_scale, *scalars.rate,
+                                *scalars.gradient_scale, *scalars.update_count);
     for (int64_t at = piece.begin + thread.index; at < piece.end; at += default_block_threads) {
       const auto updated = step(parameter.gradient[at],
                                 {parameter.before[0][at], parameter.before[1][at], parameter.before[2][at]});

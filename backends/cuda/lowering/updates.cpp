@@ -74,7 +74,7 @@ std::vector<Parameter> parameters_of(const OpCall& call, UpdateLayout layout, co
 
 StepScalars scalars_of(const Arguments& arguments) {
   return {arguments.input(UpdateLayout::rate), arguments.input(UpdateLayout::gradient_scale),
-          arguments.input(UpdateLayout::update_count)};
+          arguments.input(UpdateLayout::update_count), arguments.input(UpdateLayout::decay_scale)};
 }
 
 /// For the parameters that have a trust ratio. `norms` has room for two numbers for each parameter.

@@ -6,7 +6,7 @@
 #include "base/encoding.hpp"
 #include "base/printable.hpp"
 #include "base/text.hpp"
-#include "eval/lens/lens_file.hpp"
+#include "lens/lens_file.hpp"
 #include "report/page/encoder_views.hpp"
 #include "report/page/page.hpp"
 #include "report/page/verdict.hpp"

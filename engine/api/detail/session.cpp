@@ -7,7 +7,7 @@
 #include "base/context.hpp"
 #include "base/text.hpp"
 #include "eval/features.hpp"
-#include "eval/lens/lens_file.hpp"
+#include "lens/lens_file.hpp"
 #include "runtime/load_backend.hpp"
 #include "runtime/switches.hpp"
 #include "train/run_checkpoints.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "eval/features.hpp"
-#include "eval/lens/lens.hpp"
+#include "lens/lens.hpp"
 
 namespace sidelight {
 

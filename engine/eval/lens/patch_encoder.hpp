@@ -2,7 +2,7 @@
 
 #include "eval/feature_cache.hpp"
 #include "eval/features.hpp"
-#include "eval/lens/levels.hpp"
+#include "lens/levels.hpp"
 
 namespace sidelight {
 

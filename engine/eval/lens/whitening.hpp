@@ -1,7 +1,7 @@
 #pragma once
 
-#include "eval/lens/lens.hpp"
 #include "eval/lens/patch_encoder.hpp"
+#include "lens/lens.hpp"
 
 namespace sidelight {
 

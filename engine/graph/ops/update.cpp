@@ -8,9 +8,9 @@ namespace {
 Types infer_update(const OpCall& call, UpdateLayout layout) {
   need(call.inputs.size() > UpdateLayout::scalars &&
            layout.weight(layout.parameters(call)) == call.inputs.size(),
-       "three scalars, then a weight, a gradient and {} buffers for each parameter", layout.buffers);
+       "four scalars, then a weight, a gradient and {} buffers for each parameter", layout.buffers);
   for (size_t input = 0; input < UpdateLayout::scalars; ++input) {
-    need(call.inputs[input].rank() == 0, "three scalars first");
+    need(call.inputs[input].rank() == 0, "four scalars first");
   }
   for (const auto& [name, value] : call.attributes) {
     need(value.kind() != SL_NUMBERS || value.as<Numbers>().size() == layout.parameters(call),
@@ -42,6 +42,7 @@ std::vector<InPlace> over_old_values(const OpCall& call, UpdateLayout layout) {
 void make_valid_update(Tensors& x, UpdateLayout layout) {
   x[UpdateLayout::rate] = 0.3 + 0.06 * x[UpdateLayout::rate];
   x[UpdateLayout::gradient_scale] = 0.65 + 0.09 * x[UpdateLayout::gradient_scale];
+  x[UpdateLayout::decay_scale] = 1.7 + 0.1 * x[UpdateLayout::decay_scale];
   x[UpdateLayout::update_count] = full(x[0], {}, 3);
   for (size_t parameter = 0; layout.weight(parameter) < x.size(); ++parameter) {
     // A larger momentum would hide a gradient that LARS has scaled down.

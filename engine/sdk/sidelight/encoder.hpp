@@ -38,6 +38,9 @@ class EncoderOutputs {
   Tensor map() const { return need("map"); }
   /// [batch, patches, width], without a class token.
   Tensor tokens() const { return need("tokens"); }
+  /// Of a frozen teacher: [batch, height, width, 1], the weights by which its lens pools `map`, with a mean
+  /// of 1 in each image. All are 1 without a lens.
+  Tensor heat() const { return need("heat"); }
   /// Patches at several depths, the deepest last. Each is laid out as `map` or as `tokens`.
   Tensors levels() const {
     need("levels");

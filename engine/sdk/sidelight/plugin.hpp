@@ -4,6 +4,7 @@
 #include <sidelight/gradients.hpp>
 #include <sidelight/layers.hpp>
 #include <sidelight/losses.hpp>
+#include <sidelight/resizing.hpp>
 #include <sidelight/selection.hpp>
 #include <sidelight/transformer.hpp>
 #include <sidelight/weights.hpp>

@@ -98,6 +98,11 @@ class Setup {
     return detail::fact(scope_, ("given." + option).c_str()).as<bool>();
   }
 
+  /// The same for any key or table of the manifest, by its whole name.
+  bool manifest_has(const std::string& key) const {
+    return detail::fact(scope_, ("has." + key).c_str()).as<bool>();
+  }
+
   Parameter parameter(const std::string& name, const Shape& shape, Attributes start) const {
     start.emplace("trained", true);
     return Parameter(state(name, shape, std::move(start)));
@@ -143,6 +148,10 @@ class Setup {
   int64_t channels() const { return detail::fact(scope_, "channels").as<int64_t>(); }
   /// The height and width of the main set's images. Views may have other sizes.
   Integers image_size() const { return detail::fact(scope_, "image_size").as<Integers>(); }
+  /// The height and width of the view of that name. A method declares its views before it asks.
+  Integers view_size(const std::string& name = "first") const {
+    return detail::fact(scope_, ("view_size." + name).c_str()).as<Integers>();
+  }
   /// How many images the main set has; 0 if it is absent. That lists the set, and a finished run opens
   /// without it, so ask only for the default of an option that is not given.
   int64_t main_images() const { return detail::fact(scope_, "main_images").as<int64_t>(); }
@@ -184,6 +193,9 @@ class Setup {
     detail::check(scope_.table->create_encoder(scope_, name, detail::CAttributes(traits), &encoder));
     return Encoder(encoder);
   }
+  /// The manifest's [teacher], through its lens if it has one. It takes any view and no mask, and outputs
+  /// `features`, `map` and `heat`. The token_width() is that of its `map`.
+  Encoder frozen_teacher() const { return encoder("teacher", {{"frozen_teacher", true}}); }
   /// Starts as a copy of the modules. After each update, copy = momentum * copy + (1 - momentum) * original.
   template <typename... Modules>
   Teacher teacher(const char* name, const Schedule& momentum, const Modules&... modules) const {
@@ -204,7 +216,8 @@ class Setup {
     suggest("views." + name, defaults);
   }
   /// This plugin's defaults for keys of a table of the manifest: `views`, `views.NAME`, `optimiser`,
-  /// `optimiser.groups.NAME`, `components.NAME` or `regularizer.NAME`; or for `normalise` of `data.main`.
+  /// `optimiser.groups.NAME`, `components.NAME`, `regularizer.NAME` or `pretrained`; for `normalise` of
+  /// `data.main`; or for `steps` of `train`, and its `batch_size` until the rows have been asked for.
   void suggest(const std::string& table, const Attributes& defaults) const {
     for (const auto& [key, value] : defaults) {
       std::string full_key = table;

@@ -64,6 +64,7 @@ struct DinoV2 : sl::Method {
             setup.option("koleo", 0.1, "Weight of the term that spreads the features", sl::at_least(0))) {
     self_distillation::declare_views(setup, encoder.patch_size());
     self_distillation::suggest_recipe(setup);
+    setup.suggest("optimiser", {{"decay_end_factor", 10.0}});
   }
 
   /// Sinkhorn-Knopp centring. The logits are cosines, so their exponentials are bounded.

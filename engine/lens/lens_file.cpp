@@ -1,4 +1,4 @@
-#include "eval/lens/lens_file.hpp"
+#include "lens/lens_file.hpp"
 
 #include "base/error.hpp"
 #include "formats/safetensors.hpp"
@@ -17,6 +17,10 @@ void write_lens(const fs::path& file, const Lens& lens) {
   }
   write_safetensors(file, types, {{"format_version", lens_format}},
                     [&](const std::string& name) { return lens.at(name); });
+}
+
+bool has_finder(const fs::path& lens_file) {
+  return SafetensorsReader(lens_file).types().contains(finder_parameters(1)[0].name);
 }
 
 Lens read_lens_file(const fs::path& file, const Graph& features) {

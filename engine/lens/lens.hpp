@@ -2,7 +2,7 @@
 // side they are.
 #pragma once
 
-#include "eval/lens/levels.hpp"
+#include "lens/levels.hpp"
 #include "runtime/state_store.hpp"
 
 namespace sidelight {
@@ -32,6 +32,11 @@ struct LensTrace {
   /// [batch, patches]: each patch's part in the product of `features` with that direction.
   Tensor evidence(const Numbers& direction) const;
 
+  /// [batch, patches, 1], with a sum of 1 in each image: what it pools by.
+  const Tensor& weights() const { return weights_; }
+  /// [batch, patches, the levels' widths]: pooled by weights(), these are the last columns of `features`.
+  Tensor patches() const;
+
   /// [batch, width]: the whitened features and then each pooled level, each of length 1.
   Tensor features;
 
@@ -41,7 +46,6 @@ struct LensTrace {
   Tensor surprise_;
   /// The same with the finder's say, standardised in each image.
   Tensor scores_;
-  /// [batch, patches, 1], with a sum of 1 in each image.
   Tensor weights_;
 };
 

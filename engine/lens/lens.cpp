@@ -1,4 +1,4 @@
-#include "eval/lens/lens.hpp"
+#include "lens/lens.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 namespace sidelight {
 namespace {
@@ -106,18 +105,19 @@ Tensor LensTrace::unlike_side() const {
   return mean(top_k(surprise_, tenth).values, 1, true);
 }
 
-Tensor LensTrace::evidence(const Numbers& direction) const {
-  Tensor total;
-  auto end = direction.end();
-  for (const Tensor& level : std::views::reverse(whitened_)) {
-    const int64_t width = level.size(2);
-    const Tensor length = sqrt(clamp(sum(square(sum(weights_ * level, 1)), 1, true), 1e-24));
-    const Tensor part =
-        sum(weights_ * level * constant(level, {width}, Numbers(end - width, end)), 2) / length;
-    total = total.defined() ? total + part : part;
-    end -= width;
+Tensor LensTrace::patches() const {
+  Tensors scaled;
+  for (const Tensor& level : whitened_) {
+    const Tensor pooled = sum(weights_ * level, 1, true);
+    scaled.push_back(level / sqrt(clamp(sum(square(pooled), 2, true), 1e-24)));
   }
-  return total;
+  return concat(scaled, 2);
+}
+
+Tensor LensTrace::evidence(const Numbers& direction) const {
+  const Tensor scaled = patches();
+  const int64_t width = scaled.size(2);
+  return sum(weights_ * scaled * constant(scaled, {width}, Numbers(direction.end() - width, direction.end())), 2);
 }
 
 void install_lens(const Lens& lens, StateStore& states, DType real) {

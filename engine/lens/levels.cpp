@@ -1,4 +1,6 @@
-#include "eval/lens/levels.hpp"
+#include "lens/levels.hpp"
+
+#include <sidelight/resizing.hpp>
 
 #include <algorithm>
 
@@ -7,25 +9,8 @@
 namespace sidelight {
 namespace {
 
-/// Resizes the axis before the channels bilinearly, without antialiasing, and swaps it with the one before.
-Tensor resize_and_swap(const Tensor& map, int64_t size) {
-  const int64_t old_size = map.size(2);
-  const double ratio = static_cast<double>(old_size) / static_cast<double>(size);
-  Numbers weights(size * old_size);
-  for (int64_t row = 0; row < size; ++row) {
-    const double centre = std::max((static_cast<double>(row) + 0.5) * ratio - 0.5, 0.0);
-    const auto below = static_cast<int64_t>(centre);
-    const double share_above = centre - static_cast<double>(below);
-    weights[row * old_size + below] += 1 - share_above;
-    weights[row * old_size + std::min(below + 1, old_size - 1)] += share_above;
-  }
-  return permute(linear(transpose(map), constant(map, {size, old_size}, weights)), {0, 3, 1, 2});
-}
-
 Tensor as_tokens(const Tensor& map, int64_t rows, int64_t columns) {
-  const bool fits = map.size(1) == rows && map.size(2) == columns;
-  const Tensor resized = fits ? map : resize_and_swap(resize_and_swap(map, columns), rows);
-  return reshape(resized, {map.size(0), rows * columns, map.size(3)});
+  return reshape(resize(map, rows, columns, /*antialiases=*/false), {map.size(0), rows * columns, map.size(3)});
 }
 
 Tensors finest_output(std::map<std::string, Tensors>& outputs) {
