@@ -36,4 +36,13 @@ SIDELIGHT_FORMULA void for_each_pixel_stage(const AugmentDraw& draw, bool is_pic
   }
 }
 
+/// What normalising takes away: the mean, and the part of the brightness's shift that lies beyond its reach.
+SIDELIGHT_FORMULA float centre_of(const AugmentDraw& draw, float mean, float deviation) {
+  const float reach = draw.brightness_reach * deviation;
+  if (reach == 0 || (mean >= -reach && mean <= reach)) {
+    return mean;
+  }
+  return mean + (draw.brightness - 1) * (mean > 0 ? mean - reach : mean + reach);
+}
+
 }  // namespace sidelight::common

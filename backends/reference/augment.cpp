@@ -264,9 +264,14 @@ void augment(const OpCall& call, const Arguments& arguments) {
   T* output = arguments.output<T>(0);
   for (int64_t index = 0; index < call.outputs[0].shape[0]; ++index) {
     Image image = augment_image(call, arguments, index);
+    const AugmentDraw& draw = arguments.input<AugmentDraw>(1)[index];
     for (int64_t i = 0; i < image.pixels(); ++i) {
       for (int64_t channel = 0; channel < image.channels; ++channel) {
-        *output++ = static_cast<T>((image.pixel(i)[channel] - mean[channel]) / deviation[channel]);
+        const double reach = draw.brightness_reach * deviation[channel];
+        const double origin =
+            reach > 0 ? mean[channel] - std::clamp<double>(mean[channel], -reach, reach) : 0;
+        const double value = image.pixel(i)[channel] - (draw.brightness - 1) * origin;
+        *output++ = static_cast<T>((value - mean[channel]) / deviation[channel]);
       }
     }
   }

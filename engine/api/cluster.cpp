@@ -22,6 +22,19 @@ long launched_processes() {
   return 1;
 }
 
+/// Its processes cannot find each other through MPI, so each would train a whole run alone.
+void refuse_torchrun() {
+  const char* processes = std::getenv("WORLD_SIZE");
+  if (std::getenv("TORCHELASTIC_RUN_ID") != nullptr && processes != nullptr &&
+      std::strtol(processes, nullptr, 10) > 1) {
+    throw InputError(
+        "torchrun started {} processes, which would each train alone; use the `mpirun` beside this program, "
+        "or "
+        "`srun --mpi=pmix`",
+        processes);
+  }
+}
+
 /// Equal on all ranks, so that what each computes for itself rounds alike.
 int threads_of_each_rank(int threads, const Ranks& ranks) {
   // A launcher may leave all of a host's cores to each of its ranks.
@@ -40,6 +53,7 @@ void join_cluster(Context& context) {
   const ContextScope scope(context);
   const long processes = launched_processes();
   if (processes <= 1) {
+    refuse_torchrun();
     return;
   }
   const fs::path library = library_folder() / "backends" / "mpi.so";

@@ -9,9 +9,11 @@
 namespace sidelight {
 namespace {
 
-/// The defaults of sets and evaluations come from the files, and a new path may be the same files moved.
+/// The defaults of sets, evaluations and a teacher come from the files, and a new path may be the same files
+/// moved.
 bool may_follow(const std::string& key) {
-  return !key.starts_with("data.") && !key.starts_with("eval.") && key != "version";
+  return !key.starts_with("data.") && !key.starts_with("eval.") && !key.starts_with("teacher.") &&
+         key != "version";
 }
 
 std::map<std::string, sl::Value> defaults_under(const Manifest& manifest) {

@@ -70,6 +70,8 @@ Manifest migrated(Manifest manifest) {
   for (const auto& [table, entry] : manifest.entries) {
     if (table_of(table) == "data" && is_table_from_run(settings, table)) {
       keep_guessed_encodings(settings, table, manifest.defaults);
+    } else if (table_of(table) == "views" && entry.is_table) {
+      manifest.defaults.emplace(key_in(table, "brightness_reach"), 0.0);
     }
   }
   return manifest;

@@ -71,7 +71,7 @@ class ViewReader {
   std::string table_;
 };
 
-ViewSettings read_view(Settings& settings, const std::string& name, const Integers& size) {
+ViewSettings read_view(Settings& settings, const std::string& name, const Integers& size, ImageShape source) {
   ViewReader reader(settings, name);
   ViewSettings view{.height = size[0], .width = size[1]};
   std::string crop = "area";
@@ -80,13 +80,24 @@ ViewSettings read_view(Settings& settings, const std::string& name, const Intege
               sl::one_of({"area", "sides"}));
   view.crop = crop == "area" ? CropMode::area : CropMode::sides;
   reader.read_range("crop_scale", view.crop_scale, "The range of the share of the area, or of each side", 1);
+  // Around the image's own shape, so that a view is stretched about as much as in an evaluation.
+  for (double& aspect : view.crop_aspect) {
+    aspect =
+        std::min(aspect * (static_cast<double>(source.width) / static_cast<double>(source.height)), 100.0);
+  }
   reader.read_range("crop_aspect", view.crop_aspect,
-                    {"The range of width over height, for \"area\"", "[0.75, 1.333]"}, 100);
+                    {"The range of width over height, for \"area\"", "[0.75, 1.333] times the images' own"},
+                    100);
   reader.read("interpolation", view.interpolation, "Both are antialiased",
               sl::one_of({"bicubic", "bilinear"}));
   for (size_t index = 0; index < augment_stages.size(); ++index) {
     reader.read_stage(augment_stages[index], view.stages[index]);
   }
+  reader.read(
+      "brightness_reach", view.brightness_reach,
+      "Brightness scales measurements from 0, but from no further than this many deviations from their "
+      "mean; 0 for no such limit",
+      sl::at_least(0));
   return view;
 }
 
@@ -128,6 +139,11 @@ std::map<std::string, IdleViewKey> idle_keys_of(const ViewSettings& view, ImageS
   std::map<std::string, IdleViewKey> idle;
   if (view.crop != CropMode::area) {
     idle["crop_aspect"] = {"crop", "while `crop` is \"sides\""};
+  }
+  if (source.is_picture()) {
+    idle["brightness_reach"] = {"", "on pictures"};
+  } else if (ViewSettings(view).stage("jitter").probability == 0) {
+    idle["brightness_reach"] = {"jitter", "while `jitter` is 0"};
   }
   for (size_t index = 0; index < augment_stages.size(); ++index) {
     using enum AugmentStage::Images;
@@ -178,7 +194,9 @@ std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclarati
   std::vector<View> views;
   for (const ViewDeclaration& view : declared) {
     const Integers size = read_view_size(settings, view, sources, views);
-    views.insert(views.end(), view.kind.count, {read_view(settings, view.name, size), view.kind.component});
+    views.insert(
+        views.end(), view.kind.count,
+        {read_view(settings, view.name, size, sources.at(view.kind.component)), view.kind.component});
   }
   // `eval` also takes a manifest that trains, and drops the method that its views are for.
   if (settings.find("method") != nullptr) {

@@ -33,6 +33,9 @@ struct AugmentDraw {
   /// 0 for no blur.
   float blur_sigma = 0;
   float solarize = 0;
+  /// Scaling values that lie far from 0, such as kelvin, would shift them by many times their spread. So
+  /// brightness scales from a point at most this many deviations from the mean. 0 for no limit.
+  float brightness_reach = 0;
 };
 
 constexpr int64_t augment_draw_floats = sizeof(AugmentDraw) / sizeof(float);

@@ -23,6 +23,9 @@ constexpr std::array signals{
     Signal{rankme_metric, 1.1, "the encoder's features vary along only one direction"},
     // With side information, the main rows of a healthy run all point one way in a batch now and then.
     Signal{embedding_spread_metric, 0.05, "the method's embedding is nearly the same for every image",
+           collapse_window},
+    // Any method may log this one.
+    Signal{"target_sharpness", 0.005, "the method's targets are nearly uniform, so they teach nothing",
            collapse_window}};
 
 /// Nothing if no step has the metric.

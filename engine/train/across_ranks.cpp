@@ -44,7 +44,7 @@ void need_same_run_on_all_ranks(const Experiment& experiment, const Plan& step,
                                 const std::string& fingerprint) {
   const Ranks& ranks = step.backend().ranks();
   need_same_on_all_ranks(ranks, "another manifest", format_manifest(experiment.settings().resolved()));
-  need_same_on_all_ranks(ranks, "other images in data.main or data.side", fingerprint);
+  need_same_on_all_ranks(ranks, "other images or labels in data.main or data.side", fingerprint);
   need_same_on_all_ranks(ranks, "another device or other plugins", describe_collectives(step));
   if (const std::string own = step.backend().hardware(), first = ranks.broadcast(own); own != first) {
     remark(

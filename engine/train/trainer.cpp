@@ -47,13 +47,11 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
       states_(states),
       step_(plan_step_that_fits(experiment, compute)),
       batches_(experiment, compute.threads, ranks_, /*keeps_whole_sets=*/compute.backend.is_gpu()),
-      fingerprint_(batches_.fingerprint()),
+      fingerprint_(batches_.fingerprint() + listing_fingerprint(experiment, compute.threads)),
       position_{.total_steps = experiment.train.total_steps(batches_.steps_per_epoch())} {
   keep_sets_on_device();
   need_same_run_on_all_ranks(experiment, step_.plan, fingerprint_);
   if (ranks_.is_first()) {
-    // Only here, to spare a shared file system the same questions from every rank.
-    fingerprint_ += listing_fingerprint(experiment, compute.threads);
     start_or_resume();
   }
   share_start(ranks_, states_, position_);

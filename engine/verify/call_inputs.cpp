@@ -90,7 +90,7 @@ HostTensor varied_draws(const TensorType& images, Random& random) {
   for (int64_t row = 0; row < images.shape[0]; ++row) {
     // Each stage is on in two rows of three, so that three images already show it on, off and beside each
     // other stage.
-    ViewSettings view;
+    ViewSettings view{.brightness_reach = 1};
     view.stage("blur").numbers = {0.5, 2};
     for (int64_t stage = 0; stage < std::ssize(view.stages); ++stage) {
       view.stages[stage].probability = (row + stage) % 3 == 0 ? 0 : 1;

@@ -36,6 +36,12 @@ inline void suggest_recipe(const sl::Setup& setup) {
   setup.suggest("optimiser.groups.prototypes", {{"match", "prototypes.*"}, {"frozen_epochs", 1.0}});
 }
 
+/// 0 if the targets are uniform, which the host reports as a collapse, and 1 if each names one prototype.
+inline void log_sharpness(const sl::Step& step, const sl::Tensor& targets) {
+  const auto entropy = -mean(sum(targets * log(clamp(targets, 1e-30)), 1));
+  step.log("target_sharpness", 1 - entropy / std::log(static_cast<double>(targets.size(1))));
+}
+
 /// Each view's logits must predict the targets of the other large views. The two large views come first.
 inline sl::Tensor cross_view_loss(const sl::Tensors& logits, const sl::Tensors& targets) {
   auto total = full(targets[0], {}, 0);

@@ -124,6 +124,23 @@ TEST_CASE("views of 16-bit and float measurements keep their range, and are neve
   CHECK((jittered[0] < -1e4 && jittered[1] > 1.05e6 && jittered[1] < 2e6));
 }
 
+TEST_CASE("brightness does not swamp measurements that lie far from 0") {
+  const Tiles tiles;
+  for (int tile = 0; tile < 8; ++tile) {
+    tiles.write(fmt::format("kelvin/{}.npy", tile), npy_file<float>([](int64_t pixel, int64_t channel) {
+                  return (channel == 0 ? 300 : -300) + (pixel % 2 == 0 ? -1 : 1);
+                }));
+  }
+  const Words kelvin =
+      with(only_flips, {"data.main.path=" + (tiles / "kelvin").string(), "data.main.channels=[0, 1]",
+                        "views.jitter=1", "views.jitter_strength=[0.4, 0, 0, 0]"});
+  // Values 1 deviation from the mean are 5 from where the scaling starts, and move by up to 0.4 of that.
+  for (const double end : tiles.view_ranges(kelvin)) {
+    CHECK((std::abs(end) > 1.2 && std::abs(end) < 3.01));
+  }
+  CHECK(tiles.view_ranges(with(kelvin, {"views.brightness_reach=0"}))[1] > 20);
+}
+
 TEST_CASE("normalisation is measured, given, clipped or none, and is stored with the run") {
   const Tiles tiles;
   const double deviation = 100 * std::sqrt((64.0 * 64 - 1) / 12);

@@ -26,6 +26,21 @@ TEST_CASE("the default batch follows the size of the main set") {
   }
 }
 
+TEST_CASE("default crops of wide and of tall images have about their shape") {
+  const TinyProject project;
+  for (const char* size : {"[32, 128]", "[96, 32]"}) {
+    const Experiment experiment(load_manifest(project.manifest(), {std::string("data.main.size=") + size}));
+    const ImageShape shape = experiment.data.shape();
+    Random random(0, "crops");
+    for (int count = 0; count < 200; ++count) {
+      const AugmentDraw draw = draw_augmentation(experiment.views[0], shape, random);
+      const double stretch =
+          draw.height / draw.width * static_cast<double>(shape.width) / static_cast<double>(shape.height);
+      CHECK((stretch > 0.68 && stretch < 1.45));
+    }
+  }
+}
+
 TEST_CASE("MoCo's default queue holds at most half of the main set") {
   const TinyProject project;
   const auto manifest_with = [&](const std::vector<std::string>& overrides) {

@@ -1,6 +1,8 @@
 // Several ranks compute what one does.
 #include <catch2/catch_test_macros.hpp>
 
+#include <deque>
+
 #include "base/text.hpp"
 #include "launch.hpp"
 #include "runtime/load_backend.hpp"
@@ -8,7 +10,7 @@
 #include "support/computation.hpp"
 #include "support/errors.hpp"
 #include "tiny_methods.hpp"
-#include "train/step_graph.hpp"
+#include "train/trainer.hpp"
 
 namespace sidelight::testing {
 namespace {
@@ -126,6 +128,50 @@ TEST_CASE("a batch that the ranks do not divide is refused once, with the neares
   CHECK(outcome.status == 2);
   CHECK_THAT(outcome.output, says("train.batch_size is 8, which 3 ranks do not divide; use 6 or 9"));
   CHECK_THAT(outcome.output, !says("error on rank"));
+}
+
+/// Rank 0 notes what it broadcasts, and rank 1 is given that later.
+struct RanksInTurn : Ranks {
+  mutable std::deque<std::string> sent;
+
+  std::string broadcast(std::string text, int /*from*/) const override {
+    if (is_first()) {
+      return sent.emplace_back(text);
+    }
+    text = sent.front();
+    sent.pop_front();
+    return text;
+  }
+};
+
+TEST_CASE("a rank whose images have other labels than those of rank 0 is refused") {
+  const TinyProject project;
+  const auto start_both = [&](int last_label_of_second) {
+    RanksInTurn ranks;
+    ranks.count = 2;
+    const auto backend = load_backend("reference", {.ranks = &ranks});
+    for (ranks.index = 0; ranks.index < 2; ++ranks.index) {
+      std::string table = "path,label\n";
+      for (int row = 0; row < 12; ++row) {
+        const int label = row == 11 && ranks.index == 1 ? last_label_of_second : row % 2;
+        table += fmt::format("side/{:02}.png,{}\n", row, label);
+      }
+      const Experiment experiment(
+          load_manifest(project.write("labels.toml", manifest_text("supervised", "resnet", false)),
+                        {"data.main.path=" + project.write("rows.csv", table).string()}));
+      StateStore states(*backend);
+      const Trainer trainer(experiment, {*backend, DType::f32, 1}, {project / "run"}, states);
+    }
+  };
+  CHECK_NOTHROW(start_both(1));
+  CHECK_THAT(error_of([&] { start_both(0); }), says("other images or labels"));
+}
+
+TEST_CASE("torchrun is refused, with the launchers that work") {
+  const TinyProject project;
+  const ScopedVariable run("TORCHELASTIC_RUN_ID", "none");
+  const ScopedVariable size("WORLD_SIZE", "2");
+  CHECK_THAT(refuse(train_words(project, "run")), says("torchrun started 2 processes") && says("mpirun"));
 }
 
 double elements_made_by(const Graph& graph, const std::string& prefix) {

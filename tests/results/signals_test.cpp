@@ -63,6 +63,16 @@ TEST_CASE("a loss that only pulls views together gets a warning of collapse") {
   CHECK_THAT(read_file(project / "run/report.html"), says("has collapsed"));
 }
 
+TEST_CASE("uniform targets are a collapse, and sharp ones are not") {
+  const TinyProject project;
+  const auto train = [&](const std::string& temperature) {
+    return succeed({"train", project.manifest(), "--out", project / temperature, "--set=method.plugin=dino",
+                    "--set=method.prototypes=16", "--set=method.teacher_temperature=" + temperature});
+  };
+  CHECK_THAT(train("100"), says("targets are nearly uniform"));
+  CHECK_THAT(train("0.01"), !says("targets are nearly uniform"));
+}
+
 TEST_CASE("one batch whose embeddings agree is no collapse, but most of the last twenty are") {
   std::vector<StepMetrics> steps(30, {.values = {{"monitor.embedding_spread", 0.3}}});
   const StepMetrics agreeing{.values = {{"monitor.embedding_spread", 0.01}}};

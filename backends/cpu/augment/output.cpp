@@ -43,9 +43,11 @@ void apply_to_row(Stage stage, Planes image, int64_t y, bool is_rgb) {
 }
 
 /// Normalises a row while it interleaves the channels.
-void write_row(Planes image, int64_t y, const float* mean, const float* deviation, float* output) {
+void write_row(Planes image, int64_t y, const AugmentDraw& draw, const float* mean, const float* deviation,
+               float* output) {
   const auto normaliser = [&](int64_t channel) HWY_ATTR {
-    return [line = image.line(y, channel), centre = mean[channel],
+    return [line = image.line(y, channel),
+            centre = common::centre_of(draw, mean[channel], deviation[channel]),
             scale = 1 / deviation[channel]](int64_t x) HWY_ATTR {
       return hn::Mul(hn::Sub(hn::Load(floats, line + x), hn::Set(floats, centre)), hn::Set(floats, scale));
     };
@@ -66,7 +68,7 @@ void write_row(Planes image, int64_t y, const float* mean, const float* deviatio
   }
   for (int64_t channel = 0; channel < image.channels && done < image.width; ++channel) {
     const float* line = image.line(y, channel);
-    const float centre = mean[channel];
+    const float centre = common::centre_of(draw, mean[channel], deviation[channel]);
     const float scale = 1 / deviation[channel];
     for (int64_t x = done; x < image.width; ++x) {
       output[x * image.channels + channel] = (line[x] - centre) * scale;
@@ -80,7 +82,7 @@ void write_output(Planes image, const AugmentDraw& draw, bool is_picture, const 
     common::for_each_pixel_stage(draw, is_picture, [&](auto stage) HWY_ATTR {
       apply_to_row(stage, image, y, is_picture && image.channels == 3);
     });
-    write_row(image, y, mean, deviation, output + y * image.width * image.channels);
+    write_row(image, y, draw, mean, deviation, output + y * image.width * image.channels);
   }
 }
 

@@ -248,7 +248,9 @@ struct BlurDownAndFinish {
                      draw.blur_sigma);
     };
     const auto write = [&](int64_t offset, float value) {
-      output.set(at + offset, (value - mean[place.channel + offset]) / deviation[place.channel + offset]);
+      const int64_t channel = place.channel + offset;
+      output.set(at + offset,
+                 (value - common::centre_of(draw, mean[channel], deviation[channel])) / deviation[channel]);
     };
     const float first = read(0);
     common::Rgb pixel =

@@ -91,6 +91,7 @@ AugmentDraw draw_augmentation(const ViewSettings& view, ImageShape source, Rando
       augment_stages[index].draw(draw, view.stages[index].numbers, random);
     }
   }
+  draw.brightness_reach = source.is_picture() ? 0 : static_cast<float>(view.brightness_reach);
   return draw;
 }
 

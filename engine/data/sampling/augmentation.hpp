@@ -38,6 +38,9 @@ struct ViewSettings {
   /// One for each of augment_stages.
   std::array<StageSettings, augment_stages.size()> stages = usual_stage_settings();
 
+  /// For measurements, in deviations; 0 for no limit.
+  double brightness_reach = 4;
+
   /// Throws Error if no stage has that key.
   StageSettings& stage(std::string_view key);
 };

@@ -69,6 +69,7 @@ struct Dino : sl::Method {
       logits.push_back(prototypes(embeddings.back()) / temperature);
     }
     step.publish("embedding", embeddings);
+    self_distillation::log_sharpness(step, targets[0]);
     step.loss("distillation", self_distillation::cross_view_loss(logits, targets));
   }
 };

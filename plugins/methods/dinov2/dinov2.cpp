@@ -107,6 +107,7 @@ struct DinoV2 : sl::Method {
       logits.push_back(prototypes(embeddings.back()) / temperature);
     }
     step.publish("embedding", embeddings);
+    self_distillation::log_sharpness(step, targets[0]);
     step.loss("distillation", self_distillation::cross_view_loss(logits, targets));
     // The mean over both large views, of which one has no masked patch.
     step.loss("patches",

@@ -19,7 +19,7 @@ void suggest_length(const sl::Setup& setup) {
     setup.suggest("train", {{"batch_size", rows}});
   }
   if (!setup.manifest_has("train.steps") && !setup.manifest_has("train.epochs")) {
-    const int64_t steps = std::max<int64_t>(500, 4 * setup.main_images() / setup.main_rows());
+    const int64_t steps = std::max<int64_t>(300, 4 * setup.main_images() / setup.main_rows());
     setup.suggest("train", {{"steps", setup.manifest_has("encoder.weights") ? steps : 10 * steps}});
   }
 }
