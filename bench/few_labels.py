@@ -57,7 +57,9 @@ def tiles() -> Task:
     return Task([root / row["path"] for row in rows], labels, groups, side, (196, 196))
 
 
-def hit_rates(by_fold: dict[int, Features], task: Task, per_class: int | None, draws: int) -> NDArray[np.float64]:
+def hit_rates(
+    by_fold: dict[int, Features], task: Task, per_class: int | None, draws: int
+) -> NDArray[np.float64]:
     """For each image, the share of the draws of labels in which it is classed right. NaN outside those folds."""
     random, labels = np.random.default_rng(0), task.labels
     rates = np.full(len(labels), np.nan)

@@ -32,7 +32,10 @@ def features_of_fold(runs: Runs, part: str, fold: int, steps: int | None) -> dic
     main = [runs.task.main[row] for row in runs.task.folds()[fold][0]]
     teacher = f"lens-fold-{fold}"
     found = {"the lens": runs.features(teacher, ["eval", "--set=lens.finder=true"], main)}
-    start: dict[str, object] = {"encoder.weights": RESNET if part == "resnet" else TEACHER, "data.side.ratio": 0}
+    start: dict[str, object] = {
+        "encoder.weights": RESNET if part == "resnet" else TEACHER,
+        "data.side.ratio": 0,
+    }
     untrained = ["train", "--stop-at=0", *set_options({**start, "method.plugin": "simclr"})]
     found["the start"] = runs.features(f"{part}-start", untrained, main)
 

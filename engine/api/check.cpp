@@ -95,6 +95,9 @@ Facts check(const Context& context, const ManifestSource& manifest) {
   } else if (const std::string& reason = experiment.weights.absence(); !reason.empty()) {
     lines.emplace_back("weights", fmt::format("absent, so planned from the declared options ({})", reason));
   }
+  if (experiment.teacher() != nullptr) {
+    lines.emplace_back("teacher", experiment.teacher()->describe());
+  }
   lines.emplace_back("parameters", describe_parameters(experiment.model));
   lines.emplace_back("memory",
                      fmt::format("{} planned on {} in {}: {} for a step, {} for weights and optimiser state",

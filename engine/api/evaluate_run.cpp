@@ -45,7 +45,7 @@ void need_known_training_rows(const RunFolder& run, const Session& session) {
 }  // namespace
 
 Summary score_run(Manifest manifest, const RunFolder& run, bool has_additions) {
-  Session session(std::move(manifest), WeightsUse::required, /*has_begun=*/true);
+  Session session(std::move(manifest), WeightsUse::only_of_encoder, /*has_begun=*/true);
   const Experiment& experiment = session.experiment;
   if (has_additions) {
     run.need_same_training(experiment, "`eval` can change only the evaluations, their sets and the lens");

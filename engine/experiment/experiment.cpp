@@ -167,7 +167,9 @@ ModelInputs Experiment::model_inputs(WeightsUse weights_use) {
           .view_shapes = std::bind_front(&Experiment::view_shapes, this),
           .lora = read_lora(settings_, weights.know(data.shape())),
           .open_teacher = [this, facts, weights_use] {
-            teacher_ = FrozenTeacher::open(settings_, registry_, data, facts, weights_use);
+            const WeightsUse use =
+                weights_use == WeightsUse::only_of_encoder ? WeightsUse::none : weights_use;
+            teacher_ = FrozenTeacher::open(settings_, registry_, data, facts, use);
             return teacher_->network();
           }};
 }

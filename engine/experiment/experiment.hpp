@@ -77,6 +77,8 @@ class Experiment {
   Manifest written_out() const;
   /// Empty unless the method uses components.
   const std::optional<Components>& components() const { return components_; }
+  /// Null unless the method learns from one.
+  const FrozenTeacher* teacher() const { return teacher_.get(); }
   /// 0 unless the method trains on labels.
   int64_t class_count() const { return class_count_; }
   /// Whether training or the lens reads data.side.

@@ -71,7 +71,7 @@ FrozenTeacher::FrozenTeacher(Settings& settings, const PluginRegistry& registry,
     settings.declare(key_in("teacher", name_of(key)));
     settings.record(key_in("teacher", name_of(key)), value);
   }
-  find_lens(settings, use);
+  find_lens(settings);
 
   Tracer tracer(DType::f32);
   const Outputs outputs =
@@ -84,9 +84,9 @@ FrozenTeacher::FrozenTeacher(Settings& settings, const PluginRegistry& registry,
   }
 }
 
-void FrozenTeacher::find_lens(Settings& settings, WeightsUse use) {
+void FrozenTeacher::find_lens(Settings& settings) {
   // Without the weights, the manifest of a run says what they had.
-  const bool is_open = use != WeightsUse::none && weights_.stored() != nullptr;
+  const bool is_open = weights_.stored() != nullptr;
   const fs::path weights = is_open ? weights_.stored()->file : "";
   const fs::path file = weights.parent_path() / run_lens_name;
   const bool is_run = weights.filename() == run_encoder_name && holds_run(weights.parent_path());
@@ -110,6 +110,14 @@ void FrozenTeacher::find_lens(Settings& settings, WeightsUse use) {
     checksum.add(read_file(file));
     settings.record(key, checksum.finish());
   }
+}
+
+std::string FrozenTeacher::describe() const {
+  const std::string source = weights_.stored() != nullptr ? weights_.stored()->file
+                             : weights_.absence().empty() ? "random weights"
+                                                          : "absent: " + weights_.absence();
+  return fmt::format("{}; at {}x{}, {} a lens", source, size_[0], size_[1],
+                     has_lens_ ? "through" : "without");
 }
 
 FrozenNetwork FrozenTeacher::network() const {

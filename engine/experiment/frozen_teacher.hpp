@@ -22,6 +22,8 @@ class FrozenTeacher {
   FrozenTeacher& operator=(const FrozenTeacher&) = delete;
   ~FrozenTeacher() = default;
 
+  /// For `check`.
+  std::string describe() const;
   /// It refers to this object.
   FrozenNetwork network() const;
   void initialise(StateStore& states, uint64_t seed, DType real) const;
@@ -29,7 +31,7 @@ class FrozenTeacher {
  private:
   using Outputs = std::map<std::string, Tensors>;
 
-  void find_lens(Settings& settings, WeightsUse use);
+  void find_lens(Settings& settings);
   /// From a view, which is normalised for the student.
   Outputs trace(Tracer& tracer, const Tensor& view) const;
   /// From images as the teacher expects them.

@@ -92,7 +92,7 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
   try {
     model_ = is_on_hub ? open_hub_model(name, revision) : open_local_model(path, revision);
   } catch (const MissingWeights& reason) {
-    if (use == WeightsUse::required) {
+    if (use != WeightsUse::if_available) {
       const std::string advice = fmt::format(
           ". On a machine with a network, run `hf download {} --local-dir FOLDER`; then copy that folder "
           "here, and name it as the weights",

@@ -4,8 +4,9 @@
 
 namespace sidelight {
 
-/// What a command needs of the weights. One that only loads a checkpoint needs nothing.
-enum class WeightsUse { required, if_available, none };
+/// What a command needs of the weights. One that only loads a checkpoint needs nothing, and one that
+/// scores a run needs its encoder's start, but no teacher.
+enum class WeightsUse { required, only_of_encoder, if_available, none };
 
 /// What `encoder.weights` and `encoder.revision` name, downloaded if need be.
 class StartingWeights {

@@ -68,6 +68,7 @@ TEST_CASE("a frozen teacher gives a method the features that its own run gives")
 
 TEST_CASE("a student resumes to the same bits, stores no teacher, and works without it") {
   const Taught project;
+  CHECK_THAT(succeed({"check", project / "student.toml"}), says("at 8x8, through a lens"));
   succeed(project.train("unbroken"));
   succeed(project.train("paused", {"--stop-at=3"}));
   succeed({"train", project / "paused/manifest.toml", "--out", project / "paused"});
