@@ -60,7 +60,7 @@ def tiles() -> Task:
 def hit_rates(
     by_fold: dict[int, Features], task: Task, per_class: int | None, draws: int
 ) -> NDArray[np.float64]:
-    """For each image, the share of the draws of labels in which it is classed right. NaN outside those folds."""
+    """For each image, the share of the draws of labels that class it right. NaN outside those folds."""
     random, labels = np.random.default_rng(0), task.labels
     rates = np.full(len(labels), np.nan)
     for fold, features in by_fold.items():

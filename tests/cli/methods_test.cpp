@@ -141,9 +141,11 @@ TEST_CASE("a manifest that names only the plugins is planned, and each method ha
     CHECK(fs::exists(SIDELIGHT_SOURCE "/configs/methods/" + method + ".toml"));
     for (const std::string& encoder : shipped("encoders")) {
       if (expected_refusal(method, encoder, true).empty()) {
-        CHECK_THAT(succeed({"check", manifest, "--set", "method.plugin=" + method, "--set",
-                            "encoder.plugin=" + encoder}),
-                   says("is valid"));
+        Words words{"check", manifest, "--set=method.plugin=" + method, "--set=encoder.plugin=" + encoder};
+        if (method == "distill") {
+          words.push_back("--set=teacher.plugin=" + encoder);
+        }
+        CHECK_THAT(succeed(words), says("is valid"));
       }
     }
   }
