@@ -117,7 +117,8 @@ Tensor LensTrace::patches() const {
 Tensor LensTrace::evidence(const Numbers& direction) const {
   const Tensor scaled = patches();
   const int64_t width = scaled.size(2);
-  return sum(weights_ * scaled * constant(scaled, {width}, Numbers(direction.end() - width, direction.end())), 2);
+  return sum(weights_ * scaled * constant(scaled, {width}, Numbers(direction.end() - width, direction.end())),
+             2);
 }
 
 void install_lens(const Lens& lens, StateStore& states, DType real) {

@@ -10,7 +10,8 @@ namespace sidelight {
 namespace {
 
 Tensor as_tokens(const Tensor& map, int64_t rows, int64_t columns) {
-  return reshape(resize(map, rows, columns, /*antialiases=*/false), {map.size(0), rows * columns, map.size(3)});
+  return reshape(resize(map, rows, columns, /*antialiases=*/false),
+                 {map.size(0), rows * columns, map.size(3)});
 }
 
 Tensors finest_output(std::map<std::string, Tensors>& outputs) {
