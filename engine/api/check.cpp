@@ -67,7 +67,8 @@ Facts check(const Context& context, const ManifestSource& manifest) {
   }
   warn_of_each(check_data(experiment));
   const Plan features = plan_features(experiment, session.compute);
-  const Plan step = trains ? plan_step(experiment, session.compute).plan : features;
+  const StepPlan planned = trains ? plan_step(experiment, session.compute) : StepPlan{features};
+  const Plan& step = planned.plan;
 
   Facts lines;
   for (const std::string& name : experiment.data.names()) {
@@ -104,10 +105,14 @@ Facts check(const Context& context, const ManifestSource& manifest) {
                                  format_bytes(step.total_bytes()), session.compute.backend.name(),
                                  session.compute.precision(), format_bytes(step.memory().arena_bytes),
                                  format_bytes(step.state_bytes())));
+  if (step.parts() > 1) {
+    lines.emplace_back("parts", fmt::format("the batch runs in {} parts, to fit in {}", step.parts(),
+                                            format_bytes(session.compute.memory_limit)));
+  }
 
   if (trains && step.total_bytes() > session.compute.memory_limit) {
     remark("warning: `train` would refuse to start here, because train.batch_size {}",
-           explain_lack_of_memory(experiment, session.compute, step.total_bytes()));
+           explain_lack_of_memory(experiment, session.compute, planned));
   }
   return lines;
 }

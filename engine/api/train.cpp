@@ -51,6 +51,10 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
          run.folder.string(), session.compute.backend.name(),
          ranks.count > 1 ? fmt::format("{} ranks of ", ranks.count) : "", session.compute.threads,
          session.compute.precision());
+  if (trainer.plan().parts() > 1) {
+    remark("The batch runs in {} parts, to fit in {}", trainer.plan().parts(),
+           format_bytes(session.compute.memory_limit));
+  }
   if (session.experiment.settings().manifest().defaults.contains("version")) {
     remark("Another release began it, so it keeps the defaults in {}", run.manifest().string());
   }

@@ -28,10 +28,11 @@ size_t read_memory_limit(Settings& settings) {
   const std::string key = "train.memory_limit";
   const ManifestEntry* given = settings.find(key);
   const bool is_number = given != nullptr && given->value && given->value->kind() == SL_INTEGER;
-  const sl::Value value = settings.read(key, is_number ? sl::Value(0) : sl::Value("auto"),
-                                        {.help = {"The most that a step may take on each device, such as "
-                                                  "\"12 GiB\". Activations are recomputed to meet it",
-                                                  "\"auto\""}});
+  const sl::Value value = settings.read(
+      key, is_number ? sl::Value(0) : sl::Value("auto"),
+      {.help = {"The most that a step may take on each device, such as "
+                "\"12 GiB\". Activations are recomputed, or the batch runs in parts, to meet it",
+                "\"auto\""}});
   if (value == sl::Value("auto")) {
     return SIZE_MAX;
   }

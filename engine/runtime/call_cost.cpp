@@ -48,4 +48,10 @@ double count_bytes(const OpCall& call) {
   return static_cast<double>(bytes);
 }
 
+double work_of(const OpCall& call) {
+  // A CPU does about this many while it moves a byte.
+  constexpr double flops_per_byte = 8;
+  return is_view(call) ? 0 : count_flops(call) + flops_per_byte * count_bytes(call);
+}
+
 }  // namespace sidelight

@@ -20,5 +20,7 @@ struct Convolution {
 double count_flops(const OpCall& call);
 /// What must be read and written at least once.
 double count_bytes(const OpCall& call);
+/// Both together, in multiplications and additions.
+double work_of(const OpCall& call);
 
 }  // namespace sidelight

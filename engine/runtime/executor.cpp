@@ -1,5 +1,8 @@
 #include "runtime/executor.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "base/error.hpp"
 
 namespace sidelight {
@@ -15,6 +18,7 @@ Executor::Executor(Plan plan, const StateStore& states)
     }
   }
   add_node_launches();
+  repeat_loops();
   add_state_copies();
   program_ = plan_.backend().record(launches_);
   // Checks and benchmarks use launches() without run().
@@ -38,6 +42,27 @@ void Executor::add_node_launches() {
     launches_.push_back({plan_.kernel(index), std::move(arguments)});
     launched_nodes_.push_back(&nodes[index]);
   }
+}
+
+void Executor::repeat_loops() {
+  const auto launch_from = [&](size_t node) {
+    return std::ranges::lower_bound(launched_nodes_, plan_.graph().nodes.data() + node) -
+           launched_nodes_.begin();
+  };
+  std::vector<std::pair<ptrdiff_t, ptrdiff_t>> bodies;
+  for (const Loop& loop : plan_.loops()) {
+    bodies.emplace_back(launch_from(loop.first), launch_from(loop.end));
+  }
+  const auto repeat = [&](auto& list) {
+    for (const auto& [first, end] : std::views::reverse(bodies)) {
+      const std::vector body(list.begin() + first, list.begin() + end);
+      for (int64_t turn = 1; turn < plan_.parts(); ++turn) {
+        list.insert(list.begin() + first + turn * (end - first), body.begin(), body.end());
+      }
+    }
+  };
+  repeat(launches_);
+  repeat(launched_nodes_);
 }
 
 void Executor::add_state_copies() {

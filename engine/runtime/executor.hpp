@@ -62,6 +62,7 @@ class Executor {
   std::byte* address(ValueId value) const;
   HostTensor fetch(ValueId value) const;
   void add_node_launches();
+  void repeat_loops();
   void add_state_copies();
   void start_run();
 

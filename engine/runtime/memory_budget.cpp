@@ -12,12 +12,6 @@
 namespace sidelight {
 namespace {
 
-/// In multiplications and additions, of which a CPU does about this many while it moves a byte.
-double work_of(const OpCall& call) {
-  constexpr double flops_per_byte = 8;
-  return is_view(call) ? 0 : count_flops(call) + flops_per_byte * count_bytes(call);
-}
-
 /// What is known of one value of the original graph. All but the first three are kept only for roots.
 struct Value {
   /// The node that makes it again, in the original's values. Inputs and states have none.

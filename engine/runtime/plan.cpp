@@ -154,6 +154,17 @@ Plan::Plan(Graph graph, Backend& backend, PlanOptions options) : backend_(&backe
   choose_constants();
 }
 
+Plan::Plan(const Stages& stages, Backend& backend, PlanOptions options)
+    : backend_(&backend), options_(options) {
+  options_.reuse_memory = true;
+  LoopedGraph joined = join_stages(stages, [&](Graph& stage) { rewrite(stage, backend, options); });
+  graph_ = std::move(joined.graph);
+  loops_ = std::move(joined.loops);
+  parts_ = stages.parts;
+  copy_results_out_of_states(graph_);
+  prepare_again();
+}
+
 void Plan::prepare_again() {
   KernelCache kernels(*backend_);
   memory_ = memory_for(graph_, kernels, options_.reuse_memory);

@@ -4,6 +4,7 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/memory_plan.hpp"
+#include "runtime/stages.hpp"
 
 namespace sidelight {
 
@@ -32,12 +33,17 @@ struct PackedConstant {
 class Plan {
  public:
   Plan(Graph graph, Backend& backend, PlanOptions options = {});
+  /// Recomputes no more than the stages do.
+  Plan(const Stages& stages, Backend& backend, PlanOptions options);
 
   /// Takes the kernels that the backend gives now, and makes room for their workspaces.
   void prepare_again();
 
   Backend& backend() const { return *backend_; }
   const Graph& graph() const { return graph_; }
+  /// Empty unless the batch runs in parts.
+  const std::vector<Loop>& loops() const { return loops_; }
+  int64_t parts() const { return parts_; }
   const MemoryPlan& memory() const { return memory_; }
   /// Null for a view.
   const Kernel* kernel(size_t node) const { return kernels_[node].get(); }
@@ -54,6 +60,8 @@ class Plan {
   Backend* backend_;
   PlanOptions options_;
   Graph graph_;
+  std::vector<Loop> loops_;
+  int64_t parts_ = 1;
   std::vector<std::shared_ptr<const Kernel>> kernels_;
   MemoryPlan memory_;
   std::vector<PackedConstant> constants_;

@@ -39,14 +39,18 @@ bool cuts_or_joins_rows(const OpCall& call) {
 
 class Splitter {
  public:
-  Splitter(const Graph& whole, int64_t ranks)
-      : source_(whole), ranks_(ranks), forms_(whole.types.size()), producers_(whole.types.size()) {}
+  Splitter(const Graph& whole, int64_t ranks, bool are_parts)
+      : source_(whole),
+        ranks_(ranks),
+        are_parts_(are_parts),
+        forms_(whole.types.size()),
+        producers_(whole.types.size()) {}
 
   Graph split(const std::set<std::string>& inputs) {
-    rank_ = result_.inputs[rank_input] = add_value({DType::i64, {1, 1, 1}});
+    rank_ = result_.inputs[are_parts_ ? part_input : rank_input] = add_value({DType::i64, {1, 1, 1}});
     for (const auto& [name, value] : source_.inputs) {
-      if (inputs.contains(name)) {
-        forms_[value].block = 1;
+      forms_[value].block = inputs.contains(name) ? 1 : 0;
+      if (inputs.contains(name) && !are_parts_) {
         result_.inputs[name] = forms_[value].rows[1] = add_value(share_of(source_.types[value]));
       } else {
         forms_[value].whole = result_.inputs[name] = add_value(source_.types[value]);
@@ -103,7 +107,8 @@ class Splitter {
     } else if (const RowRule& rule = definition_of(call).rows; rule && rule(call)) {
       division = {*rule(call), block, block};
     }
-    if (!division || !is_float(call.outputs[0].dtype)) {
+    if (!division || !is_float(call.outputs[0].dtype) ||
+        (are_parts_ && std::ranges::count(division->use.outputs, Output::joined) > 0)) {
       return std::nullopt;
     }
     const bool is_even =
@@ -176,7 +181,7 @@ class Splitter {
   }
 
   std::vector<ValueId> all_reduce(const std::vector<ValueId>& summands) {
-    Node node{.call = {.op = "all_reduce"}, .path = path_};
+    Node node{.call = {.op = are_parts_ ? sum_of_parts : "all_reduce"}, .path = path_};
     for (const ValueId summand : summands) {
       node.call.outputs.push_back(result_.types[summand]);
     }
@@ -302,6 +307,8 @@ class Splitter {
 
   const Graph& source_;
   int64_t ranks_;
+  /// The ranks are parts that run in turn.
+  bool are_parts_;
   /// These two are indexed by the values of the whole graph.
   std::vector<Forms> forms_;
   std::vector<const Node*> producers_;
@@ -315,7 +322,13 @@ class Splitter {
 Graph split_rows(const Graph& whole, const std::set<std::string>& inputs, int64_t ranks) {
   Graph pruned = whole;
   prune(pruned);
-  return Splitter(pruned, ranks).split(inputs);
+  return Splitter(pruned, ranks, /*are_parts=*/false).split(inputs);
+}
+
+Graph split_into_parts(const Graph& whole, const std::set<std::string>& inputs, int64_t parts) {
+  Graph pruned = whole;
+  prune(pruned);
+  return Splitter(pruned, parts, /*are_parts=*/true).split(inputs);
 }
 
 bool is_collective(const OpCall& call) {

@@ -20,6 +20,14 @@ constexpr const char* rank_input = "engine.rank";
 ///   batch norm and its gradient, with the attribute `ranks`: they sum their statistics over the ranks
 Graph split_rows(const Graph& whole, const std::set<std::string>& inputs, int64_t ranks);
 
+/// Like `rank_input` and all_reduce, for the parts of a batch. No backend has this op.
+constexpr const char* part_input = "engine.part";
+constexpr const char* sum_of_parts = "sum_of_parts";
+
+/// The same for parts that one device runs in turn (stages.hpp). Each takes its rows from the whole inputs,
+/// and batch norm has its rows gathered, since parts cannot join their statistics.
+Graph split_into_parts(const Graph& whole, const std::set<std::string>& inputs, int64_t parts);
+
 bool is_collective(const OpCall& call);
 
 }  // namespace sidelight

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "experiment/migration.hpp"
 #include "experiment/optimiser.hpp"
 #include "runtime/idle_biases.hpp"
 #include "runtime/split_rows.hpp"
+#include "train/step_parts.hpp"
 
 namespace sidelight {
 namespace {
@@ -90,6 +92,14 @@ void pick_batches_from_resident_sets(Graph& graph, const Experiment& experiment,
   }
 }
 
+std::set<std::string> inputs_with_rows(const Experiment& experiment) {
+  std::set<std::string> inputs;
+  for (size_t view = 0; view < experiment.views.size(); ++view) {
+    inputs.insert({images_input(experiment.views[view].component), draws_input(view)});
+  }
+  return inputs;
+}
+
 Graph part_of_one_rank(const Graph& whole, const Experiment& experiment, int64_t ranks) {
   if (const int64_t rows = experiment.train.batch.rows(); rows % ranks != 0) {
     const int64_t below = rows / ranks * ranks;
@@ -97,11 +107,7 @@ Graph part_of_one_rank(const Graph& whole, const Experiment& experiment, int64_t
                                  fmt::format("is {}, which {} ranks do not divide; use {}{}", rows, ranks,
                                              below > 0 ? fmt::format("{} or ", below) : "", below + ranks));
   }
-  std::set<std::string> inputs;
-  for (size_t view = 0; view < experiment.views.size(); ++view) {
-    inputs.insert({images_input(experiment.views[view].component), draws_input(view)});
-  }
-  return split_rows(whole, inputs, ranks);
+  return split_rows(whole, inputs_with_rows(experiment), ranks);
 }
 
 void need_equal_traces(const Graph& first, const Graph& second) {
@@ -181,9 +187,12 @@ StepPlan plan_step(const Experiment& experiment, const Compute& compute, int64_t
     pick_batches_from_resident_sets(graph, experiment, experiment.train.batch.rows() / ranks,
                                     resident_images);
   }
-  return {Plan(std::move(graph), compute.backend,
-               {.activations = compute.activations, .memory_limit = compute.memory_limit}),
-          outputs};
+  // The first release had no parts, and its runs resume to the same bits.
+  const bool prefers_whole = release_of(experiment.settings().manifest()) == first_release;
+  const Node* norm = find_norm_across_images(graph);
+  return {plan_within_limit(graph, {inputs_with_rows(experiment), experiment.train.batch.rows() / ranks},
+                            compute, prefers_whole),
+          outputs, norm != nullptr ? norm->path : ""};
 }
 
 std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,

@@ -41,6 +41,8 @@ StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const T
 struct StepPlan {
   Plan plan;
   StepOutputs outputs;
+  /// The module whose batch norm keeps the step from running in parts, if any.
+  std::string norm_across_images;
 };
 
 /// Plans the whole step, from the source images on. Refuses plugins that do not trace the same graph twice.

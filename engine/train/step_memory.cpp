@@ -79,11 +79,18 @@ size_t weight_bytes(const Experiment& experiment, const Compute& compute) {
   return bytes;
 }
 
-std::string describe_gap(const Experiment& experiment, const Compute& compute, size_t bytes) {
+std::string describe_gap(const Experiment& experiment, const Compute& compute, const StepPlan& step) {
+  const std::string obstacle = step.norm_across_images.empty()
+                                   ? ", nor does running the batch in parts"
+                                   : fmt::format(
+                                         ". The batch cannot run in parts, as it can with a ViT or ConvNeXt, "
+                                         "because the batch norm in {} needs all images at once",
+                                         step.norm_across_images);
   return fmt::format(
-      "is {}, at which a step needs {}, but {} only {}, and recomputing activations does not close the gap; ",
-      experiment.train.batch.rows(), format_bytes(bytes), limit_in_words(experiment, compute),
-      format_bytes(compute.memory_limit));
+      "is {}, at which a step needs {}, but {} only {}, and recomputing activations does not close the "
+      "gap{}; ",
+      experiment.train.batch.rows(), format_bytes(step.plan.total_bytes()),
+      limit_in_words(experiment, compute), format_bytes(compute.memory_limit), obstacle);
 }
 
 /// With one more plan at most, where largest_batch() takes a dozen. Activations grow as the batch does.
@@ -118,10 +125,11 @@ void need_room_for_weights(const Experiment& experiment, const Compute& compute)
   }
 }
 
-std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute, size_t bytes) {
+std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute,
+                                   const StepPlan& step) {
   const int64_t largest =
       weight_bytes(experiment, compute) > compute.memory_limit ? 0 : largest_batch(experiment, compute);
-  return describe_gap(experiment, compute, bytes) +
+  return describe_gap(experiment, compute, step) +
          (largest > 0 ? fmt::format("the largest batch that fits is {}", largest) : no_batch_fits);
 }
 
@@ -144,8 +152,8 @@ StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& comput
   if (const size_t bytes = step->plan.total_bytes(); bytes > compute.memory_limit) {
     experiment.settings().refuse(
         key, bytes / far_too_large > compute.memory_limit
-                 ? describe_gap(experiment, compute, bytes) + suggest_batch(experiment, compute, step->plan)
-                 : explain_lack_of_memory(experiment, compute, bytes));
+                 ? describe_gap(experiment, compute, *step) + suggest_batch(experiment, compute, step->plan)
+                 : explain_lack_of_memory(experiment, compute, *step));
   }
   return std::move(*step);
 }

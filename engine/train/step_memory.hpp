@@ -8,9 +8,10 @@ namespace sidelight {
 /// Refuses networks whose weights alone do not fit. It plans nothing, so it takes no time.
 void need_room_for_weights(const Experiment& experiment, const Compute& compute);
 
-/// For a step that needs `bytes`, more than there are. Continues "train.batch_size ...", and names the
+/// For a step that needs more memory than there is. Continues "train.batch_size ...", and names the
 /// largest batch that fits, which it finds by planning a few.
-std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute, size_t bytes);
+std::string explain_lack_of_memory(const Experiment& experiment, const Compute& compute,
+                                   const StepPlan& step);
 
 /// As plan_step(), but refuses a step that does not fit.
 StepPlan plan_step_that_fits(const Experiment& experiment, const Compute& compute);

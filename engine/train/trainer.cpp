@@ -58,7 +58,7 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
 }
 
 void Trainer::keep_sets_on_device() {
-  if (!compute_.backend.is_gpu() || batches_.images_in_memory() == 0) {
+  if (!compute_.backend.is_gpu() || batches_.images_in_memory() == 0 || step_.plan.parts() > 1) {
     return;
   }
   // Streaming costs less than recomputing, so no room is made for the sets.

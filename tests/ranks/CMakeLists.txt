@@ -2,4 +2,4 @@ add_library(sidelight_test_ranks STATIC launch.cpp same_states.cpp)
 target_include_directories(sidelight_test_ranks PUBLIC .)
 target_link_libraries(sidelight_test_ranks PUBLIC sidelight_test_program)
 
-sidelight_add_tests(ranks SOURCES agreement_test.cpp LIBRARIES sidelight_test_ranks)
+sidelight_add_tests(ranks SOURCES agreement_test.cpp parts_test.cpp LIBRARIES sidelight_test_ranks)
