@@ -12,9 +12,16 @@ endforeach()
 list(REMOVE_ITEM modules ${LEFT_OUT_MODULES})
 # bench/speed.py runs the second, which a build without tests lacks.
 file(GLOB programs RELATIVE "${BUILD}" "${BUILD}/bin/sidelight" "${BUILD}/bin/knn_bench")
+# Several ranks need Open MPI's launcher too, and ours in front of it.
+set(launchers)
+if("lib/sidelight/backends/mpi.so" IN_LIST modules AND EXISTS "${ENVIRONMENT}/bin/prted")
+  list(APPEND programs bin/mpirun)
+  set(launchers mpirun prterun prted)
+endif()
+list(TRANSFORM launchers PREPEND "${ENVIRONMENT}/bin/" OUTPUT_VARIABLE found_launchers)
 list(TRANSFORM programs PREPEND "${BUILD}/" OUTPUT_VARIABLE built_programs)
 list(TRANSFORM modules PREPEND "${BUILD}/" OUTPUT_VARIABLE built_modules)
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${built_programs} MODULES ${built_modules}
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${built_programs} ${found_launchers} MODULES ${built_modules}
   LIBRARIES "${BUILD}/lib/sidelight/libsidelight.so"
   RESOLVED_DEPENDENCIES_VAR libraries CONFLICTING_DEPENDENCIES_PREFIX twice
   PRE_EXCLUDE_REGEXES "^lib(cudnn|cublas|nvrtc|nccl|cuda)" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so" "^ld-linux"
@@ -55,4 +62,16 @@ foreach(module IN LISTS modules)
   install_stripped("${BUILD}/${module}" "${module}")
   file(RPATH_SET FILE "${tree}/${module}" NEW_RPATH "$ORIGIN/..:$ORIGIN/../libraries")
 endforeach()
+foreach(launcher IN LISTS launchers)
+  install_stripped("${ENVIRONMENT}/bin/${launcher}" "lib/sidelight/mpi/bin/${launcher}")
+endforeach()
+if(launchers)
+  # They look for their libraries in ../lib, and for the texts of their messages in ../share.
+  file(CREATE_LINK ../libraries "${tree}/lib/sidelight/mpi/lib" SYMBOLIC)
+  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_PREFIX}/lib/sidelight/mpi/lib")
+  foreach(part openmpi pmix prte)
+    file(INSTALL "${ENVIRONMENT}/share/${part}" DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/sidelight/mpi/share"
+         MESSAGE_NEVER FILES_MATCHING PATTERN "help-*.txt")
+  endforeach()
+endif()
 cmake_policy(POP)

@@ -13,7 +13,9 @@
 #include "report/event_file.hpp"
 #include "report/progress.hpp"
 #include "train/across_ranks.hpp"
+#include "train/image_cache.hpp"
 #include "train/listing_fingerprint.hpp"
+#include "train/run_host.hpp"
 #include "train/run_lock.hpp"
 #include "train/step_memory.hpp"
 
@@ -29,7 +31,8 @@ Plan check_ahead(const Session& session, void (*warn)(const std::vector<std::str
   Plan features = plan_plain_features(session.experiment, session.compute);
   check_plan_on_gpu(features);
   check_evaluations_fit(session.experiment, session.compute);
-  warn(survey_images(session.experiment, session.compute));
+  warn(survey_images(session.experiment, session.compute,
+                     image_cache_bytes(session.experiment, session.compute)));
   if (session.experiment.lens) {
     check_plan_on_gpu(plan_features(session.experiment, session.compute));
     choose_lens_rows(session.experiment, 1, session.compute.threads);
@@ -43,8 +46,13 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
   const RunPosition& position = trainer.position();
   begin_stoppable_work();
   const Ranks& ranks = current_ranks();
+  const std::string first_host = ranks.broadcast(host_name());
   if (!ranks.is_first()) {
-    trainer.train(options, [](const StepMetrics&, const RunPosition&) {});
+    trainer.train(options, [&, start = position.step](const StepMetrics& metrics, const RunPosition&) {
+      if (metrics.step == start) {
+        note_where_run_is(ranks, run, first_host);
+      }
+    });
     return position;
   }
   remark("{} {} on {} with {}{} threads, in {}", position.step == 0 ? "Training" : "Resuming",
@@ -113,6 +121,7 @@ Results results_of_finished(const RunFolder& run, const Session& session) {
 
 std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const TrainOptions& options) {
   const Ranks& ranks = current_ranks();
+  need_run_on_first_rank(ranks, run);
   Session session(run.continuing(std::move(manifest)), WeightsUse::required,
                   /*has_begun=*/ranks.any(ranks.is_first() && holds_run(run.folder)));
   session.experiment.model.need_method();

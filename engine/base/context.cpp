@@ -56,7 +56,8 @@ void begin_stoppable_work() {
 }
 
 void throw_if_stop_requested() {
-  if (!is_stop_deferred_here() && is_stop_requested()) {
+  // Asked even if the stop is deferred, since ranks take the question as a sign of life.
+  if (is_stop_requested() && !is_stop_deferred_here()) {
     throw Interrupted();
   }
 }

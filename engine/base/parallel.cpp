@@ -7,25 +7,33 @@
 #include <cstdlib>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "base/context.hpp"
+#include "base/control_groups.hpp"
 #include "base/work_progress.hpp"
 
 namespace sidelight {
 
+namespace {
+
+std::optional<int> threads_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  const long threads = value != nullptr ? std::strtol(value, nullptr, 10) : 0;
+  return threads >= 1 && threads <= most_threads ? std::optional(static_cast<int>(threads)) : std::nullopt;
+}
+
+}  // namespace
+
 int default_threads() {
-  if (const char* variable = std::getenv("OMP_NUM_THREADS")) {
-    if (const long threads = std::strtol(variable, nullptr, 10); threads >= 1 && threads <= most_threads) {
-      return static_cast<int>(threads);
-    }
-  }
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return CPU_COUNT(&allowed);
-  }
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  return threads_in("OMP_NUM_THREADS")
+      .value_or(std::min({cores, cores_by_quota(), threads_in("SLURM_CPUS_PER_TASK").value_or(cores)}));
 }
 
 void for_each_index(int64_t count, int threads, const std::function<void(int64_t)>& work) {

@@ -1,3 +1,5 @@
+#include <malloc.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,6 +53,10 @@ void need_whole_output() {
 int run_program(int count, char** arguments) {
   // A limit on the size of files then fails the write, as a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
+  // Each thread would otherwise reserve 64 MiB for its heap, which counts against `ulimit -v`.
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    mallopt(M_ARENA_MAX, 1);
+  }
   Context context;
   print_to_terminal(context);
   context.should_stop = has_caught_stop_signal;

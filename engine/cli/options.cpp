@@ -23,7 +23,8 @@ void add_force(CLI::App& command, Arguments& given) {
 }
 
 void add_threads_option(CLI::App& command, Arguments& given) {
-  command.add_option("--threads", given.context.threads, "Threads to compute with (default: all cores)")
+  command
+      .add_option("--threads", given.context.threads, "Threads to compute with (default: the usable cores)")
       ->check(CLI::Range(1, most_threads));
 }
 

@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "api/cluster.hpp"
 #include "cli/commands.hpp"
 #include "cli/signals.hpp"
@@ -6,6 +8,7 @@ namespace sidelight {
 
 void add_train(CLI::App& app, Arguments& given) {
   auto& request = given.keep<TrainRequest>();
+  auto& cluster = given.keep<ClusterOptions>();
   CLI::App& command = add_command(app, "train", "Train, then evaluate; the same command resumes",
                                   "train polyps.toml --out runs/polyps --set train.epochs=50");
   add_manifest_options(command, given);
@@ -14,10 +17,20 @@ void add_train(CLI::App& app, Arguments& given) {
       ->type_name("STEP")
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
   command.add_flag("--debug", request.debug, "Run op by op and name the first that gives a non-finite value");
+  command.add_option("--rank-timeout", cluster.timeout_seconds, "How long ranks wait for one that hangs")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, INT32_MAX).description(""))
+      ->capture_default_str();
   add_device_options(command, given);
   command.callback([&] {
     survive_until_stop_signals_are_caught();
-    join_cluster(given.context);
+    cluster.has_chosen_threads = command.count("--threads") > 0;
+    cluster.on_lost_rank = [log = given.context.log](const std::string& reason) {
+      log(fmt::format("error: a rank is lost: {}. The same command resumes from the last checkpoint",
+                      reason));
+      std::_Exit(EXIT_FAILURE);
+    };
+    join_cluster(given.context, cluster);
     const Run run = train(given.context, given.manifest, given.out.path, request);
     if (rank_index(given.context) == 0 && run.is_finished()) {
       say("{}", run.summary().text());

@@ -164,15 +164,15 @@ void check_training_data(const Experiment& experiment) {
   }
 }
 
-Warnings survey_images(const Experiment& experiment, const Compute& compute) {
+Warnings survey_images(const Experiment& experiment, const Compute& compute, size_t cache_bytes) {
   const int threads = compute.threads;
   const bool reads_only_its_share = compute.backend.ranks().count > 1 && !compute.backend.is_gpu();
   Warnings warnings;
   bool has_read_all = true;
   for (const std::string& name : experiment.used_sets()) {
     const bool is_trained_on = name == "main" || name == "side";
-    if (is_trained_on && (reads_only_its_share ||
-                          !experiment.data.keep_in_memory(name, experiment.train.cache_bytes, threads))) {
+    if (is_trained_on &&
+        (reads_only_its_share || !experiment.data.keep_in_memory(name, cache_bytes, threads))) {
       has_read_all = false;
       continue;
     }

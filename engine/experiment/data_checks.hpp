@@ -13,6 +13,7 @@ void check_training_data(const Experiment& experiment);
 
 /// Reads the evaluation sets, and decodes the main and side sets if this rank will keep them, so that a
 /// run fails now and not hours later.
-std::vector<std::string> survey_images(const Experiment& experiment, const Compute& compute);
+std::vector<std::string> survey_images(const Experiment& experiment, const Compute& compute,
+                                       size_t cache_bytes);
 
 }  // namespace sidelight

@@ -5,6 +5,9 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/context.hpp"
+#include "runtime/host_memory.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -50,12 +53,20 @@ size_t read_memory_limit(Settings& settings) {
   return static_cast<size_t>(*bytes);
 }
 
+size_t host_memory_of_rank(const Ranks& ranks) {
+  constexpr size_t of_program = size_t{96} << 20U;
+  const size_t share =
+      std::min(process_memory_bytes() / ranks.local_count, address_space_bytes(current_context().threads));
+  return share - std::min(share / 2, of_program);
+}
+
 size_t memory_for_a_step(const Backend& backend, size_t limit) {
   if (backend.is_gpu()) {
     return std::min(backend.memory_bytes(), limit);
   }
-  const size_t share = backend.memory_bytes() / backend.ranks().local_count;
-  // The rest is for the images, the program and the system.
+  const size_t share =
+      std::min(backend.memory_bytes() / backend.ranks().local_count, host_memory_of_rank(backend.ranks()));
+  // The rest is for the images and the system.
   return limit == SIZE_MAX ? share / 5 * 4 : std::min(share, limit);
 }
 

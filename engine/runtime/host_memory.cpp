@@ -1,46 +1,41 @@
 #include "runtime/host_memory.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 
+#include "base/control_groups.hpp"
+
 namespace sidelight {
-namespace {
-
-/// The least in the group's file and in those of the groups above it. "max" and a missing file set none.
-size_t least_limit(const fs::path& mount, fs::path group, const char* file) {
-  size_t least = SIZE_MAX;
-  for (;; group = group.parent_path()) {
-    if (size_t limit = 0; std::ifstream(mount / group / file) >> limit) {
-      least = std::min(least, limit);
-    }
-    if (group.empty()) {
-      return least;
-    }
-  }
-}
-
-}  // namespace
 
 size_t process_memory_bytes(const fs::path& root) {
   size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGE_SIZE));
-  const fs::path mount = root / "sys/fs/cgroup";
-  // Each line is NUMBER:CONTROLLERS:GROUP, and version 2 names no controllers.
-  std::ifstream groups(root / "proc/self/cgroup");
-  std::string number;
-  std::string controllers;
-  std::string path;
-  while (std::getline(groups, number, ':') && std::getline(groups, controllers, ':') &&
-         std::getline(groups, path)) {
-    const fs::path group = fs::path(path).relative_path();
-    if (controllers.empty()) {
-      bytes = std::min(bytes, least_limit(mount, group, "memory.max"));
-    } else if (controllers.find("memory") != std::string::npos) {
-      bytes = std::min(bytes, least_limit(mount / controllers, group, "memory.limit_in_bytes"));
+  for (const fs::path& group : control_groups("memory", root)) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+      if (size_t limit = 0; std::ifstream(group / file) >> limit) {
+        bytes = std::min(bytes, limit);
+      }
     }
   }
   return bytes;
+}
+
+size_t address_space_bytes(int threads) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) {
+    return SIZE_MAX;
+  }
+  // Measured once, so that the answer does not fall as the room is put to use.
+  static const size_t of_libraries = [] {
+    size_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    return pages * static_cast<size_t>(sysconf(_SC_PAGE_SIZE));
+  }();
+  // As many threads read the next batch as compute, and each has a stack.
+  const size_t taken = of_libraries + 2 * static_cast<size_t>(threads) * (size_t{8} << 20U);
+  return limit.rlim_cur - std::min<size_t>(limit.rlim_cur, taken);
 }
 
 }  // namespace sidelight

@@ -8,4 +8,7 @@ namespace sidelight {
 /// `root` is the folder above proc and sys.
 size_t process_memory_bytes(const fs::path& root = "/");
 
+/// What `ulimit -v` leaves beside the libraries and that many threads. SIZE_MAX without such a limit.
+size_t address_space_bytes(int threads);
+
 }  // namespace sidelight

@@ -1,6 +1,7 @@
 #include "train/across_ranks.hpp"
 
 #include <fmt/format.h>
+#include <sys/utsname.h>
 
 #include <nlohmann/json.hpp>
 
@@ -8,6 +9,7 @@
 
 #include "base/context.hpp"
 #include "runtime/split_rows.hpp"
+#include "train/same_data.hpp"
 
 namespace sidelight {
 namespace {
@@ -32,6 +34,12 @@ std::string describe_collectives(const Plan& plan) {
 
 }  // namespace
 
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
 void need_same_on_all_ranks(const Ranks& ranks, const std::string& difference, const std::string& text) {
   if (ranks.broadcast(text) != text) {
     throw InputError(
@@ -41,9 +49,10 @@ void need_same_on_all_ranks(const Ranks& ranks, const std::string& difference, c
 }
 
 void need_same_run_on_all_ranks(const Experiment& experiment, const Plan& step,
-                                const std::string& fingerprint) {
+                                const std::string& fingerprint, int threads) {
   const Ranks& ranks = step.backend().ranks();
   need_same_on_all_ranks(ranks, "another manifest", format_manifest(experiment.settings().resolved()));
+  need_same_data_on_all_ranks(ranks, experiment, threads);
   need_same_on_all_ranks(ranks, "other images or labels in data.main or data.side", fingerprint);
   need_same_on_all_ranks(ranks, "another device or other plugins", describe_collectives(step));
   if (const std::string own = step.backend().hardware(), first = ranks.broadcast(own); own != first) {

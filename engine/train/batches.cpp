@@ -27,11 +27,13 @@ int64_t first_readable(UnreadableImages& images, int64_t index, const Read& read
 
 }  // namespace
 
-Batches::Batches(const Experiment& experiment, int threads, const Ranks& ranks, bool keeps_whole_sets)
+Batches::Batches(const Experiment& experiment, int threads, const Ranks& ranks, bool keeps_whole_sets,
+                 size_t most_cache_bytes)
     : experiment_(experiment),
       threads_(threads),
       ranks_(ranks),
       keeps_whole_sets_(keeps_whole_sets || ranks.count == 1),
+      cache_bytes_(std::min(experiment.train.cache_bytes, most_cache_bytes)),
       sources_(load_sources()),
       unreadable_main_(experiment.data.unreadable("main")),
       unreadable_side_(experiment.train.batch.side_rows > 0 ? &experiment.data.unreadable("side") : nullptr),
@@ -40,14 +42,13 @@ Batches::Batches(const Experiment& experiment, int threads, const Ranks& ranks, 
       draws_(draws_type(own_rows())) {}
 
 std::shared_ptr<const ImageSet> Batches::load(const std::string& name) {
-  const size_t cache_bytes = experiment_.train.cache_bytes;
-  if (keeps_whole_sets_ && experiment_.data.keep_in_memory(name, cache_bytes, threads_)) {
+  if (keeps_whole_sets_ && experiment_.data.keep_in_memory(name, cache_bytes_, threads_)) {
     return experiment_.data.open(name);
   }
   is_streaming_ = true;
   const std::shared_ptr<const ImageSet> set = experiment_.data.open(name);
   // The epochs are shuffled, so each of a host's ranks comes to hold all of it.
-  if (static_cast<size_t>(set->size()) <= cache_bytes / ranks_.local_count / set->shape().bytes()) {
+  if (static_cast<size_t>(set->size()) <= cache_bytes_ / ranks_.local_count / set->shape().bytes()) {
     return remember_images(set);
   }
   return experiment_.components() ? remember_last_image(set) : set;

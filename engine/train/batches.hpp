@@ -15,7 +15,7 @@ class Batches {
   /// before. Of several ranks, each reads only its own rows, and remembers them if the set fits; but one that
   /// `keeps_whole_sets`, for a GPU, decodes such a set now.
   Batches(const Experiment& experiment, int threads, const Ranks& ranks = one_rank(),
-          bool keeps_whole_sets = false);
+          bool keeps_whole_sets = false, size_t most_cache_bytes = SIZE_MAX);
   Batches(const Batches&) = delete;
   Batches& operator=(const Batches&) = delete;
   ~Batches() = default;
@@ -66,6 +66,7 @@ class Batches {
   int threads_;
   const Ranks& ranks_;
   bool keeps_whole_sets_;
+  size_t cache_bytes_;
   bool is_streaming_ = false;
   /// By component, with the images themselves under "".
   std::map<std::string, Source> sources_;

@@ -33,12 +33,17 @@ uint64_t hash_files(const DataSource& source, int threads) {
 
 }  // namespace
 
-std::string listing_fingerprint(const Experiment& experiment, int threads) {
+std::set<std::string> sets_trained_on(const Experiment& experiment) {
   std::set<std::string> names = experiment.partner_sets();
   names.insert("main");
   if (experiment.train.batch.side_rows > 0) {
     names.insert("side");
   }
+  return names;
+}
+
+std::string listing_fingerprint(const Experiment& experiment, int threads) {
+  const std::set<std::string> names = sets_trained_on(experiment);
   std::vector<uint64_t> parts;
   parts.reserve(names.size());
   for (const std::string& name : names) {

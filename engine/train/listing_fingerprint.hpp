@@ -10,6 +10,9 @@ constexpr const char* changed_rules_hint =
     "`like` and "
     "`limit` give its sets other rows or labels; CHANGELOG.md lists them";
 
+/// The main set, the side set if batches have its rows, and their masks and paired images.
+std::set<std::string> sets_trained_on(const Experiment& experiment);
+
 /// Of what is known of every training image without decoding it: its file's size, its place in that file, and
 /// its label if the method uses one. Names and times are left out, so that a set can be moved or copied.
 /// It is the end of a run's fingerprint file.

@@ -11,6 +11,7 @@
 #include "experiment/optimiser.hpp"
 #include "runtime/split_rows.hpp"
 #include "train/across_ranks.hpp"
+#include "train/image_cache.hpp"
 #include "train/listing_fingerprint.hpp"
 #include "train/step_memory.hpp"
 
@@ -46,11 +47,12 @@ Trainer::Trainer(const Experiment& experiment, const Compute& compute, RunFolder
       checkpoints_(run_),
       states_(states),
       step_(plan_step_that_fits(experiment, compute)),
-      batches_(experiment, compute.threads, ranks_, /*keeps_whole_sets=*/compute.backend.is_gpu()),
+      batches_(experiment, compute.threads, ranks_, /*keeps_whole_sets=*/compute.backend.is_gpu(),
+               image_cache_bytes(experiment, compute, step_.plan.total_bytes())),
       fingerprint_(batches_.fingerprint() + listing_fingerprint(experiment, compute.threads)),
       position_{.total_steps = experiment.train.total_steps(batches_.steps_per_epoch())} {
   keep_sets_on_device();
-  need_same_run_on_all_ranks(experiment, step_.plan, fingerprint_);
+  need_same_run_on_all_ranks(experiment, step_.plan, fingerprint_, compute.threads);
   if (ranks_.is_first()) {
     start_or_resume();
   }

@@ -10,5 +10,8 @@ sidelight_add_tests(faults
 target_compile_definitions(test_faults PRIVATE SIDELIGHT_FAULTY_DISK="$<TARGET_FILE:faulty_disk>")
 add_dependencies(test_faults faulty_disk)
 
+sidelight_add_script_test(faults "two hosts survive a cut link and a lost host, and refuse to differ"
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster_test.sh $<TARGET_FILE_DIR:sidelight> ${PROJECT_SOURCE_DIR}/tests/fixtures/format-1/images/main)
+
 sidelight_add_tests(faults SUFFIX _outputs SOURCES limits_test.cpp names_test.cpp outputs_test.cpp
                     LIBRARIES sidelight_test_program)

@@ -4,6 +4,8 @@
 
 #include <regex>
 
+#include "base/control_groups.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "manifest/manifest.hpp"
 #include "program.hpp"
@@ -127,29 +129,94 @@ TEST_CASE("a key that is nested very deeply is refused, and dots elsewhere are n
             .entries.size() == 3);
 }
 
-/// How often the manual's script is started, if each job ends before the evaluation does.
-int count_slurm_jobs(int jobs_of_training) {
+/// How often the manual's script is started, if each job ends with that status before the evaluation does.
+int count_slurm_jobs(int jobs_of_training, int status = 0) {
   const std::string manual = read_file(fs::path(SIDELIGHT_SOURCE) / "docs/clusters.md");
   const size_t start = manual.find("#!/bin/bash");
   const ScratchFolder folder;
   folder.write("job.sh", manual.substr(start, manual.find("```", start) - start));
   const fs::path cluster = folder.write("cluster.sh", R"sh(
     cd "$(dirname "$0")" && mkdir -p runs/polyps
-    srun() { if ((job <= training)); then echo "$job" >runs/polyps/checkpoint.safetensors; fi; }
+    srun() { if ((job <= training)); then echo "$job" >runs/polyps/checkpoint.safetensors; fi; return "$ending"; }
     scontrol() { touch queued; }
-    training=$1
+    training=$1 ending=$2 SLURM_JOB_ID=1
     for job in {1..20}; do
       (source job.sh) >/dev/null 2>&1
       rm queued 2>/dev/null || break
     done
     exit "$job")sh");
-  return Process("bash", {cluster, std::to_string(jobs_of_training)}).wait().status;
+  return Process("bash", {cluster, std::to_string(jobs_of_training), std::to_string(status)}).wait().status;
 }
 
 TEST_CASE("the manual's Slurm script gives an evaluation one whole job, and then stops") {
   CHECK(count_slurm_jobs(1) == 2);
   CHECK(count_slurm_jobs(3) == 4);
 }
+
+TEST_CASE("the manual's Slurm script requeues after a lost rank, but not for ever") {
+  CHECK(count_slurm_jobs(0, 1) == 3);
+  CHECK(count_slurm_jobs(5, 128 + 9) == 7);
+  CHECK(count_slurm_jobs(5, 2) == 1);
+  CHECK(count_slurm_jobs(5, 3) == 1);
+}
+
+TEST_CASE("threads follow Slurm's cores for a task, and the quota of a control group") {
+  const ScopedVariable unchosen("OMP_NUM_THREADS", "");
+  const ScopedVariable cores("SLURM_CPUS_PER_TASK", "1");
+  CHECK(default_threads() == 1);
+
+  const ScratchFolder root;
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  CHECK(cores_by_quota(root.path()) > most_threads);
+  root.write("sys/fs/cgroup/job/cpu.max", "250000 100000\n");
+  CHECK(cores_by_quota(root.path()) == 2);
+
+  root.write("proc/self/cgroup", "5:cpu,cpuacct:/job\n3:cpuset:/\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  CHECK(cores_by_quota(root.path()) > most_threads);
+  root.write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_quota_us", "50000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
+  CHECK(cores_by_quota(root.path()) == 1);
+}
+
+TEST_CASE("a train that is typed into an interactive srun is one process") {
+  const TinyProject project;
+  const ScopedVariable tasks("SLURM_STEP_NUM_TASKS", "4");
+  const ScopedVariable terminal("SLURM_PTY_PORT", "40000");
+  CHECK_THAT(succeed(train_words(project, "run", {"--stop-at=1"})), says("trains alone"));
+}
+
+#ifndef __SANITIZE_ADDRESS__
+TEST_CASE("under ulimit -v, a set that does not fit streams, and a step that does not fit is refused") {
+  const TinyProject project;
+  std::string rows = "path\n";
+  for (int row = 0; row < 6000; ++row) {
+    rows += fmt::format("side/{:02}.png\n", row % 12);
+  }
+  project.write("rows.csv", rows);
+  // 1.1 GiB of pixels, which train.cache_mib allows.
+  const fs::path manifest = project.write("large.toml", R"(
+    data.main = { path = "rows.csv", size = 256, normalise = "none" }
+    views.size = 16
+    encoder = { plugin = "resnet", stages = [1], width = 4 }
+    method = { plugin = "simclr", projector = [16] }
+    train.batch_size = 8)");
+  const auto train_in_1_gib = [&](const std::string& run, const std::string& setting) {
+    return Process("bash", {"-c", R"(ulimit -v 1048576 && exec "$@")", "-", SIDELIGHT_PROGRAM, "train", manifest,
+                            "--out", project / run, "--stop-at=2", "--threads=2", "--device=cpu", setting})
+        .wait();
+  };
+  const Outcome streamed = train_in_1_gib("run", "--set=seed=0");
+  CHECK(streamed.status == 0);
+  CHECK_THAT(streamed.output, says("do not fit in memory beside the step"));
+
+  const Outcome refused = train_in_1_gib("wide", "--set=method.projector=[10000, 10000, 10000]");
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.output, says("this machine can spare"));
+}
+#endif
 
 }  // namespace
 }  // namespace sidelight::testing

@@ -1,5 +1,6 @@
 // What the other ranks do when something happens to one, and ranks on two hosts.
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <catch2/catch_test_macros.hpp>
 
 #include <csignal>
@@ -25,7 +26,7 @@ Words endless(const TinyProject& project, const std::string& run, const Words& m
 /// Two ranks that have trained a few steps into the folder "run", and go on.
 class Job {
  public:
-  explicit Job(const TinyProject& project) : launcher(mpirun(), noting_ids(endless(project, "run"))) {
+  explicit Job(const TinyProject& project, const Words& more = {}) : launcher(mpirun(), noting_ids(endless(project, "run", more))) {
     launcher.wait_for_lines(project / "run/metrics.jsonl", 5);
   }
 
@@ -81,6 +82,41 @@ TEST_CASE("when a rank is killed, all stop and say which, and the run resumes") 
     CHECK_THAT(outcome.output, says(fmt::format("rank {} ", rank)) && says("signal 9"));
     check_ranks_resume_as_unbroken(project);
   }
+}
+
+TEST_CASE("when a rank is frozen, the others name it and stop, and the run resumes") {
+  for (const int rank : {0, 1}) {
+    const TinyProject project;
+    Job job(project, {"--rank-timeout=10"});
+    kill(job.id_of(rank), SIGSTOP);
+    const Outcome outcome = job.launcher.wait();
+    CHECK(outcome.status == 1);
+    CHECK_THAT(outcome.output, says(fmt::format("has heard nothing from rank {} on", rank)));
+    check_ranks_resume_as_unbroken(project);
+  }
+}
+
+TEST_CASE("a rank that answers, but waits for a file for ever, is named") {
+  const TinyProject project;
+  // Each rank has a folder of its own, and in the second's a file that it looks into is a pipe.
+  fs::create_directories(project / "0");
+  fs::create_directories(project / "1/run");
+  REQUIRE(mkfifo((project / "1/run/kept-on-host.txt").c_str(), 0600) == 0);
+  Words words = on_ranks(2, {"train", project.manifest(), "--out=run", "--rank-timeout=10"});
+  words.insert(std::ranges::find(words, SIDELIGHT_PROGRAM),
+               {"sh", "-c", R"(cd "$0/$OMPI_COMM_WORLD_RANK" && exec "$@")", project.path()});
+  const Outcome outcome = Process(mpirun(), words).wait();
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.output, says("a rank is lost: rank 1 on") && says("got no further for 10 s"));
+}
+
+TEST_CASE("the launcher fails if Open MPI's has lost a host, whatever that one's status") {
+  Words words = on_ranks(1, {"-c", "echo PRTE has lost communication with a remote daemon. >&2"}, "sh");
+  CHECK(Process(mpirun(), words).wait().status == 1);
+  words.back() = "echo all is well >&2";
+  const Outcome outcome = Process(mpirun(), words).wait();
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.output, says("all is well"));
 }
 
 TEST_CASE("when one rank cannot read an image, all stop with its name, and the repaired run resumes") {
