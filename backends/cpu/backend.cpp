@@ -1,5 +1,6 @@
 #include <omp.h>
 #include <oneapi/dnnl/dnnl.h>
+#include <oneapi/dnnl/dnnl_debug.h>
 
 #ifdef __SSE2__
 #include <xmmintrin.h>
@@ -120,3 +121,8 @@ class CpuBackend : public HostBackend {
 }  // namespace sidelight::cpu
 
 SIDELIGHT_BACKEND(sidelight::cpu::CpuBackend)
+
+/// The widest that oneDNN may use, for `bench`.
+extern "C" __attribute__((visibility("default"))) const char* sidelight_instruction_set() {
+  return dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa()) + std::string_view("cpu_isa_").size();
+}

@@ -15,6 +15,8 @@ function(sidelight_add_plugin name)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE Sidelight::sdk)
   set_target_properties(${name} PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  # So that `train --debug` can name a line.
+  target_compile_options(${name} PRIVATE -g)
   # A missing function then fails the build, and not the run.
   target_link_options(${name} PRIVATE LINKER:--no-undefined)
 endfunction()

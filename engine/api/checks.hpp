@@ -35,10 +35,11 @@ struct BackendCheckRequest {
 };
 
 /// The functions of engine/verify. They give their results to the Context's output, and throw Error if a
-/// check fails. All but the first two fork, so the process must have no other threads and no GPU open.
+/// check fails. All but the first three fork, so the process must have no other threads and no GPU open.
 struct Checks {
   void (*check_plan_once)(Plan& plan);
   void (*bench)(const Context& context, const BenchRequest& request);
+  void (*compare_benchmarks)(const Context& context, const std::vector<fs::path>& files);
   void (*check_backend)(const Context& context, const BackendCheckRequest& request);
   void (*check_plugin)(const Context& context, const fs::path& file, const Overrides& overrides);
   /// `name` may be empty for all.

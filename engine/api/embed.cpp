@@ -1,6 +1,7 @@
 #include "api/detail/loaded_encoder.hpp"
 #include "api/detail/outputs.hpp"
 #include "eval/lens/patch_encoder.hpp"
+#include "formats/npy_header.hpp"
 #include "report/embedding_files.hpp"
 
 namespace sidelight {

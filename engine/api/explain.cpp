@@ -1,5 +1,6 @@
 #include "api/detail/image_outputs.hpp"
 #include "api/detail/loaded_encoder.hpp"
+#include "formats/npy_header.hpp"
 #include "formats/png.hpp"
 #include "report/embedding_files.hpp"
 #include "report/thumbnails.hpp"

@@ -10,6 +10,7 @@
 #include "eval/lens/lens_rows.hpp"
 #include "eval/monitor.hpp"
 #include "experiment/data_checks.hpp"
+#include "graph/call_sites.hpp"
 #include "report/event_file.hpp"
 #include "report/progress.hpp"
 #include "train/across_ranks.hpp"
@@ -194,7 +195,12 @@ Run train(const Context& context, const ManifestSource& manifest, const fs::path
   if (request.stop_at.value_or(0) < 0) {
     throw InputError("stop_at is {}, but must be a number of steps from 0 up", *request.stop_at);
   }
-  train_run(load(manifest), {out}, {.stop_at = request.stop_at, .debug = request.debug});
+  const bool is_debugged = request.debug || !request.dump.empty();
+  std::optional<CallSites> call_sites;
+  if (is_debugged) {
+    call_sites.emplace();
+  }
+  train_run(load(manifest), {out}, {.stop_at = request.stop_at, .debug = is_debugged, .dump = request.dump});
   return Run(out);
 }
 

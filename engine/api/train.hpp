@@ -11,6 +11,8 @@ struct TrainRequest {
   std::optional<int64_t> stop_at;
   /// Runs op by op, and names the first that gives a non-finite value.
   bool debug = false;
+  /// The tensors to write into the run's folder `dump`, with their gradients. Any implies `debug`.
+  std::vector<std::string> dump;
 };
 
 /// Trains or resumes, then evaluates. The run is unfinished if it was paused.

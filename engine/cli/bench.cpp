@@ -5,6 +5,7 @@ namespace sidelight {
 void add_bench(CLI::App& app, Arguments& given) {
   auto& request = given.keep<BenchRequest>();
   auto& file = given.keep<std::string>("runs/bench.json");
+  auto& compared = given.keep<std::vector<fs::path>>();
   CLI::App& command = add_command(app, "bench", "Time training steps on made-up images, and each op in them",
                                   "bench polyps.toml --device cpu --out bench.json");
   command
@@ -19,7 +20,14 @@ void add_bench(CLI::App& app, Arguments& given) {
   command.add_flag("--only-steps", request.only_steps, "Time whole steps, and no ops");
   add_device_options(command, given);
   add_force(command, given);
+  command.add_option("--compare", compared, "Time nothing, and show saved figures side by side")
+      ->type_name("F.json")
+      ->excludes("MANIFEST", "--out", "--set");
   command.callback([&] {
+    if (!compared.empty()) {
+      load_checks().compare_benchmarks(given.context, compared);
+      return;
+    }
     request.manifest = given.manifest;
     request.out = {file, given.out.is_forced};
     load_checks().bench(given.context, request);

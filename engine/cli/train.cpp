@@ -16,7 +16,13 @@ void add_train(CLI::App& app, Arguments& given) {
   command.add_option("--stop-at", request.stop_at, "Pause after this many steps; the schedule is unchanged")
       ->type_name("STEP")
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
-  command.add_flag("--debug", request.debug, "Run op by op and name the first that gives a non-finite value");
+  command.add_flag("--debug", request.debug,
+                   "Run op by op, and name the op and line that a non-finite value comes from");
+  command
+      .add_option("--dump", request.dump,
+                  "Debug, and write this tensor and its gradient into RUN/dump; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   command.add_option("--rank-timeout", cluster.timeout_seconds, "How long ranks wait for one that hangs")
       ->type_name("SECONDS")
       ->check(CLI::Range(1, INT32_MAX).description(""))

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "graph/autograd.hpp"
+#include "graph/call_sites.hpp"
 
 namespace sidelight {
 namespace {
@@ -30,7 +31,19 @@ sl_tensors lend(const Tensors& tensors) {
 
 const sl_error* apply(sl_graph graph, const char* op, sl_tensors inputs, sl_attributes attributes,
                       sl_tensors* outputs) {
-  return guard([&] { *outputs = lend(tracer_of(graph).apply(op, from_c(inputs), from_c(attributes))); });
+  void* const caller = __builtin_return_address(0);
+  return guard([&] {
+    Tracer& tracer = tracer_of(graph);
+    const std::string path = tracer.path();
+    tracer.set_path(path + CallSites::mark(op, tracer.author, caller));
+    try {
+      *outputs = lend(tracer.apply(op, from_c(inputs), from_c(attributes)));
+    } catch (const InputError& fault) {
+      tracer.set_path(path);
+      throw InputError("{}", CallSites::explain(fault.what()));
+    }
+    tracer.set_path(path);
+  });
 }
 
 const sl_error* shape(sl_tensor tensor, sl_value* sizes) {

@@ -6,28 +6,21 @@
 #include "base/text.hpp"
 #include "data/rows/rows.hpp"
 #include "formats/csv_records.hpp"
+#include "formats/npy_header.hpp"
 #include "report/csv_table.hpp"
 
 namespace sidelight {
 namespace {
 
 constexpr std::string_view table_header = "id,name,label\n";
-constexpr size_t npy_data_start = 128;
 
-/// Up to the number of columns. The two bytes after the version are the length of the rest of the header.
+/// Up to the number of columns.
 std::string npy_start(int64_t rows) {
-  return std::string("\x93NUMPY\x01\x00\x76\x00", 10) +
-         fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, ", rows);
+  const std::string header = npy_header({rows, 0});
+  return header.substr(0, header.rfind("0)"));
 }
 
 }  // namespace
-
-std::string npy_header(const Shape& shape) {
-  std::string header =
-      npy_start(shape[0]) + fmt::format("{}), }}", fmt::join(shape.begin() + 1, shape.end(), ", "));
-  header.resize(npy_data_start - 1, ' ');
-  return header + "\n";
-}
 
 void write_embedding(const fs::path& array, const fs::path& table, const Encoded& encoded) {
   AtomicFile numbers(array);

@@ -12,8 +12,6 @@ void write_embedding(const fs::path& array, const fs::path& table, const Encoded
 /// the array.
 bool is_embedding(const fs::path& array, const fs::path& table);
 
-/// What a float32 .npy file of that shape starts with. Its length is the same for every shape.
-std::string npy_header(const Shape& shape);
 inline std::string_view bytes_of(std::span<const float> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }

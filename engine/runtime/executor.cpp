@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/error.hpp"
+#include "runtime/fault_origins.hpp"
 
 namespace sidelight {
 
@@ -133,6 +134,7 @@ void Executor::run() {
 }
 
 void Executor::run_checked() {
+  FaultOrigins origins(plan_.graph());
   start_run();
   for (size_t index = 0; index < launches_.size(); ++index) {
     plan_.backend().record({launches_[index]})();
@@ -141,12 +143,10 @@ void Executor::run_checked() {
     }
     const Node& node = *launched_nodes_[index];
     for (const ValueId output : node.outputs) {
-      if (const HostTensor value = fetch(output); !value.is_finite()) {
-        throw Diverged("the first value that is not finite comes from the op {} in {}, with the shape {}",
-                       node.call.op, node.path, format_shape(value.shape()));
-      }
+      origins.see(node, output, fetch(output));
     }
   }
+  origins.need_finite_results();
 }
 
 }  // namespace sidelight

@@ -9,6 +9,7 @@
 #include "base/context.hpp"
 #include "base/text.hpp"
 #include "experiment/optimiser.hpp"
+#include "graph/call_sites.hpp"
 #include "runtime/split_rows.hpp"
 #include "train/across_ranks.hpp"
 #include "train/image_cache.hpp"
@@ -131,6 +132,9 @@ void Trainer::prepare_folder() {
 
 void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
   const ContextScope between_steps_only(current_context(), /*is_stop_deferred=*/true);
+  if (!options.dump.empty()) {
+    dump_.emplace(experiment_, compute_, options.dump, states_);
+  }
   if (!ranks_.is_first()) {
     run_steps(options, observe);
     return;
@@ -146,8 +150,9 @@ void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
     throw Diverged(
         "training diverged at step {}: {}.\n{} holds step {}. Lower optimiser.learning_rate or a loss "
         "weight, and choose another --out{}",
-        position_.step, fault.what(), run_.checkpoint().string(), checkpoints_.step().value_or(0),
-        options.debug ? "" : "; the same command with --debug names the op");
+        position_.step, CallSites::explain(fault.what()), run_.checkpoint().string(),
+        checkpoints_.step().value_or(0),
+        options.debug ? "" : "; the same command with --debug names the op and its line");
   }
   write_encoder(run_.encoder(), experiment_, states_, position_.step);
 }
@@ -203,6 +208,9 @@ bool Trainer::is_monitored(int64_t steps_done) const {
 
 Trainer::StartedStep Trainer::start_step(int64_t step, bool debug) {
   Executor& executor = this->executor();
+  if (dump_) {
+    dump_->write({step, position_.total_steps, batches_.steps_per_epoch()}, batches_, run_.folder / "dump");
+  }
   std::map<std::string, double> scheduled =
       feed_schedules(experiment_, {step, position_.total_steps, batches_.steps_per_epoch()}, executor);
   batches_.feed(step, executor);

@@ -8,6 +8,7 @@
 #include "train/metrics_log.hpp"
 #include "train/run_checkpoints.hpp"
 #include "train/step_graph.hpp"
+#include "train/tensor_dump.hpp"
 
 namespace sidelight {
 
@@ -16,6 +17,8 @@ struct TrainOptions {
   std::optional<int64_t> stop_at;
   /// Run op by op, and name the first that gives a non-finite value.
   bool debug = false;
+  /// The names for a TensorDump before each step.
+  std::vector<std::string> dump;
   /// Looks at the weights every `monitor.epochs`, on the first rank. What it returns is logged with the step.
   std::function<NamedNumbers()> monitor;
 };
@@ -71,6 +74,7 @@ class Trainer {
   std::optional<MetricsLog> log_;
   /// Made when a step needs it, since the monitor takes its memory meanwhile.
   std::optional<Executor> executor_;
+  std::optional<TensorDump> dump_;
   std::deque<StartedStep> started_;
   Stopwatch since_last_step_;
 };

@@ -40,6 +40,10 @@ struct Benchmark {
   std::string manifest;
   std::string device;
   std::string hardware;
+  /// Empty but on the cpu backend.
+  std::string instruction_set;
+  /// The manifest's keys with their defaults, and the variables that choose kernels.
+  std::map<std::string, std::string> settings;
   std::string precision;
   int threads = 0;
   int64_t batch_size = 0;

@@ -8,9 +8,10 @@ function(sidelight_add_test_plugin name sdk)
   add_dependencies(test_plugins ${name})
 endfunction()
 
-foreach(name attention_pool probe_method future_abi rules_method teacher_probe token_probe)
+foreach(name attention_pool probe_method future_abi roots_method rules_method teacher_probe token_probe)
   sidelight_add_test_plugin(${name} sidelight_sdk ${name}.cpp)
 endforeach()
+target_compile_options(roots_method PRIVATE -g -O2)
 
 # Every test of the program runs with these beside it, and must not notice.
 foreach(name lacks_symbol lacks_library crashes_on_load)

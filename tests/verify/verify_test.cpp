@@ -288,6 +288,9 @@ TEST_CASE("bench times a manifest whose data are absent, and writes its figures"
   CHECK_THAT(run({"--steps=3"}), says("images/s") && says("GFLOP/s") && says("adam_update"));
   const nlohmann::json figures = read_json(file);
   CHECK(figures.at("format_version") == 1);
+  CHECK(figures.at("version") == SIDELIGHT_VERSION);
+  CHECK(!figures.at("instruction_set").get<std::string>().empty());
+  CHECK(figures.at("settings").at("train.batch_size") == "6");
   CHECK(figures.at("precision") == "f32");
   Numbers seconds = figures.at("step_seconds");
   REQUIRE(seconds.size() == 3);
@@ -306,6 +309,25 @@ TEST_CASE("bench times a manifest whose data are absent, and writes its figures"
   run({"--only-steps"});
   CHECK(read_json(file).at("step_seconds").size() == 10);
   CHECK(!read_json(file).contains("ops"));
+}
+
+TEST_CASE("bench compares saved figures, with ratios, their spread and the settings that differ") {
+  const ScratchFolder scratch;
+  const auto save = [&](const char* name, const Numbers& seconds, const char* width) {
+    Benchmark benchmark{
+        .settings = {{"encoder.width", width}, {"seed", "0"}}, .batch_size = 8, .step_seconds = seconds};
+    benchmark.ops.push_back({{.seconds = seconds[0]}, "conv2d"});
+    write_benchmark(scratch / name, benchmark);
+    return scratch / name;
+  };
+  const fs::path slow = save("slow.json", {4, 4, 4}, "64");
+  CHECK_THAT(succeed({"bench", "--compare", slow, save("fast.json", {1, 2, 4}, "32")}),
+             says("4.0 (2.0 to 8.0)") && says("2.00") && says("1.00 to 4.00") && says("125000.0 us (4.00)") &&
+                 says("encoder.width") && !says("seed"));
+  CHECK_THAT(refuse({"bench", "--compare", slow}), says("at least two"));
+  for (const char* text : {"{", "{}", R"({"planned_bytes": 1, "batch_size": 1, "step_seconds": [0]})"}) {
+    CHECK_THAT(refuse({"bench", "--compare", slow, scratch.write("other.json", text)}), says("other.json"));
+  }
 }
 
 TEST_CASE("bench without a manifest times typical calls, and takes only a precision") {

@@ -1,14 +1,17 @@
 #include <sidelight/limits.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "api/detail/manifests.hpp"
 #include "api/detail/outputs.hpp"
 #include "api/detail/session.hpp"
 #include "base/context.hpp"
+#include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "report/csv_table.hpp"
 #include "report/text_tables.hpp"
+#include "runtime/switches.hpp"
 #include "verify/benchmark.hpp"
 #include "verify/calls.hpp"
 #include "verify/commands/commands.hpp"
@@ -33,6 +36,9 @@ Benchmark with_manifest(const ManifestSource& manifest, const Destination& out, 
   }
   Benchmark benchmark = benchmark_steps(session.experiment, session.compute, options);
   benchmark.manifest = manifest.file.string();
+  for (const auto& [key, value] : session.experiment.settings().resolved()) {
+    benchmark.settings[key] = format_value(value);
+  }
   return benchmark;
 }
 
@@ -57,6 +63,19 @@ Benchmark without_manifest(const std::vector<std::string>& overrides, BenchmarkO
                                   .threads = current_context().threads,
                                   .activations = precision == DType::bf16 ? DType::bf16 : DType::f32},
                                  options);
+}
+
+void add_environment(Benchmark& benchmark) {
+  for (const char* variable :
+       {switches_variable, "ONEDNN_MAX_CPU_ISA", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY"}) {
+    if (const char* value = std::getenv(variable)) {
+      benchmark.settings[variable] = value;
+    }
+  }
+  if (benchmark.device == "cpu") {
+    benchmark.instruction_set = reinterpret_cast<const char* (*)()>(
+        load_function(library_folder() / "backends/cpu.so", "sidelight_instruction_set"))();
+  }
 }
 
 std::vector<std::string> row_of(const std::string& name, const Cost& cost, const Benchmark& benchmark) {
@@ -125,8 +144,9 @@ void bench(const Context& context, const BenchRequest& request) {
   if (manifest.file.empty()) {
     claim_output(out, benchmark_kind());
   }
-  const Benchmark benchmark = manifest.file.empty() ? without_manifest(manifest.overrides, options)
-                                                    : with_manifest(manifest, out, options);
+  Benchmark benchmark = manifest.file.empty() ? without_manifest(manifest.overrides, options)
+                                              : with_manifest(manifest, out, options);
+  add_environment(benchmark);
   print_summary(benchmark);
   if (!options.only_steps) {
     print_breakdown(benchmark);
