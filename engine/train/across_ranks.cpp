@@ -55,6 +55,8 @@ void need_same_run_on_all_ranks(const Experiment& experiment, const Plan& step,
   need_same_data_on_all_ranks(ranks, experiment, threads);
   need_same_on_all_ranks(ranks, "other images or labels in data.main or data.side", fingerprint);
   need_same_on_all_ranks(ranks, "another device or other plugins", describe_collectives(step));
+  // The first waits here for a rank that refuses, and so writes nothing.
+  ranks.any(false);
   if (const std::string own = step.backend().hardware(), first = ranks.broadcast(own); own != first) {
     remark(
         "warning: rank {} has {}, but rank 0 has {}. They round differently, so their copies of the weights "

@@ -73,6 +73,7 @@ cp -r disk disk.2
 echo "Hosts with other data are refused."
 printf X | dd of=disk.2/scans.npy bs=1 seek=$((128 + 64 + 9)) conv=notrunc status=none
 expect 2 "first other content for $scratch/disk/scans.npy" train --out disk/run --stop-at 1
+[ ! -e disk/run/manifest.toml ] || fail "the refused job has begun a run"
 cp disk/scans.npy disk.2
 sed -i '2s/,dark/,light/; $s/,light/,dark/' disk.2/rows.csv
 expect 2 "first another label or group for" train --out disk/run --stop-at 1 --set data.main.path=disk/rows.csv
