@@ -83,6 +83,7 @@ expect 0 "can resume only with rank 0 on host-1" train --out disk/run --stop-at 
 swap_disks
 expect 2 "the run is on host-2" train --out disk/run --stop-at 2
 swap_disks
+# shellcheck disable=SC2016
 expect 2 "the run is on host-1" sh -c '"$0" train disk/tiny.toml --out disk.2/run --stop-at 2 >said 2>&1' "$bin/sidelight"
 
 echo "A lost host fails the job."
