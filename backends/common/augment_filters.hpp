@@ -1,4 +1,4 @@
-// The weights of the two separable filters: the antialiased resize and the Gaussian blur.
+// The weights of the filters: the antialiased resize, the Gaussian blur and the turn.
 #pragma once
 
 #include <cmath>
@@ -79,6 +79,50 @@ SIDELIGHT_FORMULA int64_t reflect(int64_t index, int64_t size) {
     return -index;
   }
   return index < size ? index : 2 * (size - 1) - index;
+}
+
+/// The two pixels along an axis between which a position lies.
+struct PixelPair {
+  int64_t first;
+  int64_t second;
+  float share_of_second;
+};
+
+/// The position counts from the axis's middle. Beyond its ends the axis is mirrored again and again.
+SIDELIGHT_FORMULA PixelPair pixels_around(double position, int64_t size) {
+  const auto last = static_cast<double>(size - 1);
+  double inside = std::fabs(position + last / 2);
+  if (inside > last) {
+    inside = size == 1 ? 0 : std::fabs(inside - 2 * last * std::rint(inside / (2 * last)));
+  }
+  const auto first = static_cast<int64_t>(inside);
+  return {first, first + 1 < size ? first + 1 : first,
+          static_cast<float>(inside - static_cast<double>(first))};
+}
+
+/// One pixel of a turned view, as a bilinear blend of four of the upright one. Quarter turns of a square
+/// fall on whole pixels, and so are exact.
+struct TurnedPixel {
+  PixelPair rows;
+  PixelPair columns;
+
+  /// `read` takes a row and a column.
+  template <typename Read>
+  SIDELIGHT_FORMULA float blend(const Read& read) const {
+    const auto along = [&](int64_t row) {
+      const float left = read(row, columns.first);
+      return left + columns.share_of_second * (read(row, columns.second) - left);
+    };
+    const float upper = along(rows.first);
+    return upper + rows.share_of_second * (along(rows.second) - upper);
+  }
+};
+
+SIDELIGHT_FORMULA TurnedPixel turned_pixel(float cosine, float sine, int64_t row, int64_t column,
+                                           int64_t height, int64_t width) {
+  const double y = static_cast<double>(2 * row + 1 - height) / 2;
+  const double x = static_cast<double>(2 * column + 1 - width) / 2;
+  return {pixels_around(cosine * y - sine * x, height), pixels_around(sine * y + cosine * x, width)};
 }
 
 }  // namespace sidelight::common

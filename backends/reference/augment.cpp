@@ -105,6 +105,37 @@ Image apply_filters(Image image, const Filter& vertical, const Filter& horizonta
   return result;
 }
 
+/// Reflects at both ends, as often as it takes, without repeating the edge.
+int64_t mirrored(int64_t index, int64_t size) {
+  while (size > 1 && (index < 0 || index >= size)) {
+    index = index < 0 ? -index : 2 * (size - 1) - index;
+  }
+  return size > 1 ? index : 0;
+}
+
+Image turned(Image image, double cosine, double sine) {
+  Image result{image.height, image.width, image.channels};
+  const double middle_y = static_cast<double>(image.height - 1) / 2;
+  const double middle_x = static_cast<double>(image.width - 1) / 2;
+  for (int64_t i = 0; i < image.pixels(); ++i) {
+    const int64_t row = i / image.width;
+    const double down = static_cast<double>(row) - middle_y;
+    const double across = static_cast<double>(i % image.width) - middle_x;
+    const double from_y = middle_y + cosine * down - sine * across;
+    const double from_x = middle_x + sine * down + cosine * across;
+    for (const double y : {std::floor(from_y), std::floor(from_y) + 1}) {
+      for (const double x : {std::floor(from_x), std::floor(from_x) + 1}) {
+        for (int64_t channel = 0; channel < image.channels; ++channel) {
+          result.pixel(i)[channel] += triangle(y - from_y) * triangle(x - from_x) *
+                                      image.at(mirrored(std::llround(y), image.height),
+                                               mirrored(std::llround(x), image.width), channel);
+        }
+      }
+    }
+  }
+  return result;
+}
+
 void clamp_to_unit(Image& image) {
   for (double& value : image.values) {
     value = std::clamp(value, 0.0, 1.0);
@@ -178,6 +209,41 @@ void shift_hue(double* rgb, double turns) {
   std::ranges::copy(sectors[(static_cast<int64_t>(whole) % 6 + 6) % 6], rgb);
 }
 
+using Triple = std::array<double, 3>;
+
+double determinant(const std::array<Triple, 3>& rows) {
+  double sum = 0;
+  for (size_t i = 0; i < 3; ++i) {
+    sum += rows[0][i] *
+           (rows[1][(i + 1) % 3] * rows[2][(i + 2) % 3] - rows[1][(i + 2) % 3] * rows[2][(i + 1) % 3]);
+  }
+  return sum;
+}
+
+/// A pixel's optical density is a sum of the colours of haematoxylin, eosin and DAB. Cramer's rule gives the
+/// amount of each.
+void restain(double* rgb, const AugmentDraw& draw) {
+  const std::array<Triple, 3> stains{{{0.65, 0.70, 0.29}, {0.07, 0.99, 0.11}, {0.27, 0.57, 0.78}}};
+  const double stray_light = 1.0 / 32;
+  Triple density{};
+  for (size_t channel = 0; channel < 3; ++channel) {
+    density[channel] = -std::log((rgb[channel] + stray_light) / (1 + stray_light));
+  }
+  Triple changed{};
+  for (size_t stain = 0; stain < 3; ++stain) {
+    std::array<Triple, 3> replaced = stains;
+    replaced[stain] = density;
+    const double amount = determinant(replaced) / determinant(stains);
+    for (size_t channel = 0; channel < 3; ++channel) {
+      changed[channel] +=
+          (amount * draw.stain_factors[stain] + draw.stain_shifts[stain]) * stains[stain][channel];
+    }
+  }
+  for (size_t channel = 0; channel < 3; ++channel) {
+    rgb[channel] = std::clamp(std::exp(-changed[channel]) * (1 + stray_light) - stray_light, 0.0, 1.0);
+  }
+}
+
 void apply_jitter_step(Image& image, JitterStep step, const AugmentDraw& draw, bool is_rgb) {
   if (step == JitterStep::brightness) {
     adjust_brightness(image, draw.brightness);
@@ -236,6 +302,9 @@ Image augment_image(const OpCall& call, const Arguments& arguments, int64_t inde
   if (is_picture) {
     clamp_to_unit(image);
   }
+  if (draw.turns()) {
+    image = turned(image, draw.turn_cosine, draw.turn_sine);
+  }
   for (const float step : draw.jitter_order) {
     apply_jitter_step(image, static_cast<JitterStep>(static_cast<int>(step)), draw, is_rgb);
     if (is_picture) {
@@ -248,6 +317,9 @@ Image augment_image(const OpCall& call, const Arguments& arguments, int64_t inde
   if (draw.blur_sigma > 0) {
     image = apply_filters(image, blur_filter(image.height, draw.blur_sigma),
                           blur_filter(image.width, draw.blur_sigma));
+  }
+  for (int64_t i = 0; i < image.pixels() && draw.stain != 0 && is_rgb; ++i) {
+    restain(image.pixel(i), draw);
   }
   if (draw.solarize != 0 && is_picture) {
     for (double& value : image.values) {
@@ -271,7 +343,8 @@ void augment(const OpCall& call, const Arguments& arguments) {
         const double origin =
             reach > 0 ? mean[channel] - std::clamp<double>(mean[channel], -reach, reach) : 0;
         const double value = image.pixel(i)[channel] - (draw.brightness - 1) * origin;
-        *output++ = static_cast<T>((value - mean[channel]) / deviation[channel]);
+        *output++ = static_cast<T>(
+            draw.drops(channel, image.channels) ? 0 : (value - mean[channel]) / deviation[channel]);
       }
     }
   }

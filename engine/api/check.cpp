@@ -86,6 +86,11 @@ Facts check(const Context& context, const ManifestSource& manifest) {
     }
   }
   if (trains) {
+    if (experiment.sources.are_enlarged()) {
+      const ImageShape held = experiment.sources.at("");
+      lines.emplace_back("crops",
+                         fmt::format("cut from {}x{}, by views.source_scale", held.height, held.width));
+    }
     lines.emplace_back("batch", fmt::format("{} main and {} side rows, {} views", batch.main_rows,
                                             batch.side_rows, experiment.views.size()));
     lines.emplace_back("steps", describe_steps(experiment));

@@ -24,14 +24,14 @@ ChannelNames packed_names(const DataSets& data) {
   return indices.empty() ? data.channel_names() : names_for_indices(indices);
 }
 
-void pack_set(const Settings& settings, const DataSets& data, const std::string& name, const fs::path& file,
-              int threads) {
+void pack_set(const Settings& settings, const DataSets& data, const std::string& name, ImageShape shape,
+              const fs::path& file, int threads) {
   const DataSource& source = data.source(name);
-  UnreadableImages& images = data.unreadable(name);
-  remark("Packing {} images at {} ({})", images.set().size(), describe_shape(data.shape()),
-         format_bytes(images.set().size() * data.shape().bytes()));
+  UnreadableImages images = data.unreadable_at(name, shape);
+  remark("Packing {} images at {} ({})", images.set().size(), describe_shape(shape),
+         format_bytes(images.set().size() * shape.bytes()));
   const int64_t count = write_pack(file, images, packed_names(data), source.rows()->table, threads,
-                                   describe_origin(settings, data, name));
+                                   describe_origin(settings, data, name, shape));
   for (const auto& [index, reason] : images.reasons()) {
     remark("warning: left out: {}", reason);
   }
@@ -41,7 +41,8 @@ void pack_set(const Settings& settings, const DataSets& data, const std::string&
 /// The keys that the user gave, but for those that made the packed sets, which a pack has already been
 /// through.
 KeyValues keys_on_packs(const Experiment& experiment, const std::set<std::string>& packed) {
-  const std::set<std::string> kept{"size", "samples", "ratio", "normalise", "mean", "std", "percentiles"};
+  const std::set<std::string> kept{"size",      "resize", "samples", "ratio",
+                                   "normalise", "mean",   "std",     "percentiles"};
   const Settings& settings = experiment.settings();
   const DataSets& data = experiment.data;
   KeyValues values;
@@ -64,6 +65,10 @@ KeyValues keys_on_packs(const Experiment& experiment, const std::set<std::string
     } else if (table_of(table_of(key)) == "components" && settings.find(table_of(key)) != nullptr) {
       values.emplace_back(table_of(key) + ".", false);
     }
+  }
+  if (experiment.sources.are_enlarged() &&
+      std::ranges::count(values, "views.source_scale", &KeyValues::value_type::first) == 0) {
+    values.emplace_back("views.source_scale", experiment.sources.scale());
   }
   if (packed.contains("main")) {
     values.emplace_back("data.main.channels", packed_names(data).empty() ? sl::Value(data.shape().channels)
@@ -91,8 +96,10 @@ void pack_manifest(Manifest manifest, const Destination& out, int threads) {
     experiment.data.open(name);
     warn_of_each(experiment.data.check(name));
   }
+  // All at the size that crops are cut from, so that copies in two sets stay alike.
   for (const std::string& name : packed) {
-    pack_set(experiment.settings(), experiment.data, name, folder / (name + ".pack"), threads);
+    pack_set(experiment.settings(), experiment.data, name, experiment.sources.at(""),
+             folder / (name + ".pack"), threads);
   }
   write_file_atomically(
       file, std::string(packed_manifest_start) + format_manifest(keys_on_packs(experiment, packed)));
@@ -105,7 +112,7 @@ void pack_path(Manifest manifest, const Destination& out, int threads) {
   settings.refuse_unknown_keys();
   claim_output(out, {"data pack", {}, is_pack}, settings, data);
   warn_of_each(data.check("main"));
-  pack_set(settings, data, "main", out.path, threads);
+  pack_set(settings, data, "main", data.shape(), out.path, threads);
 }
 
 }  // namespace

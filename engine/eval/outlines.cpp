@@ -48,8 +48,8 @@ class OutlineScorer : public Scorer {
 };
 
 /// Dice, IoU, and the shares of the image that are outlined and predicted. Two empty outlines agree wholly.
-Numbers compare_outlines(const Matrix& logits, const Matrix& mask) {
-  const Matrix predicted = resized(logits, mask.rows, mask.columns);
+Numbers compare_outlines(const Matrix& logits, const Matrix& mask, const DataSets& data) {
+  const Matrix predicted = over_image(logits, mask.rows, mask.columns, data);
   double in_mask = 0;
   double in_prediction = 0;
   double in_both = 0;
@@ -144,7 +144,8 @@ class Outlines : public Evaluator {
     const auto compare_each = [&](const std::string& set, const ImageSet& images) {
       Predictions rows;
       for_each_image(encoder, set, images, [&](std::span<const float> patches, const Matrix& mask) {
-        rows.push_back(compare_outlines(patch_logits(saved.head, patches, encoder.grid()), mask));
+        rows.push_back(compare_outlines(patch_logits(saved.head, patches, encoder.grid()), mask,
+                                        inputs.experiment.data));
       });
       return rows;
     };
@@ -222,7 +223,7 @@ class Outlines : public Evaluator {
     Numbers shares;
     for_each_image(encoder, inputs.evaluation.fit, images,
                    [&](std::span<const float> patches, const Matrix& mask) {
-                     const Matrix inside = resized(mask, grid[0], grid[1]);
+                     const Matrix inside = over_frame(mask, grid[0], grid[1], inputs.experiment.data);
                      for (size_t patch = 0; patch < inside.values.size(); ++patch) {
                        if (random.chance(kept_share)) {
                          const auto own = patches.subspan(patch * sample.columns, sample.columns);

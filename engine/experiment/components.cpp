@@ -65,6 +65,13 @@ class ComponentReader {
     component.channels = read_channels(component.table + ".channels", component.source);
     component.shape = {component.region.height, component.region.width, std::ssize(component.channels),
                        component.source.shape.samples};
+    component.neighbours = settings_
+                               .get_if_given<int64_t>(component.table + ".neighbours", 0,
+                                                      {"Shows another image of the same group, at most this "
+                                                       "many places away, drawn anew at each step",
+                                                       "the image itself"},
+                                                      sl::between(0, 1e9))
+                               .value_or(0);
     const bool each_channel = settings_.get(component.table + ".each_channel", false,
                                             "Makes a component of each of those channels");
     settings_.refuse_unknown_keys_in(component.table);
@@ -263,7 +270,60 @@ std::shared_ptr<const ImageSet> Components::open(const Component& component, con
   if (masks != nullptr) {
     images = mask_images(std::move(images), std::move(masks), component.invert);
   }
-  return crop_images(std::move(images), component.region, component.channels);
+  const Region region = region_in(images->shape(), component);
+  return crop_images(std::move(images), region, component.channels);
+}
+
+Region Components::region_in(ImageShape whole, const Component& component) const {
+  const ImageShape size = data_.shape();
+  const Region own = component.region;
+  const int64_t top = own.top * whole.height / size.height;
+  const int64_t left = own.left * whole.width / size.width;
+  return {top, left, (own.top + own.height) * whole.height / size.height - top,
+          (own.left + own.width) * whole.width / size.width - left};
+}
+
+void Components::need_positive(int64_t views) const {
+  if (views < 2) {
+    settings_.refuse("components",
+                     "is given, but the method embeds no components and has only one view; remove it, or "
+                     "change method.plugin");
+  }
+  if (list_.size() > 1) {
+    settings_.refuse("components",
+                     fmt::format("has {}, but the method embeds no components, and can take only one, as its "
+                                 "second view; remove the others, or change method.plugin",
+                                 list_.size()));
+  }
+  const Component& positive = list_.front();
+  const ImageShape shape = data_.shape();
+  if (positive.shape.channels != shape.channels || positive.shape.is_picture() != shape.is_picture()) {
+    settings_.refuse(
+        positive.table,
+        fmt::format("is {}, and the images are {}, but the method embeds no components, and gives both to "
+                    "one encoder; make their channels alike, or change method.plugin",
+                    describe_shape(positive.shape), describe_shape(shape)));
+  }
+  if (positive.paired_sets.empty() && positive.mask_sets.empty() && positive.neighbours == 0 &&
+      positive.shape == shape && std::ranges::is_sorted(positive.channels)) {
+    settings_.refuse(positive.table,
+                     "is the image itself, and the method embeds no components; give it `images` or "
+                     "`neighbours` for the second view to show, or remove it");
+  }
+}
+
+GroupNeighbours Components::neighbours(const Component& component, const std::string& role,
+                                  const ImageSet& images) const {
+  // A folder lists 10.png before 2.png. A table's own order stands.
+  std::error_code error;
+  GroupNeighbours found(images, component.neighbours,
+                   /*sorts_by_name=*/fs::is_directory(data_.source(role).path, error));
+  if (role == "main" && found.are_all_alone()) {
+    settings_.refuse(component.table + ".neighbours",
+                     "needs images that share a group, such as a video or a place, and data.main has none; "
+                     "name the groups with data.main.columns.group");
+  }
+  return found;
 }
 
 std::shared_ptr<const ImageSet> Components::pair(const Partners& partners, const Component& component,
@@ -274,8 +334,9 @@ std::shared_ptr<const ImageSet> Components::pair(const Partners& partners, const
   if (partners.mask_above || source.channels.is_empty() || source.channels.trusts_order) {
     source.channels = partners.mask_above ? ChannelChoice() : component.source.choice;
   }
-  const ImageShape shape =
-      partners.mask_above ? ImageShape{data_.shape().height, data_.shape().width, 1} : component.source.shape;
+  ImageShape shape = partners.mask_above ? ImageShape{.channels = 1} : component.source.shape;
+  shape.height = images.shape().height;
+  shape.width = images.shape().width;
   return blaming(settings_,
                  partner_key(component.table, partners.mask_above ? "mask" : "images", partners.role),
                  [&] { return open_partners(images, data_.source(partners.role), source, shape); });
@@ -283,11 +344,12 @@ std::shared_ptr<const ImageSet> Components::pair(const Partners& partners, const
 
 std::shared_ptr<const ImageSet> Components::load(const Partners& partners, const Component& component,
                                                  const ImageSet& images) const {
-  if (const auto found = loaded_.find(partners); found != loaded_.end()) {
+  const std::pair key(partners, images.shape().width);
+  if (const auto found = loaded_.find(key); found != loaded_.end()) {
     return found->second;
   }
   const auto stored = pair(partners, component, images);
-  return loaded_[partners] = blaming(
+  return loaded_[key] = blaming(
              settings_, partner_key(component.table, partners.mask_above ? "mask" : "images", partners.role),
              [&] {
                const auto set = keep_in_memory(stored, most_partner_bytes, current_context().threads);
@@ -306,6 +368,9 @@ void Components::check_pairing() const {
       }
       for (const auto& [role, set] : component.paired_sets) {
         pair({role, set}, component, *data_.open(role));
+      }
+      if (component.neighbours > 0) {
+        neighbours(component, "main", *data_.open("main"));
       }
     } catch (const MissingData&) {
       // Whoever needs the data says that they are absent.

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "data/sampling/neighbours.hpp"
 #include "data/sets/image_part.hpp"
 #include "experiment/data_sets.hpp"
 
@@ -23,6 +24,8 @@ struct Component {
   /// Of the images that it is cut from.
   PixelFormat source;
   std::vector<int64_t> channels;
+  /// Unless 0, it is cut from another image of the same group, at most this many places away.
+  int64_t neighbours = 0;
 };
 
 /// The manifest's [components.*] tables; or else those that the method suggests; or else the whole image.
@@ -34,7 +37,17 @@ class Components {
   /// In the order of their names.
   const std::vector<Component>& list() const { return list_; }
 
-  /// The component of each image of `images`, which is the opened set `role`, "main" or "side". Paired
+  /// The component's region in images that are held at another size than `data.main.size`.
+  Region region_in(ImageShape whole, const Component& component) const;
+
+  /// For a method that embeds no components, the only one is what its second view shows. Refuses any that
+  /// cannot be that.
+  void need_positive(int64_t views) const;
+
+  /// Of the opened set `role`, for a component that has `neighbours`.
+  GroupNeighbours neighbours(const Component& component, const std::string& role, const ImageSet& images) const;
+
+  /// The component of each image of `images`, which is the set `role`, "main" or "side", at any size. Paired
   /// images and masks are decoded now, and shared between components, if they fit in memory.
   /// Throws MissingData or InputError, with the component's place in the manifest.
   std::shared_ptr<const ImageSet> open(const Component& component, const std::string& role,
@@ -64,7 +77,8 @@ class Components {
   const Settings& settings_;
   const DataSets& data_;
   std::vector<Component> list_;
-  mutable std::map<Partners, std::shared_ptr<const ImageSet>> loaded_;
+  /// Also by their width.
+  mutable std::map<std::pair<Partners, int64_t>, std::shared_ptr<const ImageSet>> loaded_;
 };
 
 }  // namespace sidelight

@@ -159,6 +159,7 @@ void check_training_data(const Experiment& experiment) {
   if (experiment.class_count() > 0) {
     check_training_labels(settings, *main, experiment.class_count());
   }
+  experiment.sample_weights.of(*main);
   if (const std::optional<Components>& components = experiment.components()) {
     components->check_pairing();
   }

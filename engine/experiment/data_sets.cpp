@@ -75,7 +75,13 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
   }
   keep_sets_apart(settings, sources_);
   read_main_format(usual_size);
+  const Framing framing =
+      settings.choose("data.main.resize", Framing::stretch,
+                      "How every set's images come to `size`: \"pad\" and \"crop\" keep their aspect ratio, "
+                      "about their middle",
+                      {{"stretch", Framing::stretch}, {"pad", Framing::pad}, {"crop", Framing::crop}});
   for (auto& [name, source] : sources_) {
+    source.framing = framing;
     const ChannelChoice own = name == "main"
                                   ? format_.choice
                                   : read_channel_choice(settings, "data." + name + ".channels", /*help=*/{});
@@ -92,7 +98,7 @@ std::optional<NaturalFormat> DataSets::look_at_files(const std::string& name) co
   const DataSource& source = sources_.at(name);
   if (!source.dataset.empty()) {
     const ImageShape shape = named_set_shape(source.dataset);
-    return NaturalFormat{shape, shape.channels};
+    return NaturalFormat{.shape = shape, .file_channels = shape.channels, .large_file = shape};
   }
   try {
     return blaming(name, [&] { return natural_format(source); });
@@ -239,9 +245,14 @@ std::vector<std::string> DataSets::names() const {
 std::shared_ptr<const ImageSet> DataSets::open(const std::string& name) const {
   std::shared_ptr<const ImageSet>& set = opened_[name];
   if (set == nullptr) {
-    set = blaming(name, [&] { return open_image_set(sources_.at(name), shape()); });
+    set = open_at(name, shape());
   }
   return set;
+}
+
+std::shared_ptr<const ImageSet> DataSets::open_at(const std::string& name, ImageShape size) const {
+  const ImageShape wanted{size.height, size.width, shape().channels, shape().samples};
+  return blaming(name, [&] { return open_image_set(sources_.at(name), wanted); });
 }
 
 std::shared_ptr<const ImageSet> DataSets::open_if_present(const std::string& name) const {
@@ -288,6 +299,11 @@ RowRecord DataSets::updated_record(const std::set<std::string>& trained_sets) co
     }
   }
   return record;
+}
+
+UnreadableImages DataSets::unreadable_at(const std::string& name, ImageShape size) const {
+  const std::string table = key_in("data", name);
+  return {open_at(name, size), unreadable_shares_.at(name), table, table + ".unreadable"};
 }
 
 UnreadableImages& DataSets::unreadable(const std::string& name) const {

@@ -14,6 +14,7 @@ class DataSets {
   explicit DataSets(Settings& settings, const std::optional<Integers>& usual_size = {});
 
   ImageShape shape() const { return format_.shape; }
+  Framing framing() const { return sources_.at("main").framing; }
   /// Empty if the channels have none.
   const ChannelNames& channel_names() const { return format_.channel_names; }
   /// True if the main set is absent and the manifest gives no size.
@@ -27,6 +28,10 @@ class DataSets {
 
   /// Throws MissingData or InputError, with the set's place in the manifest.
   std::shared_ptr<const ImageSet> open(const std::string& name) const;
+  /// The same images from their files, at another height and width.
+  std::shared_ptr<const ImageSet> open_at(const std::string& name, ImageShape size) const;
+  /// Nothing if the set is absent.
+  std::optional<NaturalFormat> look_at_files(const std::string& name) const;
   /// Null if the data are not on this machine.
   std::shared_ptr<const ImageSet> open_if_present(const std::string& name) const;
   /// Decodes the set now if it takes at most `most_bytes`, so that open() gives it from memory. Says whether
@@ -35,6 +40,8 @@ class DataSets {
 
   /// Whoever reads a set does so through this.
   UnreadableImages& unreadable(const std::string& name) const;
+  /// The same for open_at(), with a count of its own.
+  UnreadableImages unreadable_at(const std::string& name, ImageShape size) const;
   /// Those of the sets that have been read.
   const std::map<std::string, UnreadableImages>& all_unreadable() const { return unreadable_; }
 
@@ -55,8 +62,6 @@ class DataSets {
  private:
   template <typename Action>
   auto blaming(const std::string& name, const Action& action) const;
-  /// Nothing if the set is absent.
-  std::optional<NaturalFormat> look_at_files(const std::string& name) const;
   bool is_written_out(const std::string& name) const;
   void read_main_format(const std::optional<Integers>& usual_size);
   ChannelChoice inherited_choice() const;

@@ -113,20 +113,6 @@ int64_t read_class_count(Settings& settings, const DataSets& data) {
                       sl::between(2, 1 << 20));
 }
 
-SourceShapes source_shapes(const Settings& settings, const DataSets& data,
-                           const std::optional<Components>& components) {
-  SourceShapes shapes{{"", data.shape()}};
-  if (components) {
-    for (const Component& component : components->list()) {
-      shapes[component.name] = component.shape;
-    }
-  } else if (settings.find("components") != nullptr) {
-    settings.refuse("components",
-                    "is given, but the method embeds no components; remove it, or change method.plugin");
-  }
-  return shapes;
-}
-
 }  // namespace
 
 Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
@@ -137,10 +123,11 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       data(settings_, weights.input_size()),
       model(settings_, registry_, model_inputs(weights_use)),
       train(read_train(settings_, batch())),
-      sources(source_shapes(settings_, data, components_)),
+      sample_weights(settings_),
       normalisation(settings_, data.shape(), weights),
       pretrained(read_pretrained(settings_, model, train.epochs, weights.know(data.shape()))),
-      views(read_views(settings_, model.views(), sources)),
+      views(read_components_and_views()),
+      sources(settings_, data, components_, views, train.batch.rows()),
       optimiser(
           with_pretrained_groups(read_optimiser(settings_, model.states()), pretrained, model.states())),
       evaluations(read_evaluations(settings_, data)),
@@ -194,6 +181,7 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
     if (!components_) {
       components_.emplace(settings_, data);
     }
+    embeds_components_ = true;
     std::vector<std::string> names;
     Integers channels;
     for (const Component& component : components_->list()) {
@@ -205,12 +193,23 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
   return facts.contains(name) ? std::optional(facts.at(name)) : std::nullopt;
 }
 
+std::vector<View> Experiment::read_components_and_views() {
+  if (!components_ && settings_.find("components") != nullptr) {
+    int64_t count = 0;
+    for (const ViewDeclaration& view : model.views()) {
+      count += view.kind.count;
+    }
+    components_.emplace(settings_, data).need_positive(count);
+  }
+  return read_views(settings_, model.views(), source_shapes(data.shape(), components_), positive());
+}
+
 std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& declared) {
   // This reads a copy of the settings. The real ones are read after all plugins have suggested defaults.
   Settings settings = settings_;
-  const SourceShapes images = source_shapes(settings, data, components_);
+  const SourceShapes images = source_shapes(data.shape(), components_);
   std::vector<Shape> shapes;
-  for (const View& view : read_views(settings, declared, images)) {
+  for (const View& view : read_views(settings, declared, images, /*positive=*/nullptr)) {
     shapes.push_back({batch().rows(), view.height, view.width, images.at(view.component).channels});
   }
   return shapes;

@@ -7,8 +7,9 @@
 #include "experiment/frozen_teacher.hpp"
 #include "experiment/normalisation.hpp"
 #include "experiment/pretrained_settings.hpp"
+#include "experiment/sample_weights.hpp"
 #include "experiment/starting_weights.hpp"
-#include "experiment/views.hpp"
+#include "experiment/view_sources.hpp"
 #include "plugin/model.hpp"
 
 namespace sidelight {
@@ -43,8 +44,9 @@ class Experiment {
   // These come first, because the members below are read from them.
   Settings settings_;
   PluginRegistry registry_;
-  /// These two are read only if the method asks for them.
   std::optional<Components> components_;
+  bool embeds_components_ = false;
+  /// Read only if the method asks for it.
   std::unique_ptr<const FrozenTeacher> teacher_;
   /// Read when it is first needed, so that the method can suggest its size before.
   std::optional<BatchLayout> batch_;
@@ -61,11 +63,12 @@ class Experiment {
   const DataSets data;
   const Model model;
   const TrainSettings train;
-  const SourceShapes sources;
+  const SampleWeights sample_weights;
   const NormalisationSettings normalisation;
   const PretrainedSettings pretrained;
   /// Each copy of each view that the method declares.
   const std::vector<View> views;
+  const ViewSources sources;
   const OptimiserSettings optimiser;
   const std::vector<EvaluationSettings> evaluations;
   const MonitorSettings monitor;
@@ -75,8 +78,12 @@ class Experiment {
   const Settings& settings() const { return settings_; }
   /// The manifest with every default, as a run stores it.
   Manifest written_out() const;
-  /// Empty unless the method uses components.
+  /// Empty unless the method embeds components, or the manifest gives it one as its positive.
   const std::optional<Components>& components() const { return components_; }
+  /// What the second view shows, in a method that embeds no components. Null for the image itself.
+  const Component* positive() const {
+    return components_ && !embeds_components_ ? &components_->list().front() : nullptr;
+  }
   /// Null unless the method learns from one.
   const FrozenTeacher* teacher() const { return teacher_.get(); }
   /// 0 unless the method trains on labels.
@@ -104,6 +111,7 @@ class Experiment {
   const BatchLayout& batch();
   ModelInputs model_inputs(WeightsUse weights_use);
   std::optional<sl::Value> fact_for_plugins(const std::string& name);
+  std::vector<View> read_components_and_views();
   std::vector<Shape> view_shapes(const std::vector<ViewDeclaration>& declared);
 };
 

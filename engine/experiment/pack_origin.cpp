@@ -31,14 +31,16 @@ std::string stamp_of_files(const DataSource& source) {
 
 }  // namespace
 
-std::string describe_origin(const Settings& settings, const DataSets& data, const std::string& name) {
+std::string describe_origin(const Settings& settings, const DataSets& data, const std::string& name,
+                            ImageShape packed) {
   KeyValues values{{"format", 1},
                    {"version", SIDELIGHT_VERSION},
                    {"set", name},
                    {"stamp", stamp_of_files(data.source(name))}};
   for (const auto& [key, value] : settings.resolved()) {
     if (key.starts_with("data.")) {
-      values.emplace_back(key, value);
+      values.emplace_back(key,
+                          name_of(key) == "size" ? sl::Value(Integers{packed.height, packed.width}) : value);
     }
   }
   return format_manifest(values);

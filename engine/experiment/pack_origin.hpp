@@ -6,7 +6,8 @@
 namespace sidelight {
 
 /// For write_pack. Take it before the images are read, so that a change meanwhile is found later.
-std::string describe_origin(const Settings& settings, const DataSets& data, const std::string& name);
+std::string describe_origin(const Settings& settings, const DataSets& data, const std::string& name,
+                            ImageShape packed);
 
 /// Reads the table's `check_source`, which is written out only if it is given.
 bool read_checks_source(Settings& settings, const std::string& table, const fs::path& path);

@@ -216,6 +216,7 @@ PretrainedModel read_pretrained_model(const std::vector<fs::path>& files,
   model.input_size = find_input_size(description, preprocessor);
   if (is_own) {
     add_channels(description, model);
+    model.resize = metadata["resize"];
   }
   return model;
 }

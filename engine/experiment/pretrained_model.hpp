@@ -15,6 +15,8 @@ struct PretrainedModel {
   bool is_for_measurements = false;
   /// The height and width of the images that they were trained on. Nothing if they do not say.
   std::optional<Integers> input_size;
+  /// The `data.main.resize` of the run that they come from. Empty if it stretched, or they come from none.
+  std::string resize;
   /// Of the channels that they were trained on. Empty if they do not say.
   ChannelNames channel_names;
 };

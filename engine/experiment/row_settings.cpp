@@ -259,14 +259,17 @@ class RowKeys {
   std::string table_;
 };
 
-/// The evaluations are read after the sets, so this looks ahead at those that use the set.
-std::vector<KeptColumn> columns_for_evaluations(const Settings& settings, const std::string& set) {
+/// The evaluations and [train] are read after the sets, so this looks ahead at what they need of the set.
+std::vector<KeptColumn> columns_to_keep(const Settings& settings, const std::string& set) {
   const auto text_of = [&](const std::string& key, const std::string& usual = "") {
     const ManifestEntry* entry = settings.find(key);
     const bool is_text = entry != nullptr && entry->value && entry->value->kind() == SL_TEXT;
     return is_text ? entry->value->as<std::string>() : usual;
   };
   std::vector<KeptColumn> kept;
+  if (const std::string weight = text_of("train.sample_weight"); set == "main" && !weight.empty()) {
+    kept.push_back({KeptColumn::Kind::number, weight});
+  }
   for (const std::string& key : settings.keys_in("eval")) {
     const std::string table = table_of(key);
     const std::string scored = text_of(table + ".score", text_of(table + ".fit", "main"));
@@ -317,7 +320,7 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
     open = [path, choice = keys.read_array_choice()](RowRecipe&) { return Sheet(list_path(path, choice)); };
   }
   keys.read_steps(recipe);
-  recipe.kept = columns_for_evaluations(settings, name_of(table));
+  recipe.kept = columns_to_keep(settings, name_of(table));
   recipe.encodings = read_encodings(settings, table);
   return [open, recipe] {
     RowRecipe steps = recipe;

@@ -107,6 +107,9 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
   }
   settings.record(weights_key, is_on_hub ? name : path.string());
   settings.record(revision_key, revision);
+  if (model_ && !model_->resize.empty()) {
+    settings.suggest("data.main.resize", model_->resize);
+  }
 }
 
 const StoredWeights* StartingWeights::fit_to(const Settings& settings, const ChannelNames& names) {

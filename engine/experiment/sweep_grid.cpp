@@ -4,6 +4,7 @@
 #include <sidelight/limits.hpp>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/random.hpp"
@@ -25,19 +26,21 @@ struct Axis {
   /// As TOML.
   std::vector<std::string> items;
   ManifestEntry source;
+  /// The lists that rows have of their own, in place of `items`, which may be empty.
+  std::map<std::string, std::shared_ptr<const Axis>> of_rows;
 };
 
 std::string unquoted(const std::string& item) {
   return item.starts_with('"') ? item.substr(1, item.size() - 2) : item;
 }
 
-Axis read_axis(const Settings& settings, const std::string& full_key) {
+/// `full_key` is sweep.KEY or rows.NAME.sweep.KEY.
+Axis read_axis(const Settings& settings, const std::string& full_key, const std::string& key) {
   const ManifestEntry& entry = *settings.find(full_key);
   const std::set<std::string> different(entry.items.begin(), entry.items.end());
   if (entry.items.empty() || different.contains("") || different.size() < entry.items.size()) {
     settings.refuse(full_key, "must list the values to try, each once, such as [1, 2]");
   }
-  const std::string key = full_key.substr(sweep_prefix.size());
   if (const ManifestEntry* fixed = settings.find(key); fixed != nullptr && fixed->layer > entry.layer) {
     settings.refuse(key, fmt::format("is varied by {}; change that list instead", full_key));
   }
@@ -67,7 +70,7 @@ Axis read_variants(Settings& settings) {
 sl::Integers read_seeds(Settings& settings) {
   const std::string key = std::string(sweep_prefix) + "seed";
   if (settings.find(key) != nullptr) {
-    read_axis(settings, key);
+    read_axis(settings, key, "seed");
   }
   const auto first = settings.get<int64_t>("seed", 0, /*help=*/{}, sl::between(0, 1e18));
   return settings.get(key, sl::Integers{first, first + 1, first + 2}, /*help=*/{}, sl::at_least(0));
@@ -110,6 +113,27 @@ void need_rows_to_stay_apart(const Settings& settings, const std::vector<SweepCe
   }
 }
 
+/// A row's own `sweep` table varies keys for that row alone, such as the options of its method.
+void add_lists_of_row(const Settings& settings, const std::string& row, std::vector<Axis>& axes) {
+  Manifest manifest = settings.manifest();
+  for (const auto& [name, entry] : row_entries(settings.manifest(), row)) {
+    if (entry.is_table || !name.starts_with(sweep_prefix)) {
+      continue;
+    }
+    // It may come through `like`.
+    const std::string full_key = key_in(key_in("rows", row), name);
+    manifest.entries.insert_or_assign(full_key, entry);
+    const Settings with_row(manifest);
+    const std::string key = name.substr(sweep_prefix.size());
+    if (key == "seed" || key == "scale" || key == variant_key || key == row_key) {
+      with_row.refuse(full_key, "cannot differ between rows; remove it");
+    }
+    const auto known = std::ranges::find(axes, key, &Axis::key);
+    (known != axes.end() ? *known : axes.emplace_back(key)).of_rows[row] =
+        std::make_shared<const Axis>(read_axis(with_row, full_key, key));
+  }
+}
+
 /// The rows come first, so that other lists apply to each. The variants come last, because they remove keys.
 std::vector<Axis> read_axes(Settings& settings) {
   std::vector<Axis> axes;
@@ -124,7 +148,12 @@ std::vector<Axis> read_axes(Settings& settings) {
     }
     has_variants |= inner == variant_key;
     if (inner != "seed" && inner != variant_key && inner != row_key) {
-      axes.push_back(read_axis(settings, key));
+      axes.push_back(read_axis(settings, key, inner));
+    }
+  }
+  if (!axes.empty() && axes[0].key == row_key) {
+    for (const std::string& row : std::vector(axes[0].items)) {
+      add_lists_of_row(settings, row, axes);
     }
   }
   if (has_variants || axes.empty()) {
@@ -166,14 +195,15 @@ PublishedScores read_published(const Manifest& manifest, const std::string& row)
   return scores;
 }
 
-SweepCell with_item(SweepCell cell, const std::vector<Axis>& axes, const std::string& item) {
-  const Axis& axis = axes[cell.values.size()];
+SweepCell with_item(SweepCell cell, const std::vector<Axis>& axes, const Axis& axis,
+                    const std::string& item) {
   if (axis.key == variant_key) {
     apply_variant(cell, axes, item);
   } else if (axis.key == row_key) {
     cell.published = read_published(cell.manifest, item);
     apply_overrides(cell.manifest, {fmt::format("{}='{}'", row_key, item)});
     cell.manifest = with_row_applied(std::move(cell.manifest));
+    erase_entry(cell.manifest, "sweep");
   } else {
     apply_overrides(cell.manifest, {axis.key + "=" + item});
     ManifestEntry& entry = cell.manifest.entries.at(axis.key);
@@ -226,15 +256,27 @@ SweepGrid read_sweep(Manifest manifest) {
   grid.cells = {
       {.manifest = axes[0].key == row_key ? std::move(manifest) : with_row_applied(std::move(manifest))}};
   for (const Axis& axis : axes) {
-    if (grid.cells.size() * axis.items.size() * grid.seeds.size() > most_runs) {
+    const auto axis_of = [&](const SweepCell& cell) -> const Axis& {
+      return !axis.of_rows.empty() && axis.of_rows.contains(cell.values[0]) ? *axis.of_rows.at(cell.values[0])
+                                                                            : axis;
+    };
+    size_t runs = 0;
+    for (const SweepCell& cell : grid.cells) {
+      runs += std::max<size_t>(axis_of(cell).items.size(), 1) * grid.seeds.size();
+    }
+    if (runs > most_runs) {
       settings.refuse("sweep", fmt::format("asks for more than {} runs; shorten its lists", most_runs));
     }
     grid.keys.push_back(axis.key);
     std::vector<SweepCell> finer;
     std::set<std::vector<std::string>> seen;
     for (const SweepCell& cell : grid.cells) {
-      for (const std::string& item : axis.items) {
-        if (SweepCell next = with_item(cell, axes, item); seen.insert(next.values).second) {
+      const Axis& own = axis_of(cell);
+      if (own.items.empty()) {
+        finer.emplace_back(cell).values.emplace_back();
+      }
+      for (const std::string& item : own.items) {
+        if (SweepCell next = with_item(cell, axes, own, item); seen.insert(next.values).second) {
           finer.push_back(std::move(next));
         }
       }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "experiment/normalisation.hpp"
+#include "experiment/view_presets.hpp"
 
 namespace sidelight {
 namespace {
@@ -45,6 +46,8 @@ class ViewReader {
     const auto numbers = std::span(chosen.numbers).first(option.length);
     if (option.is_range) {
       read_range(option.key, numbers, option.help, option.most);
+    } else if (option.length == 1) {
+      read(option.key, numbers[0], option.help, sl::between(0, option.most));
     } else if (option.key != nullptr) {
       read_list(option.key, numbers, option.help, sl::between(0, option.most));
     }
@@ -76,9 +79,13 @@ ViewSettings read_view(Settings& settings, const std::string& name, const Intege
   ViewSettings view{.height = size[0], .width = size[1]};
   std::string crop = "area";
   reader.read("crop", crop,
-              "\"area\" is the random resized crop; with \"sides\", each side is scaled by its own draw",
-              sl::one_of({"area", "sides"}));
-  view.crop = crop == "area" ? CropMode::area : CropMode::sides;
+              "\"area\" is the random resized crop; with \"sides\", each side is scaled by its own draw; "
+              "\"none\" keeps the whole image",
+              sl::one_of({"area", "sides", "none"}));
+  view.crop =
+      std::map<std::string, CropMode>{
+          {"area", CropMode::area}, {"sides", CropMode::sides}, {"none", CropMode::none}}
+          .at(crop);
   reader.read_range("crop_scale", view.crop_scale, "The range of the share of the area, or of each side", 1);
   // Around the image's own shape, so that a view is stretched about as much as in an evaluation.
   for (double& aspect : view.crop_aspect) {
@@ -137,8 +144,10 @@ struct IdleViewKey {
 /// The view's keys that have no effect, by name. A probability of 0 is never among them, since it is obeyed.
 std::map<std::string, IdleViewKey> idle_keys_of(const ViewSettings& view, ImageShape source) {
   std::map<std::string, IdleViewKey> idle;
-  if (view.crop != CropMode::area) {
+  if (view.crop == CropMode::sides) {
     idle["crop_aspect"] = {"crop", "while `crop` is \"sides\""};
+  } else if (view.crop == CropMode::none) {
+    idle["crop_aspect"] = idle["crop_scale"] = {"crop", "while `crop` is \"none\""};
   }
   if (source.is_picture()) {
     idle["brightness_reach"] = {"", "on pictures"};
@@ -156,6 +165,8 @@ std::map<std::string, IdleViewKey> idle_keys_of(const ViewSettings& view, ImageS
       idle[stage.key] = {"", "on images that are not RGB pictures"};
     } else if (stage.applies_to == pictures && !source.is_picture()) {
       idle[stage.key] = {"", "on measurements"};
+    } else if (stage.applies_to == several_channels && source.channels == 1) {
+      idle[stage.key] = {"", "on images of one channel"};
     }
   }
   return idle;
@@ -190,13 +201,15 @@ void mark_idle_view_keys(Settings& settings, const std::vector<ViewDeclaration>&
 }  // namespace
 
 std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclaration>& declared,
-                             const SourceShapes& sources) {
+                             const SourceShapes& sources, const Component* positive) {
   std::vector<View> views;
   for (const ViewDeclaration& view : declared) {
     const Integers size = read_view_size(settings, view, sources, views);
-    views.insert(
-        views.end(), view.kind.count,
-        {read_view(settings, view.name, size, sources.at(view.kind.component)), view.kind.component});
+    const std::string& component =
+        positive != nullptr && views.size() == 1 ? positive->name : view.kind.component;
+    suggest_view_preset(settings, view, sources.at(component));
+    views.insert(views.end(), view.kind.count,
+                 {read_view(settings, view.name, size, sources.at(component)), component});
   }
   // `eval` also takes a manifest that trains, and drops the method that its views are for.
   if (settings.find("method") != nullptr) {

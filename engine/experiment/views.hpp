@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/sampling/augmentation.hpp"
+#include "experiment/components.hpp"
 #include "graph/tracer.hpp"
 #include "manifest/settings.hpp"
 #include "plugin/view_declaration.hpp"
@@ -16,9 +17,10 @@ struct View : ViewSettings {
 /// The shapes of what views are made from: the images under "", and each component under its name.
 using SourceShapes = std::map<std::string, ImageShape>;
 
-/// Reads each [views.NAME], whose keys may also be given once for all views under [views].
+/// Reads each [views.NAME], whose keys may also be given once for all views under [views]. The second is made
+/// from `positive`, unless that is null.
 std::vector<View> read_views(Settings& settings, const std::vector<ViewDeclaration>& declared,
-                             const SourceShapes& sources);
+                             const SourceShapes& sources, const Component* positive);
 
 /// The inputs of a graph that starts from source images: one batch of them and of each component, and the
 /// draws for each view.

@@ -36,6 +36,9 @@ Graph trace_model(int64_t batch, const Experiment& experiment, DType real, const
 std::map<std::string, std::string> describe(const Experiment& experiment, const Classifier* classifier) {
   std::map<std::string, std::string> metadata{
       {"input", experiment.data.shape().is_picture() ? "pictures from 0 to 1" : "measurements as stored"}};
+  if (experiment.data.framing() != Framing::stretch) {
+    metadata["resize"] = experiment.data.framing() == Framing::pad ? "pad" : "crop";
+  }
   if (!experiment.data.channel_names().empty()) {
     metadata["channels"] = format_value(sl::Texts(experiment.data.channel_names()));
   }

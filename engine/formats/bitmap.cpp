@@ -1,6 +1,7 @@
 #include "formats/bitmap.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "formats/resize.hpp"
@@ -56,6 +57,58 @@ bool can_convert(ImageShape from, ImageShape wanted) {
     return from.samples != DType::f32 && (from.channels == 1 || from.channels == 3);
   }
   return from.channels == wanted.channels && size_of(from.samples) <= size_of(wanted.samples);
+}
+
+void stretch(const Bitmap& image, ImageShape wanted, std::span<uint8_t> pixels) {
+  if (!wanted.is_picture()) {
+    resize_into(image, wanted, pixels);
+  } else if (image.shape.samples == DType::u16) {
+    convert_picture(to_8_bits(image), wanted, pixels);
+  } else {
+    convert_picture(image, wanted, pixels);
+  }
+}
+
+/// `length` times `wanted` over `own`, as the nearest whole length.
+int64_t in_proportion(int64_t length, int64_t wanted, int64_t own) {
+  return std::max<int64_t>((2 * length * wanted + own) / (2 * own), 1);
+}
+
+Region centred_in(ImageShape whole, int64_t height, int64_t width) {
+  return {(whole.height - height) / 2, (whole.width - width) / 2, height, width};
+}
+
+void fill_with_means(const Bitmap& image, std::span<uint8_t> pixels) {
+  const size_t channels = image.shape.channels;
+  visit_samples(image.shape.samples, [&]<typename Sample>(Sample) {
+    std::vector<double> means(channels);
+    for (size_t at = 0; at < image.shape.values(); ++at) {
+      means[at % channels] += load_sample<Sample>(image.pixels.data(), at);
+    }
+    for (double& mean : means) {
+      mean /= static_cast<double>(image.shape.height * image.shape.width);
+    }
+    for (size_t at = 0; at < pixels.size() / sizeof(Sample); ++at) {
+      store_sample(static_cast<Sample>(means[at % channels]), pixels.data(), at);
+    }
+  });
+}
+
+/// It shrinks first, because a long thin file would be enormous once padded.
+void shrink_and_pad(const Bitmap& image, ImageShape wanted, std::span<uint8_t> pixels) {
+  const Region place = frame_of(wanted, image.shape, Framing::crop);
+  Bitmap inner = blank_bitmap({place.height, place.width, wanted.channels, wanted.samples});
+  stretch(image, inner.shape, inner.pixels);
+  if (wanted.is_picture()) {
+    std::ranges::fill(pixels, 0);
+  } else {
+    fill_with_means(inner, pixels);
+  }
+  const size_t pixel_bytes = wanted.channels * size_of(wanted.samples);
+  for (int64_t y = 0; y < place.height; ++y) {
+    std::copy_n(&inner.pixels[y * place.width * pixel_bytes], place.width * pixel_bytes,
+                &pixels[((place.top + y) * wanted.width + place.left) * pixel_bytes]);
+  }
 }
 
 }  // namespace
@@ -138,19 +191,30 @@ Bitmap pick_channels(const Bitmap& image, std::span<const int64_t> channels) {
   return picked;
 }
 
-void convert(const Bitmap& image, ImageShape wanted, std::span<uint8_t> pixels) {
+Region frame_of(ImageShape image, ImageShape wanted, Framing framing) {
+  if (framing == Framing::stretch) {
+    return whole_region(image);
+  }
+  const bool is_wider = image.width * wanted.height > wanted.width * image.height;
+  return is_wider == (framing == Framing::crop)
+             ? centred_in(image, image.height, in_proportion(image.height, wanted.width, wanted.height))
+             : centred_in(image, in_proportion(image.width, wanted.height, wanted.width), image.width);
+}
+
+void convert(const Bitmap& image, ImageShape wanted, std::span<uint8_t> pixels, Framing framing) {
   if (!can_convert(image.shape, wanted)) {
     throw InputError(
         "the image has {} channels of {}, which cannot become the set's {} channels of {}; "
         "set `channels` and `samples` to suit every image, or remove this one",
         image.shape.channels, name_of(image.shape.samples), wanted.channels, name_of(wanted.samples));
   }
-  if (!wanted.is_picture()) {
-    resize_into(image, wanted, pixels);
-  } else if (image.shape.samples == DType::u16) {
-    convert_picture(to_8_bits(image), wanted, pixels);
+  const Region frame = frame_of(image.shape, wanted, framing);
+  if (frame == whole_region(image.shape)) {
+    stretch(image, wanted, pixels);
+  } else if (framing == Framing::crop) {
+    stretch(crop(image, frame), wanted, pixels);
   } else {
-    convert_picture(image, wanted, pixels);
+    shrink_and_pad(image, wanted, pixels);
   }
 }
 

@@ -40,9 +40,18 @@ Bitmap threshold(const Bitmap& image, int64_t level);
 /// Those channels, in that order. Throws InputError if the image lacks one.
 Bitmap pick_channels(const Bitmap& image, std::span<const int64_t> channels);
 
+/// How an image comes to a size of other proportions. Both ways that keep its own do so about its middle.
+enum class Framing { stretch, pad, crop };
+
+/// The part of an image that fills a frame of the wanted proportions. With padding it passes the image's
+/// edges.
+Region frame_of(ImageShape image, ImageShape wanted, Framing framing);
+
 /// Writes the image to `pixels` with the wanted shape. A picture can be made from 8-bit or 16-bit grey or
 /// RGB. A measurement keeps its channels and its values, so its samples can only widen. Anything else throws
-/// an InputError, to which the caller adds the file's name.
-void convert(const Bitmap& image, ImageShape wanted, std::span<uint8_t> pixels);
+/// an InputError, to which the caller adds the file's name. Pictures are padded with black. Measurements
+/// are padded with each channel's mean, since 0 may lie far from their values.
+void convert(const Bitmap& image, ImageShape wanted, std::span<uint8_t> pixels,
+             Framing framing = Framing::stretch);
 
 }  // namespace sidelight

@@ -16,7 +16,16 @@ struct Signal {
   const char* meaning;
   /// Its median over this many steps counts.
   size_t steps = 1;
+  const char* advice =
+      "lower the learning rate or a regularizer's weight, or raise the weight of the terms that keep "
+      "embeddings apart";
+  /// If there is one, this metric must be low as well.
+  const char* second_metric = nullptr;
+  double second_least = 0;
 };
+
+constexpr const char* sharpening_advice =
+    "lower the teacher's temperature or momentum, or train for more steps";
 
 constexpr std::array signals{
     Signal{feature_spread_metric, 0.01, "the encoder gives nearly the same features for every image"},
@@ -24,9 +33,13 @@ constexpr std::array signals{
     // With side information, the main rows of a healthy run all point one way in a batch now and then.
     Signal{embedding_spread_metric, 0.05, "the method's embedding is nearly the same for every image",
            collapse_window},
-    // Any method may log this one.
+    // Any method may log these.
     Signal{"target_sharpness", 0.005, "the method's targets are nearly uniform, so they teach nothing",
-           collapse_window}};
+           collapse_window, sharpening_advice},
+    // Batch norm keeps the targets' logits apart however little they mean, so they never get as flat as that.
+    Signal{"target_sharpness", 0.1,
+           "the method's targets are nearly uniform, and it predicts them no better than a uniform guess",
+           collapse_window, sharpening_advice, "prediction_gain", 0.005}};
 
 /// Nothing if no step has the metric.
 std::optional<double> median_of(std::span<const StepMetrics> steps, const char* metric) {
@@ -45,13 +58,14 @@ std::optional<double> median_of(std::span<const StepMetrics> steps, const char* 
 std::optional<std::string> find_collapse(std::span<const StepMetrics> steps) {
   const StepMetrics& metrics = steps.back();
   for (const Signal& signal : signals) {
-    const std::optional<double> value =
-        median_of(steps.last(std::min(steps.size(), signal.steps)), signal.metric);
-    if (value && *value < signal.least) {
-      return fmt::format(
-          "collapse after epoch {}: {} ({} is {:.2g}). Unless it recovers, lower the learning rate or a "
-          "regularizer's weight, or raise the weight of the terms that keep embeddings apart",
-          metrics.epoch + 1, signal.meaning, signal.metric, *value);
+    const auto recent = steps.last(std::min(steps.size(), signal.steps));
+    const double value = median_of(recent, signal.metric).value_or(signal.least);
+    const bool is_confirmed =
+        signal.second_metric == nullptr ||
+        median_of(recent, signal.second_metric).value_or(signal.second_least) < signal.second_least;
+    if (value < signal.least && is_confirmed) {
+      return fmt::format("collapse after epoch {}: {} ({} is {:.2g}). Unless it recovers, {}",
+                         metrics.epoch + 1, signal.meaning, signal.metric, value, signal.advice);
     }
   }
   return std::nullopt;

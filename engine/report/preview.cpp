@@ -38,11 +38,20 @@ Shown choose_images(const Experiment& experiment, const std::string& role) {
     indices.push_back(index);
   }
 
-  const auto images = experiment.data.open(role);
+  const auto images = experiment.sources.open(role);
   Shown shown{{"", select_images(images, indices)}};
   if (const std::optional<Components>& components = experiment.components()) {
     for (const Component& component : components->list()) {
-      shown[component.name] = select_images(components->open(component, role, images), indices);
+      std::vector<int64_t> own = indices;
+      if (component.neighbours > 0) {
+        const GroupNeighbours neighbours = components->neighbours(component, role, *images);
+        for (int64_t& index : own) {
+          Random random(experiment.seed, "preview's neighbours", index);
+          const int64_t other = neighbours.draw(index, random);
+          index = reader.try_read(other, pixels) ? other : index;
+        }
+      }
+      shown[component.name] = select_images(components->open(component, role, images), own);
     }
   }
   return shown;
@@ -157,7 +166,8 @@ Preview draw_preview(const Experiment& experiment, const Compute& compute) {
       std::vector<AugmentDraw> draws;
       for (int64_t row = 0; row < images.size(); ++row) {
         Random random(experiment.seed, "preview", column, first_row + row);
-        draws.push_back(column == 0 ? whole_image(shape) : draw_augmentation(view, images.shape(), random));
+        draws.push_back(column == 0 ? whole_image(images.shape())
+                                    : draw_augmentation(view, images.shape(), random));
       }
       sheet.draw(augment(images, view, draws, range, compute), first_row, column,
                  static_cast<double>(cell_side) / static_cast<double>(longest_side));

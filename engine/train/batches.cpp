@@ -36,16 +36,29 @@ Batches::Batches(const Experiment& experiment, int threads, const Ranks& ranks, 
       unreadable_main_(experiment.data.unreadable("main")),
       unreadable_side_(experiment.train.batch.side_rows > 0 ? &experiment.data.unreadable("side") : nullptr),
       sampler_(experiment.seed, experiment.train.batch, main().size(),
-               unreadable_side_ != nullptr ? unreadable_side_->set().size() : 0),
+               unreadable_side_ != nullptr ? unreadable_side_->set().size() : 0,
+               experiment.sample_weights.of(main())),
       draws_(draws_type(own_rows())) {}
 
 std::shared_ptr<const ImageSet> Batches::load(const std::string& name) {
-  const size_t cache_bytes = experiment_.train.cache_bytes;
-  if (keeps_whole_sets_ && experiment_.data.keep_in_memory(name, cache_bytes, threads_)) {
-    return experiment_.data.open(name);
+  size_t cache_bytes = experiment_.train.cache_bytes;
+  const bool is_kept = keeps_whole_sets_ && experiment_.data.keep_in_memory(name, cache_bytes, threads_);
+  const std::shared_ptr<const ImageSet> set = experiment_.sources.open(name);
+  if (is_kept) {
+    if (!experiment_.sources.are_enlarged()) {
+      return set;
+    }
+    // Evaluations read the smaller copy.
+    cache_bytes -= std::min(cache_bytes, set->size() * experiment_.data.shape().bytes());
+    if (auto enlarged = keep_in_memory(set, cache_bytes, threads_); enlarged != set) {
+      return enlarged;
+    }
+    remark(
+        "data.{} is read anew in each epoch, because crops are cut from it at {}x{}, which takes {}. If that "
+        "is slow, raise train.cache_mib or lower views.source_scale",
+        name, set->shape().height, set->shape().width, format_bytes(set->size() * set->shape().bytes()));
   }
   is_streaming_ = true;
-  const std::shared_ptr<const ImageSet> set = experiment_.data.open(name);
   // The epochs are shuffled, so each of a host's ranks comes to hold all of it.
   if (static_cast<size_t>(set->size()) <= cache_bytes / ranks_.local_count / set->shape().bytes()) {
     return remember_images(set);
@@ -61,9 +74,15 @@ std::map<std::string, Batches::Source> Batches::load_sources() {
       {"", {main, side, HostTensor(images_type(own_rows(), main->shape()))}}};
   if (const std::optional<Components>& components = experiment_.components()) {
     for (const Component& component : components->list()) {
-      sources[component.name] = {components->open(component, "main", main),
-                                 side ? components->open(component, "side", side) : nullptr,
-                                 HostTensor(images_type(own_rows(), component.shape))};
+      Source& source = sources[component.name] = {
+          components->open(component, "main", main),
+          side ? components->open(component, "side", side) : nullptr,
+          HostTensor(images_type(own_rows(), experiment_.sources.at(component.name)))};
+      if (component.neighbours > 0) {
+        source.main_neighbours = components->neighbours(component, "main", *main);
+        source.side_neighbours =
+            side ? std::optional(components->neighbours(component, "side", *side)) : std::nullopt;
+      }
     }
   }
   return sources;
@@ -87,8 +106,10 @@ void Batches::share_unreadable() const {
 }
 
 int64_t Batches::images_in_memory() const {
-  return is_streaming_ ? 0
-                       : main().size() + (unreadable_side_ != nullptr ? unreadable_side_->set().size() : 0);
+  const auto has_neighbours = [](const auto& named) { return named.second.main_neighbours.has_value(); };
+  return is_streaming_ || std::ranges::any_of(sources_, has_neighbours)
+             ? 0
+             : main().size() + (unreadable_side_ != nullptr ? unreadable_side_->set().size() : 0);
 }
 
 void Batches::upload_sets(Executor& executor) {
@@ -165,17 +186,41 @@ void Batches::read_batch(int64_t step) {
   // From memory, copying a batch is quicker than starting a thread.
   const bool is_mere_copy = !is_streaming_ && sources_.size() == 1;
   for_each_index(std::ssize(indices_), is_mere_copy ? 1 : threads_,
-                 std::bind_front(&Batches::read_row, this));
+                 std::bind_front(&Batches::read_row, this, step));
 }
 
-void Batches::read_row(int64_t row) {
+void Batches::read_row(int64_t step, int64_t row) {
   const bool is_main = is_main_row(row);
   indices_[row] = first_readable(set_of(is_main), indices_[row],
                                  [&](int64_t index) { read_all_sources(is_main, index, row); });
+  read_neighbours(step, row);
+}
+
+void Batches::read_neighbours(int64_t step, int64_t row) {
+  const bool is_main = is_main_row(row);
+  for (auto& [component, source] : sources_) {
+    const std::optional<GroupNeighbours>& neighbours = is_main ? source.main_neighbours : source.side_neighbours;
+    if (!neighbours) {
+      continue;
+    }
+    const ImageSet& images = is_main ? *source.main : *source.side;
+    const std::span<uint8_t> pixels =
+        source.batch.as<uint8_t>().subspan(row * images.shape().bytes(), images.shape().bytes());
+    // One stream for all, so that an image and its mask's parts are of the same neighbour.
+    Random random(experiment_.seed, "neighbours", step, global_row(row));
+    const int64_t other = neighbours->draw(indices_[row], random);
+    // The next readable image may be of another group, so the image itself stands in.
+    if (!set_of(is_main).attempt(other, [&] { images.read(other, pixels); })) {
+      images.read(indices_[row], pixels);
+    }
+  }
 }
 
 void Batches::read_all_sources(bool is_main, int64_t index, int64_t row) {
   for (auto& [component, source] : sources_) {
+    if (source.main_neighbours) {
+      continue;
+    }
     const size_t bytes = source.main->shape().bytes();
     (is_main ? source.main : source.side)
         ->read(index, source.batch.as<uint8_t>().subspan(row * bytes, bytes));

@@ -29,7 +29,7 @@ class Batches {
   /// Every rank must call it.
   void share_unreadable() const;
 
-  /// The images of the main and the side set together. 0 if either streams.
+  /// The images of the main and the side set together. 0 if either streams, or if a row has several of them.
   int64_t images_in_memory() const;
   /// For a step that was planned with that many resident images. Call it before feed().
   void upload_sets(Executor& executor);
@@ -44,6 +44,9 @@ class Batches {
     /// Null if batches have no side rows.
     std::shared_ptr<const ImageSet> side;
     HostTensor batch;
+    /// For a component that shows another image of the group.
+    std::optional<GroupNeighbours> main_neighbours;
+    std::optional<GroupNeighbours> side_neighbours;
   };
 
   std::shared_ptr<const ImageSet> load(const std::string& name);
@@ -54,7 +57,8 @@ class Batches {
   bool is_main_row(int64_t row) const { return global_row(row) < experiment_.train.batch.main_rows; }
   void choose_images(int64_t step);
   void read_batch(int64_t step);
-  void read_row(int64_t row);
+  void read_row(int64_t step, int64_t row);
+  void read_neighbours(int64_t step, int64_t row);
   UnreadableImages& set_of(bool is_main) const { return is_main ? unreadable_main_ : *unreadable_side_; }
   void read_all_sources(bool is_main, int64_t index, int64_t row);
   void feed_images(int64_t step, Executor& executor);

@@ -144,6 +144,9 @@ void write_encoder(const fs::path& file, const Experiment& experiment, const Sta
   if (!experiment.data.shape().is_picture()) {
     metadata["measurements"] = "true";
   }
+  if (experiment.data.framing() != Framing::stretch) {
+    metadata["resize"] = experiment.data.framing() == Framing::pad ? "pad" : "crop";
+  }
   if (!experiment.data.channel_names().empty()) {
     metadata["channels"] = format_value(sl::Texts(experiment.data.channel_names()));
   }

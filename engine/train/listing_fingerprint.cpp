@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <bit>
+
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "data/rows/row_files.hpp"
@@ -47,6 +50,15 @@ std::string listing_fingerprint(const Experiment& experiment, int threads) {
   const std::shared_ptr<const ImageSet> main = experiment.data.open("main");
   for (int64_t index = 0; index < main->size() && experiment.class_count() > 0; ++index) {
     parts.push_back(main->label(index));
+  }
+  for (const double weight : experiment.sample_weights.of(*main)) {
+    parts.push_back(std::bit_cast<uint64_t>(weight));
+  }
+  const std::optional<Components>& components = experiment.components();
+  if (components && std::ranges::any_of(components->list(), &Component::neighbours)) {
+    for (int64_t index = 0; index < main->size(); ++index) {
+      parts.push_back(stable_hash(main->group(index)));
+    }
   }
   return fmt::format(" {:016x}\n", hash_of(parts));
 }

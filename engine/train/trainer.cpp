@@ -83,7 +83,11 @@ void Trainer::start_normalisation() {
             component.table + ".mask",
             "leaves nothing of any image; check `invert`, and that `mask_above` is below the masks' values");
       }
-      write_normalisation(states_, normalisation.statistics_for(images, &component, compute_.threads),
+      // A positive passes through the images' own encoder, so it must be on their scale.
+      write_normalisation(states_,
+                          &component == experiment_.positive()
+                              ? read_normalisation(states_)
+                              : normalisation.statistics_for(images, &component, compute_.threads),
                           compute_.real, component.name);
     }
   }

@@ -36,10 +36,13 @@ inline void suggest_recipe(const sl::Setup& setup) {
   setup.suggest("optimiser.groups.prototypes", {{"match", "prototypes.*"}, {"frozen_epochs", 1.0}});
 }
 
-/// 0 if the targets are uniform, which the host reports as a collapse, and 1 if each names one prototype.
-inline void log_sharpness(const sl::Step& step, const sl::Tensor& targets) {
+/// The host reports a collapse by these two. The sharpness is 0 if the targets are uniform, and 1 if each
+/// names one prototype. The gain is 0 if the loss is that of a uniform guess, and 1 if there is none.
+inline void log_signals(const sl::Step& step, const sl::Tensor& targets, const sl::Tensor& loss) {
+  const double most_entropy = std::log(static_cast<double>(targets.size(1)));
   const auto entropy = -mean(sum(targets * log(clamp(targets, 1e-30)), 1));
-  step.log("target_sharpness", 1 - entropy / std::log(static_cast<double>(targets.size(1))));
+  step.log("target_sharpness", 1 - entropy / most_entropy);
+  step.log("prediction_gain", 1 - loss / most_entropy);
 }
 
 /// Each view's logits must predict the targets of the other large views. The two large views come first.

@@ -37,6 +37,7 @@ class Carver {
 struct Scratch {
   Planes image;
   ResizeScratch resize;
+  float* unturned;
   BlurScratch blur;
   /// A finished view on its way to bf16.
   float* unrounded;
@@ -59,6 +60,22 @@ ResizeSettings resize_settings(const OpCall& call) {
           .interpolation =
               interpolation == "bicubic" ? common::Interpolation::bicubic : common::Interpolation::bilinear,
           .is_picture = images.dtype == DType::u8 && (channels == 1 || channels == 3)};
+}
+
+/// `spare` has room for the image.
+void turn(Planes image, const AugmentDraw& draw, float* spare) {
+  const Planes upright{spare, image.height, image.width, image.channels};
+  std::copy_n(image.data, image.floats(), upright.data);
+  for (int64_t y = 0; y < image.height; ++y) {
+    for (int64_t x = 0; x < image.width; ++x) {
+      const common::TurnedPixel pixel =
+          common::turned_pixel(draw.turn_cosine, draw.turn_sine, y, x, image.height, image.width);
+      for (int64_t channel = 0; channel < image.channels; ++channel) {
+        image.line(y, channel)[x] =
+            pixel.blend([&](int64_t row, int64_t column) { return upright.line(row, channel)[column]; });
+      }
+    }
+  }
 }
 
 class AugmentKernel {
@@ -109,6 +126,7 @@ class AugmentKernel {
                        .column_taps = carver.take<common::TapRange>(image.stride()),
                        .row_weights = carver.take(settings_.source_height),
                        .resized_rows = between_passes},
+            .unturned = between_passes,
             .blur = {.weights = carver.take(std::max(height_, width_)),
                      .padded_line = carver.take(3 * image.stride()),
                      .half_blurred = between_passes},
@@ -133,6 +151,9 @@ class AugmentKernel {
     const AugmentDraw& draw = arguments.input<AugmentDraw>(1)[index];
 
     resize_crop(settings_, source, draw, scratch.resize, scratch.image);
+    if (draw.turns()) {
+      turn(scratch.image, draw, scratch.unturned);
+    }
     adjust_colour(scratch.image, draw, settings_.is_picture);
     if (draw.blur_sigma > 0) {
       blur(scratch.image, draw.blur_sigma, scratch.blur);

@@ -45,10 +45,13 @@ void apply_to_row(Stage stage, Planes image, int64_t y, bool is_rgb) {
 /// Normalises a row while it interleaves the channels.
 void write_row(Planes image, int64_t y, const AugmentDraw& draw, const float* mean, const float* deviation,
                float* output) {
+  const auto scale_of = [&](int64_t channel) HWY_ATTR {
+    return draw.drops(channel, image.channels) ? 0 : 1 / deviation[channel];
+  };
   const auto normaliser = [&](int64_t channel) HWY_ATTR {
     return [line = image.line(y, channel),
             centre = common::centre_of(draw, mean[channel], deviation[channel]),
-            scale = 1 / deviation[channel]](int64_t x) HWY_ATTR {
+            scale = scale_of(channel)](int64_t x) HWY_ATTR {
       return hn::Mul(hn::Sub(hn::Load(floats, line + x), hn::Set(floats, centre)), hn::Set(floats, scale));
     };
   };
@@ -69,7 +72,7 @@ void write_row(Planes image, int64_t y, const AugmentDraw& draw, const float* me
   for (int64_t channel = 0; channel < image.channels && done < image.width; ++channel) {
     const float* line = image.line(y, channel);
     const float centre = common::centre_of(draw, mean[channel], deviation[channel]);
-    const float scale = 1 / deviation[channel];
+    const float scale = scale_of(channel);
     for (int64_t x = done; x < image.width; ++x) {
       output[x * image.channels + channel] = (line[x] - centre) * scale;
     }
@@ -78,10 +81,10 @@ void write_row(Planes image, int64_t y, const AugmentDraw& draw, const float* me
 
 void write_output(Planes image, const AugmentDraw& draw, bool is_picture, const float* mean,
                   const float* deviation, float* output) {
+  const bool is_rgb = is_picture && image.channels == 3;
   for (int64_t y = 0; y < image.height; ++y) {
-    common::for_each_pixel_stage(draw, is_picture, [&](auto stage) HWY_ATTR {
-      apply_to_row(stage, image, y, is_picture && image.channels == 3);
-    });
+    common::for_each_pixel_stage(draw, is_picture, is_rgb,
+                                 [&](auto stage) HWY_ATTR { apply_to_row(stage, image, y, is_rgb); });
     write_row(image, y, draw, mean, deviation, output + y * image.width * image.channels);
   }
 }

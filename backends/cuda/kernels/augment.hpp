@@ -113,6 +113,31 @@ struct ResizeDown {
   }
 };
 
+struct TurnView {
+  Augmentation all;
+  const float* input;
+  float* output;
+
+  SIDELIGHT_DEVICE void operator()(Thread thread) const {
+    const FeatureMaps& view = all.view;
+    const int64_t at = place_in_grid(thread);
+    if (at >= view.elements()) {
+      return;
+    }
+    const FeatureMaps::Position place = view.position_of(at);
+    const AugmentDraw& draw = all.draws[place.image];
+    if (!draw.turns()) {
+      output[at] = input[at];
+      return;
+    }
+    const common::TurnedPixel pixel = common::turned_pixel(draw.turn_cosine, draw.turn_sine, place.row,
+                                                           place.column, view.height, view.width);
+    output[at] = pixel.blend([&](int64_t row, int64_t column) {
+      return input[view.offset_of({place.image, row, column, place.channel})];
+    });
+  }
+};
+
 /// Colour jitter on a unit: a pixel of an RGB picture, or else one sample, repeated as a grey.
 struct Jitter {
   Augmentation all;
@@ -249,13 +274,13 @@ struct BlurDownAndFinish {
     };
     const auto write = [&](int64_t offset, float value) {
       const int64_t channel = place.channel + offset;
-      output.set(at + offset,
-                 (value - common::centre_of(draw, mean[channel], deviation[channel])) / deviation[channel]);
+      const float centred = value - common::centre_of(draw, mean[channel], deviation[channel]);
+      output.set(at + offset, draw.drops(channel, view.channels) ? 0 : centred / deviation[channel]);
     };
     const float first = read(0);
     common::Rgb pixel =
         all.is_rgb() ? common::Rgb{first, read(1), read(2)} : common::Rgb{first, first, first};
-    common::for_each_pixel_stage(draw, all.is_picture, [&](const auto& stage) {
+    common::for_each_pixel_stage(draw, all.is_picture, all.is_rgb(), [&](const auto& stage) {
       pixel = stage(pixel, {place.row, place.column, place.channel, view.height, view.width});
     });
     write(0, pixel.red);
@@ -272,5 +297,6 @@ SIDELIGHT_KERNEL(Recolour)
 SIDELIGHT_KERNEL(ResizeAcross)
 SIDELIGHT_KERNEL(ResizeDown)
 SIDELIGHT_KERNEL(SumColumns<GreyShares>)
+SIDELIGHT_KERNEL(TurnView)
 
 }  // namespace sidelight::cuda

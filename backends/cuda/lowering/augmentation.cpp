@@ -32,27 +32,29 @@ Kernel augment(Gpu& gpu, const OpCall& call) {
   const int64_t unit_count = units.count * units.rows * units.columns;
 
   Workspace workspace;
-  const Workspace::Part between_passes = workspace.add_floats(std::max(halfway.elements(), view.elements()));
-  const Workspace::Part images = workspace.add_floats(view.elements());
+  const Workspace::Part first_buffer = workspace.add_floats(std::max(halfway.elements(), view.elements()));
+  const Workspace::Part second_buffer = workspace.add_floats(view.elements());
   const Workspace::Part means = workspace.add_floats(units.count * units.columns);
   const ColumnSums sum_greys(units, GreyShares::width, workspace);
 
   const auto run = [=, &gpu](const Arguments& arguments) {
     const Stream& stream = gpu.stream;
     const Augmentation all{view, arguments.input<AugmentDraw>(1), is_picture};
-    const Jitter jitter{all, images.in(arguments)};
-    float* between = between_passes.in(arguments);
+    // Each pass that reads neighbours goes from one of these to the other.
+    float* first = first_buffer.in(arguments);
+    float* second = second_buffer.in(arguments);
+    const Jitter jitter{all, first};
 
     stream.launch_threads(
-        ResizeAcross{all, interpolation, source, samples, arguments.inputs[0], halfway, between},
+        ResizeAcross{all, interpolation, source, samples, arguments.inputs[0], halfway, first},
         halfway.elements());
-    stream.launch_threads(
-        ResizeDown{all, interpolation, source, halfway, between, jitter.images, stream.fault()},
-        view.elements());
+    stream.launch_threads(ResizeDown{all, interpolation, source, halfway, first, second, stream.fault()},
+                          view.elements());
+    stream.launch_threads(TurnView{all, second, first}, view.elements());
     sum_greys(stream, arguments, GreyShares{jitter}, StoreSums{{means.in(arguments)}});
     stream.launch_threads(Recolour{jitter, means.in(arguments)}, unit_count);
-    stream.launch_threads(BlurAcross{all, jitter.images, between}, view.elements());
-    stream.launch_threads(BlurDownAndFinish{all, between, arguments.input(2), arguments.input(3),
+    stream.launch_threads(BlurAcross{all, first, second}, view.elements());
+    stream.launch_threads(BlurDownAndFinish{all, second, arguments.input(2), arguments.input(3),
                                             Operands{call, arguments}.output(0)},
                           unit_count);
   };

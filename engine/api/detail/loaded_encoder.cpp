@@ -66,7 +66,7 @@ void Encoder::Loaded::map_each(const NewImages& images, const std::optional<std:
                           [](Plan& plan) { check_plan_on_gpu(plan); });
   const UseMap stretch = [&](int64_t index, const Matrix& map) {
     const ImageShape shape = stored_shape(images.reader().set(), index);
-    use(index, resized(map, shape.height, shape.width));
+    use(index, over_image(map, shape.height, shape.width, session.experiment.data));
   };
   if (!class_name) {
     mapper.map_heat(images.reader(), stretch);

@@ -60,7 +60,8 @@ class RowSet : public ImageSet {
         origins_(source.rows()),
         shape_(shape),
         choice_(source.channels),
-        mask_above_(source.mask_above) {
+        mask_above_(source.mask_above),
+        framing_(source.framing) {
     number_classes();
   }
 
@@ -93,7 +94,7 @@ class RowSet : public ImageSet {
 
   void read(int64_t index, std::span<uint8_t> pixels) const override {
     if (mask_above_) {
-      convert(read_mask_of(index), shape_, pixels);
+      convert(read_mask_of(index), shape_, pixels, framing_);
       return;
     }
     const std::shared_ptr<const ImageFile> file = files_.open(index);
@@ -105,9 +106,9 @@ class RowSet : public ImageSet {
     query.least_width = shape_.width;
     const Bitmap image = file->read(query);
     if (indices.empty()) {
-      convert(image, shape_, pixels);
+      convert(image, shape_, pixels, framing_);
     } else {
-      convert(pick_channels(image, indices), shape_, pixels);
+      convert(pick_channels(image, indices), shape_, pixels, framing_);
     }
   }
 
@@ -165,6 +166,7 @@ class RowSet : public ImageSet {
   ImageShape shape_;
   ChannelChoice choice_;
   std::optional<int64_t> mask_above_;
+  Framing framing_;
   std::vector<std::string> classes_;
   std::vector<int32_t> labels_;
 };
@@ -188,6 +190,14 @@ NaturalFormat natural_format(const DataSource& source) {
   std::ranges::sort(aspects);
   // Images of many shapes are least distorted as squares.
   format.aspect = std::clamp(1.0, aspects[aspects.size() / 4], aspects[aspects.size() * 3 / 4]);
+  for (const auto side : {&ImageShape::height, &ImageShape::width}) {
+    Integers lengths;
+    for (const Header& header : headers) {
+      lengths.push_back(header.shape.*side);
+    }
+    std::ranges::sort(lengths);
+    format.large_file.*side = lengths[lengths.size() * 3 / 4];
+  }
   format.shape.channels = kind == 0 ? 3 : kind;
   if (kind != 0) {
     const bool has_floats =

@@ -16,6 +16,8 @@ struct NaturalFormat {
   bool has_stray_pictures = false;
   /// A width over the height that is usual among them, and as near to 1 as that allows.
   double aspect = 1;
+  /// A height and a width that no more than a quarter of them pass.
+  ImageShape large_file;
 };
 
 NaturalFormat natural_format(const DataSource& source);

@@ -84,8 +84,11 @@ StageSettings& ViewSettings::stage(std::string_view key) {
 }
 
 AugmentDraw draw_augmentation(const ViewSettings& view, ImageShape source, Random& random) {
-  AugmentDraw draw = only_crop(view.crop == CropMode::area ? draw_crop_by_area(view, source, random)
-                                                           : draw_crop_by_sides(view, source, random));
+  AugmentDraw draw = whole_image(source);
+  if (view.crop != CropMode::none) {
+    draw = only_crop(
+        (view.crop == CropMode::area ? draw_crop_by_area : draw_crop_by_sides)(view, source, random));
+  }
   for (size_t index = 0; index < augment_stages.size(); ++index) {
     if (random.chance(view.stages[index].probability)) {
       augment_stages[index].draw(draw, view.stages[index].numbers, random);

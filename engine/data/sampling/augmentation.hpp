@@ -14,7 +14,9 @@ enum class CropMode {
   /// The random resized crop: a share of the area from crop_scale, with an aspect from crop_aspect.
   area,
   /// Each side is scaled by its own draw from crop_scale.
-  sides
+  sides,
+  /// The whole image.
+  none
 };
 
 struct StageSettings {

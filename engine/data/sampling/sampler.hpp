@@ -20,7 +20,10 @@ struct BatchLayout {
 class Sampler {
  public:
   /// Throws InputError if the sets cannot fill a batch. The side set may be smaller than its rows.
-  Sampler(uint64_t seed, BatchLayout layout, int64_t main_count, int64_t side_count);
+  /// With a weight for each main image, an epoch keeps its length, and has each image as often as its share
+  /// of the weights says, rounded up or down at random.
+  Sampler(uint64_t seed, BatchLayout layout, int64_t main_count, int64_t side_count,
+          std::vector<double> main_weights = {});
 
   int64_t steps_per_epoch() const { return layout_.steps_per_epoch(main_.count); }
   /// Main rows first, then side rows; each is an index into its own set. Steps may come in any order, but
@@ -32,6 +35,7 @@ class Sampler {
   struct Shuffle {
     std::string_view stream;
     int64_t count;
+    std::vector<double> weights{};
     int64_t pass = -1;
     std::vector<int64_t> order{};
   };

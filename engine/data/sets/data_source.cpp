@@ -27,8 +27,8 @@ class FirstImages : public DerivedSet {
 
 class ConvertedSet : public DerivedSet {
  public:
-  ConvertedSet(std::shared_ptr<const ImageSet> set, ImageShape shape, std::optional<int64_t> mask_above)
-      : DerivedSet(std::move(set)), shape_(shape), mask_above_(mask_above) {}
+  ConvertedSet(std::shared_ptr<const ImageSet> set, ImageShape shape, const DataSource& source)
+      : DerivedSet(std::move(set)), shape_(shape), mask_above_(source.mask_above), framing_(source.framing) {}
 
   ImageShape shape() const override { return shape_; }
   void read(int64_t index, std::span<uint8_t> pixels) const override {
@@ -37,12 +37,13 @@ class ConvertedSet : public DerivedSet {
     if (mask_above_) {
       image = threshold(image, *mask_above_);
     }
-    convert(image, shape_, pixels);
+    convert(image, shape_, pixels, framing_);
   }
 
  private:
   ImageShape shape_;
   std::optional<int64_t> mask_above_;
+  Framing framing_;
 };
 
 class SetInMemory : public DerivedSet {
@@ -107,7 +108,7 @@ std::shared_ptr<const ImageSet> open_converted(const DataSource& source, std::op
   if (wanted == set->shape() && !source.mask_above) {
     return set;
   }
-  return std::make_shared<ConvertedSet>(std::move(set), wanted, source.mask_above);
+  return std::make_shared<ConvertedSet>(std::move(set), wanted, source);
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ struct DataSource {
   /// Reads the images as masks, which are white where the file's own value is above this, before resizing.
   std::optional<int64_t> mask_above;
   ChannelChoice channels;
+  Framing framing = Framing::stretch;
   /// Shared by all copies of this source, so that it is listed once.
   std::shared_ptr<std::shared_ptr<const Rows>> listed = std::make_shared<std::shared_ptr<const Rows>>();
 

@@ -1,4 +1,4 @@
-// Columns that an evaluation asks for. The rows keep none of a table's other columns.
+// Columns that an evaluation or the sampler asks for. The rows keep none of a table's other columns.
 #pragma once
 
 #include "data/sets/image_set.hpp"

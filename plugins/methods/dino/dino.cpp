@@ -69,8 +69,9 @@ struct Dino : sl::Method {
       logits.push_back(prototypes(embeddings.back()) / temperature);
     }
     step.publish("embedding", embeddings);
-    self_distillation::log_sharpness(step, targets[0]);
-    step.loss("distillation", self_distillation::cross_view_loss(logits, targets));
+    const auto loss = self_distillation::cross_view_loss(logits, targets);
+    self_distillation::log_signals(step, targets[0], loss);
+    step.loss("distillation", loss);
   }
 };
 
