@@ -67,7 +67,7 @@ struct Description {
 /// The entries that write_encoder leaves, each a TOML value.
 Description describe_own_file(const fs::path& file, const Metadata& metadata) {
   Description description{file};
-  const std::set<std::string> of_input{"mean", "std", "low", "high", "size", "channels"};
+  const std::set<std::string> of_input{"mean", "std", "low", "high", "size", "resize", "channels"};
   for (const auto& [key, text] : metadata) {
     if (of_input.contains(key) || table_of(key) == "encoder") {
       const std::string place = fmt::format("the metadata '{}' of {}", key, file.string());
@@ -216,7 +216,9 @@ PretrainedModel read_pretrained_model(const std::vector<fs::path>& files,
   model.input_size = find_input_size(description, preprocessor);
   if (is_own) {
     add_channels(description, model);
-    model.resize = metadata["resize"];
+    if (const auto found = description.values.find("resize"); found != description.values.end() && found->second.kind() == SL_TEXT) {
+      model.resize = found->second.as<std::string>();
+    }
   }
   return model;
 }

@@ -37,7 +37,7 @@ std::map<std::string, std::string> describe(const Experiment& experiment, const 
   std::map<std::string, std::string> metadata{
       {"input", experiment.data.shape().is_picture() ? "pictures from 0 to 1" : "measurements as stored"}};
   if (experiment.data.framing() != Framing::stretch) {
-    metadata["resize"] = experiment.data.framing() == Framing::pad ? "pad" : "crop";
+    metadata["resize"] = format_value(experiment.data.framing() == Framing::pad ? "pad" : "crop");
   }
   if (!experiment.data.channel_names().empty()) {
     metadata["channels"] = format_value(sl::Texts(experiment.data.channel_names()));

@@ -145,7 +145,7 @@ void write_encoder(const fs::path& file, const Experiment& experiment, const Sta
     metadata["measurements"] = "true";
   }
   if (experiment.data.framing() != Framing::stretch) {
-    metadata["resize"] = experiment.data.framing() == Framing::pad ? "pad" : "crop";
+    metadata["resize"] = format_value(experiment.data.framing() == Framing::pad ? "pad" : "crop");
   }
   if (!experiment.data.channel_names().empty()) {
     metadata["channels"] = format_value(sl::Texts(experiment.data.channel_names()));

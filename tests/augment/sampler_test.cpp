@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <cmath>
 #include <set>
 
 #include "base/error.hpp"
@@ -86,6 +87,26 @@ TEST_CASE("sets that cannot fill a batch are refused") {
   CHECK_THROWS_AS(Sampler(0, {8, 1}, 8, 0), InputError);
   CHECK_THROWS_AS(Sampler(0, {0, 4}, 8, 8), InputError);
   CHECK_THROWS_AS(Sampler(0, {4, -1}, 8, 8), InputError);
+}
+
+TEST_CASE("an epoch has each image as often as its weight says, and depends only on the step") {
+  const std::vector<double> weights{0, 6, 1, 1, 2, 0, 3, 3};
+  Sampler sampler(3, {.main_rows = 8}, 8, 0, weights);
+  std::vector<double> totals(8);
+  constexpr int64_t epochs = 2000;
+  for (int64_t epoch = 0; epoch < epochs; ++epoch) {
+    const Indices batch = sampler.indices(epoch);
+    for (int64_t image = 0; image < 8; ++image) {
+      const auto count = static_cast<double>(std::ranges::count(batch, image));
+      REQUIRE(std::abs(count - weights[image] / 2) < 1);
+      totals[image] += count;
+    }
+  }
+  for (int64_t image = 0; image < 8; ++image) {
+    CHECK(std::abs(totals[image] / epochs - weights[image] / 2) < 0.04);
+  }
+  CHECK(Sampler(3, {.main_rows = 8}, 8, 0, weights).indices(77) == sampler.indices(77));
+  CHECK(sampler.indices(77) != sampler.indices(78));
 }
 
 }  // namespace

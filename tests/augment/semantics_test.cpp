@@ -3,6 +3,8 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <cmath>
+
 #include "data/sampling/augmentation.hpp"
 #include "problem.hpp"
 #include "reference/augment.hpp"
@@ -102,6 +104,57 @@ TEST_CASE("an unknown interpolation is refused") {
   AugmentProblem problem = unchanged(DType::u8, {1, 1, 1}, {1});
   problem.interpolation = "nearest";
   CHECK_THROWS_WITH(run_augment(add_kernel, problem), ContainsSubstring("'nearest'"));
+}
+
+TEST_CASE("quarter turns move whole pixels, clockwise") {
+  AugmentProblem problem = unchanged(DType::f32, {2, 2, 1}, {1, 2, 3, 4});
+  const auto check_turn = [&](float cosine, float sine, const std::vector<double>& want) {
+    problem.draws[0].turn_cosine = cosine;
+    problem.draws[0].turn_sine = sine;
+    check_output(problem, want, 0);
+  };
+  check_turn(0, 1, {3, 1, 4, 2});
+  check_turn(-1, 0, {4, 3, 2, 1});
+  check_turn(0, -1, {2, 4, 1, 3});
+}
+
+TEST_CASE("a free turn keeps the scale, and mirrors the view into its corners") {
+  // Each pixel holds its column, so the result says where it came from.
+  AugmentProblem problem = unchanged(DType::f32, {3, 3, 1}, {0, 1, 2, 0, 1, 2, 0, 1, 2});
+  problem.draws[0].turn_cosine = 0.8F;
+  problem.draws[0].turn_sine = 0.6F;
+  check_output(problem, {0.4, 0.4, 1.2, 0.2, 1, 1.8, 0.8, 1.6, 1.6}, 1e-6);
+}
+
+TEST_CASE("stain jitter changes a pixel only by the stains that it has") {
+  // The bytes that one unit of eosin gives, and what half of that lets through.
+  const auto through = [](double density) { return std::exp(-density) * 33 / 32 - 1.0 / 32; };
+  std::vector<double> bytes;
+  std::vector<double> own;
+  std::vector<double> halved;
+  for (const double colour : {0.07, 0.99, 0.11}) {
+    bytes.push_back(std::round(255 * through(colour)));
+    own.push_back(through(colour));
+    halved.push_back(through(colour / 2));
+  }
+  AugmentProblem problem = unchanged(DType::u8, {1, 1, 3}, bytes);
+  problem.draws[0].stain = 1;
+  problem.draws[0].stain_factors = {0.5F, 1, 1.5F};
+  check_output(problem, own, 0.005);
+  problem.draws[0].stain_factors = {1, 0.5F, 1};
+  check_output(problem, halved, 0.005);
+  problem.draws[0].stain_factors = {1, 1, 1};
+  problem.draws[0].stain_shifts = {0, -0.5F, 0};
+  check_output(problem, halved, 0.005);
+}
+
+TEST_CASE("a dropped channel is 0 once normalised, and one channel always stays") {
+  AugmentProblem problem = unchanged(DType::u16, {1, 1, 4}, {10, 20, 30, 40});
+  problem.mean = {5, 5, 5, 5};
+  problem.deviation = {5, 5, 5, 5};
+  problem.draws[0].drop_share = 1;
+  problem.draws[0].drop_seed = 6;
+  check_output(problem, {0, 0, 5, 0}, 1e-6);
 }
 
 }  // namespace

@@ -303,5 +303,34 @@ TEST_CASE("SepCLR keeps the normalisation and the last layer of the weights that
   CHECK((read_file(project / "first.npy") == read_file(project / "second.npy")));
 }
 
+TEST_CASE("a run on shrunken, framed and weighted images resumes, packs and hands on its framing") {
+  const TinyProject project;
+  std::string table = "path,label,worth\n";
+  for (int index = 0; index < 10; ++index) {
+    table += fmt::format("main/dark/0{0}.png,dark,1\nmain/light/0{0}.png,light,{0}\n", index);
+  }
+  project.write("main.csv", table);
+  const fs::path manifest = project.write("framed.toml", R"(extends = "tiny.toml"
+data.main = { path = "main.csv", size = [4, 6], resize = "pad" }
+train.sample_weight = "worth"
+views.preset = "histology"
+)");
+  CHECK_THAT(succeed({"check", manifest}), says("cut from 8x12"));
+  succeed({"train", manifest, "--out", project / "whole"});
+  succeed({"train", manifest, "--out", project / "paused", "--stop-at", "4"});
+  succeed({"train", project / "paused/manifest.toml", "--out", project / "paused"});
+  check_same_run(project / "whole", project / "paused");
+
+  succeed({"data", "pack", manifest, "--out", project / "packed"});
+  succeed({"train", project / "packed/manifest.toml", "--out", project / "of_pack"});
+  CHECK(read_file(project / "whole/encoder.safetensors") == read_file(project / "of_pack/encoder.safetensors"));
+
+  succeed({"train", project.manifest(), "--out", project / "next", "--stop-at", "0", "--set", "encoder.weights=" + (project / "whole").string()});
+  CHECK_THAT(read_file(project / "next/manifest.toml"), says("resize = \"pad\""));
+
+  project.write("main.csv", table.replace(table.find("dark,1"), 6, "dark,2"));
+  CHECK_THAT(refuse({"train", manifest, "--out", project / "whole"}), says("have changed"));
+}
+
 }  // namespace
 }  // namespace sidelight::testing
