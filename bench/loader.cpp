@@ -10,7 +10,7 @@ namespace {
 double images_per_second(const fs::path& manifest, int64_t steps, int threads) {
   const Experiment experiment(load_manifest(manifest));
   const std::unique_ptr<Backend> backend = load_backend("cpu", {.threads = threads});
-  const ImageShape shape = experiment.data.shape();
+  const ImageShape shape = experiment.sources.at("");
   const int64_t rows = experiment.train.batch.rows();
 
   Tracer tracer(DType::f32);

@@ -28,6 +28,7 @@ data.main = {{ path = "frames", size = {SOURCE_SIDE} }}
 encoder.plugin = "vit"
 method.plugin = "msn"
 views.size = 224
+views.source_scale = 1
 train = {{ batch_size = {BATCH}, cache_mib = 0 }}
 """
 

@@ -58,8 +58,6 @@ Manifest migrated(Manifest manifest) {
     return manifest;
   }
   const Settings settings(manifest);
-  // It cut its crops from images that were already at `data.main.size`.
-  manifest.defaults.emplace("views.source_scale", 1.0);
   if (settings.is_from_run("encoder.weights")) {
     // It trained a pretrained encoder like any other module, and never antialiased a transformer's positions.
     manifest.defaults.insert({{"pretrained.rate_factor", 1.0},
@@ -74,6 +72,8 @@ Manifest migrated(Manifest manifest) {
       keep_guessed_encodings(settings, table, manifest.defaults);
     } else if (table_of(table) == "views" && entry.is_table) {
       manifest.defaults.emplace(key_in(table, "brightness_reach"), 0.0);
+      // It cut its crops from images that were already at `data.main.size`.
+      manifest.defaults.emplace("views.source_scale", 1.0);
     }
   }
   return manifest;

@@ -38,7 +38,8 @@ std::string describe_origin(const Settings& settings, const DataSets& data, cons
                    {"set", name},
                    {"stamp", stamp_of_files(data.source(name))}};
   for (const auto& [key, value] : settings.resolved()) {
-    if (key.starts_with("data.")) {
+    // The last two say which columns a set keeps.
+    if (key.starts_with("data.") || key.starts_with("eval.") || key == "train.sample_weight") {
       values.emplace_back(key,
                           name_of(key) == "size" ? sl::Value(Integers{packed.height, packed.width}) : value);
     }

@@ -31,7 +31,8 @@ views = { flip = 0, jitter = 0, blur = 0, grayscale = 0 }
 )");
   }
 
-  void add(const fs::path& name, ImageShape shape, const std::function<int(int64_t y, int64_t x)>& level) const {
+  void add(const fs::path& name, ImageShape shape,
+           const std::function<int(int64_t y, int64_t x)>& level) const {
     std::vector<uint8_t> pixels(shape.bytes());
     for (int64_t at = 0; at < std::ssize(pixels); ++at) {
       pixels[at] = static_cast<uint8_t>(level(at / shape.width, at % shape.width));
@@ -50,7 +51,8 @@ std::vector<Integers> levels_at(const Experiment& experiment, int64_t step) {
   Computation computation(backend_named("reference"));
   for (size_t index = 0; index < experiment.views.size(); ++index) {
     const View& view = experiment.views[index];
-    const TensorType source = images_type(experiment.train.batch.rows(), experiment.sources.at(view.component));
+    const TensorType source =
+        images_type(experiment.train.batch.rows(), experiment.sources.at(view.component));
     computation.tracer.output(std::to_string(index), trace_view(computation.tracer, source, index, view));
     write_normalisation(computation.states, {{0}, {1.0 / 255}}, DType::f32, view.component);
   }
@@ -59,7 +61,8 @@ std::vector<Integers> levels_at(const Experiment& experiment, int64_t step) {
   executor->run();
   std::vector<Integers> views;
   for (const auto& [name, view] : outputs_of(*executor)) {
-    std::ranges::transform(view.numbers(), std::back_inserter(views.emplace_back()), [](double level) { return std::llround(level); });
+    std::ranges::transform(view.numbers(), std::back_inserter(views.emplace_back()),
+                           [](double level) { return std::llround(level); });
   }
   return views;
 }
@@ -67,11 +70,14 @@ std::vector<Integers> levels_at(const Experiment& experiment, int64_t step) {
 TEST_CASE("a small crop shows the file's own pixels, from memory or streamed, in every component") {
   const GreyFiles files;
   for (int index = 0; index < 4; ++index) {
-    files.add(fmt::format("main/{}.png", index), {24, 24, 1}, [](int64_t y, int64_t x) { return (x + y) % 2 * 255; });
+    files.add(fmt::format("main/{}.png", index), {24, 24, 1},
+              [](int64_t y, int64_t x) { return (x + y) % 2 * 255; });
   }
-  ViewKeys keys{"data.main.size=8", "views.crop=sides", "views.crop_scale=[0.333, 0.333]", GENERATE("train.cache_mib=0", "train.cache_mib=1")};
+  ViewKeys keys{"data.main.size=8", "views.crop=sides", "views.crop_scale=[0.333, 0.333]",
+                GENERATE("train.cache_mib=0", "train.cache_mib=1")};
   if (GENERATE(false, true)) {
-    keys.insert(keys.end(), {"method.plugin=paired", "data.other.path=" + (files / "main").string(), "components.other.images=other", "components.other.region=[0, 4, 8, 4]"});
+    keys.insert(keys.end(), {"method.plugin=paired", "data.other.path=" + (files / "main").string(),
+                             "components.other.images=other", "components.other.region=[0, 4, 8, 4]"});
   }
   for (const Integers& view : levels_at(Experiment(files.manifest(keys)), 0)) {
     CHECK(std::ranges::count(view, 255) == std::ssize(view) / 2);
@@ -84,23 +90,29 @@ TEST_CASE("a small crop shows the file's own pixels, from memory or streamed, in
 TEST_CASE("images are held no larger than the files, the crops and a batch's memory call for") {
   const GreyFiles files;
   files.add("main/0.png", {200, 200, 1}, [](int64_t, int64_t) { return 0; });
-  const auto side = [&](const ViewKeys& keys) { return Experiment(files.manifest(keys)).sources.at("").height; };
+  const auto side = [&](const ViewKeys& keys) {
+    return Experiment(files.manifest(keys)).sources.at("").height;
+  };
   CHECK(side({"data.main.size=100"}) == 200);
   CHECK(side({"data.main.size=300"}) == 300);
   CHECK(side({"data.main.size=20", "views.crop_scale=[0.25, 1]"}) == 40);
   CHECK(side({"data.main.size=20", "views.crop=none"}) == 20);
   CHECK(side({"data.main.size=100", "train.batch_size=16384"}) == 128);
-  CHECK(side({"data.main.size=100", "format=1"}) == 100);
+  CHECK(side({"data.main.size=100", "format=1", "views.first.flip=0"}) == 100);
 }
 
 TEST_CASE("padding and a centre crop keep the aspect ratio, in views, in evaluation and in maps") {
   const GreyFiles files;
   for (int index = 0; index < 4; ++index) {
-    files.add(fmt::format("main/{}.png", index), {2, 4, 1}, [](int64_t y, int64_t x) { return 10 * (1 + y * 4 + x); });
+    files.add(fmt::format("main/{}.png", index), {2, 4, 1},
+              [](int64_t y, int64_t x) { return 10 * (1 + y * 4 + x); });
   }
   const bool pads = GENERATE(false, true);
-  const Experiment experiment(files.manifest({pads ? "data.main.resize=pad" : "data.main.resize=crop", pads ? "data.main.size=4" : "data.main.size=2", "views.crop=none", "data.test.like=main"}));
-  const Integers want = pads ? Integers{0, 0, 0, 0, 10, 20, 30, 40, 50, 60, 70, 80, 0, 0, 0, 0} : Integers{20, 30, 60, 70};
+  const Experiment experiment(files.manifest({pads ? "data.main.resize=pad" : "data.main.resize=crop",
+                                              pads ? "data.main.size=4" : "data.main.size=2",
+                                              "views.crop=none", "data.test.like=main"}));
+  const Integers want =
+      pads ? Integers{0, 0, 0, 0, 10, 20, 30, 40, 50, 60, 70, 80, 0, 0, 0, 0} : Integers{20, 30, 60, 70};
   std::vector<uint8_t> read(want.size());
   experiment.data.open("test")->read(0, read);
   CHECK(Integers(read.begin(), read.end()) == want);
@@ -110,7 +122,8 @@ TEST_CASE("padding and a centre crop keep the aspect ratio, in views, in evaluat
   const Matrix whole{2, 4, {10, 20, 30, 40, 50, 60, 70, 80}};
   const Matrix seen = over_frame(whole, side, side, experiment.data);
   CHECK(seen.values == std::vector<float>(want.begin(), want.end()));
-  CHECK(over_image(seen, 2, 4, experiment.data).values == (pads ? whole.values : std::vector<float>{0, 20, 30, 0, 0, 60, 70, 0}));
+  CHECK(over_image(seen, 2, 4, experiment.data).values ==
+        (pads ? whole.values : std::vector<float>{0, 20, 30, 0, 0, 60, 70, 0}));
 }
 
 TEST_CASE("measurements are padded with their own mean") {
@@ -118,7 +131,8 @@ TEST_CASE("measurements are padded with their own mean") {
   std::ranges::copy(std::array{290.0F, 300.0F}, samples_in<float>(std::span(kelvin.pixels)).begin());
   Bitmap padded = blank_bitmap({3, 2, 1, DType::f32});
   convert(kelvin, padded.shape, padded.pixels, Framing::pad);
-  CHECK(std::ranges::equal(samples_in<float>(std::span(padded.pixels)), std::array{295, 295, 290, 300, 295, 295}));
+  CHECK(std::ranges::equal(samples_in<float>(std::span(padded.pixels)),
+                           std::array{295, 295, 290, 300, 295, 295}));
 }
 
 TEST_CASE("any method with two views takes a paired file as its second") {
@@ -129,10 +143,14 @@ TEST_CASE("any method with two views takes a paired file as its second") {
   }
   const ViewKeys keys{"data.later.path=" + (files / "later").string(), "components.later.images=later"};
   const auto with = [&](const std::string& key) { return files.manifest({keys[0], keys[1], key}); };
-  const std::vector<Integers> views = levels_at(Experiment(with(GENERATE("method.plugin=simclr", "method.plugin=byol", "method.plugin=dino"))), 0);
-  CHECK(std::ranges::equal(views[0], views[1], [](int64_t first, int64_t second) { return second == first + 100; }));
+  const std::vector<Integers> views = levels_at(
+      Experiment(with(GENERATE("method.plugin=simclr", "method.plugin=byol", "method.plugin=dino"))), 0);
+  CHECK(std::ranges::equal(views[0], views[1],
+                           [](int64_t first, int64_t second) { return second == first + 100; }));
 
-  const auto refusal = [&](const std::string& key) { return error_of([&] { const Experiment experiment(with(key)); }); };
+  const auto refusal = [&](const std::string& key) {
+    return error_of([&] { const Experiment experiment(with(key)); });
+  };
   CHECK_THAT(refusal("method.plugin=supervised"), says("only one view"));
   CHECK_THAT(refusal("components.more.images=later"), says("can take only one"));
   CHECK_THAT(refusal("data.later.channels=3"), says("make their channels alike"));
@@ -144,7 +162,8 @@ TEST_CASE("a neighbour is another frame of the same group, within reach by the f
     files.add_flat(fmt::format("main/a/{}.png", frame), frame);
     files.add_flat(fmt::format("main/b/{}.png", frame), 100 + frame);
   }
-  const Experiment experiment(files.manifest({"data.main.columns.group=folder1", "components.near.neighbours=2", "train.batch_size=24"}));
+  const Experiment experiment(files.manifest(
+      {"data.main.columns.group=folder1", "components.near.neighbours=2", "train.batch_size=24"}));
   std::set<int64_t> gaps;
   for (int64_t step = 0; step < 3; ++step) {
     const std::vector<Integers> views = levels_at(experiment, step);
@@ -152,7 +171,11 @@ TEST_CASE("a neighbour is another frame of the same group, within reach by the f
     CHECK(views == levels_at(experiment, step));
   }
   CHECK(gaps == std::set<int64_t>{-2, -1, 1, 2});
-  CHECK_THAT(error_of([&] { check_training_data(Experiment(files.manifest({"data.main.columns.group=''", "components.near.neighbours=2"}))); }), says("data.main.columns.group"));
+  CHECK_THAT(error_of([&] {
+               check_training_data(Experiment(
+                   files.manifest({"data.main.columns.group=''", "components.near.neighbours=2"})));
+             }),
+             says("data.main.columns.group"));
 }
 
 TEST_CASE("batches follow a column of weights, or balance classes or groups") {
@@ -160,36 +183,47 @@ TEST_CASE("batches follow a column of weights, or balance classes or groups") {
   std::string table = "path,label,site,worth,debt\n";
   for (int index = 0; index < 8; ++index) {
     files.add_flat(fmt::format("main/{}.png", index), index);
-    table += fmt::format("main/{}.png,{},{},{},{}\n", index, index < 2 ? "rare" : "usual", index < 7 ? "x" : "y", index % 4 == 1 ? 1 : 0, -index);
+    table += fmt::format("main/{}.png,{},{},{},{}\n", index, index < 2 ? "rare" : "usual",
+                         index < 7 ? "x" : "y", index % 4 == 1 ? 1 : 0, -index);
   }
-  const ViewKeys common{"data.main.path=" + files.write("t.csv", table).string(), "train.batch_size=8", "views.size=1"};
+  const ViewKeys common{"data.main.path=" + files.write("t.csv", table).string(), "train.batch_size=8",
+                        "views.size=1"};
   const auto with = [&](ViewKeys keys) {
     keys.insert(keys.end(), common.begin(), common.end());
     return files.manifest(keys);
   };
-  const auto counts = [&](const ViewKeys& keys, int64_t image) { return std::ranges::count(levels_at(Experiment(with(keys)), 0)[0], image); };
+  const auto counts = [&](const ViewKeys& keys, int64_t image) {
+    return std::ranges::count(levels_at(Experiment(with(keys)), 0)[0], image);
+  };
   CHECK(counts({}, 1) == 1);
   CHECK(counts({"train.balance=classes"}, 1) == 2);
   CHECK(counts({"train.balance=groups", "data.main.columns.group=site"}, 7) == 4);
   CHECK(counts({"train.sample_weight=worth"}, 5) == 4);
   CHECK(counts({"train.sample_weight=worth", "train.balance=classes"}, 0) == 0);
 
-  const auto refusal = [&](const ViewKeys& keys) { return error_of([&] { check_training_data(Experiment(with(keys))); }); };
+  const auto refusal = [&](const ViewKeys& keys) {
+    return error_of([&] { check_training_data(Experiment(with(keys))); });
+  };
   CHECK_THAT(refusal({"train.sample_weight=debt"}), says("main/1.png has -1"));
   CHECK_THAT(refusal({"train.sample_weight=wirth"}), says("worth"));
   CHECK_THAT(refusal({"train.balance=groups"}), says("does not divide into groups"));
 }
 
 TEST_CASE("a preset replaces the method's suggestions, suits the images, and yields to the manifest") {
-  const auto view_of = [](const std::string& method, const ViewKeys& keys, size_t index) { return Experiment(manifest_for(method, keys)).views.at(index); };
+  const auto view_of = [](const std::string& method, const ViewKeys& keys, size_t index) {
+    return Experiment(manifest_for(method, keys)).views.at(index);
+  };
   View second = view_of("byol", {"views.preset=histology", "views.quarter_turns=0.1"}, 1);
   CHECK(second.stage("solarize").probability == 0);
   CHECK(second.stage("stain").probability > 0);
   CHECK(second.stage("quarter_turns").probability == 0.1);
   CHECK(view_of("dino", {"views.preset=endoscopy", "method.local_views=1"}, 2).crop_scale[1] == 0.4);
   CHECK(view_of("simclr", {"views.preset=satellite"}, 0).stage("drop_channels").probability == 0);
-  CHECK(view_of("simclr", {"views.preset=satellite", "data.main.samples=u16", "data.main.channels=13"}, 0).stage("drop_channels").probability > 0);
-  CHECK_THAT(error_of([&] { view_of("simclr", {"views.crop=none", "views.crop_scale=[0.5, 1]"}, 0); }), says("has no effect"));
+  CHECK(view_of("simclr", {"views.preset=satellite", "data.main.samples=u16", "data.main.channels=13"}, 0)
+            .stage("drop_channels")
+            .probability > 0);
+  CHECK_THAT(error_of([&] { view_of("simclr", {"views.crop=none", "views.crop_scale=[0.5, 1]"}, 0); }),
+             says("has no effect"));
 }
 
 }  // namespace

@@ -74,6 +74,10 @@ std::string KeptColumn::name() const {
 
 void KeptColumn::add_to(Sheet& sheet) const {
   Table& table = sheet.rows().table;
+  // A pack has it from its source.
+  if (kind != Kind::mask && table.find(name()) != nullptr) {
+    return;
+  }
   if (kind == Kind::number) {
     const Cells cells = sheet.column(source);
     table.set_column(name(), column_of(sheet.size(), [&](int64_t row) {
