@@ -1,11 +1,11 @@
 #include <omp.h>
-#include <oneapi/dnnl/dnnl.h>
 
 #ifdef __SSE2__
 #include <xmmintrin.h>
 #endif
 
 #include "cpu/augment/augment.hpp"
+#include "cpu/bf16_unit.hpp"
 #include "cpu/conv/conv.hpp"
 #include "cpu/kernels.hpp"
 
@@ -39,13 +39,6 @@ Tables all_kernels(const Ranks& ranks) {
   add_top_k_kernel(kernels);
   add_update_kernels(kernels);
   return {std::move(kernels), std::move(bf16)};
-}
-
-/// Whether the processor multiplies in bf16, with AVX512-BF16 or AMX. ONEDNN_MAX_CPU_ISA can hide that.
-bool has_bf16_products() {
-  // The code of an instruction set holds the bits of all those that it includes.
-  constexpr unsigned needed = dnnl_cpu_isa_avx512_core_bf16;
-  return (dnnl_get_effective_cpu_isa() & needed) == needed;
 }
 
 /// Optimiser buffers of dead units decay into denormals, on which many processors are far slower.
@@ -83,7 +76,7 @@ class CpuBackend : public HostBackend {
 
   std::string name() const override { return "cpu"; }
   bool computes_in(DType dtype) const override {
-    return dtype == DType::f32 || (dtype == DType::bf16 && has_bf16_products());
+    return dtype == DType::f32 || (dtype == DType::bf16 && bf16_unit() != Bf16Unit::none);
   }
 
   bool takes_bf16(const OpCall& call) const override {

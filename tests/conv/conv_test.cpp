@@ -8,8 +8,8 @@
 
 #include "cpu/conv/depthwise.hpp"
 #include "cpu/conv/direct.hpp"
-#include "cpu/conv/pointwise.hpp"
 #include "cpu/conv/winograd/winograd.hpp"
+#include "cpu/product/product.hpp"
 #include "oracle.hpp"
 
 namespace sidelight::cpu {
@@ -55,6 +55,9 @@ void check_algorithm(Algorithm prepare, const ConvShape& shape, double tolerance
   const ProcessorSettings settings;
   for (const ConvPass pass : all_passes) {
     if (prepare == direct_conv && shape.dtype == DType::bf16 && !direct_takes_bf16(shape, pass)) {
+      continue;
+    }
+    if (prepare == as_product && pass == ConvPass::grad_input && !shape.is_pointwise()) {
       continue;
     }
     const ConvOracle oracle(shape, pass);
@@ -178,20 +181,23 @@ TEST_CASE("Winograd convolution matches plain loops at 64 and 512 channels, in f
   check_at_64_and_512_channels(winograd_conv, 2e-5, hwy::SupportedAndGeneratedTargets());
 }
 
-TEST_CASE("pointwise convolution matches plain loops") {
-  // Between them they have part blocks, part panels, fewer pixels than threads, and a thread's share that
-  // spans two batches.
-  const std::vector<ConvShape> shapes = {{1, 1, 1, 16, 16, 1, 1, 1, 0},
-                                         {5, 15, 13, 64, 64, 1, 1, 1, 0},
-                                         {1, 3, 3, 512, 512, 1, 1, 1, 0},
-                                         {2, 9, 7, 48, 112, 1, 1, 1, 0, 1, 3},
-                                         {2, 7, 7, 80, 32, 1, 1, 1, 0, 1, 3}};
+TEST_CASE("convolution as a product matches plain loops") {
+  // Between them they have part blocks, part panels, fewer pixels than threads, a thread's share that spans
+  // two batches, several blocks of the depth, and windows that are strided, padded, oblong and of odd
+  // lengths.
+  const std::vector<ConvShape> shapes = {
+      {1, 1, 1, 16, 16, 1, 1, 1, 0},       {5, 15, 13, 64, 64, 1, 1, 1, 0},
+      {1, 3, 3, 512, 512, 1, 1, 1, 0},     {2, 9, 7, 48, 112, 1, 1, 1, 0, 1, 3},
+      {2, 7, 7, 80, 32, 1, 1, 1, 0, 1, 3}, {3, 12, 12, 1200, 80, 1, 1, 1, 0},
+      {5, 8, 7, 16, 32, 1, 1, 2, 0},       {2, 13, 11, 3, 16, 7, 7, 2, 3},
+      {3, 29, 43, 3, 48, 14, 14, 14, 0},   {2, 6, 5, 6, 16, 1, 3, 1, 1, 1, 2},
+      {2, 3, 4, 8, 32, 1, 1, 3, 2},        {4, 11, 11, 131, 144, 3, 3, 1, 2}};
   for (ConvShape shape : shapes) {
-    REQUIRE(pointwise_supports(shape));
-    check_algorithm(pointwise_conv, shape, 5e-6, hwy::SupportedAndGeneratedTargets());
+    REQUIRE(product_supports(shape, ConvPass::forward));
+    check_algorithm(as_product, shape, 5e-6, hwy::SupportedAndGeneratedTargets());
     shape.dtype = DType::bf16;
-    if (pointwise_supports(shape)) {
-      check_algorithm(pointwise_conv, shape, 5e-6, {hwy::SupportedTargets()});
+    if (product_supports(shape, ConvPass::forward)) {
+      check_algorithm(as_product, shape, 5e-6, {hwy::SupportedTargets()});
     }
   }
 }
@@ -267,7 +273,7 @@ TEST_CASE("the ops run the chosen algorithm") {
   const auto [shape, algorithm] =
       GENERATE(table<ConvShape, Algorithm>({{{8, 16, 16, 32, 48}, winograd_conv},
                                             {{4, 8, 8, 24, 24, 7, 7, 1, 3, 24}, depthwise_or_direct},
-                                            {{4, 16, 16, 32, 48, 1, 1, 1, 0}, pointwise_conv},
+                                            {{4, 16, 16, 32, 48, 1, 1, 1, 0}, as_product},
                                             {{3, 16, 16, 32, 48}, direct_conv}}));
   for (const ConvPass pass : all_passes) {
     const ConvOracle oracle(shape, pass);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cpu/conv/shape.hpp"
+#include "cpu/product/shape.hpp"
 #include "runtime/backend.hpp"
 
 namespace sidelight::cpu {

@@ -4,10 +4,7 @@
 #define HWY_TARGET_INCLUDE __BASE_FILE__
 #include <hwy/foreach_target.h>
 
-#include "cpu/transpose-inl.hpp"
 #include "cpu/vector_loops-inl.hpp"
-// Last, since the loops above have variables of these names.
-#include "cpu/attention/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {
@@ -42,24 +39,6 @@ void scale_rows(Rows<float*> from, Extent extent, const float* factors, Rows<Tar
   }
 }
 
-void transpose_rows(Rows<float*> from, Extent extent, float factor, Rows<float*> to) {
-  const Floats floats;
-  for (int64_t row = 0; row < extent.rows; row += lanes) {
-    for (int64_t column = 0; column < extent.columns; column += lanes) {
-      hn::Vec<Floats> square[lanes];
-      HWY_UNROLL(16)
-      for (int64_t lane = 0; lane < lanes; ++lane) {
-        square[lane] = hn::Mul(load(floats, from[row + lane] + column), hn::Set(floats, factor));
-      }
-      transpose_square(floats, square);
-      HWY_UNROLL(16)
-      for (int64_t lane = 0; lane < lanes; ++lane) {
-        store(square[lane], floats, to[column + lane] + row);
-      }
-    }
-  }
-}
-
 void dot_rows(Rows<Source> a, Rows<Source> b, Extent extent, float* products) {
   for (int64_t row = 0; row < extent.rows; ++row) {
     products[row] = sum_of_vectors(extent.columns, [=](auto tag, int64_t at) HWY_ATTR {
@@ -76,16 +55,11 @@ HWY_AFTER_NAMESPACE();
 namespace sidelight::cpu {
 
 HWY_EXPORT(copy_rows);
-HWY_EXPORT(transpose_rows);
 HWY_EXPORT(scale_rows);
 HWY_EXPORT(dot_rows);
 
 void copy_scaled(Rows<Source> from, Extent extent, float factor, Rows<Target> to) {
   HWY_DYNAMIC_DISPATCH(copy_rows)(from, extent, factor, to);
-}
-
-void transpose_scaled(Rows<float*> from, Extent extent, float factor, Rows<float*> to) {
-  HWY_DYNAMIC_DISPATCH(transpose_rows)(from, extent, factor, to);
 }
 
 void scale_each_row(Rows<float*> from, Extent extent, const float* factors, Rows<Target> to) {

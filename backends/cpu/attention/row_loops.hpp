@@ -24,8 +24,6 @@ struct Extent {
 };
 
 void copy_scaled(Rows<Source> from, Extent extent, float factor, Rows<Target> to);
-/// As copy_scaled, but rows become columns. Both sides must have room for the extent rounded up to 16.
-void transpose_scaled(Rows<float*> from, Extent extent, float factor, Rows<float*> to);
 /// Copies with a factor for each row. `to` may be `from`.
 void scale_each_row(Rows<float*> from, Extent extent, const float* factors, Rows<Target> to);
 void dot_each_row(Rows<Source> a, Rows<Source> b, Extent extent, float* products);

@@ -6,7 +6,7 @@
 
 #include "cpu/exponential-inl.hpp"
 // Last, since the loops above have variables of these names.
-#include "cpu/attention/lanes-inl.hpp"
+#include "cpu/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sidelight::cpu::HWY_NAMESPACE {

@@ -1,2 +1,3 @@
 sidelight_add_cpu_library(sidelight_cpu_augment augment.cpp blur.cpp colour.cpp output.cpp resize.cpp)
 target_link_libraries(sidelight_cpu_augment PUBLIC sidelight_cpu_cast)
+set_target_properties(sidelight_cpu_augment PROPERTIES WITHOUT_BF16 ON)

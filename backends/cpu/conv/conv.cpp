@@ -3,8 +3,8 @@
 #include "cpu/conv/depthwise.hpp"
 #include "cpu/conv/direct.hpp"
 #include "cpu/conv/joined.hpp"
-#include "cpu/conv/pointwise.hpp"
 #include "cpu/conv/winograd/winograd.hpp"
+#include "cpu/product/product.hpp"
 
 namespace sidelight::cpu {
 namespace {
@@ -13,7 +13,8 @@ ConvShape shape_of(const OpCall& call, ConvPass pass) {
   const Shape& x = pass == ConvPass::forward      ? call.inputs[0].shape
                    : pass == ConvPass::grad_input ? call.outputs[0].shape
                                                   : call.inputs[1].shape;
-  const Shape& weights = pass == ConvPass::grad_weight ? call.outputs[0].shape : call.inputs.back().shape;
+  const Shape& weights =
+      (pass == ConvPass::grad_weight ? call.outputs[0] : call.inputs[call.outputs.size()]).shape;
   return {.batch = x[0],
           .height = x[1],
           .width = x[2],
@@ -25,7 +26,8 @@ ConvShape shape_of(const OpCall& call, ConvPass pass) {
           .padding = call.integer("padding"),
           .groups = call.integer("groups"),
           .batches = pass == ConvPass::grad_weight ? std::ssize(call.inputs) / 2 : std::ssize(call.outputs),
-          .dtype = call.inputs[0].dtype};
+          .dtype = call.inputs[0].dtype,
+          .finish = FinishInputs(call)};
 }
 
 template <ConvPass pass>
@@ -35,10 +37,10 @@ Kernel prepare(const OpCall& call) {
     return shape.batches > 1 ? joined_weight_gradient(shape, depthwise_weight_gradient)
                              : depthwise_weight_gradient(shape);
   }
-  if (pointwise_pays(shape, pass)) {
-    return pointwise_conv(shape, pass);
+  if (winograd_pays(shape, pass)) {
+    return winograd_conv(shape, pass);
   }
-  return winograd_pays(shape, pass) ? winograd_conv(shape, pass) : direct_conv(shape, pass);
+  return product_pays(shape, pass) ? as_product(shape, pass) : direct_conv(shape, pass);
 }
 
 template <ConvPass pass>
@@ -48,17 +50,20 @@ bool takes_bf16(const OpCall& call) {
 }
 
 template <ConvPass pass>
-void add_pass(KernelTable& kernels, Bf16Rules& bf16, const char* op, const char* op_for_batches) {
-  kernels[op] = kernels[op_for_batches] = prepare<pass>;
-  bf16[op] = bf16[op_for_batches] = takes_bf16<pass>;
+void add_pass(KernelTable& kernels, Bf16Rules& bf16, std::initializer_list<const char*> ops) {
+  for (const char* op : ops) {
+    kernels[op] = prepare<pass>;
+    bf16[op] = takes_bf16<pass>;
+  }
 }
 
 }  // namespace
 
 void add_conv_kernels(KernelTable& kernels, Bf16Rules& bf16) {
-  add_pass<ConvPass::forward>(kernels, bf16, "conv2d", "conv2d_each");
-  add_pass<ConvPass::grad_input>(kernels, bf16, "conv2d_grad_input", "conv2d_grad_input_each");
-  add_pass<ConvPass::grad_weight>(kernels, bf16, "conv2d_grad_weight", "conv2d_grad_weight_sum");
+  add_pass<ConvPass::forward>(kernels, bf16,
+                              {"conv2d", "conv2d_each", "conv2d_scale_shift", "conv2d_scale_shift_relu"});
+  add_pass<ConvPass::grad_input>(kernels, bf16, {"conv2d_grad_input", "conv2d_grad_input_each"});
+  add_pass<ConvPass::grad_weight>(kernels, bf16, {"conv2d_grad_weight", "conv2d_grad_weight_sum"});
 }
 
 }  // namespace sidelight::cpu

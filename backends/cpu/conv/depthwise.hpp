@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/conv/shape.hpp"
+#include "cpu/product/shape.hpp"
 #include "runtime/backend.hpp"
 
 namespace sidelight::cpu {

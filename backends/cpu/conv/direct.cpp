@@ -4,8 +4,9 @@
 #include <unordered_map>
 
 #include "cpu/conv/joined.hpp"
-#include "cpu/conv/packed_weights.hpp"
 #include "cpu/onednn.hpp"
+#include "cpu/product/packed_weights.hpp"
+#include "cpu/product/windows.hpp"
 #include "cpu/split.hpp"
 
 namespace sidelight::cpu {
@@ -105,8 +106,9 @@ Kernel apply_weights(const ConvShape& shape, const dnnl::primitive_desc& descrip
 
   auto pack = [=](const Arguments& arguments, void* weights) mutable {
     std::byte* scratch = static_cast<std::byte*>(arguments.workspace) + weight_bytes;
-    reorder.run(
-        {{DNNL_ARG_FROM, arguments.inputs.back()}, {DNNL_ARG_TO, weights}, {DNNL_ARG_SCRATCHPAD, scratch}});
+    reorder.run({{DNNL_ARG_FROM, arguments.inputs[shape.batches]},
+                 {DNNL_ARG_TO, weights},
+                 {DNNL_ARG_SCRATCHPAD, scratch}});
   };
   auto convolve = [=](const Arguments& arguments, const void* weights) mutable {
     std::byte* scratch = static_cast<std::byte*>(arguments.workspace) + weight_bytes;
@@ -149,18 +151,14 @@ Kernel strided_pointwise_weight_gradient(const ConvShape& shape) {
   picked.stride = 1;
   const Kernel unstrided = direct_conv(picked, ConvPass::grad_weight);
   const size_t pixel_bytes = shape.in_channels * size_of(shape.dtype);
-  const size_t picked_bytes = align_bytes(picked.batch * picked.height * picked.width * pixel_bytes);
-  const Split rows(picked.batch * picked.height, picked.width * shape.in_channels);
+  const size_t picked_bytes = align_bytes(shape.out_pixels() * pixel_bytes);
+  const Split rows(shape.out_pixels(), shape.in_channels);
 
-  const auto run = [=](const Arguments& arguments) {
+  const auto run = [=, windows = Windows(shape)](const Arguments& arguments) {
     auto* pixels = static_cast<std::byte*>(arguments.workspace);
-    rows.for_each([&](int64_t row) {
-      const int64_t source_row = row / picked.height * shape.height + row % picked.height * shape.stride;
-      for (int64_t column = 0; column < picked.width; ++column) {
-        std::copy_n(
-            arguments.input<std::byte>(1) + (source_row * shape.width + column * shape.stride) * pixel_bytes,
-            pixel_bytes, pixels + (row * picked.width + column) * pixel_bytes);
-      }
+    rows.run([&](Part part) {
+      windows.copy({arguments.inputs[1], shape.dtype}, {part.begin, part.end - part.begin},
+                   {0, shape.in_channels}, pixels + part.begin * pixel_bytes);
     });
     unstrided.run({.inputs = {arguments.inputs[0], pixels},
                    .outputs = arguments.outputs,
@@ -170,14 +168,6 @@ Kernel strided_pointwise_weight_gradient(const ConvShape& shape) {
 }
 
 }  // namespace
-
-Bf16Unit bf16_unit() {
-  // The code of an instruction set holds the bits of all those that it includes.
-  const auto has = [](unsigned set) { return (dnnl_get_effective_cpu_isa() & set) == set; };
-  return has(dnnl_cpu_isa_avx512_core_amx)    ? Bf16Unit::tiles
-         : has(dnnl_cpu_isa_avx512_core_bf16) ? Bf16Unit::vectors
-                                              : Bf16Unit::none;
-}
 
 bool direct_takes_bf16(const ConvShape& shape, ConvPass pass) {
   // For a map narrower than the stride, oneDNN 3.13's bf16 weight gradient reads scratch that it never wrote.
@@ -197,7 +187,8 @@ Kernel direct_conv(const ConvShape& shape, ConvPass pass) {
   const auto plain_weights = describe_weights(shape, DType::f32, false);
   switch (pass) {
     case ConvPass::forward:
-      return apply_weights(shape, description, plain_weights, DNNL_ARG_SRC, DNNL_ARG_DST);
+      return shape.finish.after(apply_weights(shape, description, plain_weights, DNNL_ARG_SRC, DNNL_ARG_DST),
+                                {shape.dtype, {shape.out_pixels(), shape.out_channels}});
     case ConvPass::grad_input:
       return apply_weights(shape, description, plain_weights, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_SRC);
     default:

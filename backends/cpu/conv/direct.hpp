@@ -1,13 +1,10 @@
 #pragma once
 
-#include "cpu/conv/shape.hpp"
+#include "cpu/bf16_unit.hpp"
+#include "cpu/product/shape.hpp"
 #include "runtime/backend.hpp"
 
 namespace sidelight::cpu {
-
-/// What oneDNN multiplies bf16 with: AVX512-BF16's vectors or AMX's tiles.
-enum class Bf16Unit { none, vectors, tiles };
-Bf16Unit bf16_unit();
 
 bool direct_takes_bf16(const ConvShape& shape, ConvPass pass);
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "cpu/conv/shape.hpp"
+#include "cpu/product/shape.hpp"
 
 namespace sidelight::cpu::winograd {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "cpu/conv/winograd/layout.hpp"
-#include "cpu/panel_product.hpp"
+#include "cpu/product/panel.hpp"
 
 namespace sidelight::cpu::winograd {
 namespace {

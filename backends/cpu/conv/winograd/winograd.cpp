@@ -12,10 +12,10 @@
 #include <utility>
 
 #include "cpu/conv/direct.hpp"
-#include "cpu/conv/packed_weights.hpp"
 #include "cpu/conv/winograd/tiled_map.hpp"
 #include "cpu/conv/winograd/weight_panels.hpp"
-#include "cpu/panel_product.hpp"
+#include "cpu/product/packed_weights.hpp"
+#include "cpu/product/panel.hpp"
 
 namespace sidelight::cpu {
 namespace winograd {
@@ -69,7 +69,8 @@ struct Block {
 class Convolution {
  public:
   Convolution(const ConvShape& shape, ConvPass pass)
-      : pass_(pass),
+      : shape_(shape),
+        pass_(pass),
         transforms_(transforms_for(shape, pass)),
         multiplier_(panel_multiplier()),
         weights_(shape, pass, transforms_, multiplier_.panel_width) {
@@ -99,14 +100,14 @@ class Convolution {
   size_t weight_bytes() const { return sizeof(float) * weights_.floats(); }
 
   void transform_weights(const Arguments& arguments, void* points) const {
-    weights_.to_points(arguments.input(arguments.inputs.size() - 1), static_cast<float*>(points));
+    weights_.to_points(arguments.input(shape_.batches), static_cast<float*>(points));
   }
 
   void apply_weights(const Arguments& arguments, const void* points) const {
     for_each_block(static_cast<float*>(arguments.workspace), [&](Block block) {
       // This pass only reads them.
       block.weights = static_cast<float*>(const_cast<void*>(points));
-      convolve(block, {arguments.inputs.data()}, {arguments.outputs.data()});
+      convolve(block, {arguments.inputs.data()}, {arguments.outputs.data()}, shape_.finish.of(arguments));
     });
   }
 
@@ -169,7 +170,7 @@ class Convolution {
   }
 
   /// The next panel of weights, and this panel's share of the next point's tiles.
-  std::array<std::span<const std::byte>, 3> upcoming(const Block& block, int64_t point, int64_t panel) const {
+  std::array<std::span<const std::byte>, 4> upcoming(const Block& block, int64_t point, int64_t panel) const {
     const int64_t panels = weights_.panels();
     const auto share_of = [&](const PointBuffer& buffer) {
       const size_t floats = point + 1 < transforms_.points ? block.tiles * buffer.tile_stride / panels : 0;
@@ -204,7 +205,8 @@ class Convolution {
     });
   }
 
-  void convolve(const Block& block, Batches<const void> source, Batches<void> result) const {
+  void convolve(const Block& block, Batches<const void> source, Batches<void> result,
+                const Finish& finish) const {
     repeat(block.tiles, schedule_.threads_share_blocks, [&](int64_t tile) {
       source_.to_points(source, block.first_tile + tile, block.source.at(0, tile), block.source.point_stride);
     });
@@ -223,7 +225,21 @@ class Convolution {
     repeat(block.tiles, schedule_.threads_share_blocks, [&](int64_t tile) {
       result_.from_points(block.result.at(0, tile), block.result.point_stride, result,
                           block.first_tile + tile);
+      if (!shape_.finish.is_empty()) {
+        finish_tile(finish, result, block.first_tile + tile);
+      }
     });
+  }
+
+  void finish_tile(const Finish& finish, Batches<void> result, int64_t tile) const {
+    const auto pixels = result_.window(result, tile);
+    const int64_t side = result_.transform.side;
+    const int64_t channels = result_.size.channels;
+    for (auto row = pixels.begin(); row < pixels.begin() + side * side && *row != nullptr; row += side) {
+      const int64_t element = (static_cast<std::byte*>(*row) - result[0]) / result_.pixel_bytes * channels;
+      finish_rows(finish.from(element, 0), {*row, shape_.dtype}, side - std::count(row, row + side, nullptr),
+                  channels, channels);
+    }
   }
 
   void add_weight_gradient(const Block& block, Batches<const void> dy, Batches<const void> x) const {
@@ -232,20 +248,22 @@ class Convolution {
       result_.to_points(dy, block.first_tile + tile, block.result.at(0, tile), block.result.point_stride);
     });
     multiply(block, x, dy, [&](int64_t point, int64_t panel) {
-      return PanelProduct{.rows = source_.size.channels,
-                          .depth = block.tiles,
-                          .columns = weights_.channels_in(panel),
-                          .a = block.source.at(point, 0),
-                          .a_row_stride = 1,
-                          .a_depth_stride = block.source.tile_stride,
-                          .b = block.result.at(point, 0) + weights_.first_channel(panel),
-                          .b_stride = block.result.tile_stride,
-                          .c = block.weights + weights_.offset(point, panel),
-                          .c_stride = multiplier_.panel_width,
-                          .accumulate = !block.is_first};
+      return PanelProduct{
+          .rows = source_.size.channels,
+          .depth = block.tiles,
+          .columns = weights_.channels_in(panel),
+          .a = block.source.at(point, 0),
+          .a_row_stride = 1,
+          .a_depth_stride = block.source.tile_stride,
+          .b = block.result.at(point, 0) + weights_.first_channel(panel),
+          .b_stride = block.result.tile_stride,
+          .c = block.weights + weights_.offset(point, panel),
+          .c_stride = multiplier_.panel_width,
+          .earlier = block.is_first ? nullptr : block.weights + weights_.offset(point, panel)};
     });
   }
 
+  ConvShape shape_;
   ConvPass pass_;
   Transforms transforms_;
   PanelMultiplier multiplier_;
@@ -260,14 +278,10 @@ class Convolution {
 /// are slow, above all on small strided maps. bf16 vectors multiply twice as fast as float32, and AMX many
 /// times.
 double largest_share_of_products(const ConvShape& shape, ConvPass pass) {
-  const bool is_weight_gradient = pass == ConvPass::grad_weight;
   if (shape.dtype == DType::f32) {
-    return is_weight_gradient ? 1 : 0.75;
+    return pass == ConvPass::grad_weight ? 1 : 0.75;
   }
-  if (bf16_unit() == Bf16Unit::tiles) {
-    return 0;
-  }
-  return is_weight_gradient && shape.out_width() <= 8 ? 0.75 : 0.375;
+  return bf16_unit() == Bf16Unit::tiles ? 0 : 0.375;
 }
 
 }  // namespace
@@ -275,8 +289,7 @@ double largest_share_of_products(const ConvShape& shape, ConvPass pass) {
 
 bool winograd_supports(const ConvShape& shape) {
   return shape.kernel_height == 3 && shape.kernel_width == 3 && shape.padding == 1 && shape.stride <= 2 &&
-         shape.groups == 1 && shape.in_channels % winograd::line_floats == 0 &&
-         shape.out_channels % winograd::line_floats == 0;
+         shape.groups == 1 && shape.in_channels % line_floats == 0 && shape.out_channels % line_floats == 0;
 }
 
 bool winograd_pays(const ConvShape& shape, ConvPass pass) {
@@ -288,7 +301,8 @@ bool winograd_pays(const ConvShape& shape, ConvPass pass) {
   const int64_t tiles = images * divide_up(shape.out_height(), transforms.result.side) *
                         divide_up(shape.out_width(), transforms.result.side);
   const int64_t points = transforms.points;
-  const bool repays_weight_transform = tiles >= 64;
+  // The weights of a fused convolution are frozen, and so are transformed only once.
+  const bool repays_weight_transform = tiles >= (shape.finish.is_empty() ? 64 : 32);
   const bool weights_fit = points * shape.in_channels * shape.out_channels <= 48 * winograd::mebibyte_floats;
 
   // Tiles that overhang a small map waste work.

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "graph/types.hpp"
+#include "cpu/product/finish.hpp"
 
 namespace sidelight::cpu {
 
@@ -25,9 +25,18 @@ struct ConvShape {
   /// How many separate batches share the weights. The kernels then take (x..., w), (dy..., w), and pairs
   /// (dy, x)... whose gradients they add up.
   int64_t batches = 1;
-  /// Of all maps: f32 or bf16. Weights and their gradients are f32.
+  /// Of all maps: f32 or bf16. The weights' gradients are f32.
   DType dtype = DType::f32;
+  /// Of a single batch's result.
+  FinishInputs finish;
+  /// Only a matmul, which is a 1x1 convolution, has bf16 weights, or a result of another type than its map's.
+  DType weight_dtype = DType::f32;
+  std::optional<DType> result_dtype;
 
+  int64_t taps() const { return kernel_height * kernel_width; }
+  bool is_pointwise() const { return taps() == 1 && stride == 1 && padding == 0; }
+  /// Of one batch.
+  int64_t out_pixels() const { return batch * out_height() * out_width(); }
   int64_t out_height() const { return (height + 2 * padding - kernel_height) / stride + 1; }
   int64_t out_width() const { return (width + 2 * padding - kernel_width) / stride + 1; }
 };

@@ -1,10 +1,10 @@
-// The vectors that attention's tiles are padded for. Highway includes this file once for each instruction
-// set.
-#if defined(SIDELIGHT_CPU_ATTENTION_LANES) == defined(HWY_TARGET_TOGGLE)
-#ifdef SIDELIGHT_CPU_ATTENTION_LANES
-#undef SIDELIGHT_CPU_ATTENTION_LANES
+// The vectors that panels and attention's tiles are padded for. Highway includes this file once for each
+// instruction set.
+#if defined(SIDELIGHT_CPU_LANES) == defined(HWY_TARGET_TOGGLE)
+#ifdef SIDELIGHT_CPU_LANES
+#undef SIDELIGHT_CPU_LANES
 #else
-#define SIDELIGHT_CPU_ATTENTION_LANES
+#define SIDELIGHT_CPU_LANES
 #endif
 
 #include <hwy/highway.h>
