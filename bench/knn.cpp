@@ -38,9 +38,9 @@ double queries_per_second(const fs::path& folder, const std::string& device, int
 
   const Stopwatch time;
   Integers predictions;
-  for (const Numbers& scores :
-       knn_probabilities(bank, truths, classes, {classes, truths, /*is_balanced=*/false}, queries, {},
-                         {.backend = *backend, .real = DType::f32, .threads = threads})) {
+  for (const Numbers& scores : knn_probabilities(
+           bank, truths, classes, {classes, truths, /*is_balanced=*/false}, queries, {.neighbours = 200},
+           {.backend = *backend, .real = DType::f32, .threads = threads})) {
     predictions.push_back(classes.decide(scores)[0]);
   }
   const double seconds = time.seconds();

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Times Sidelight and PyTorch in turn on the same work, and prints the medians and their ratios as a table.
+"""Times Sidelight and its peers in turn on the same work, and prints the medians and their ratios as a table.
 
-Run it with a Python that has torchvision, with $SIDELIGHT_DATA set and nothing else running.
+Run it with a Python that has torchvision, with $SIDELIGHT_DATA set and nothing else running. The inference
+rows also need `./run wheel`, timm, transformers, onnxscript, onnxruntime and openvino.
 """
 
 import argparse
@@ -27,6 +28,8 @@ BENCH = ROOT / "bench"
 CLEARLY_SLOWER = 0.85
 # Rounding can swap the last neighbour, and with it a close vote.
 MOST_DIFFERING_LABELS = 5
+# As a share of their norm. Pillow resizes a little differently, and bf16 rounds on both sides.
+MOST_FEATURE_GAP = 0.15
 
 
 @dataclass
@@ -51,7 +54,29 @@ ROWS = {
         (5, 200),
     ),
 }
-DEFAULT_ROWS = {"cpu": [name for name in ROWS if name != "paper"], "cuda": ["resnet18", "paper"]}
+
+
+@dataclass
+class InferenceRow:
+    title: str
+    weights: str
+    batch: int
+
+
+INFERENCE_ROWS = {
+    f"embed-{name}-{batch}": InferenceRow(f"{title}, JPEG files to features, batch {batch}", weights, batch)
+    for name, title, weights in (
+        ("dinov2", "DINOv2-S", "facebook/dinov2-small"),
+        ("resnet50", "ResNet-50", "timm/resnet50.a1_in1k"),
+    )
+    for batch in (1, 32)
+}
+INFERENCE_MODES = ["eager", "compiled", "onnxruntime", "openvino"]
+INFERENCE_FILES = 64
+DEFAULT_ROWS = {
+    "cpu": [name for name in ROWS | INFERENCE_ROWS if name != "paper"],
+    "cuda": ["resnet18", "paper"],
+}
 MODES = {"cpu": ["eager", "compiled"], "cuda": ["eager", "compiled", "cuda-graphs"]}
 COLUMNS = (
     "Work",
@@ -147,30 +172,19 @@ def sidelight_side(name: str, precision: str, folder: Path, args: argparse.Names
     return Training(row, row.manifest, precision, args) if row.manifest else Knn(folder, args)
 
 
-class TorchWorker:
-    """A warm torch_worker.py, which does the same work as `ours`."""
+class Worker:
+    """A warm process of torch_worker.py or inference_worker.py."""
 
     def __init__(
-        self, name: str, precision: str, mode: str, ours: Training | Knn, args: argparse.Namespace
+        self, command: list[str], is_gpu: bool = False, environment: dict[str, str] | None = None
     ) -> None:
-        command = [sys.executable, str(BENCH / "torch_worker.py"), name, "--precision", precision]
-        command += ["--mode", mode, "--device", args.device, "--threads", str(args.threads)]
-        # Spinning threads would take the cores from the loader's workers.
-        environment = {**os.environ, "KMP_BLOCKTIME": "0"} if ROWS[name].loading else None
-        self.is_gpu = args.device == "cuda"
+        self.is_gpu = is_gpu
         before_mib = used_mib()
         self.process = subprocess.Popen(
-            command + ours.torch_options,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=environment,
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         )
-        parameters = self.answer()["parameters"]
+        self.parameters = self.answer()["parameters"]
         self.held_on_gpu_mib = used_mib() - before_mib
-        if parameters != ours.parameters:
-            self.close()
-            sys.exit(f"PyTorch trains {parameters} parameters, but Sidelight {ours.parameters}")
 
     def answer(self) -> dict[str, float]:
         assert self.process.stdout
@@ -196,10 +210,66 @@ class TorchWorker:
             self.process.communicate()
 
 
+class TorchWorker(Worker):
+    """It does the same work as `ours`."""
+
+    def __init__(
+        self, name: str, precision: str, mode: str, ours: Training | Knn, args: argparse.Namespace
+    ) -> None:
+        command = [sys.executable, str(BENCH / "torch_worker.py"), name, "--precision", precision]
+        command += ["--mode", mode, "--device", args.device, "--threads", str(args.threads)]
+        # Spinning threads would take the cores from the loader's workers.
+        environment = {**os.environ, "KMP_BLOCKTIME": "0"} if ROWS[name].loading else None
+        super().__init__(command + ours.torch_options, args.device == "cuda", environment)
+        if self.parameters != ours.parameters:
+            self.close()
+            sys.exit(f"PyTorch trains {self.parameters} parameters, but Sidelight {ours.parameters}")
+
+
+class Inference(Worker):
+    """Sidelight's side of an inference row, which also starts the peers."""
+
+    def __init__(self, row: InferenceRow, precision: str, folder: Path, args: argparse.Namespace) -> None:
+        self.folder, self.commands = folder, commands_of(args)
+        files = sorted(args.images.resolve().rglob("*.jpg"))[:INFERENCE_FILES]
+        wheels = sorted(args.program.parent.parent.glob("sidelight-*.whl"))
+        if len(files) < INFERENCE_FILES or not wheels:
+            sys.exit(f"inference rows need `./run wheel`, and --images with {INFERENCE_FILES} .jpg files")
+        (folder / "files.json").write_text(json.dumps([str(file) for file in files]))
+        self.command = [
+            sys.executable,
+            str(BENCH / "inference_worker.py"),
+            row.weights,
+            "--folder",
+            str(folder),
+        ]
+        self.command += ["--precision", precision, "--threads", str(args.threads), "--batch", str(row.batch)]
+        # ONNX Runtime has no bf16 on a CPU.
+        self.modes = [
+            mode
+            for mode in args.modes or INFERENCE_MODES
+            if mode in INFERENCE_MODES and (mode, precision) != ("onnxruntime", "bf16")
+        ]
+        if {"onnxruntime", "openvino"} & set(self.modes):
+            self.commands.run([*self.command, "--mode", "export"])
+        super().__init__([*self.command, "--mode", "sidelight", "--wheel", str(wheels[-1])])
+
+    def peer(self, mode: str) -> Worker:
+        return Worker([*self.command, "--mode", mode])
+
+    def remark(self, images_per_s: float) -> str:
+        ours = array("f", (self.folder / "sidelight.f32").read_bytes())
+        for mode in self.modes:
+            theirs = array("f", (self.folder / f"{mode}.f32").read_bytes())
+            if not (gap := math.dist(ours, theirs) / math.hypot(*theirs)) <= MOST_FEATURE_GAP:
+                sys.exit(f"the features of Sidelight and {mode} differ by {gap:.0%}")
+        return ""
+
+
 def take_turns(
-    ours: Training | Knn, workers: dict[str, TorchWorker], rounds: int
+    ours: Training | Knn | Inference, workers: dict[str, Worker], rounds: int
 ) -> dict[str, list[Measurement]]:
-    sides: dict[str, Training | Knn | TorchWorker] = {"sidelight": ours, **workers}
+    sides: dict[str, Training | Knn | Worker] = {"sidelight": ours, **workers}
     results: dict[str, list[Measurement]] = {name: [] for name in sides}
     for index in range(rounds):
         for name, side in sides.items():
@@ -221,14 +291,21 @@ def format_rate(rate: float) -> str:
 
 def compare(name: str, precision: str, args: argparse.Namespace) -> list[str]:
     """The cells of one row."""
-    row = ROWS[name]
+    row = INFERENCE_ROWS.get(name) or ROWS[name]
     print(f"{time.strftime('%X')} {row.title}, {precision}", file=sys.stderr)
     with ExitStack() as stack:
-        ours = sidelight_side(name, precision, Path(stack.enter_context(tempfile.TemporaryDirectory())), args)
-        workers = {
-            mode: stack.enter_context(closing(TorchWorker(name, precision, mode, ours, args)))
-            for mode in args.modes or MODES[args.device]
-        }
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        ours: Training | Knn | Inference
+        if isinstance(row, InferenceRow):
+            ours = stack.enter_context(closing(Inference(row, precision, folder, args)))
+            workers = {mode: stack.enter_context(closing(ours.peer(mode))) for mode in ours.modes}
+        else:
+            ours = sidelight_side(name, precision, folder, args)
+            workers = {
+                mode: stack.enter_context(closing(TorchWorker(name, precision, mode, ours, args)))
+                for mode in args.modes or MODES[args.device]
+                if mode in MODES["cuda"]
+            }
         results = take_turns(ours, workers, args.rounds)
         rates = {side: median(found.images_per_s for found in runs) for side, runs in results.items()}
         title = (
@@ -270,12 +347,16 @@ def positive(text: str) -> int:
 
 def parse_arguments(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS)
+    parser.add_argument("--rows", nargs="+", choices=[*ROWS, *INFERENCE_ROWS])
     parser.add_argument("--precisions", nargs="+", choices=("f32", "bf16"))
-    parser.add_argument("--modes", nargs="+", choices=MODES["cuda"], help="PyTorch's")
+    parser.add_argument(
+        "--modes", nargs="+", choices=sorted({*MODES["cuda"], *INFERENCE_MODES}), help="the peers'"
+    )
+    images = Path(os.environ.get("SIDELIGHT_DATA", "")) / "kvasir_seg" / "train" / "images"
+    parser.add_argument("--images", type=Path, default=images, help="the inference rows' JPEG files")
     parser.add_argument("--device", choices=MODES, default="cpu")
     parser.add_argument("--threads", type=positive, help="default: 2, or with a GPU all cores")
-    parser.add_argument("--rounds", type=positive, default=3)
+    parser.add_argument("--rounds", type=positive, default=5)
     parser.add_argument("--steps", type=positive, help="in a round without loading; default: 1, on a GPU 100")
     parser.add_argument("--loading-steps", type=positive, help="in a round with loading; default: each row's")
     parser.add_argument("--batch", type=positive, help="in place of each manifest's, for a quick trial")
