@@ -14,6 +14,7 @@ PythonCall::PythonCall(const nb::object& options) : options_(options) {
   static const auto remarks = Context::no_remarks();
   context_.remarks = remarks;
   context_.device = nb::cast<std::string>(options.attr("device"));
+  context_.precision = nb::cast<std::string>(options.attr("precision"));
   context_.threads = nb::cast<std::optional<int>>(options.attr("threads")).value_or(context_.threads);
   context_.plugin_folders = nb::cast<std::vector<fs::path>>(options.attr("plugins"));
   context_.log =

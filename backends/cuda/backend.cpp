@@ -7,6 +7,12 @@
 namespace sidelight::cuda {
 namespace {
 
+void enqueue(const std::vector<Launch>& launches) {
+  for (const Launch& launch : launches) {
+    launch.kernel->run(launch.arguments);
+  }
+}
+
 /// The first run starts each kernel by itself, since the libraries load code and allocate on first use,
 /// which a capture forbids. Every later run is one graph launch.
 class Program {
@@ -16,23 +22,17 @@ class Program {
 
   void operator()() {
     if (!has_run_ || launches_.empty() || !uses_graph_) {
-      enqueue();
+      enqueue(launches_);
       has_run_ = true;
       return;
     }
     if (!graph_) {
-      graph_ = stream_.capture([this] { enqueue(); });
+      graph_ = stream_.capture([this] { enqueue(launches_); });
     }
     graph_();
   }
 
  private:
-  void enqueue() const {
-    for (const Launch& launch : launches_) {
-      launch.kernel->run(launch.arguments);
-    }
-  }
-
   const Stream& stream_;
   std::vector<Launch> launches_;
   bool uses_graph_ = !is_disabled("graphs");
@@ -80,6 +80,9 @@ class CudaBackend : public Backend {
 
   std::function<void()> record(std::vector<Launch> launches) override {
     return Program(gpu_.stream, std::move(launches));
+  }
+  size_t count_starts(const std::vector<Launch>& launches) override {
+    return gpu_.stream.count_starts([&] { enqueue(launches); });
   }
 
  private:

@@ -20,7 +20,7 @@ fs::path claim_embedding(const Destination& out, const Experiment& experiment) {
 WrittenRows Encoder::embed(const Context& context, const ImageSource& images, const Destination& out) const {
   const ContextScope scope(context);
   const NewImages input(loaded_->manifest, images);
-  const fs::path table = claim_embedding(out, input.experiment);
+  const fs::path table = claim_embedding(out, input.experiment());
   Encoded encoded{.features = std::move(loaded_->encode(input, {"features"}).at("features"))};
   encoded.images = input.reader().readable_part();
   write_embedding(out.path, table, encoded);
@@ -31,7 +31,7 @@ WrittenRows Encoder::embed_patches(const Context& context, const ImageSource& im
                                    const Destination& out) const {
   const ContextScope scope(context);
   const NewImages input(loaded_->manifest, images);
-  const fs::path table = claim_embedding(out, input.experiment);
+  const fs::path table = claim_embedding(out, input.experiment());
   const std::scoped_lock held(loaded_->lock);
   const Session& session = loaded_->session;
   // The array goes to the disk as it is made, so its header must know which images cannot be read.

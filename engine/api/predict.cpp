@@ -36,7 +36,7 @@ WrittenRows Encoder::predict(const Context& context, const ImageSource& images,
                              const Destination& out) const {
   const ContextScope scope(context);
   const NewImages input(loaded_->manifest, images);
-  claim_output(out, {"predict", {".csv"}, is_prediction_file}, input.experiment);
+  claim_output(out, {"predict", {".csv"}, is_prediction_file}, input.experiment());
   const std::optional<Classifier>& saved = loaded_->classifier;
   if (saved && saved->output == Classifier::Output::outline) {
     const fs::path folder = out.path.parent_path() / (out.path.stem().string() + "-masks");

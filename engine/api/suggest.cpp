@@ -36,7 +36,7 @@ std::vector<Suggested> choose_images(const Session& session, const NewImages& in
   const Experiment& run = session.experiment;
   Plan plan = plan_features(run, session.compute);
   check_plan_on_gpu(plan);
-  const Encoded pool = encode_set(input.experiment.data, input.set_name(), plan, session.states, threads);
+  const Encoded pool = encode_set(input.data(), input.set_name(), plan, session.states, threads);
   warn_of_unreadable(input.reader());
 
   Matrix labelled{.columns = pool.features.columns};
@@ -52,11 +52,11 @@ std::vector<Suggested> choose_images(const Session& session, const NewImages& in
   // Where every image has a label, those are more likely the names of batches than work that is done.
   const auto has_label = [&](int64_t place) { return !pool.images->labels(place).empty(); };
   if (!std::ranges::all_of(std::views::iota(int64_t{0}, pool.features.rows), has_label)) {
-    add_labelled(input.experiment, input.set_name(), pool, threads, has_label, labelled, known);
+    add_labelled(input.experiment(), input.set_name(), pool, threads, has_label, labelled, known);
   }
 
-  const CachedSet listed(input.experiment.data, input.set_name(), threads);
-  const std::vector<uint64_t> hashes = content_hashes(input.experiment.data, input.set_name(), threads);
+  const CachedSet listed(input.data(), input.set_name(), threads);
+  const std::vector<uint64_t> hashes = content_hashes(input.data(), input.set_name(), threads);
   if (std::ranges::all_of(listed.rows(), [&](int64_t row) { return known.contains(hashes[row]); })) {
     remark("The run has a label for each of these images, so they are chosen as if it had none");
     known.clear();
@@ -98,7 +98,7 @@ std::vector<Suggested> Encoder::suggest(const Context& context, const ImageSourc
   claim_output(
       out,
       {"suggest", {".csv"}, [](const fs::path& file) { return file_starts_with(file, suggestions_header); }},
-      input.experiment);
+      input.experiment());
   const std::scoped_lock held(loaded_->lock);
   std::vector<Suggested> chosen = choose_images(loaded_->session, input, request);
   std::string lines(suggestions_header);

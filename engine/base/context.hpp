@@ -29,6 +29,8 @@ struct Context {
   /// "auto", "cpu", "cuda" or "reference".
   std::string device = "auto";
   int threads = default_threads();
+  /// "f32" or "bf16", for an encoder's features. Training has the manifest's own.
+  std::string precision = "f32";
   /// Beside the shipped folder and those in $SIDELIGHT_PLUGINS.
   std::vector<fs::path> plugin_folders;
 

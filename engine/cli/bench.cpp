@@ -12,9 +12,11 @@ void add_bench(CLI::App& app, Arguments& given) {
       ->check(refuse_empty);
   add_overrides(command, given);
   command.add_option("--out", file, "The figures")->type_name("F.json")->capture_default_str();
-  command.add_option("--steps", request.steps, "Steps to time; 1 is quick, and measures no errors")
+  command
+      .add_option("--steps", request.steps,
+                  "Steps to time; 1 is quick, and measures no errors; 0 only counts a step's work")
       ->type_name("N")
-      ->check(CLI::Range(1, 1000000).description(""))
+      ->check(CLI::Range(0, 1000000).description(""))
       ->capture_default_str();
   command.add_flag("--only-steps", request.only_steps, "Time whole steps, and no ops");
   add_device_options(command, given);

@@ -58,6 +58,7 @@ void add_out(CLI::App& command, Arguments& given, const char* form, const char* 
 void add_force(CLI::App& command, Arguments& given);
 void add_threads_option(CLI::App& command, Arguments& given);
 void add_device_options(CLI::App& command, Arguments& given);
+void add_precision_option(CLI::App& command, Arguments& given);
 void add_overrides(CLI::App& command, Arguments& given);
 void add_manifest_options(CLI::App& command, Arguments& given);
 void add_image_options(CLI::App& command, Arguments& given);

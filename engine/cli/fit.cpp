@@ -23,6 +23,7 @@ void add_fit(CLI::App& app, Arguments& given) {
   add_overrides(command, given);
   add_out(command, given, "RUN", "The run's folder");
   add_device_options(command, given);
+  add_precision_option(command, given);
   command.callback([&] {
     request.overrides = given.manifest.overrides;
     const Run run = fit(given.context, request, given.out.path);

@@ -34,6 +34,14 @@ void add_device_options(CLI::App& command, Arguments& given) {
   add_threads_option(command, given);
 }
 
+void add_precision_option(CLI::App& command, Arguments& given) {
+  command
+      .add_option("--precision", given.context.precision,
+                  "Of the encoder; bf16 is faster, where the processor has it")
+      ->check(CLI::IsMember({"f32", "bf16"}))
+      ->capture_default_str();
+}
+
 void add_overrides(CLI::App& command, Arguments& given) {
   command.add_option("--set", given.manifest.overrides, "Override a manifest key; may be repeated")
       ->type_name("KEY=VALUE")
@@ -53,6 +61,7 @@ void add_image_options(CLI::App& command, Arguments& given) {
       ->required();
   add_overrides(command, given);
   add_device_options(command, given);
+  add_precision_option(command, given);
 }
 
 void add_classifier_option(CLI::App& command, Arguments& given, const char* help) {

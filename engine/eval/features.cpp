@@ -1,7 +1,9 @@
 #include "eval/features.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <utility>
 
 #include "base/context.hpp"
 #include "base/parallel.hpp"
@@ -64,7 +66,9 @@ Plan plan_with_rows(int64_t rows, const Experiment& experiment, const Compute& c
                        name);
     }
   }
-  return {tracer.graph(), compute.backend, {.packing_limit = compute.memory_limit / 8}};
+  return {tracer.graph(),
+          compute.backend,
+          {.activations = compute.feature_activations, .packing_limit = compute.memory_limit / 8}};
 }
 
 }  // namespace
@@ -80,7 +84,13 @@ Tensor trace_run_features(Tracer& tracer, const Experiment& experiment, const Te
 
 Plan plan_on_whole_images(const Experiment& experiment, const Compute& compute, const TraceOutputs& trace,
                           int64_t most_rows) {
-  for (int64_t rows = std::min<int64_t>({experiment.train.batch.rows(), 256, most_rows});; rows /= 2) {
+  // A CPU gains nothing from more pixels at once, and fresh memory is slow to touch.
+  const auto pixels = static_cast<uint64_t>(experiment.views[0].height * experiment.views[0].width);
+  const auto enough_rows =
+      static_cast<int64_t>(std::bit_floor(std::max<uint64_t>((1U << 20U) / pixels, compute.threads)));
+  most_rows = std::min<int64_t>(
+      {most_rows, experiment.train.batch.rows(), 256, compute.backend.is_gpu() ? INT64_MAX : enough_rows});
+  for (int64_t rows = most_rows;; rows /= 2) {
     Plan plan = plan_with_rows(rows, experiment, compute, trace);
     // The optimiser's state may still be on the device.
     if (plan.memory().arena_bytes <= compute.memory_limit / 2 || rows < 4) {
@@ -127,11 +137,9 @@ void encode_batches(Executor& encoder, UnreadableImages& reader, int threads, co
   HostTensor draws(draws_type(rows));
   std::ranges::fill(draws.as<AugmentDraw>(), whole_image(shape));
   HostTensor batch(images_type(rows, shape));
-  WorkProgress progress("Encoding images", images.size());
-  for (int64_t first = 0; first < images.size(); first += rows) {
-    throw_if_stop_requested();
-    // The rest of the last batch keeps earlier images, whose features are dropped.
-    Integers readable(std::min(rows, images.size() - first));
+  // The rest of the last batch keeps earlier images, whose features are dropped.
+  const auto read_batch = [&](int64_t first) {
+    Integers readable(std::clamp<int64_t>(images.size() - first, 0, rows));
     for_each_index(std::ssize(readable), threads, [&](int64_t row) {
       const std::span pixels = batch.as<uint8_t>().subspan(row * shape.bytes(), shape.bytes());
       readable[row] = reader.try_read(first + row, pixels) ? row : -1;
@@ -140,9 +148,17 @@ void encode_batches(Executor& encoder, UnreadableImages& reader, int threads, co
       draws.as<AugmentDraw>()[row] = draw(first + row);
     }
     std::erase(readable, -1);
+    return readable;
+  };
+  WorkProgress progress("Encoding images", images.size());
+  Integers next = read_batch(0);
+  for (int64_t first = 0; first < images.size(); first += rows) {
+    throw_if_stop_requested();
     encoder.set_input(draws_input(0), draws);
     encoder.set_input(images_input(), batch);
     encoder.run();
+    // A GPU is still encoding meanwhile.
+    const Integers readable = std::exchange(next, read_batch(first + rows));
     const HostTensor features = encoder.output("features").converted_to(DType::f32);
     for (const int64_t row : readable) {
       if (!std::ranges::all_of(features.as<float>().subspan(row * width, width),

@@ -40,6 +40,8 @@ struct Graph {
   std::map<std::string, ValueId> inputs;
   std::map<std::string, ValueId> outputs;
   std::map<std::string, StateUse> states;
+  /// Values that later runs read again (runtime/constant_nodes.hpp).
+  std::vector<ValueId> kept;
 
   /// What a run must deliver: the outputs and the written states.
   std::vector<ValueId> results() const {

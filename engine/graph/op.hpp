@@ -100,6 +100,8 @@ enum class OpFamily {
   sum,
   /// Reads any number of parameters and takes norms over them.
   over_parameters,
+  /// Element-wise, on each of any number of tensors.
+  over_tensors,
   channel_norm,
   row_norm,
   pooling,

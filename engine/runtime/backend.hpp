@@ -126,6 +126,8 @@ class Backend {
   /// A program that runs the launches in order, any number of times. A GPU captures them as one graph, and
   /// its program returns before they are done.
   virtual std::function<void()> record(std::vector<Launch> launches) = 0;
+  /// How many kernels and copies such a program starts. It runs none of them.
+  virtual size_t count_starts(const std::vector<Launch>& launches) { return launches.size(); }
 };
 
 struct BackendOptions {

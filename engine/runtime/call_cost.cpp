@@ -10,7 +10,7 @@ Convolution::Convolution(const OpCall& call)
     : pass(definition_of(call).pass),
       batches(pass == OpPass::weight_gradient ? std::ssize(call.inputs) / 2 : std::ssize(call.outputs)),
       x((pass == OpPass::gradient ? call.outputs[0] : call.inputs[pass == OpPass::forward ? 0 : 1]).shape),
-      weight((pass == OpPass::weight_gradient ? call.outputs[0] : call.inputs.back()).shape),
+      weight((pass == OpPass::weight_gradient ? call.outputs[0] : call.inputs[call.outputs.size()]).shape),
       y((pass == OpPass::forward ? call.outputs : call.inputs)[0].shape) {}
 
 double count_flops(const OpCall& call) {

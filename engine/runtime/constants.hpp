@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 
@@ -8,31 +9,28 @@
 
 namespace sidelight {
 
-/// The memory of a plan's packed constants. A constant is fixed only within its plan: a checkpoint or another
-/// plan's step may change the state, so each copy remembers which value it was made from.
-class PackedConstants {
+/// What a plan computes or packs once from the states that it only reads. Those are fixed only within the
+/// plan: a checkpoint or another plan's step may change them, and then all is made again.
+class Constants {
  public:
   /// The plan and the states must outlive this.
-  PackedConstants(const Plan& plan, const StateStore& states);
+  Constants(const Plan& plan, const StateStore& states);
 
-  /// Gives the launch of that node its packed input, if the plan keeps one.
-  void bind(size_t node, Arguments& arguments);
-  /// Packs each constant that is new or has changed. It may use the arena's workspaces.
+  /// Call it for each node's launch in turn. It gives the launch its packed input, if the plan keeps one.
+  /// Returns whether the launch is a constant node's, which refresh() then runs.
+  bool bind(size_t node, Launch& launch);
+  /// Makes the constants if they are new or stale. It may use any of the arena that holds no input.
   void refresh();
 
  private:
-  struct Copy {
-    Kernel pack;
-    Arguments arguments;
-    const uint64_t* changes;
-    std::optional<uint64_t> changes_when_packed;
-  };
-
   const Plan& plan_;
-  const StateStore& states_;
-  DeviceMemory memory_{nullptr, nullptr};
+  DeviceMemory packed_{nullptr, nullptr};
   std::map<size_t, const PackedConstant*> by_node_;
-  std::vector<Copy> copies_;
+  std::deque<Kernel> packers_;
+  std::vector<Launch> launches_;
+  /// The counts of changes of the states that the constants are made from.
+  std::vector<const uint64_t*> changes_;
+  std::optional<uint64_t> changes_when_made_;
 };
 
 }  // namespace sidelight

@@ -38,9 +38,10 @@ void Executor::add_node_launches() {
     for (const ValueId output : nodes[index].outputs) {
       arguments.outputs.push_back(address(output));
     }
-    constants_.bind(index, arguments);
-    launches_.push_back({plan_.kernel(index), std::move(arguments)});
-    launched_nodes_.push_back(&nodes[index]);
+    if (Launch launch{plan_.kernel(index), std::move(arguments)}; !constants_.bind(index, launch)) {
+      launches_.push_back(std::move(launch));
+      launched_nodes_.push_back(&nodes[index]);
+    }
   }
 }
 

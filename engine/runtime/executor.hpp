@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "runtime/packed_constants.hpp"
+#include "runtime/constants.hpp"
 #include "runtime/plan.hpp"
 #include "runtime/state_store.hpp"
 
@@ -53,7 +53,7 @@ class Executor {
   PendingOutput output_later(const std::string& name) const;
   double scalar(const std::string& name) const { return output(name).numbers().at(0); }
 
-  /// One for each node that is no view, in order, and then the copies into states.
+  /// One for each node that is neither a view nor constant, in order, and then the copies into states.
   const std::vector<Launch>& launches() const { return launches_; }
   /// The node of each launch, up to those copies.
   const std::vector<const Node*>& launched_nodes() const { return launched_nodes_; }
@@ -71,7 +71,7 @@ class Executor {
   /// The counts of changes of the states that a run writes.
   std::vector<uint64_t*> written_states_;
   DeviceMemory arena_;
-  PackedConstants constants_;
+  Constants constants_;
   std::deque<Kernel> copy_kernels_;
   std::vector<Launch> launches_;
   std::vector<const Node*> launched_nodes_;

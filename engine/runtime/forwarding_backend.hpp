@@ -31,6 +31,7 @@ class ForwardingBackend : public Backend {
   std::function<void()> record(std::vector<Launch> launches) override {
     return inner_->record(std::move(launches));
   }
+  size_t count_starts(const std::vector<Launch>& launches) override { return inner_->count_starts(launches); }
 
  private:
   std::unique_ptr<Backend> inner_;

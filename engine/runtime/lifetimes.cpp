@@ -31,6 +31,9 @@ std::vector<size_t> last_uses(const Graph& graph, const std::vector<ValueId>& ro
   for (const ValueId result : graph.results()) {
     last_use[roots[result]] = after_the_run;
   }
+  for (const ValueId value : graph.kept) {
+    last_use[roots[value]] = after_the_run;
+  }
   for (const auto& [name, input] : graph.inputs) {
     last_use[input] = after_the_run;
   }

@@ -31,6 +31,7 @@ class BlockAssignment {
     for (const auto& [name, use] : graph.states) {
       open_block(use.before, 0);
       blocks.back().place.state = name;
+      replaced_[use.after] = use.before;
     }
     for (size_t index = 0; index < graph.nodes.size(); ++index) {
       place_outputs(index, reuse);
@@ -65,6 +66,13 @@ class BlockAssignment {
     if (is_view(node.call)) {
       return;
     }
+    // A state's next value goes straight into the state, once nothing reads the old one.
+    for (const ValueId output : node.outputs) {
+      if (const auto old = replaced_.find(output);
+          reuse && old != replaced_.end() && last_use_[old->second] < index) {
+        block_of_[output] = block_of_[old->second];
+      }
+    }
     for (const InPlace pair : reuse ? in_place_pairs(node.call) : std::vector<InPlace>{}) {
       const ValueId input = node.inputs[pair.input];
       const ValueId output = node.outputs[pair.output];
@@ -86,6 +94,8 @@ class BlockAssignment {
   /// These two are indexed by roots.
   std::vector<size_t> last_use_;
   std::vector<std::optional<size_t>> block_of_;
+  /// Each state's value before the run, by its value afterwards.
+  std::map<ValueId, ValueId> replaced_;
 };
 
 /// Gives each block that is not a state the lowest offset that is free for its whole life, largest blocks

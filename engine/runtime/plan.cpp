@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "graph/op.hpp"
+#include "runtime/constant_nodes.hpp"
+#include "runtime/joined_products.hpp"
 #include "runtime/memory_budget.hpp"
 #include "runtime/node_order.hpp"
 #include "runtime/precision.hpp"
@@ -11,6 +13,7 @@
 #include "runtime/rewrite.hpp"
 #include "runtime/shared_weights.hpp"
 #include "runtime/switches.hpp"
+#include "runtime/tensor_lists.hpp"
 #include "runtime/unread_rows.hpp"
 
 namespace sidelight {
@@ -129,6 +132,9 @@ void rewrite(Graph& graph, const Backend& backend, const PlanOptions& options) {
   if (options.fuse && !is_disabled("unread_rows")) {
     skip_unread_rows(graph);
   }
+  if (options.fuse && !is_disabled("joined_products")) {
+    join_weight_gradients(graph);
+  }
   if (options.fuse) {
     fuse(graph, backend);
   }
@@ -138,6 +144,9 @@ void rewrite(Graph& graph, const Backend& backend, const PlanOptions& options) {
   if (options.fuse && !is_disabled("shared_convolutions")) {
     merge_shared_convolutions(graph, backend);
   }
+  if (options.fuse && !is_disabled("tensor_lists")) {
+    join_into_tensor_lists(graph, backend);
+  }
 }
 
 }  // namespace
@@ -145,9 +154,13 @@ void rewrite(Graph& graph, const Backend& backend, const PlanOptions& options) {
 Plan::Plan(Graph graph, Backend& backend, PlanOptions options) : backend_(&backend), options_(options) {
   rewrite(graph, backend, options);
   KernelCache kernels(backend);
-  PlacedGraph placed = options.reuse_memory
+  if (options.fuse && !is_disabled("constant_nodes")) {
+    constant_nodes_ = hoist_constant_nodes(graph);
+  }
+  // Such a graph has no backward pass, so nothing would be gained by reordering or repeating its nodes.
+  PlacedGraph placed = options.reuse_memory && constant_nodes_ == 0
                            ? place_sparingly(std::move(graph), backend, kernels, options.memory_limit)
-                           : place(std::move(graph), kernels, /*reuse_memory=*/false);
+                           : place(std::move(graph), kernels, options.reuse_memory);
   graph_ = std::move(placed.graph);
   memory_ = std::move(placed.memory);
   kernels_ = kernels.kernels_for(graph_);
@@ -182,17 +195,20 @@ void Plan::choose_constants() {
       continue;
     }
     const Packing& packing = *kernel(node)->packing;
-    const std::string& state = memory_.values[graph_.nodes[node].inputs[packing.input]].state;
-    if (state.empty() || graph_.states.at(state).is_written()) {
+    const ValueId value = graph_.nodes[node].inputs[packing.input];
+    const std::string& state = memory_.values[value].state;
+    const bool is_constant =
+        state.empty() ? std::ranges::count(graph_.kept, value) > 0 : !graph_.states.at(state).is_written();
+    if (!is_constant || node < constant_nodes_) {
       continue;
     }
     const auto same = std::ranges::find_if(constants_, [&](const PackedConstant& constant) {
-      return constant.state == state && kernel(constant.nodes[0]) == kernel(node);
+      return constant.place == memory_.values[value] && kernel(constant.nodes[0]) == kernel(node);
     });
     if (same != constants_.end()) {
       same->nodes.push_back(node);
     } else if (packed_bytes_ + align_bytes(packing.bytes) <= most_bytes) {
-      constants_.push_back({state, {node}, packed_bytes_});
+      constants_.push_back({memory_.values[value], {node}, packed_bytes_});
       packed_bytes_ += align_bytes(packing.bytes);
     }
   }

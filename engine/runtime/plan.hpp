@@ -19,9 +19,9 @@ struct PlanOptions {
   size_t packing_limit = SIZE_MAX;
 };
 
-/// A state that the graph never writes, as one kernel's Packing lays it out.
+/// A state that the graph never writes, or a kept value, as one kernel's Packing lays it out.
 struct PackedConstant {
-  std::string state;
+  Place place;
   /// Those that read it. They share their kernel.
   std::vector<size_t> nodes;
   /// Among the plan's packed bytes.
@@ -50,6 +50,8 @@ class Plan {
 
   /// The memory of the states that the graph reads or writes, which is outside the arena.
   size_t state_bytes() const;
+  /// So many of the first nodes need to run only after a state has changed.
+  size_t constant_nodes() const { return constant_nodes_; }
   const std::vector<PackedConstant>& constants() const { return constants_; }
   size_t packed_bytes() const { return packed_bytes_; }
   size_t total_bytes() const { return memory_.arena_bytes + state_bytes() + packed_bytes_; }
@@ -64,6 +66,7 @@ class Plan {
   int64_t parts_ = 1;
   std::vector<std::shared_ptr<const Kernel>> kernels_;
   MemoryPlan memory_;
+  size_t constant_nodes_ = 0;
   std::vector<PackedConstant> constants_;
   size_t packed_bytes_ = 0;
 };

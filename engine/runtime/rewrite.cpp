@@ -107,53 +107,73 @@ void fuse_batch_norm_relu_grad(GraphEditor& editor, const Node& norm_grad) {
 }
 
 /// Looks through a reshape that keeps the last axis, as a linear layer on tokens has. The list starts with
-/// the product, or is empty.
+/// the product, or is empty. Stacks of products are left alone.
 std::vector<const Node*> product_behind(const GraphEditor& editor, ValueId value) {
   const Node* reshape = editor.sole_producer(value, "reshape");
-  if (reshape == nullptr) {
-    const Node* matmul = editor.sole_producer(value, "matmul");
-    return matmul != nullptr ? std::vector{matmul} : std::vector<const Node*>{};
-  }
-  const Node* matmul = editor.sole_producer(reshape->inputs[0], "matmul");
+  const Node* matmul = editor.sole_producer(reshape != nullptr ? reshape->inputs[0] : value, "matmul");
   const Shape& shape = editor.type(value).shape;
-  if (matmul == nullptr || shape.size() < 2 || shape.back() != matmul->call.outputs[0].shape.back()) {
+  if (matmul == nullptr || matmul->call.outputs[0].rank() != 2 || shape.size() < 2 ||
+      shape.back() != matmul->call.outputs[0].shape.back()) {
     return {};
   }
-  return {matmul, reshape};
+  return reshape != nullptr ? std::vector{matmul, reshape} : std::vector{matmul};
 }
 
-/// Gives the first of `parts` one more input and the addition's output. An addition outside the layer stays
-/// apart, since it must be done in float32 and the layer need not.
-void absorb_addition(GraphEditor& editor, std::vector<const Node*> parts, const Node& add, ValueId term,
-                     const char* fused_op) {
-  if (parts.empty() || parts[0] == nullptr || parts[0]->is_in_layer != add.is_in_layer) {
+/// Gives the first of `parts` more inputs, and the output of `last`. An op outside the layer stays apart,
+/// since it must be done in float32 and the layer need not.
+void absorb(GraphEditor& editor, std::vector<const Node*> parts, const Node& last,
+            const std::vector<ValueId>& inputs, const std::string& fused_op) {
+  if (parts.empty() || parts[0] == nullptr || parts[0]->is_in_layer != last.is_in_layer) {
     return;
   }
   Node fused = *parts[0];
   fused.call.op = fused_op;
-  fused.inputs.push_back(term);
-  fused.outputs[0] = add.outputs[0];
-  parts.push_back(&add);
+  fused.inputs.insert(fused.inputs.end(), inputs.begin(), inputs.end());
+  fused.outputs[0] = last.outputs[0];
+  parts.push_back(&last);
   editor.replace(parts, fused);
+}
+
+const Node* biased_product(const GraphEditor& editor, ValueId value) {
+  const Node* fused = editor.sole_producer(value, "matmul_add");
+  return fused != nullptr && fused->call.inputs.back().rank() == 1 ? fused : nullptr;
 }
 
 /// An addend is taken only from the left, where a residual or the sum of earlier gradients stands. Those are
 /// ready before the product is, so the product does not have to wait and keep its operands in memory.
 void fuse_matmul_add(GraphEditor& editor, const Node& add) {
   if (acts_per_channel(&add)) {
-    absorb_addition(editor, product_behind(editor, add.inputs[0]), add, add.inputs[1], "matmul_add");
+    absorb(editor, product_behind(editor, add.inputs[0]), add, {add.inputs[1]}, "matmul_add");
   } else if (is_sum_of_equal_shapes(&add)) {
-    const Node* fused = editor.sole_producer(add.inputs[1], "matmul_add");
-    const bool has_only_bias = fused != nullptr && fused->call.inputs.back().rank() == 1;
-    absorb_addition(editor, has_only_bias ? std::vector{fused} : product_behind(editor, add.inputs[1]), add,
-                    add.inputs[0], "matmul_add");
+    const Node* biased = biased_product(editor, add.inputs[1]);
+    absorb(editor, biased != nullptr ? std::vector{biased} : product_behind(editor, add.inputs[1]), add,
+           {add.inputs[0]}, "matmul_add");
   }
+}
+
+/// A residual branch with a factor on each channel.
+void fuse_matmul_scale_add(GraphEditor& editor, const Node& add) {
+  const Node* multiply = editor.sole_producer(add.inputs[1], "multiply");
+  if (is_sum_of_equal_shapes(&add) && acts_per_channel(multiply)) {
+    absorb(editor, {biased_product(editor, multiply->inputs[0]), multiply}, add,
+           {multiply->inputs[1], add.inputs[0]}, "matmul_scale_add");
+  }
+}
+
+void fuse_matmul_gelu(GraphEditor& editor, const Node& gelu) {
+  absorb(editor, {biased_product(editor, gelu.inputs[0])}, gelu, {}, "matmul_gelu");
+}
+
+/// With fixed statistics, batch norm is such a scaling.
+void fuse_conv_scale_shift(GraphEditor& editor, const Node& scaling) {
+  absorb(editor, {editor.sole_producer(scaling.inputs[0], "conv2d")}, scaling,
+         {scaling.inputs.begin() + 1, scaling.inputs.end()}, "conv2d_" + scaling.call.op);
 }
 
 void fuse_layer_norm_grad_add(GraphEditor& editor, const Node& add) {
   if (is_sum_of_equal_shapes(&add)) {
-    absorb_addition(editor, {editor.sole_producer(add.inputs[1], "layer_norm_grad")}, add, add.inputs[0],
-                    "layer_norm_grad_add");
+    absorb(editor, {editor.sole_producer(add.inputs[1], "layer_norm_grad")}, add, {add.inputs[0]},
+           "layer_norm_grad_add");
   }
 }
 
@@ -187,6 +207,10 @@ constexpr std::array patterns{
             [](GraphEditor& editor, const Node& relu) { fuse_into_relu(editor, relu, "batch_norm"); }},
     Pattern{"batch_norm_grad", "batch_norm_relu_grad", fuse_batch_norm_relu_grad},
     Pattern{"add", "matmul_add", fuse_matmul_add},
+    Pattern{"add", "matmul_scale_add", fuse_matmul_scale_add},
+    Pattern{"gelu", "matmul_gelu", fuse_matmul_gelu},
+    Pattern{"scale_shift", "conv2d_scale_shift", fuse_conv_scale_shift},
+    Pattern{"scale_shift_relu", "conv2d_scale_shift_relu", fuse_conv_scale_shift},
     Pattern{"add", "layer_norm_grad_add", fuse_layer_norm_grad_add},
     Pattern{"add", "interpolate", fuse_interpolation},
 };

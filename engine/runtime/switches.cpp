@@ -27,7 +27,8 @@ std::vector<std::string> all_switches() {
 const std::vector<std::string>& fusion_switches() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> all = pattern_switches();
-    all.insert(all.end(), {"batch_norm_apply", "mask_from_x", "shared_convolutions", "unread_rows"});
+    all.insert(all.end(), {"batch_norm_apply", "constant_nodes", "joined_products", "mask_from_x",
+                           "shared_convolutions", "tensor_lists", "unread_rows"});
     return all;
   }();
   return names;

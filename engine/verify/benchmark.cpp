@@ -155,9 +155,15 @@ Benchmark measure(const Plan& plan, const StateStore& states, const Feed& feed, 
   const int64_t passes = std::min<int64_t>(options.steps, 3);
   {
     Executor executor(plan, states);
-    time_steps(executor, feed, options.steps, benchmark);
+    if (options.steps > 0) {
+      time_steps(executor, feed, options.steps, benchmark);
+    }
+    benchmark.launches = backend.count_starts(executor.launches());
+    for (const Node* node : executor.launched_nodes()) {
+      benchmark.moved_bytes += count_bytes(node->call);
+    }
     benchmark.peak_bytes = backend.is_gpu() ? std::nullopt : peak_resident_bytes();
-    if (options.only_steps) {
+    if (options.only_steps || options.steps == 0) {
       return benchmark;
     }
     benchmark.calls = time_calls(executor, passes);

@@ -29,7 +29,7 @@ struct OpCost : Cost {
 };
 
 struct BenchmarkOptions {
-  /// With 1, no errors are measured, and all takes about as long as three steps.
+  /// With 1, no errors are measured, and all takes about as long as three steps. With 0, no step runs.
   int64_t steps = 10;
   /// Leaves out the calls and the machine's peak.
   bool only_steps = false;
@@ -48,6 +48,9 @@ struct Benchmark {
   size_t planned_bytes = 0;
   /// The most that the process has held, up to the last step. Empty on a GPU.
   std::optional<size_t> peak_bytes;
+  /// Of a step: its kernels and copies, and what they must read and write at least once.
+  size_t launches = 0;
+  double moved_bytes = 0;
   Peak peak;
   /// These two have the slowest first.
   std::vector<CallCost> calls;

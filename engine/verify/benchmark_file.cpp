@@ -24,6 +24,16 @@ Json with_cost(Json entry, const Cost& cost, const Benchmark& benchmark) {
   return entry;
 }
 
+Json rates_of(const Benchmark& benchmark) {
+  if (benchmark.step_seconds.empty()) {
+    return {};
+  }
+  const auto [fastest, slowest] = std::ranges::minmax(benchmark.step_seconds);
+  return {{"median", benchmark.images_per_s(median(benchmark.step_seconds))},
+          {"min", benchmark.images_per_s(slowest)},
+          {"max", benchmark.images_per_s(fastest)}};
+}
+
 Json types_of(const std::vector<TensorType>& types) {
   Json list = Json::array();
   for (const TensorType& type : types) {
@@ -35,7 +45,6 @@ Json types_of(const std::vector<TensorType>& types) {
 }  // namespace
 
 void write_benchmark(const fs::path& file, const Benchmark& benchmark) {
-  const auto [fastest, slowest] = std::ranges::minmax(benchmark.step_seconds);
   Json document{{"format_version", format_version},
                 {"manifest", benchmark.manifest.empty() ? Json() : Json(benchmark.manifest)},
                 {"device", benchmark.device},
@@ -44,10 +53,9 @@ void write_benchmark(const fs::path& file, const Benchmark& benchmark) {
                 {"threads", benchmark.threads},
                 {"batch_size", benchmark.batch_size},
                 {"step_seconds", benchmark.step_seconds},
-                {"images_per_s",
-                 {{"median", benchmark.images_per_s(median(benchmark.step_seconds))},
-                  {"min", benchmark.images_per_s(slowest)},
-                  {"max", benchmark.images_per_s(fastest)}}},
+                {"images_per_s", rates_of(benchmark)},
+                {"launches", benchmark.launches},
+                {"moved_bytes", benchmark.moved_bytes},
                 {"planned_bytes", benchmark.planned_bytes},
                 {"peak_bytes", benchmark.peak_bytes ? Json(*benchmark.peak_bytes) : Json()}};
   if (!benchmark.calls.empty()) {

@@ -223,6 +223,10 @@ Miniature convolution(const OpCall& call) {
     (is_to_weight ? miniature.inputs : miniature.outputs).push_back(is_forward ? y : x);
   }
   (is_to_weight ? miniature.outputs : miniature.inputs).push_back(weight);
+  // A fused op goes on with numbers for each channel, and perhaps a residual.
+  for (size_t input = miniature.inputs.size(); input < call.inputs.size(); ++input) {
+    miniature.inputs.push_back(call.inputs[input].rank() == 1 ? Tiling{{out}} : y);
+  }
   miniature.call.attributes.at("groups") = is_depthwise ? in.period : groups;
   return miniature;
 }
@@ -259,6 +263,9 @@ Miniature tilings_of(const OpCall& call) {
       return summation(call);
     case OpFamily::over_parameters:
       return over_parameters(call);
+    case OpFamily::over_tensors:
+      return tile_all(call,
+                      [](const Shape& shape) { return Axes{repeating(element_count(shape), long_period)}; });
     case OpFamily::channel_norm:
     case OpFamily::row_norm:
       return normalisation(call);

@@ -19,6 +19,8 @@ class Options(TypedDict, total=False):
     """One of "auto", "cpu", "cuda" and "reference"."""
     threads: int
     """By default, all the cores that the process may use."""
+    precision: str
+    """Either "f32", or "bf16" for faster and less exact features. Training follows `train.precision`."""
     plugins: PathName | Sequence[PathName]
     """Folders of plugins, beside the shipped ones and those in $SIDELIGHT_PLUGINS."""
     log: Callable[[str], object] | None
@@ -39,6 +41,7 @@ class Call:
             )
         plugins = options.get("plugins", [])
         self.device = str(options.get("device", "auto"))
+        self.precision = str(options.get("precision", "f32"))
         self.threads = operator.index(options["threads"]) if "threads" in options else None
         self.plugins = [
             os.path.expanduser(folder)

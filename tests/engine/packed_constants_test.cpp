@@ -79,11 +79,8 @@ TEST_CASE("a convolution's frozen weight is packed once, and the result keeps it
 
 TEST_CASE("a product's frozen weight is packed once, and the result keeps its bits") {
   const int64_t targets = hwy::SupportedTargets();
-  if ((targets & HWY_AVX2) == 0) {
-    SKIP("this processor has no AVX2, so oneDNN computes every product");
-  }
-  // AVX2 has blocks and AVX-512 has tiles. These sizes take several of either.
-  for (const int64_t allowed : {targets, int64_t{HWY_AVX2}}) {
+  // These sizes take several blocks and panels.
+  for (const int64_t allowed : {targets, int64_t{HWY_STATIC_TARGET}}) {
     hwy::SetSupportedTargetsForTest(allowed);
     check_packed_once({{325, 650}, {448, 650}, sl::linear});
     check_packed_once({{325, 650}, {650, 448}, sl::matmul});
@@ -111,6 +108,24 @@ TEST_CASE("a packed weight follows its state, whoever changes it") {
       CHECK((executor->output("y") != before));
       CHECK((executor->output("y") == layer.expected()));
     }
+  }
+}
+
+TEST_CASE("what follows from states alone is computed and packed once, and again when they change") {
+  Layer layer({60, 40}, {32, 40},
+              [](const Tensor& x, const Tensor& weight) { return linear(x, exp(weight)); });
+  const std::unique_ptr<Executor> executor = layer.computation.executor();
+  for (const Node* node : executor->launched_nodes()) {
+    CHECK(node->call.op != "exp");
+  }
+  for (int change = 0; change < 2; ++change) {
+    layer.backend.by_plans = 0;
+    layer.write_new_weight();
+    executor->run();
+    executor->run();
+    CHECK(layer.backend.by_plans > 0);
+    CHECK(layer.backend.by_plans <= 2);
+    CHECK((executor->output("y") == layer.computation.run({.fuse = false, .packing_limit = 0}).at("y")));
   }
 }
 

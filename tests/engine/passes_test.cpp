@@ -7,6 +7,7 @@
 
 #include "runtime/idle_biases.hpp"
 #include "support/computation.hpp"
+#include "verify/oracle.hpp"
 
 namespace sidelight::testing {
 namespace {
@@ -394,7 +395,7 @@ TEST_CASE("cpu kernels take every mixture of bf16 that they claim, on each instr
   CHECK((taken["matmul_add"] > 0) == step.backend.computes_in(DType::bf16));
 }
 
-TEST_CASE("products of many rows agree between cpu's own tiles and oneDNN") {
+TEST_CASE("products of many rows agree between instruction sets, and with any mixture of types") {
   struct Case {
     int64_t rows;
     int64_t depth;
@@ -420,7 +421,6 @@ TEST_CASE("products of many rows agree between cpu's own tiles and oneDNN") {
       const std::vector<HostTensor> inputs = short_random_inputs(call);
       const Numbers got = run_on_cpu(call, inputs)[0];
       CHECK((run_on_cpu(call, inputs)[0] == got));
-      // The tiles need AVX-512.
       hwy::SetSupportedTargetsForTest(HWY_STATIC_TARGET);
       const Numbers expected = run_on_cpu(call, inputs)[0];
       hwy::SetSupportedTargetsForTest(0);
@@ -433,14 +433,12 @@ TEST_CASE("products of many rows agree between cpu's own tiles and oneDNN") {
 }
 
 TEST_CASE(
-    "large products agree between cpu's blocks for AVX2 and oneDNN, whichever operands are transposed") {
-  if ((hwy::SupportedTargets() & HWY_AVX2) == 0) {
-    SKIP("this processor has no AVX2");
-  }
+    "large products on cpu agree with reference, on each instruction set, whichever operands are "
+    "transposed") {
   // Several pieces and blocks each way, of which the last fill no panel or vector.
-  constexpr int64_t rows = 773;
-  constexpr int64_t depth = 397;
-  constexpr int64_t columns = 784;
+  constexpr int64_t rows = 413;
+  constexpr int64_t depth = 797;
+  constexpr int64_t columns = 208;
   const TensorType result{DType::f32, {rows, columns}};
   for (const auto& [transpose_a, transpose_b, terms] :
        {std::tuple{false, false, 0}, {false, true, 2}, {true, false, 1}, {true, true, 0}}) {
@@ -454,16 +452,14 @@ TEST_CASE(
                 .outputs = {result}};
     call.inputs.resize(2 + terms);
     const std::vector<HostTensor> inputs = short_random_inputs(call);
-    hwy::SetSupportedTargetsForTest(HWY_AVX2);
-    const size_t workspace_of_blocks = backend_named("cpu").prepare(call).workspace_bytes;
-    const Numbers got = run_on_cpu(call, inputs)[0];
-    CHECK((run_on_cpu(call, inputs)[0] == got));
-    hwy::SetSupportedTargetsForTest(HWY_STATIC_TARGET);
-    // So it is not the same kernel twice.
-    CHECK(backend_named("cpu").prepare(call).workspace_bytes != workspace_of_blocks);
-    const Numbers expected = run_on_cpu(call, inputs)[0];
-    hwy::SetSupportedTargetsForTest(0);
-    CHECK(largest_difference(got, expected) <= 2e-6 * largest_magnitude(expected));
+    const Numbers expected = expected_outputs(call, inputs)[0].numbers();
+    for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+      hwy::SetSupportedTargetsForTest(target);
+      const Numbers got = run_on_cpu(call, inputs)[0];
+      CHECK((run_on_cpu(call, inputs)[0] == got));
+      hwy::SetSupportedTargetsForTest(0);
+      CHECK(largest_difference(got, expected) <= 2e-6 * largest_magnitude(expected));
+    }
   }
 }
 

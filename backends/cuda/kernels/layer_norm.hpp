@@ -86,6 +86,8 @@ struct LayerNormInputGradient {
   Floats x;
   Floats weight;
   RowStatistics statistics;
+  /// The gradient that has bypassed the norm, if that exists.
+  Floats addend;
   Floats output;
 
   SIDELIGHT_DEVICE void operator()(Thread thread, Shared& shared) const {
@@ -108,9 +110,11 @@ struct LayerNormInputGradient {
     const float offset = sums.first / static_cast<float>(rows.columns);
     const float slope = sums.second / static_cast<float>(rows.columns);
     for (int64_t at = share.first; at < share.end; at += share.step) {
-      output.store(at, each_lane([=](float arriving,
-                                     float value) { return (arriving - offset - value * slope) * inverse; },
-                                 weighted(at), standardized<Width>(x, at, mean, inverse)));
+      const auto gradient_of = [=](float arriving, float value, float bypassing) {
+        return (arriving - offset - value * slope) * inverse + bypassing;
+      };
+      output.store(at, each_lane(gradient_of, weighted(at), standardized<Width>(x, at, mean, inverse),
+                                 addend.exists() ? addend.load<Width>(at) : Lanes<Width>{}));
     }
   }
 };

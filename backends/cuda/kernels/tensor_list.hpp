@@ -1,4 +1,4 @@
-// Kernels that go over many tensors in one launch: squared norms and the optimisers.
+// Kernels that go over many tensors in one launch: squared norms, the optimisers and weighted sums.
 #pragma once
 
 #include "common/update.hpp"
@@ -156,6 +156,33 @@ struct AdamUpdate {
   }
 };
 
+/// `b` need not exist.
+struct WeightedSum {
+  int64_t elements;
+  Floats a;
+  Floats b;
+  float a_weight;
+  float b_weight;
+  Floats result;
+};
+
+struct WeightedSums {
+  TensorList<WeightedSum> list;
+  /// If it is given, each result lies that share of the way from a to b instead.
+  const float* share;
+
+  SIDELIGHT_DEVICE void operator()(Thread thread) const {
+    const auto piece = list.piece(thread.column);
+    const WeightedSum& sum = list.entries[piece.tensor];
+    for (int64_t at = piece.begin + thread.index; at < piece.end; at += default_block_threads) {
+      const float a = sum.a[at];
+      const float b = sum.b.exists() ? sum.b[at] : 0;
+      sum.result.set(at, share != nullptr ? a + *share * (b - a) : sum.a_weight * a + sum.b_weight * b);
+    }
+  }
+};
+
+SIDELIGHT_KERNEL(WeightedSums)
 SIDELIGHT_KERNEL(AdamUpdate)
 SIDELIGHT_KERNEL(AddPieces)
 SIDELIGHT_KERNEL(MomentumUpdate)

@@ -1,6 +1,6 @@
 #include "cuda/kernels/cholesky.hpp"
 #include "cuda/lowering/library_calls.hpp"
-#include "cuda/lowering/lowering.hpp"
+#include "cuda/lowering/mapping.hpp"
 
 namespace sidelight::cuda {
 namespace {
@@ -10,13 +10,51 @@ BlasMatrix column_major(const TensorType& type, bool is_transposed) {
   return {type.dtype, type.shape[type.rank() - 1], type.shape[type.rank() - 2], is_transposed};
 }
 
+/// A bias or an addend, in the result's type. It is converted in the workspace if it has another.
+class Term {
+ public:
+  Term(const OpCall& call, size_t input, Workspace& workspace) : input_(input) {
+    const TensorType& given = call.inputs[input];
+    if (const TensorType wanted{call.outputs[0].dtype, given.shape}; wanted != given) {
+      conversion_ = Mapping::copy(given.shape, dense_view(wanted), dense_view(given));
+      place_ = workspace.add_bytes(wanted.bytes());
+    }
+  }
+
+  const void* ready(const Stream& stream, const Arguments& arguments) const {
+    if (!conversion_) {
+      return arguments.inputs[input_];
+    }
+    (*conversion_)(stream, place_.in<void>(arguments), arguments.inputs[input_]);
+    return place_.in<void>(arguments);
+  }
+
+ private:
+  size_t input_;
+  std::optional<Mapping> conversion_;
+  Workspace::Part place_;
+};
+
+/// Also matmul_add, whose terms cuBLASLt adds as it stores the result.
 Kernel matmul(Gpu& gpu, const OpCall& call) {
-  const BlasPlan plan = gpu.blas.plan(product_for(call.inputs[0], call.flag("transpose_a"), call.inputs[1],
-                                                  call.flag("transpose_b"), call.outputs[0].dtype));
-  const auto run = [plan](const Arguments& arguments) {
-    plan.run(arguments.inputs[1], arguments.inputs[0], arguments.outputs[0], arguments.workspace);
+  Workspace workspace;
+  std::optional<Term> bias;
+  std::optional<Term> addend;
+  for (size_t input = 2; input < call.inputs.size(); ++input) {
+    (call.inputs[input].rank() == 1 ? bias : addend).emplace(call, input, workspace);
+  }
+  BlasProduct product = product_for(call.inputs[0], call.flag("transpose_a"), call.inputs[1],
+                                    call.flag("transpose_b"), call.outputs[0].dtype);
+  product.has_c = addend.has_value();
+  product.has_bias = bias.has_value();
+  const BlasPlan plan = gpu.blas.plan(product);
+  const Workspace::Part for_blas = workspace.add_bytes(plan.workspace_bytes);
+  const auto run = [=, &gpu](const Arguments& arguments) {
+    plan.run({arguments.inputs[1], arguments.inputs[0], arguments.outputs[0], for_blas.in<void>(arguments),
+              addend ? addend->ready(gpu.stream, arguments) : nullptr,
+              bias ? bias->ready(gpu.stream, arguments) : nullptr});
   };
-  return {run, plan.workspace_bytes, {.name = "cuBLASLt"}};
+  return {run, workspace.bytes(), {.name = "cuBLASLt"}};
 }
 
 bool has_bf16_operands(const OpCall& call) {
@@ -51,7 +89,7 @@ BlasProduct product_for(const TensorType& a, bool transpose_a, const TensorType&
 }
 
 void add_matrices(LoweringTable& table) {
-  table["matmul"] = {matmul, has_bf16_operands};
+  table["matmul"] = table["matmul_add"] = {matmul, has_bf16_operands};
   table["log_determinant"] = {log_determinant};
 }
 

@@ -175,9 +175,10 @@ Kernel layer_norm_grad(Gpu& gpu, const OpCall& call) {
                                                  .statistics = {tensors.input(3), tensors.input(4)}};
       // First, because the input's gradient may overwrite the one that arrives.
       sums(gpu.stream, arguments, terms, StoreSums{tensors.output(1), tensors.output(2)});
-      gpu.stream.launch_threads(LayerNormInputGradient<Width>{rows, terms.gradient, terms.x, tensors.input(2),
-                                                              terms.statistics, tensors.output(0)},
-                                threads_for(rows));
+      gpu.stream.launch_threads(
+          LayerNormInputGradient<Width>{rows, terms.gradient, terms.x, tensors.input(2), terms.statistics,
+                                        tensors.input(5), tensors.output(0)},
+          threads_for(rows));
     };
     return Kernel{run, workspace.bytes()};
   });
@@ -191,7 +192,7 @@ void add_normalization(LoweringTable& table) {
   table["batch_norm_apply"] = table["batch_norm_apply_relu"] = {batch_norm_apply, always};
   table["batch_norm_grad"] = table["batch_norm_relu_grad"] = {batch_norm_grad, always};
   table["layer_norm"] = {layer_norm, always};
-  table["layer_norm_grad"] = {layer_norm_grad, always};
+  table["layer_norm_grad"] = table["layer_norm_grad_add"] = {layer_norm_grad, always};
 }
 
 }  // namespace sidelight::cuda

@@ -76,7 +76,7 @@ class UnfusedAttention {
 
   void multiply(const Arguments& arguments, const BlasPlan& plan, Workspace::Part a, Workspace::Part b,
                 Workspace::Part product) const {
-    plan.run(b.in(arguments), a.in(arguments), product.in(arguments), for_blas_.in(arguments));
+    plan.run({b.in(arguments), a.in(arguments), product.in(arguments), for_blas_.in(arguments)});
   }
 
   void find_probabilities(const Arguments& arguments, Floats log_sums) const {

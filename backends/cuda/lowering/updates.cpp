@@ -123,9 +123,32 @@ Kernel adam_update(Gpu& gpu, const OpCall& call) {
   }};
 }
 
+/// For interpolate, weighted_sums and casts.
+Kernel weighted_sums(Gpu& gpu, const OpCall& call) {
+  return {[&gpu, call](const Arguments& arguments) {
+    const Operands tensors{call, arguments};
+    const size_t terms = call.op == "casts" ? 1 : 2;
+    std::vector<WeightedSum> sums;
+    for (size_t index = 0; index < call.outputs.size(); ++index) {
+      const auto weight = [&](size_t term) {
+        return call.op == "weighted_sums" ? static_cast<float>(call.numbers("weights")[2 * index + term])
+                                          : 1.0F;
+      };
+      sums.push_back({call.outputs[index].elements(), tensors.input(terms * index),
+                      terms > 1 ? tensors.input(2 * index + 1) : Floats{}, weight(0), weight(1),
+                      tensors.output(index)});
+    }
+    const float* share = call.op == "interpolate" ? arguments.input(call.inputs.size() - 1) : nullptr;
+    for_each_list(sums, [&](const auto& list) {
+      gpu.stream.launch(WeightedSums{list, share}, block_for_each_piece(list));
+    });
+  }};
+}
+
 }  // namespace
 
 void add_updates(LoweringTable& table) {
+  table["interpolate"] = table["weighted_sums"] = table["casts"] = {weighted_sums, always};
   table["squared_norm"] = {squared_norm};
   table["momentum_update"] = {momentum_update};
   table["adam_update"] = {adam_update};

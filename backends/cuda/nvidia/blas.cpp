@@ -58,6 +58,12 @@ auto describe_operation(const BlasProduct& product) {
   };
   set_transpose(CUBLASLT_MATMUL_DESC_TRANSA, product.a);
   set_transpose(CUBLASLT_MATMUL_DESC_TRANSB, product.b);
+  if (product.has_bias) {
+    const uint32_t epilogue = CUBLASLT_EPILOGUE_BIAS;
+    check(
+        cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue),
+        "describe a bias");
+  }
   return result;
 }
 
@@ -112,12 +118,12 @@ BlasPlan Blas::plan(const BlasProduct& product) const {
   };
   const BlasPlan whole_part = plan_for(part);
   const BlasPlan last_part = plan_for((product.batch - 1) % part + 1);
-  const auto run = [=](const void* a, const void* b, void* d, void* workspace) {
+  const auto run = [=](const BlasAddresses& at) {
     for (int64_t first = 0; first < product.batch; first += part) {
       const BlasPlan& next = first + part < product.batch ? whole_part : last_part;
-      next.run(static_cast<const std::byte*>(a) + first * bytes_of(product.a),
-               static_cast<const std::byte*>(b) + first * bytes_of(product.b),
-               static_cast<std::byte*>(d) + first * bytes_of(product.d), workspace);
+      next.run({static_cast<const std::byte*>(at.a) + first * bytes_of(product.a),
+                static_cast<const std::byte*>(at.b) + first * bytes_of(product.b),
+                static_cast<std::byte*>(at.d) + first * bytes_of(product.d), at.workspace});
     }
   };
   return {run, std::max(whole_part.workspace_bytes, last_part.workspace_bytes)};
@@ -139,14 +145,18 @@ BlasPlan Blas::plan_one_call(const BlasProduct& product) const {
                 name_of(product.a.dtype), product.a.rows, product.a.columns, product.b.rows,
                 product.b.columns, cublasLtGetStatusString(status));
   }
-  const auto run = [=, handle = handle_, stream = stream_](const void* a, const void* b, void* d,
-                                                           void* workspace) {
+  const auto run = [=, handle = handle_, stream = stream_](const BlasAddresses& at) {
+    if (product.has_bias) {
+      check(cublasLtMatmulDescSetAttribute(operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                           static_cast<const void*>(&at.bias), sizeof at.bias),
+            "give a bias");
+    }
     const float one = 1;
-    const float zero = 0;
-    check(
-        cublasLtMatmul(handle.get(), operation.get(), &one, a, a_layout.get(), b, b_layout.get(), &zero, d,
-                       d_layout.get(), d, d_layout.get(), &best.algo, workspace, best.workspaceSize, stream),
-        "multiply");
+    const float beta = product.has_c ? 1 : 0;
+    check(cublasLtMatmul(handle.get(), operation.get(), &one, at.a, a_layout.get(), at.b, b_layout.get(),
+                         &beta, product.has_c ? at.c : at.d, d_layout.get(), at.d, d_layout.get(), &best.algo,
+                         at.workspace, best.workspaceSize, stream),
+          "multiply");
   };
   return {run, best.workspaceSize};
 }

@@ -19,17 +19,29 @@ struct BlasMatrix {
   bool is_transposed = false;
 };
 
-/// d = op(a) op(b), for each of `batch` matrices, summed in f32.
+/// d = op(a) op(b) + c + bias, for each of `batch` matrices, summed in f32.
 struct BlasProduct {
   int64_t batch;
   BlasMatrix a;
   BlasMatrix b;
   BlasMatrix d;
+  /// Both have d's type. The bias has a number for each of d's rows, and c may be d itself.
+  bool has_c = false;
+  bool has_bias = false;
+};
+
+/// Each is a multiple of 256.
+struct BlasAddresses {
+  const void* a;
+  const void* b;
+  void* d;
+  void* workspace;
+  const void* c = nullptr;
+  const void* bias = nullptr;
 };
 
 struct BlasPlan {
-  /// Each address is a multiple of 256.
-  std::function<void(const void* a, const void* b, void* d, void* workspace)> run;
+  std::function<void(const BlasAddresses&)> run;
   size_t workspace_bytes;
 };
 
@@ -39,7 +51,7 @@ class Blas {
   explicit Blas(cudaStream_t stream);
 
   static std::string version();
-  /// A long stack takes several calls.
+  /// A long stack takes several calls, and can have neither c nor a bias.
   BlasPlan plan(const BlasProduct& product) const;
 
  private:

@@ -124,7 +124,7 @@ void Stream::throw_fault() {
   }
 }
 
-std::function<void()> Stream::capture(const std::function<void()>& enqueue) const {
+std::shared_ptr<CUgraph_st> Stream::graph_of(const std::function<void()>& enqueue) const {
   check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal), "start capturing a graph");
   cudaGraph_t graph = nullptr;
   try {
@@ -136,10 +136,18 @@ std::function<void()> Stream::capture(const std::function<void()>& enqueue) cons
     throw;
   }
   check(cudaStreamEndCapture(stream_, &graph), "capture a graph");
+  return {graph, cudaGraphDestroy};
+}
+
+size_t Stream::count_starts(const std::function<void()>& enqueue) const {
+  size_t nodes = 0;
+  check(cudaGraphGetNodes(graph_of(enqueue).get(), nullptr, &nodes), "count a graph's nodes");
+  return nodes;
+}
+
+std::function<void()> Stream::capture(const std::function<void()>& enqueue) const {
   cudaGraphExec_t instance = nullptr;
-  const cudaError_t status = cudaGraphInstantiate(&instance, graph, 0);
-  static_cast<void>(cudaGraphDestroy(graph));
-  check(status, "instantiate a graph");
+  check(cudaGraphInstantiate(&instance, graph_of(enqueue).get(), 0), "instantiate a graph");
   return [owned = std::shared_ptr<CUgraphExec_st>(instance, cudaGraphExecDestroy), stream = stream_] {
     check(cudaGraphLaunch(owned.get(), stream), "launch a graph");
   };

@@ -46,10 +46,13 @@ class Stream {
 
   /// Runs nothing of what `enqueue` does, but returns a function that does all of it with one launch.
   std::function<void()> capture(const std::function<void()>& enqueue) const;
+  /// The kernels and copies in such a launch.
+  size_t count_starts(const std::function<void()>& enqueue) const;
 
  private:
   class PinnedBuffer;
 
+  std::shared_ptr<CUgraph_st> graph_of(const std::function<void()>& enqueue) const;
   void advance_ring();
   void throw_fault();
 

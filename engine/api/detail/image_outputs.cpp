@@ -41,7 +41,7 @@ ImageOutputs::ImageOutputs(const Destination& out, const char* command, const Ne
     for (const std::string& ending : endings) {
       if (const fs::path path = folder_ / (stem + ending);
           &stem == stems_.data() || fs::exists(fs::symlink_status(path))) {
-        claim_output({path, out.is_forced}, {command, {}, is_earlier_output}, images.experiment);
+        claim_output({path, out.is_forced}, {command, {}, is_earlier_output}, images.experiment());
       }
     }
   }

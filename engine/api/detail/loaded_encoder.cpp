@@ -18,22 +18,23 @@ void warn_of_unreadable(const UnreadableImages& reader) {
 Encoder::Loaded::Outputs Encoder::Loaded::encode(const NewImages& images,
                                                  const std::vector<std::string>& outputs) {
   const std::scoped_lock held(lock);
-  Executor executor(plan_for(images.reader().set().size()), session.states);
-  Outputs encoded = extract_outputs(executor, images.reader(), session.compute.threads, outputs);
+  Outputs encoded = extract_outputs(executor_for(images.reader().set().size()), images.reader(),
+                                    session.compute.threads, outputs);
   warn_of_unreadable(images.reader());
   return encoded;
 }
 
-/// A few images need not pay for a whole batch.
-const Plan& Encoder::Loaded::plan_for(int64_t images) {
+/// A few images need not pay for a whole batch. The next call of that size finds the weights packed.
+Executor& Encoder::Loaded::executor_for(int64_t images) {
   const int64_t rows = std::min(images, session.experiment.train.batch.rows());
-  if (!plan_ || planned_rows_ != rows) {
-    Plan fresh = plan_features(session.experiment, session.compute, rows);
-    check_plan_on_gpu(fresh);
-    plan_.emplace(std::move(fresh));
+  if (!executor_ || planned_rows_ != rows) {
+    executor_.reset();
+    Plan plan = plan_features(session.experiment, session.compute, rows);
+    check_plan_on_gpu(plan);
+    executor_.emplace(std::move(plan), session.states);
     planned_rows_ = rows;
   }
-  return *plan_;
+  return *executor_;
 }
 
 std::string Encoder::Loaded::classifier_input() const {

@@ -29,9 +29,9 @@ struct Encoder::Loaded {
   std::mutex lock;
 
  private:
-  const Plan& plan_for(int64_t images);
+  Executor& executor_for(int64_t images);
 
-  std::optional<Plan> plan_;
+  std::optional<Executor> executor_;
   int64_t planned_rows_ = 0;
 };
 

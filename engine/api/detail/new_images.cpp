@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "data/catalogue/named_sets.hpp"
 #include "data/video/video_files.hpp"
+#include "experiment/migration.hpp"
 #include "experiment/source_settings.hpp"
 
 namespace sidelight {
@@ -136,9 +137,20 @@ Manifest manifest_with(const Manifest& stored, const ImageSource& source, std::s
 }  // namespace
 
 NewImages::NewImages(const Manifest& stored, const ImageSource& images)
-    : set_(new_set), experiment(manifest_with(stored, images, set_), WeightsUse::none) {
-  experiment.data.open(set_);
-  warn_of_each(experiment.data.check(set_));
+    : set_(new_set),
+      manifest_(manifest_with(stored, images, set_)),
+      settings_(migrated(manifest_)),
+      data_(settings_) {
+  if (!images.overrides.empty()) {
+    // Only that knows which keys there are.
+    experiment();
+  }
+  data_.open(set_);
+  warn_of_each(data_.check(set_));
+}
+
+const Experiment& NewImages::experiment() const {
+  return experiment_ ? *experiment_ : experiment_.emplace(manifest_, WeightsUse::none);
 }
 
 }  // namespace sidelight

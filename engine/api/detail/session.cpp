@@ -14,6 +14,23 @@
 
 namespace sidelight {
 
+namespace {
+
+Compute with_precision_of_features(Compute compute) {
+  const std::string& precision = current_context().precision;
+  if (precision != "f32" && precision != "bf16") {
+    throw InputError(R"(precision is '{}', but must be "f32" or "bf16")", precision);
+  }
+  if (precision == "bf16" && (!compute.backend.computes_in(DType::bf16) || compute.real != DType::f32)) {
+    throw InputError("precision is bf16, which this run cannot have on {}; leave it out",
+                     compute.backend.hardware());
+  }
+  compute.feature_activations = precision == "bf16" ? DType::bf16 : DType::f32;
+  return compute;
+}
+
+}  // namespace
+
 const Ranks& current_ranks() {
   return current_context().ranks != nullptr ? *current_context().ranks : one_rank();
 }
@@ -49,8 +66,8 @@ void check_plan_on_gpu(Plan& plan) {
 Session::Session(Manifest manifest, WeightsUse weights_use, bool has_begun)
     : experiment(std::move(manifest), weights_use),
       backend_(open_device()),
-      compute(experiment.compute_on(*backend_, current_context().threads,
-                                    has_begun || weights_use == WeightsUse::none)),
+      compute(with_precision_of_features(experiment.compute_on(
+          *backend_, current_context().threads, has_begun || weights_use == WeightsUse::none))),
       states(*backend_) {
   if (experiment.train.precision == "bf16" && compute.activations != DType::bf16 &&
       current_ranks().is_first()) {

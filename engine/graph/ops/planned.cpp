@@ -56,6 +56,14 @@ Tensors matmul_add(In x, Call call) {
   return {plus_input(plus_input(reshape(product, call.outputs[0].shape), x, 2), x, 3)};
 }
 
+Tensors matmul_scale_add(In x, Call call) {
+  return {matmul_add(leading(x, 3), call)[0] * x[3] + x[4]};
+}
+
+Tensors conv2d_scale_shift(In x, Call call) {
+  return {plus_input(apply_op("conv2d", leading(x, 2), call.attributes)[0] * x[2] + x[3], x, 4)};
+}
+
 Tensors with_each(const char* op, In x, Call call) {
   Tensors outputs;
   for (size_t index = 0; index + 1 < x.size(); ++index) {
@@ -70,6 +78,31 @@ Tensors conv2d_grad_weight_sum(In x, Call call) {
     total = total + apply_op("conv2d_grad_weight", {x[index], x[index + 1]}, call.attributes)[0];
   }
   return {total};
+}
+
+Tensors interpolations(In x, Call /*call*/) {
+  Tensors outputs;
+  for (size_t index = 0; index + 1 < x.size(); index += 2) {
+    outputs.push_back(x[index] + x.back() * (x[index + 1] - x[index]));
+  }
+  return outputs;
+}
+
+Tensors weighted_sums(In x, Call call) {
+  const Numbers weights = call.numbers("weights");
+  Tensors outputs;
+  for (size_t index = 0; index < x.size(); index += 2) {
+    outputs.push_back(weights[index] * x[index] + weights[index + 1] * x[index + 1]);
+  }
+  return outputs;
+}
+
+std::vector<InPlace> over_each_pair(Call call) {
+  std::vector<InPlace> pairs;
+  for (size_t index = 0; index < call.outputs.size(); ++index) {
+    pairs.insert(pairs.end(), {{index, 2 * index}, {index, 2 * index + 1}});
+  }
+  return pairs;
 }
 
 /// The masked gradient is written first, while x is still needed. It goes into the fourth output, or else
@@ -181,14 +214,26 @@ void define_fused_norms(OpTable& ops) {
 }
 
 void define_fused_products(OpTable& ops) {
+  const Precision adding{.storage = Storage::like_widest_input, .operands = {0, 1}, .passes_inputs_on = true};
   // (a, b[, bias][, addend]). The bias has one axis. The addend has the result's shape, into whose leading
   // axes the product's rows may be reshaped.
-  ops["matmul_add"] = extending(
-      ops.at("matmul"),
-      {
-          .precision = {.storage = Storage::like_widest_input, .operands = {0, 1}, .passes_inputs_on = true},
-          .unfused = matmul_add,
-      });
+  ops["matmul_add"] = extending(ops.at("matmul"), {.precision = adding, .unfused = matmul_add});
+  // (a, b, bias, scale, addend)
+  ops["matmul_scale_add"] = extending(ops.at("matmul"), {.precision = adding, .unfused = matmul_scale_add});
+  // (a, b, bias)
+  ops["matmul_gelu"] = extending(
+      ops.at("matmul"), {.precision = ops.at("matmul").precision,
+                         .unfused = [](In x, Call call) { return Tensors{gelu(matmul_add(x, call)[0])}; }});
+
+  const Precision with_residual{.storage = Storage::always_bf16, .operands = {0}, .passes_inputs_on = true};
+  // (x, weight, scale, shift)
+  ops["conv2d_scale_shift"] =
+      extending(ops.at("conv2d"), {.precision = with_residual, .unfused = conv2d_scale_shift});
+  // (x, weight, scale, shift[, residual])
+  ops["conv2d_scale_shift_relu"] =
+      extending(ops.at("conv2d"), {.precision = with_residual, .unfused = [](In x, Call call) {
+                                     return Tensors{relu(conv2d_scale_shift(x, call)[0])};
+                                   }});
 
   // These three also come in after the types are settled.
   // (x1, ..., xn, weight)
@@ -212,12 +257,16 @@ void define_fused_products(OpTable& ops) {
 void define_planned_ops(OpTable& ops) {
   define_fused_norms(ops);
   define_fused_products(ops);
-  // (from, to, a scalar share)
+  // (from 1, to 1, ..., from n, to n, a scalar share)
   ops["interpolate"] = {
-      .family = OpFamily::elementwise,
-      .in_place = over_any_equal_input,
-      .unfused = [](In x, Call) { return Tensors{x[0] + x[2] * (x[1] - x[0])}; },
-  };
+      .family = OpFamily::over_tensors, .in_place = over_each_pair, .unfused = interpolations};
+  // (a1, b1, ..., an, bn), with a weight for each. This and the next come in after the types are settled.
+  ops["weighted_sums"] = {.family = OpFamily::over_tensors,
+                          .attributes = {{"weights", Numbers{}}},
+                          .in_place = over_each_pair,
+                          .unfused = weighted_sums};
+  // (x1, ..., xn)
+  ops["casts"] = {.family = OpFamily::over_tensors, .unfused = [](In x, Call) { return x; }};
   // Between f32 and bf16.
   ops["cast"] = {.family = OpFamily::elementwise, .is_cheap = true, .unfused = [](In x, Call) { return x; }};
   // The sum of each input over the ranks.

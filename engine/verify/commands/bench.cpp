@@ -107,11 +107,15 @@ void print_breakdown(const Benchmark& benchmark) {
 void print_summary(const Benchmark& benchmark) {
   say("{} on {} ({}), {}, {} threads", benchmark.manifest.empty() ? "Typical calls" : benchmark.manifest,
       benchmark.device, benchmark.hardware, benchmark.precision, benchmark.threads);
-  const double usual = median(benchmark.step_seconds);
-  const auto [fastest, slowest] = std::ranges::minmax(benchmark.step_seconds);
-  say("  speed     {:.1f} images/s ({:.1f} to {:.1f} over {} steps); {:.1f} ms a step of {} images",
-      benchmark.images_per_s(usual), benchmark.images_per_s(slowest), benchmark.images_per_s(fastest),
-      benchmark.step_seconds.size(), 1000 * usual, benchmark.batch_size);
+  if (!benchmark.step_seconds.empty()) {
+    const double usual = median(benchmark.step_seconds);
+    const auto [fastest, slowest] = std::ranges::minmax(benchmark.step_seconds);
+    say("  speed     {:.1f} images/s ({:.1f} to {:.1f} over {} steps); {:.1f} ms a step of {} images",
+        benchmark.images_per_s(usual), benchmark.images_per_s(slowest), benchmark.images_per_s(fastest),
+        benchmark.step_seconds.size(), 1000 * usual, benchmark.batch_size);
+  }
+  say("  a step    {} launches, which move {}", benchmark.launches,
+      format_bytes(static_cast<size_t>(benchmark.moved_bytes)));
   say("  memory    {} planned{}", format_bytes(benchmark.planned_bytes),
       benchmark.peak_bytes ? ", " + format_bytes(*benchmark.peak_bytes) + " at the process's peak" : "");
 }
@@ -128,7 +132,7 @@ void bench(const Context& context, const BenchRequest& request) {
   const Benchmark benchmark = manifest.file.empty() ? without_manifest(manifest.overrides, options)
                                                     : with_manifest(manifest, out, options);
   print_summary(benchmark);
-  if (!options.only_steps) {
+  if (!benchmark.calls.empty()) {
     print_breakdown(benchmark);
   }
   if (!benchmark.is_loss_finite) {

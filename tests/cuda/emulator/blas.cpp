@@ -1,8 +1,9 @@
-// The functions of cuBLASLt that the backend calls: D = alpha op(A) op(B) + beta C, column-major.
+// The functions of cuBLASLt that the backend calls: D = alpha op(A) op(B) + beta C + bias, column-major.
 #include <cublasLt.h>
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "fault.hpp"
 #include "stream.hpp"
@@ -35,6 +36,8 @@ struct Layout {
 struct Product {
   int32_t operation_a = CUBLAS_OP_N;
   int32_t operation_b = CUBLAS_OP_N;
+  uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  const void* bias = nullptr;
 };
 
 struct Preference {
@@ -60,7 +63,8 @@ T& object(Handle handle) {
 
 template <typename T>
 cublasStatus_t set(T& attribute, const void* value, size_t bytes) {
-  require(bytes == sizeof(T), "an attribute of cuBLASLt has {} bytes, not {}", sizeof(T), bytes);
+  require(bytes == sizeof attribute, "an attribute of cuBLASLt has {} bytes, not {}", sizeof attribute,
+          bytes);
   std::memcpy(static_cast<void*>(&attribute), value, bytes);
   return CUBLAS_STATUS_SUCCESS;
 }
@@ -99,6 +103,8 @@ struct Operands {
   Strided a, b, c, d;
   float alpha, beta;
   Bytes workspace;
+  /// A number for each row of D, in its type.
+  std::optional<Strided> bias;
 };
 
 void multiply(const Operands& operands) {
@@ -108,13 +114,14 @@ void multiply(const Operands& operands) {
   const std::vector<float> a = operands.a.read();
   const std::vector<float> b = operands.b.permuted({0, 1, 3, 2}).read();
   std::vector<float> d = operands.beta != 0 ? operands.c.read() : std::vector<float>(operands.d.count());
+  const std::vector<float> bias = operands.bias ? operands.bias->read() : std::vector<float>(rows);
   for (int64_t matrix = 0; matrix < batch; ++matrix) {
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t column = 0; column < columns; ++column) {
         const float sum =
             dot(&a[(matrix * rows + row) * depth], &b[(matrix * columns + column) * depth], depth);
         float& result = d[(matrix * rows + row) * columns + column];
-        result = operands.alpha * sum + operands.beta * result;
+        result = operands.alpha * sum + operands.beta * result + bias[row];
       }
     }
   }
@@ -214,6 +221,10 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle,
       return set(product.operation_a, value, bytes);
     case CUBLASLT_MATMUL_DESC_TRANSB:
       return set(product.operation_b, value, bytes);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE:
+      return set(product.epilogue, value, bytes);
+    case CUBLASLT_MATMUL_DESC_BIAS_POINTER:
+      return set(product.bias, value, bytes);
     default:
       return not_emulated(attribute);
   }
@@ -279,13 +290,21 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
   require(algorithm.sizes == check_problem(product, object<Layout>(a_layout), object<Layout>(b_layout),
                                            object<Layout>(c_layout), object<Layout>(d_layout)),
           "the algorithm was chosen for another product");
-  const Operands operands{.a = object<Layout>(a_layout).over(a, product.operation_a),
-                          .b = object<Layout>(b_layout).over(b, product.operation_b),
-                          .c = object<Layout>(c_layout).over(c),
-                          .d = object<Layout>(d_layout).over(d),
-                          .alpha = *static_cast<const float*>(alpha),
-                          .beta = *static_cast<const float*>(beta),
-                          .workspace = bytes_at(workspace, workspace_bytes)};
+  Operands operands{.a = object<Layout>(a_layout).over(a, product.operation_a),
+                    .b = object<Layout>(b_layout).over(b, product.operation_b),
+                    .c = object<Layout>(c_layout).over(c),
+                    .d = object<Layout>(d_layout).over(d),
+                    .alpha = *static_cast<const float*>(alpha),
+                    .beta = *static_cast<const float*>(beta),
+                    .workspace = bytes_at(workspace, workspace_bytes)};
+  if (product.epilogue != CUBLASLT_EPILOGUE_DEFAULT) {
+    require(product.epilogue == CUBLASLT_EPILOGUE_BIAS, "only the bias epilogue is emulated");
+    const Layout& result = object<Layout>(d_layout);
+    operands.bias = Layout{result.type, result.rows, 1, result.rows}.over(product.bias);
+    require_on_device(operands.bias->extent(), "the bias");
+    require(is_aligned(product.bias, 16) && !overlap(operands.bias->extent(), operands.workspace),
+            "the bias is not aligned, or overlaps the workspace");
+  }
   check_addresses(operands, algorithm);
   stream_of(stream).launch([operands] { multiply(operands); });
   return CUBLAS_STATUS_SUCCESS;

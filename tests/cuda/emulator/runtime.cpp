@@ -20,6 +20,7 @@ struct CUevent_st {
 
 struct CUgraph_st {
   std::vector<Task> tasks;
+  size_t starts;
 };
 
 struct CUgraphExec_st {
@@ -203,6 +204,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t count, cudaMemcpy
       require_on_device(side, "one side of a copy");
     }
   }
+  ++stream.starts;
   stream.enqueue([=] { std::memcpy(to, from, count); });
   // A copy with pageable memory may wait for the stream, so here it does.
   if (is_pageable) {
@@ -242,7 +244,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  *graph = new CUgraph_st{stream_of(stream).end_capture()};
+  *graph = new CUgraph_st{stream_of(stream).end_capture(), stream_of(stream).starts};
   return cudaSuccess;
 }
 
@@ -251,6 +253,12 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
   static int graphs = 0;
   ++live_graphs();
   *executable = new CUgraphExec_st{std::make_shared<const std::vector<Task>>(graph->tasks), ++graphs};
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
+  require(nodes == nullptr, "only the count of a graph's nodes is emulated");
+  *count = graph->starts;
   return cudaSuccess;
 }
 

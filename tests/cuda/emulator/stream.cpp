@@ -43,6 +43,7 @@ void Stream::launch(Task task) {
   if (!captured_) {
     log("kernel");
   }
+  ++starts;
   enqueue(std::move(task));
 }
 
@@ -60,6 +61,7 @@ void Stream::run_until(int64_t position) {
 void Stream::begin_capture() {
   require(!captured_, "a capture began inside another");
   captured_.emplace();
+  starts = 0;
 }
 
 std::vector<Task> Stream::end_capture() {

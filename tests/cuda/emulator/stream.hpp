@@ -33,6 +33,8 @@ class Stream {
   void finish() { run_until(position()); }
 
   bool is_capturing() const { return captured_.has_value(); }
+  /// The kernels and copies since the last capture began. Guards are tasks too, but do not count.
+  size_t starts = 0;
   void begin_capture();
   std::vector<Task> end_capture();
 
