@@ -82,10 +82,10 @@ TrainSettings read_train(Settings& settings, const BatchLayout& batch) {
                                      "The run's length in steps, in place of `epochs`; 0 to follow those",
                                      sl::between(0, 1e12)),
       .batch = batch,
-      .precision =
-          settings.get<std::string>("train.precision", "auto",
-                                    "\"auto\" is bf16 on a GPU, and else f32. f64 needs `--device reference`",
-                                    sl::one_of({"auto", "f32", "bf16", "f64"})),
+      .precision = settings.get<std::string>("train.precision", "auto",
+                                             "\"auto\" is bf16 where the device has it, unless a CPU trains "
+                                             "a tiny encoder. f64 needs `--device reference`",
+                                             sl::one_of({"auto", "f32", "bf16", "f64"})),
       .checkpoint_steps = settings.get<int64_t>(
           "train.checkpoint_steps", 5000, "A checkpoint is written after this many steps", sl::at_least(1)),
       .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0,
@@ -111,6 +111,20 @@ int64_t read_class_count(Settings& settings, const DataSets& data) {
   return settings.get(key, std::max<int64_t>(main ? std::ssize(main->classes()) : 0, 2),
                       {"The classes of a method that trains on labels. A run writes it", "counted"},
                       sl::between(2, 1 << 20));
+}
+
+/// A CPU gains nothing on a tiny encoder, and the first release's runs go on in f32 there, as they began.
+bool is_bf16_faster(const Experiment& experiment, const Backend& backend) {
+  constexpr int64_t least_numbers = 1 << 18;
+  int64_t numbers = 0;
+  for (const StateDeclaration& state : experiment.model.encoder_states()) {
+    numbers += element_count(state.shape);
+  }
+  // Ranks on different processors must agree.
+  const bool do_all_have_it = backend.ranks().least(backend.computes_in(DType::bf16) ? 1 : 0) == 1;
+  return do_all_have_it &&
+         (backend.is_gpu() || (backend.name() == "cpu" && numbers >= least_numbers &&
+                               release_of(experiment.settings().manifest()) != first_release));
 }
 
 }  // namespace
@@ -253,7 +267,8 @@ bool Experiment::is_only_for_evaluation(const std::string& key) const {
 }
 
 Compute Experiment::compute_on(Backend& backend, int threads, bool has_begun) const {
-  const bool wants_bf16 = train.precision == "bf16" || (train.precision == "auto" && backend.is_gpu());
+  const bool wants_bf16 =
+      train.precision == "bf16" || (train.precision == "auto" && is_bf16_faster(*this, backend));
   const bool needs_bf16 = train.precision == "bf16" && !has_begun;
   const bool is_bf16 = needs_bf16 || (wants_bf16 && backend.computes_in(DType::bf16));
   const auto memory = static_cast<int64_t>(memory_for_a_step(backend, train.memory_limit));

@@ -110,6 +110,11 @@ std::vector<OpCase> large_op_cases() {
       of("attention, masked, over several blocks each way",
          {{2, 70, 48}, {2, 150, 48}, {2, 150, 48}, {2, 70, 150}},
          [](In x) { return attention(x[0], x[1], x[2], 2, x[3] - 2.3); }),
+      of("a frozen MLP with a factor and a residual", {{3, 37, 48}, {96, 48}, {96}, {48, 96}, {48}, {48}},
+         [](In x) {
+           return stop_gradient(x[0] + (linear(gelu(linear(0.1 * x[0], x[1]) + x[2]), x[3]) + x[4]) * x[5]) +
+                  x[0];
+         }),
       of("a residual block", {{9, 16, 16, 16}, {16}, {16}, {16, 16, 3, 3}},
          [](In x) {
            return relu(normalized({conv2d(x[0], x[3], 1, 1), 0.1 * x[1], 0.1 * x[2] + 5}) + x[0]);

@@ -109,6 +109,27 @@ TEST_CASE("the first run's check can be switched off, and an unknown switch is r
   CHECK_THAT(program.on_gpu(words), !says("Checking"));
 }
 
+TEST_CASE("bench counts a GPU's launches and bytes, and each listed fusion lowers the launches") {
+  const ScratchFolder scratch;
+  const auto figures_without = [&](const char* method, const char* switches) {
+    const ScopedVariable off(switches_variable, switches);
+    const fs::path manifest = fs::path(SIDELIGHT_BUILD) / "lib/sidelight/checks" / method;
+    EmulatedProgram().on_gpu({"bench", manifest, "--steps", "0", "--out", scratch / "bench.json"});
+    return nlohmann::json::parse(read_file(scratch / "bench.json"));
+  };
+  for (const auto& [method, name] : {std::pair{"byol.toml", "tensor_lists"},
+                                     {"byol.toml", "interpolate"},
+                                     {"mae.toml", "matmul_add"},
+                                     {"mae.toml", "layer_norm_grad_add"}}) {
+    INFO(name);
+    const nlohmann::json fused = figures_without(method, "");
+    const nlohmann::json apart = figures_without(method, name);
+    CHECK(fused.at("images_per_s").is_null());
+    CHECK(fused.at("launches") < apart.at("launches"));
+    CHECK(fused.at("moved_bytes") < apart.at("moved_bytes"));
+  }
+}
+
 TEST_CASE("steps are right with any one fusion off") {
   for (const std::string& name : fusion_switches()) {
     const ScopedVariable off(switches_variable, name);

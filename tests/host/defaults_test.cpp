@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "experiment/data_checks.hpp"
+#include "support/computation.hpp"
 #include "support/errors.hpp"
 #include "support/tiny_project.hpp"
 
@@ -24,6 +25,20 @@ TEST_CASE("the default batch follows the size of the main set") {
     )")));
     CHECK(experiment.train.batch.rows() == rows);
   }
+}
+
+TEST_CASE(
+    "a CPU with bf16 trains in it by default, but no tiny encoder, no first release's run and no features") {
+  const TinyProject project;
+  Backend& cpu = backend_named("cpu");
+  const auto compute_with = [&](const std::vector<std::string>& keys) {
+    return Experiment(load_manifest(project.manifest(), keys)).compute_on(cpu, 1, /*has_begun=*/false);
+  };
+  const Compute wide = compute_with({"encoder.width=256"});
+  CHECK(wide.activations == (cpu.computes_in(DType::bf16) ? DType::bf16 : DType::f32));
+  CHECK(wide.feature_activations == DType::f32);
+  CHECK(compute_with({"encoder.width=4"}).activations == DType::f32);
+  CHECK(compute_with({"encoder.width=256", "version='1.0.0'"}).activations == DType::f32);
 }
 
 TEST_CASE("default crops of wide and of tall images have about their shape") {

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "cli/feature_file.hpp"
 #include "spots.hpp"
+#include "support/computation.hpp"
 #include "support/errors.hpp"
 
 namespace sidelight::testing {
@@ -60,6 +62,26 @@ TEST_CASE("the cache changes no result, serves other labels, and survives damage
     bytes += content.size();
   }
   CHECK(bytes <= 1U << 20U);
+}
+
+TEST_CASE("features are in bf16 only on request, and then near those in float32") {
+  const Spots spots;
+  succeed(fit_words(spots, "run"));
+  const auto embedding_in = [&](const std::string& precision) -> Words {
+    return {"embed", spots / "run", "main", "--out", spots / (precision + ".npy"), "--precision", precision};
+  };
+  if (!backend_named("cpu").computes_in(DType::bf16)) {
+    CHECK_THAT(refuse(embedding_in("bf16")), says("precision is bf16"));
+    return;
+  }
+  succeed(embedding_in("f32"));
+  succeed(embedding_in("bf16"));
+  succeed({"embed", spots / "run", "main", "--out", spots / "usual.npy"});
+  const auto numbers_in = [&](const char* file) { return read_feature_numbers(spots / file); };
+  const Numbers exact = numbers_in("f32.npy");
+  CHECK(numbers_in("usual.npy") == exact);
+  CHECK(numbers_in("bf16.npy") != exact);
+  CHECK(largest_difference(numbers_in("bf16.npy"), exact) < 0.1 * largest_magnitude(exact));
 }
 
 TEST_CASE("a lens that does not help is left out of the classifier, and stays with the run") {

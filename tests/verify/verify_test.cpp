@@ -123,16 +123,23 @@ TEST_CASE("each fusion's switch takes it out of the plans") {
       const StepPlan step = plan_step(experiment, {backend_named("cpu"), DType::f32, 1});
       std::ranges::transform(step.plan.graph().nodes, std::back_inserter(calls), &Node::call);
     }
-    const Experiment frozen(load_manifest(tiny_manifest("byol")));
-    std::ranges::transform(plan_features(frozen, {backend_named("cpu"), DType::f32, 1}).graph().nodes,
+    const Experiment wide(load_manifest(tiny_manifest("barlow_twins"), {"method.projector=[1024, 1024]"}));
+    std::ranges::transform(plan_step(wide, {backend_named("cpu"), DType::f32, 1}).plan.graph().nodes,
                            std::back_inserter(calls), &Node::call);
+    for (const Manifest& manifest : {load_manifest(tiny_manifest("byol")),
+                                     load_manifest(tiny_manifest("mae"), {"encoder.layer_scale=0.1"})}) {
+      std::ranges::transform(
+          plan_features(Experiment(manifest), {backend_named("cpu"), DType::f32, 1}).graph().nodes,
+          std::back_inserter(calls), &Node::call);
+    }
     return calls;
   };
   const std::vector<OpCall> usual = calls_without("");
   for (const std::string& name : fusion_switches()) {
     INFO(name);
     const std::vector<OpCall> calls = calls_without(name);
-    CHECK((calls != usual));
+    // Only a GPU has tensor lists.
+    CHECK((calls != usual) == (name != "tensor_lists"));
     CHECK(std::ranges::count(calls, name, &OpCall::op) == 0);
   }
 }
@@ -319,7 +326,7 @@ TEST_CASE("bench without a manifest times typical calls, and takes only a precis
   CHECK_THAT(refuse({"bench", "--device=cpu", "--set=train.precision=f64", "--out", file}),
              says("does not have"));
   CHECK_THAT(refuse({"bench", "--out", scratch / "figures.txt"}), says("ends in .json"));
-  CHECK_THAT(refuse({"bench", "--steps=0"}), says("--steps"));
+  CHECK_THAT(refuse({"bench", "--steps=-1"}), says("--steps"));
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ Benchmark without_manifest(const std::vector<std::string>& overrides, BenchmarkO
   settings.refuse_unknown_keys();
 
   const std::unique_ptr<Backend> backend = open_device();
-  const DType usual = backend->is_gpu() && backend->computes_in(DType::bf16) ? DType::bf16 : DType::f32;
+  const DType usual =
+      backend->name() != "reference" && backend->computes_in(DType::bf16) ? DType::bf16 : DType::f32;
   const DType precision = name == "auto" ? usual : precisions.at(name);
   if (!backend->computes_in(precision)) {
     settings.refuse("train.precision",
