@@ -82,10 +82,10 @@ TrainSettings read_train(Settings& settings, const BatchLayout& batch) {
                                      "The run's length in steps, in place of `epochs`; 0 to follow those",
                                      sl::between(0, 1e12)),
       .batch = batch,
-      .precision =
-          settings.get<std::string>("train.precision", "auto",
-                                    "\"auto\" is bf16 on a GPU, and else f32. f64 needs `--device reference`",
-                                    sl::one_of({"auto", "f32", "bf16", "f64"})),
+      .precision = settings.get<std::string>("train.precision", "auto",
+                                             "\"auto\" is bf16 where the device has it, unless a CPU trains "
+                                             "a tiny encoder. f64 needs `--device reference`",
+                                             sl::one_of({"auto", "f32", "bf16", "f64"})),
       .checkpoint_steps = settings.get<int64_t>(
           "train.checkpoint_steps", 5000, "A checkpoint is written after this many steps", sl::at_least(1)),
       .checkpoint_seconds = settings.get("train.checkpoint_seconds", 300.0,
@@ -113,18 +113,18 @@ int64_t read_class_count(Settings& settings, const DataSets& data) {
                       sl::between(2, 1 << 20));
 }
 
-SourceShapes source_shapes(const Settings& settings, const DataSets& data,
-                           const std::optional<Components>& components) {
-  SourceShapes shapes{{"", data.shape()}};
-  if (components) {
-    for (const Component& component : components->list()) {
-      shapes[component.name] = component.shape;
-    }
-  } else if (settings.find("components") != nullptr) {
-    settings.refuse("components",
-                    "is given, but the method embeds no components; remove it, or change method.plugin");
+/// A CPU gains nothing on a tiny encoder, and the first release's runs go on in f32 there, as they began.
+bool is_bf16_faster(const Experiment& experiment, const Backend& backend) {
+  constexpr int64_t least_numbers = 1 << 18;
+  int64_t numbers = 0;
+  for (const StateDeclaration& state : experiment.model.encoder_states()) {
+    numbers += element_count(state.shape);
   }
-  return shapes;
+  // Ranks on different processors must agree.
+  const bool do_all_have_it = backend.ranks().least(backend.computes_in(DType::bf16) ? 1 : 0) == 1;
+  return do_all_have_it &&
+         (backend.is_gpu() || (backend.name() == "cpu" && numbers >= least_numbers &&
+                               release_of(experiment.settings().manifest()) != first_release));
 }
 
 }  // namespace
@@ -137,10 +137,11 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
       data(settings_, weights.input_size()),
       model(settings_, registry_, model_inputs(weights_use)),
       train(read_train(settings_, batch())),
-      sources(source_shapes(settings_, data, components_)),
+      sample_weights(settings_),
       normalisation(settings_, data.shape(), weights),
       pretrained(read_pretrained(settings_, model, train.epochs, weights.know(data.shape()))),
-      views(read_views(settings_, model.views(), sources)),
+      views(read_components_and_views()),
+      sources(settings_, data, components_, views, train.batch.rows()),
       optimiser(
           with_pretrained_groups(read_optimiser(settings_, model.states()), pretrained, model.states())),
       evaluations(read_evaluations(settings_, data)),
@@ -194,6 +195,7 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
     if (!components_) {
       components_.emplace(settings_, data);
     }
+    embeds_components_ = true;
     std::vector<std::string> names;
     Integers channels;
     for (const Component& component : components_->list()) {
@@ -205,12 +207,23 @@ std::optional<sl::Value> Experiment::fact_for_plugins(const std::string& name) {
   return facts.contains(name) ? std::optional(facts.at(name)) : std::nullopt;
 }
 
+std::vector<View> Experiment::read_components_and_views() {
+  if (!components_ && settings_.find("components") != nullptr) {
+    int64_t count = 0;
+    for (const ViewDeclaration& view : model.views()) {
+      count += view.kind.count;
+    }
+    components_.emplace(settings_, data).need_positive(count);
+  }
+  return read_views(settings_, model.views(), source_shapes(data.shape(), components_), positive());
+}
+
 std::vector<Shape> Experiment::view_shapes(const std::vector<ViewDeclaration>& declared) {
   // This reads a copy of the settings. The real ones are read after all plugins have suggested defaults.
   Settings settings = settings_;
-  const SourceShapes images = source_shapes(settings, data, components_);
+  const SourceShapes images = source_shapes(data.shape(), components_);
   std::vector<Shape> shapes;
-  for (const View& view : read_views(settings, declared, images)) {
+  for (const View& view : read_views(settings, declared, images, /*positive=*/nullptr)) {
     shapes.push_back({batch().rows(), view.height, view.width, images.at(view.component).channels});
   }
   return shapes;
@@ -254,7 +267,8 @@ bool Experiment::is_only_for_evaluation(const std::string& key) const {
 }
 
 Compute Experiment::compute_on(Backend& backend, int threads, bool has_begun) const {
-  const bool wants_bf16 = train.precision == "bf16" || (train.precision == "auto" && backend.is_gpu());
+  const bool wants_bf16 =
+      train.precision == "bf16" || (train.precision == "auto" && is_bf16_faster(*this, backend));
   const bool needs_bf16 = train.precision == "bf16" && !has_begun;
   const bool is_bf16 = needs_bf16 || (wants_bf16 && backend.computes_in(DType::bf16));
   const auto memory = static_cast<int64_t>(memory_for_a_step(backend, train.memory_limit));

@@ -19,7 +19,10 @@ size_t image_cache_bytes(const Experiment& experiment, const Compute& compute,
     if (name == std::string_view("main") || experiment.train.batch.side_rows > 0) {
       const std::shared_ptr<const ImageSet> set = experiment.data.open(name);
       const size_t bytes = set->size() * set->shape().bytes();
-      wanted += bytes <= asked ? bytes : 0;
+      // Crops may be cut from a larger copy, which is kept too.
+      const size_t both =
+          bytes + (experiment.sources.are_enlarged() ? set->size() * experiment.sources.at("").bytes() : 0);
+      wanted += both <= asked ? both : (bytes <= asked ? bytes : 0);
     }
   }
   // A tenth is left for what is small or brief, such as the rows, a file being decoded or a checkpoint.
