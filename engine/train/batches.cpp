@@ -201,7 +201,8 @@ void Batches::read_row(int64_t step, int64_t row) {
 void Batches::read_neighbours(int64_t step, int64_t row) {
   const bool is_main = is_main_row(row);
   for (auto& [component, source] : sources_) {
-    const std::optional<GroupNeighbours>& neighbours = is_main ? source.main_neighbours : source.side_neighbours;
+    const std::optional<GroupNeighbours>& neighbours =
+        is_main ? source.main_neighbours : source.side_neighbours;
     if (!neighbours) {
       continue;
     }

@@ -45,21 +45,22 @@ Json types_of(const std::vector<TensorType>& types) {
 }  // namespace
 
 void write_benchmark(const fs::path& file, const Benchmark& benchmark) {
-  Json document{{"format_version", format_version},
-                {"manifest", benchmark.manifest.empty() ? Json() : Json(benchmark.manifest)},
-                {"version", SIDELIGHT_VERSION},
-                {"device", benchmark.device},
-                {"hardware", benchmark.hardware},
-                {"instruction_set", benchmark.instruction_set.empty() ? Json() : Json(benchmark.instruction_set)},
-                {"precision", benchmark.precision},
-                {"threads", benchmark.threads},
-                {"batch_size", benchmark.batch_size},
-                {"step_seconds", benchmark.step_seconds},
-                {"images_per_s", rates_of(benchmark)},
-                {"launches", benchmark.launches},
-                {"moved_bytes", benchmark.moved_bytes},
-                {"planned_bytes", benchmark.planned_bytes},
-                {"peak_bytes", benchmark.peak_bytes ? Json(*benchmark.peak_bytes) : Json()}};
+  Json document{
+      {"format_version", format_version},
+      {"manifest", benchmark.manifest.empty() ? Json() : Json(benchmark.manifest)},
+      {"version", SIDELIGHT_VERSION},
+      {"device", benchmark.device},
+      {"hardware", benchmark.hardware},
+      {"instruction_set", benchmark.instruction_set.empty() ? Json() : Json(benchmark.instruction_set)},
+      {"precision", benchmark.precision},
+      {"threads", benchmark.threads},
+      {"batch_size", benchmark.batch_size},
+      {"step_seconds", benchmark.step_seconds},
+      {"images_per_s", rates_of(benchmark)},
+      {"launches", benchmark.launches},
+      {"moved_bytes", benchmark.moved_bytes},
+      {"planned_bytes", benchmark.planned_bytes},
+      {"peak_bytes", benchmark.peak_bytes ? Json(*benchmark.peak_bytes) : Json()}};
   document["settings"] = benchmark.settings;
   if (!benchmark.calls.empty()) {
     document["machine"] = {{"gflop_per_s", benchmark.peak.flops_per_s / giga},

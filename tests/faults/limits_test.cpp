@@ -204,8 +204,9 @@ TEST_CASE("under ulimit -v, a set that does not fit streams, and a step that doe
     method = { plugin = "simclr", projector = [16] }
     train.batch_size = 8)");
   const auto train_in_1_gib = [&](const std::string& run, const std::string& setting) {
-    return Process("bash", {"-c", R"(ulimit -v 1048576 && exec "$@")", "-", SIDELIGHT_PROGRAM, "train", manifest,
-                            "--out", project / run, "--stop-at=2", "--threads=2", "--device=cpu", setting})
+    return Process("bash",
+                   {"-c", R"(ulimit -v 1048576 && exec "$@")", "-", SIDELIGHT_PROGRAM, "train", manifest,
+                    "--out", project / run, "--stop-at=2", "--threads=2", "--device=cpu", setting})
         .wait();
   };
   const Outcome streamed = train_in_1_gib("run", "--set=seed=0");

@@ -26,7 +26,8 @@ Words endless(const TinyProject& project, const std::string& run, const Words& m
 /// Two ranks that have trained a few steps into the folder "run", and go on.
 class Job {
  public:
-  explicit Job(const TinyProject& project, const Words& more = {}) : launcher(mpirun(), noting_ids(endless(project, "run", more))) {
+  explicit Job(const TinyProject& project, const Words& more = {})
+      : launcher(mpirun(), noting_ids(endless(project, "run", more))) {
     launcher.wait_for_lines(project / "run/metrics.jsonl", 5);
   }
 
