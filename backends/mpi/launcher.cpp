@@ -38,6 +38,8 @@ std::string find_mpirun() {
   for (const char* variable : {"OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX"}) {
     setenv(variable, prefix.c_str(), /*replace=*/1);
   }
+  // It lacks the module that compresses the lists of very large jobs.
+  setenv("PMIX_MCA_pcompress_base_silence_warning", "1", /*replace=*/0);
   return prefix / "bin/mpirun";
 }
 
