@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# ranks_test.sh TREE
+# ranks_test.sh TREE MANIFEST
 # shellcheck source=tests/install/outside.sh
 source "$(dirname "${BASH_SOURCE[0]}")/outside.sh"
 
+manifest=$2
 [ -e "$tree/lib/sidelight/backends/mpi.so" ] || skip "this build has no MPI"
 bare HOME="$scratch" LD_DEBUG=libs LD_DEBUG_OUTPUT=loaded mpirun --allow-run-as-root --oversubscribe --bind-to none \
-  --mca pml ob1 --mca btl self,sm -n 2 sidelight train "$tree/share/sidelight/configs/demo/baseline.toml" --out run --stop-at 1 2>&1 | tee said
+  --mca pml ob1 --mca btl self,sm -n 2 sidelight train "$manifest" --out run --stop-at 1 2>&1 | tee said
 grep -qF "2 ranks" said || fail "the ranks did not join"
 if sed -n 's/.*calling init: //p' loaded.* | grep -E '/lib(mpi|prrte|pmix)\.so' | grep -vF "$tree/"; then
   fail "those libraries came from outside the tree"
