@@ -42,7 +42,7 @@ SavedBenchmark read_benchmark(const fs::path& file) {
     }
     const nlohmann::json settings = figures.value("settings", nlohmann::json::object());
     for (const auto& [key, value] : settings.items()) {
-      saved.conditions[key] = text_of(value);
+      saved.conditions.emplace(key, text_of(value));
     }
     const double images = figures.at("batch_size");
     for (const double seconds : figures.at("step_seconds")) {
