@@ -22,6 +22,8 @@ struct Signal {
   /// If there is one, this metric must be low as well.
   const char* second_metric = nullptr;
   double second_least = 0;
+  /// A run may pass through this state on its way.
+  bool counts_only_at_end = false;
 };
 
 constexpr const char* sharpening_advice =
@@ -39,7 +41,7 @@ constexpr std::array signals{
     // Batch norm keeps the targets' logits apart however little they mean, so they never get as flat as that.
     Signal{"target_sharpness", 0.1,
            "the method's targets are nearly uniform, and it predicts them no better than a uniform guess",
-           collapse_window, sharpening_advice, "prediction_gain", 0.005}};
+           collapse_window, sharpening_advice, "prediction_gain", 0.005, /*counts_only_at_end=*/true}};
 
 /// Nothing if no step has the metric.
 std::optional<double> median_of(std::span<const StepMetrics> steps, const char* metric) {
@@ -55,7 +57,7 @@ std::optional<double> median_of(std::span<const StepMetrics> steps, const char* 
 
 }  // namespace
 
-std::optional<std::string> find_collapse(std::span<const StepMetrics> steps) {
+std::optional<std::string> find_collapse(std::span<const StepMetrics> steps, bool has_ended) {
   const StepMetrics& metrics = steps.back();
   for (const Signal& signal : signals) {
     const auto recent = steps.last(std::min(steps.size(), signal.steps));
@@ -63,7 +65,7 @@ std::optional<std::string> find_collapse(std::span<const StepMetrics> steps) {
     const bool is_confirmed =
         signal.second_metric == nullptr ||
         median_of(recent, signal.second_metric).value_or(signal.second_least) < signal.second_least;
-    if (value < signal.least && is_confirmed) {
+    if (value < signal.least && is_confirmed && (has_ended || !signal.counts_only_at_end)) {
       return fmt::format("collapse after epoch {}: {} ({} is {:.2g}). Unless it recovers, {}",
                          metrics.epoch + 1, signal.meaning, signal.metric, value, signal.advice);
     }

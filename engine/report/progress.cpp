@@ -40,7 +40,7 @@ void TrainingProgress::update(const StepMetrics& metrics, const RunPosition& pos
 }
 
 void TrainingProgress::remark_on_monitor(const StepMetrics& metrics, bool is_last) {
-  const std::optional<std::string> collapse = find_collapse(recent_);
+  const std::optional<std::string> collapse = find_collapse(recent_, is_last);
   if (collapse && (!is_collapsed_ || is_last)) {
     remark("warning: {}", *collapse);
   } else if (!collapse && is_collapsed_) {

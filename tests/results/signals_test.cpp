@@ -74,17 +74,21 @@ TEST_CASE("uniform targets are a collapse, and sharp ones are not") {
 }
 
 TEST_CASE("weak targets are a collapse only if they are predicted no better than by a uniform guess") {
-  const auto collapse_with = [](double sharpness, double gain) {
-    return find_collapse(std::vector<StepMetrics>(30, {.values = {{"target_sharpness", sharpness}, {"prediction_gain", gain}}}));
+  const auto collapse_with = [](double sharpness, double gain, bool has_ended = true) {
+    return find_collapse(std::vector<StepMetrics>(
+                             30, {.values = {{"target_sharpness", sharpness}, {"prediction_gain", gain}}}),
+                         has_ended);
   };
   CHECK_THAT(collapse_with(0.035, 0.001).value_or(""), says("no better than a uniform guess"));
+  CHECK_FALSE(collapse_with(0.035, 0.001, /*has_ended=*/false));
   CHECK_FALSE(collapse_with(0.06, 0.03));
   // A student starts out worse than a guess.
   CHECK_FALSE(collapse_with(0.6, -0.05));
 
   const TinyProject project;
-  CHECK_THAT(succeed({"train", project.manifest(), "--out", project / "run", "--set=method.plugin=dino", "--set=method.prototypes=256",
-                      "--set=method.batch_norm=true", "--set=method.teacher_temperature=0.3"}),
+  CHECK_THAT(succeed({"train", project.manifest(), "--out", project / "run", "--set=method.plugin=dino",
+                      "--set=method.prototypes=256", "--set=method.batch_norm=true",
+                      "--set=method.teacher_temperature=0.3"}),
              says("has collapsed") && says("no better than a uniform guess"));
 }
 

@@ -273,7 +273,7 @@ std::vector<Verdict> judge_log(const std::string& name, const RunRecord& run) {
   if (steps.empty() || !(run.results || steps.back().find(rankme_metric))) {
     return verdicts;
   }
-  if (const std::optional<std::string> collapse = find_collapse(steps)) {
+  if (const std::optional<std::string> collapse = find_collapse(steps, run.results.has_value())) {
     verdicts.push_back({bad,
                         name + " has collapsed",
                         "There is a " + *collapse + ".",
