@@ -45,7 +45,7 @@ Batches::Batches(const Experiment& experiment, int threads, const Ranks& ranks, 
 std::shared_ptr<const ImageSet> Batches::load(const std::string& name) {
   size_t cache_bytes = cache_bytes_;
   const bool is_kept = keeps_whole_sets_ && experiment_.data.keep_in_memory(name, cache_bytes, threads_);
-  const std::shared_ptr<const ImageSet> set = experiment_.sources.open(name);
+  std::shared_ptr<const ImageSet> set = experiment_.sources.open(name);
   if (is_kept) {
     if (!experiment_.sources.are_enlarged()) {
       return set;
