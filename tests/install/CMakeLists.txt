@@ -13,7 +13,7 @@ function(sidelight_add_install_test name script)
 endfunction()
 
 sidelight_add_install_test("it runs on its own libraries, in an empty environment" libraries_test.sh)
-sidelight_add_install_test("its own mpirun starts two ranks" ranks_test.sh ${PROJECT_SOURCE_DIR}/tests/fixtures/format-1/fixture.toml)
+sidelight_add_install_test("its own mpirun starts two ranks" ranks_test.sh ${PROJECT_SOURCE_DIR}/tests/fixtures/format-1/images/main)
 sidelight_add_install_test("the demo runs in an empty environment" demo_test.sh ${sidelight_demo})
 set_tests_properties("install: the demo runs in an empty environment" PROPERTIES FIXTURES_SETUP demo)
 sidelight_add_install_test("the tutorial's commands work" page_test.sh tutorial.md
