@@ -42,6 +42,34 @@ void need_known_training_rows(const RunFolder& run, const Session& session) {
   }
 }
 
+bool is_newest_step(const RunFolder& run, int64_t step) {
+  try {
+    return Checkpoint(run.checkpoint()).position().step == step;
+  } catch (const DamagedCheckpoint&) {
+    return false;
+  }
+}
+
+/// The run is locked only once its scores are ready, so it can be scored while it trains.
+void save_interim_scoring(Session& session, const RunFolder& run, const Scoring& scoring,
+                          bool has_additions) {
+  std::optional<RunLock> lock;
+  try {
+    lock.emplace(run.folder);
+  } catch (const InputError&) {
+    remark("Nothing is saved, since {} is in use or read-only", run.folder.string());
+    return;
+  }
+  if (fs::exists(run.results()) || !is_newest_step(run, scoring.results.steps)) {
+    remark("Nothing is saved, since {} has gone past this step", run.folder.string());
+    return;
+  }
+  write_encoder(run.encoder(), session.experiment, session.states, scoring.results.steps);
+  save_scoring(session, run, scoring, /*has_new_manifest=*/has_additions);
+  remark("The scores, classifiers and report are saved in {}{}", run.folder.string(),
+         run.is_kept_checkpoint() ? "" : ", until it trains on");
+}
+
 }  // namespace
 
 Summary score_run(Manifest manifest, const RunFolder& run, bool has_additions) {
@@ -56,9 +84,10 @@ Summary score_run(Manifest manifest, const RunFolder& run, bool has_additions) {
   need_known_training_rows(run, session);
   const RunPosition position = session.load_model(run);
   check_plan_on_gpu(plan_features(experiment, session.compute));
-  // An unfinished run is only read, so it can be scored while it trains.
   if (position.step < position.total_steps) {
-    return summarise(Scoring(session, position, experiment.evaluations).results);
+    const Scoring scoring(session, position, experiment.evaluations);
+    save_interim_scoring(session, run, scoring, has_additions);
+    return summarise(scoring.results);
   }
 
   const RunLock lock(run.folder);

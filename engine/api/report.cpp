@@ -14,8 +14,8 @@ Summary report(const Context& context, const std::vector<Run>& runs, const Desti
   for (const Run& given : runs) {
     const RunFolder run{given.folder()};
     run.read_manifest();
-    const auto results =
-        fs::exists(run.results()) ? std::optional(read_results(run.results())) : std::nullopt;
+    const fs::path scores = fs::exists(run.results()) ? run.results() : run.interim_results();
+    const auto results = fs::exists(scores) ? std::optional(read_results(scores)) : std::nullopt;
     subjects.push_back({.name = run_name(run.folder), .runs = {{run, results}}});
     names.push_back(subjects.back().name);
   }

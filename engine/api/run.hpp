@@ -44,8 +44,8 @@ class Run {
   fs::path folder_;
 };
 
-/// Scores a run, also with the sets and evaluations in `more`, which may be empty. An unfinished run is only
-/// read.
+/// Scores a run, also with the sets and evaluations in `more`, which may be empty. A run that is training is
+/// only read.
 Summary evaluate_run(const Context& context, const Run& scored, const ManifestSource& more);
 /// Scores a manifest's pretrained weights. `out`, unless it is empty, becomes a run.
 Summary evaluate_weights(const Context& context, const ManifestSource& manifest, const fs::path& out);

@@ -111,6 +111,9 @@ void score_if_outdated(Manifest manifest, const RunFolder& run) {
   manifest = run.continuing(std::move(manifest));
   const Experiment experiment(manifest);
   run.check_belongs_to(experiment);
+  if (run.is_lengthened_by(experiment)) {
+    return;
+  }
   const auto score = [&] {
     score_run(keeping_other_evaluations(manifest, stored), run, /*has_additions=*/true);
   };

@@ -1,5 +1,8 @@
 #include "api/train.hpp"
 
+#include <algorithm>
+
+#include "api/detail/kept_checkpoints.hpp"
 #include "api/detail/manifests.hpp"
 #include "api/detail/runs.hpp"
 #include "api/detail/scoring.hpp"
@@ -47,6 +50,12 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
     trainer.train(options, [](const StepMetrics&, const RunPosition&) {});
     return position;
   }
+  if (fs::exists(run.results())) {
+    keep_finished_run(run, session.experiment.steps_per_epoch());
+  }
+  if (position.step < position.total_steps && run.has_started()) {
+    withdraw_scores(run);
+  }
   remark("{} {} on {} with {}{} threads, in {}", position.step == 0 ? "Training" : "Resuming",
          run.folder.string(), session.compute.backend.name(),
          ranks.count > 1 ? fmt::format("{} ranks of ", ranks.count) : "", session.compute.threads,
@@ -84,6 +93,18 @@ void refuse_step_before_long_reading(const Session& session) {
   if (bytes > quickly_read_bytes && current_ranks().count == 1) {
     plan_step_that_fits(session.experiment, session.compute);
   }
+}
+
+/// A run with results goes on if it is given more steps, also by an edit of its own manifest.
+bool is_finished_with(const RunFolder& run, const Session& session) {
+  const Experiment& experiment = session.experiment;
+  if (!fs::exists(run.results()) || run.is_lengthened_by(experiment)) {
+    return false;
+  }
+  const int64_t steps = read_results(run.results()).steps;
+  return steps == 0 || !experiment.data.open_if_present("main") ||
+         steps >= experiment.train.total_steps(experiment.steps_per_epoch()) ||
+         has_listing_changed(run, experiment, session.compute.threads);
 }
 
 /// Refuses results that the manifest would no longer give.
@@ -126,11 +147,11 @@ std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const 
   }
   // A finished run is only read, so it may be read-only.
   std::optional<RunLock> lock;
-  if (run.is_writable() || !fs::exists(run.results())) {
+  if (run.is_writable() || !fs::exists(run.results()) || run.is_lengthened_by(session.experiment)) {
     lock.emplace(run.folder);
   }
   run.check_belongs_to(session.experiment);
-  if (ranks.any(fs::exists(run.results()))) {
+  if (ranks.any(is_finished_with(run, session))) {
     return results_of_finished(run, session);
   }
 
@@ -138,8 +159,11 @@ std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const 
   const Plan features = check_ahead(session);
   TrainOptions monitored = options;
   monitored.monitor = [&] {
-    return monitor_encoder(session.experiment, session.compute, features, session.states);
+    NamedNumbers values = monitor_encoder(session.experiment, session.compute, features, session.states);
+    std::ranges::move(validate_for_best(session), std::back_inserter(values));
+    return values;
   };
+  monitored.keep = [&](const RunPosition& now) { keep_checkpoint_if_due(session, run, now); };
   const RunPosition position = train_steps(session, run, monitored);
   if (position.step < position.total_steps) {
     say("Paused at step {} of {}. The same command{} resumes.", position.step, position.total_steps,
@@ -169,12 +193,13 @@ void check_run(Manifest manifest, const RunFolder& run) {
     throw InputError("{} has begun, but its training images have changed since; choose another --out",
                      run.folder.string());
   }
-  if (fs::exists(run.results()) && outdated_evaluations(run, experiment).empty()) {
+  const bool is_finished = is_finished_with(run, session);
+  if (is_finished && outdated_evaluations(run, experiment).empty()) {
     return;
   }
   // The run prints its own warnings.
   check_ahead(session, [](const std::vector<std::string>&) {});
-  if (!fs::exists(run.results())) {
+  if (!is_finished) {
     plan_step_that_fits(experiment, session.compute);
   }
 }

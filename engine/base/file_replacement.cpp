@@ -35,6 +35,21 @@ void rename_durably(const fs::path& from, const fs::path& to) {
   }
 }
 
+void link_or_copy(const fs::path& from, const fs::path& to) {
+  const fs::path partial = partial_path(to);
+  std::error_code error;
+  if (fs::equivalent(from, to, error)) {
+    return;
+  }
+  fs::remove(partial, error);
+  fs::create_hard_link(from, partial, error);
+  if (error) {
+    write_file_atomically(to, read_file(from));
+  } else {
+    rename_durably(partial, to);
+  }
+}
+
 void fail_to_write(const fs::path& file, int error) {
   const char* reason = std::strerror(error);
   switch (error) {

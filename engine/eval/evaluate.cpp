@@ -132,6 +132,22 @@ std::map<std::string, std::string> digests_of(const EvaluationSettings& evaluati
   return digests;
 }
 
+double validation_score(const Experiment& experiment, EvaluationSettings evaluation, const Compute& compute,
+                        const StateStore& states) {
+  EvaluationRows rows = choose_evaluation_rows(experiment, evaluation, compute.threads);
+  rows.score = {};
+  evaluation.score.clear();
+  evaluation.folds = 0;
+  const Plan plan = plan_plain_features(experiment, compute);
+  StateStore weights(compute.backend);
+  copy_evaluated_states(experiment, states, weights);
+  SetFeatures features;
+  const Fitted fitted = Judge({experiment, evaluation, rows, compute, plan, weights}, weights, features)
+                            .answer(/*needs_validation=*/true)
+                            .fitted;
+  return fitted.answers.at(leading_predictor(*evaluation.kind, fitted)).selection.at("validation");
+}
+
 Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
                    const Compute& compute, const StateStore& states) {
   FittedLenses lenses = experiment.lens ? fit_lenses(experiment, compute, states) : FittedLenses();
@@ -156,7 +172,7 @@ Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSet
   const bool was_trained = experiment.model.has_method();
   if (was_trained) {
     for (const StateDeclaration& state : experiment.model.encoder_states()) {
-      weights.write(state.name, state.initial_value(experiment.seed, compute.real));
+      weights.write(state.name, experiment.start.value_of(state, experiment.seed, compute.real));
     }
   }
 

@@ -114,6 +114,11 @@ struct Evaluated {
 /// Refuses now an evaluation that would not fit the memory after all of the training.
 void check_evaluations_fit(const Experiment& experiment, const Compute& compute);
 
+/// The leading predictor's score on the evaluation's `validate` set, without a lens. The scored set has no
+/// say.
+double validation_score(const Experiment& experiment, EvaluationSettings evaluation, const Compute& compute,
+                        const StateStore& states);
+
 /// Throws Interrupted at a stop signal.
 Evaluated evaluate(const Experiment& experiment, const std::vector<EvaluationSettings>& wanted,
                    const Compute& compute, const StateStore& states);

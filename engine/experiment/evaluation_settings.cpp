@@ -136,6 +136,43 @@ MonitorSettings read_monitor(Settings& settings, int64_t epochs) {
   return monitor;
 }
 
+bool KeptSettings::has(int64_t steps, int64_t steps_per_epoch) const {
+  return steps % steps_per_epoch == 0 && std::ranges::count(epochs, steps / steps_per_epoch) > 0;
+}
+
+KeptSettings read_kept(Settings& settings, const std::vector<EvaluationSettings>& evaluations,
+                       const MonitorSettings& monitor) {
+  const std::string best_key = "train.checkpoint_best";
+  KeptSettings kept{
+      settings
+          .get_if_given(
+              "train.checkpoint_epochs", sl::Integers(),
+              {"The checkpoints after so many epochs are [kept](runs.md#keeping-checkpoints)", "none"},
+              sl::between(1, 1e7))
+          .value_or(sl::Integers()),
+      settings
+          .get_if_given<std::string>(
+              best_key, "",
+              {"The name of an evaluation. The checkpoint that does best on its `validate` set is kept",
+               "none"})
+          .value_or("")};
+  if (kept.best_by.empty()) {
+    return kept;
+  }
+  const auto evaluation = std::ranges::find(evaluations, kept.best_by, &EvaluationSettings::name);
+  if (evaluation == evaluations.end()) {
+    settings.refuse(best_key, "must name an evaluation, but there is no [eval." + kept.best_by + "]");
+  }
+  if (evaluation->validate.empty()) {
+    settings.refuse(best_key, "chooses by a set that is not the scored one; name it as eval." + kept.best_by +
+                                  ".validate");
+  }
+  if (monitor.epochs == 0) {
+    settings.refuse(best_key, "scores the encoder every monitor.epochs, which is 0; raise that");
+  }
+  return kept;
+}
+
 std::optional<LensSettings> read_lens(Settings& settings, const DataSets& data) {
   if (settings.find("lens") == nullptr) {
     return std::nullopt;

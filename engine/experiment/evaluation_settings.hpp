@@ -44,6 +44,16 @@ struct MonitorSettings {
   int64_t images = 1000;
 };
 
+/// Which checkpoints outlive the next.
+struct KeptSettings {
+  sl::Integers epochs;
+  /// The evaluation whose `validate` set chooses the best. Empty for none.
+  std::string best_by;
+
+  /// Whether the one after so many steps is among the epochs.
+  bool has(int64_t steps, int64_t steps_per_epoch) const;
+};
+
 struct LensSettings {
   /// Without the finder, the lens is a closed form of the side images.
   bool has_finder = true;
@@ -55,6 +65,9 @@ struct LensSettings {
 std::vector<EvaluationSettings> read_evaluations(Settings& settings, const DataSets& data);
 
 MonitorSettings read_monitor(Settings& settings, int64_t epochs);
+
+KeptSettings read_kept(Settings& settings, const std::vector<EvaluationSettings>& evaluations,
+                       const MonitorSettings& monitor);
 
 std::optional<LensSettings> read_lens(Settings& settings, const DataSets& data);
 

@@ -146,6 +146,8 @@ Experiment::Experiment(Manifest manifest, WeightsUse weights_use)
           with_pretrained_groups(read_optimiser(settings_, model.states()), pretrained, model.states())),
       evaluations(read_evaluations(settings_, data)),
       monitor(read_monitor(settings_, train.epochs)),
+      kept(read_kept(settings_, evaluations, monitor)),
+      start(settings_, model, weights_use),
       lens(read_lens(settings_, data)) {
   if (teacher_ == nullptr && settings_.find("teacher") != nullptr) {
     settings_.refuse("teacher",
@@ -287,7 +289,7 @@ Compute Experiment::compute_on(Backend& backend, int threads, bool has_begun) co
 
 void Experiment::initialise(StateStore& states, DType real) const {
   for (const StateDeclaration& state : model.states()) {
-    states.write(state.name, state.initial_value(seed, real));
+    states.write(state.name, start.value_of(state, seed, real));
   }
   initialise_teacher(states, real);
 }

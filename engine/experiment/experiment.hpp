@@ -8,6 +8,7 @@
 #include "experiment/normalisation.hpp"
 #include "experiment/pretrained_settings.hpp"
 #include "experiment/sample_weights.hpp"
+#include "experiment/starting_state.hpp"
 #include "experiment/starting_weights.hpp"
 #include "experiment/view_sources.hpp"
 #include "plugin/model.hpp"
@@ -72,10 +73,16 @@ class Experiment {
   const OptimiserSettings optimiser;
   const std::vector<EvaluationSettings> evaluations;
   const MonitorSettings monitor;
+  const KeptSettings kept;
+  const StartingState start;
   /// Nothing without a [lens] table.
   const std::optional<LensSettings> lens;
 
   const Settings& settings() const { return settings_; }
+  /// Of the plugins in use, by names such as "method simclr".
+  const std::map<std::string, fs::path>& plugin_files() const { return registry_.used(); }
+  /// Opens the main set.
+  int64_t steps_per_epoch() const { return train.batch.steps_per_epoch(data.open("main")->size()); }
   /// The manifest with every default, as a run stores it.
   Manifest written_out() const;
   /// Empty unless the method embeds components, or the manifest gives it one as its positive.

@@ -151,15 +151,16 @@ Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser, const Gr
   return sqrt(all_squares);
 }
 
-std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser,
-                                            const sl::Progress& progress) {
+std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser, const sl::Progress& progress,
+                                            int64_t earlier_updates) {
   const double rate = optimiser.rate.at(progress);
   const auto decay_scale = [&](const OptimiserSettings& rule) {
     return sl::cosine_ramp(1, rule.decay_end_factor, progress.step, progress.total_steps);
   };
-  std::map<std::string, double> inputs{{rate_input, rate},
-                                       {decay_scale_input, decay_scale(optimiser)},
-                                       {update_count_input, static_cast<double>(progress.step + 1)}};
+  std::map<std::string, double> inputs{
+      {rate_input, rate},
+      {decay_scale_input, decay_scale(optimiser)},
+      {update_count_input, static_cast<double>(earlier_updates + progress.step + 1)}};
   for (const ParameterGroup& group : optimiser.groups) {
     const int64_t frozen_steps =
         std::max<int64_t>(std::llround(group.frozen_epochs * static_cast<double>(progress.steps_per_epoch)),
@@ -170,7 +171,8 @@ std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser,
     const double group_rate = group.rate_factor * schedule.at(progress);
     inputs[group_input(rate_input, group)] = updates > 0 ? group_rate : 0;
     inputs[group_input(decay_scale_input, group)] = decay_scale(group.own ? *group.own : optimiser);
-    inputs[group_input(update_count_input, group)] = static_cast<double>(updates);
+    inputs[group_input(update_count_input, group)] =
+        updates > 0 ? static_cast<double>(earlier_updates + updates) : 0;
   }
   return inputs;
 }

@@ -22,7 +22,9 @@ Tensor trace_update(Tracer& tracer, const OptimiserSettings& optimiser,
                     const std::map<std::string, Tensor>& gradients);
 
 /// The values at one step of all scalar inputs of an update, those of its groups included.
-std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser, const sl::Progress& progress);
+/// `earlier_updates` went into the optimiser's state before the run's first step.
+std::map<std::string, double> update_inputs(const OptimiserSettings& optimiser, const sl::Progress& progress,
+                                            int64_t earlier_updates = 0);
 
 /// Gives zeros to each state of the graph that does not exist yet, as the optimiser's buffers need.
 void create_missing_states(const Graph& graph, StateStore& states);

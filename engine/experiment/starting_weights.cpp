@@ -10,6 +10,7 @@
 #include "experiment/migration.hpp"
 #include "experiment/model_files.hpp"
 #include "fetch/hub.hpp"
+#include "manifest/path_setting.hpp"
 #include "weights/channel_adaptation.hpp"
 
 namespace sidelight {
@@ -64,12 +65,12 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
       {"Where the encoder is among the weights' tensors, such as \"teacher.backbone\"",
        "found by their names"});
   const ManifestEntry* entry = settings.find(weights_key);
-  const std::string name = settings
-                               .get_if_given<std::string>(weights_key, "",
-                                                          {"A safetensors or PyTorch file, a model's or a "
-                                                           "run's folder, or a model on the Hugging Face hub",
-                                                           "none"})
-                               .value_or("");
+  std::string name = settings
+                         .get_if_given<std::string>(weights_key, "",
+                                                    {"A safetensors or PyTorch file, a model's or a "
+                                                     "run's folder, or a model on the Hugging Face hub",
+                                                     "none"})
+                         .value_or("");
   if (name.empty()) {
     for (const char* key : {revision_key, weights_prefix_key}) {
       if (settings.find(key) != nullptr) {
@@ -77,6 +78,10 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
       }
     }
     return;
+  }
+  if (std::error_code error; entry != nullptr && !fs::exists(name, error)) {
+    name = moved_with_run(*entry, name).value_or(name);
+    settings.record(weights_key, name);
   }
   auto revision = settings.get<std::string>(
       revision_key, "", {"The model's commit, or the file's SHA-256. A run writes it", "the newest"});

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/run_marks.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -30,6 +32,17 @@ std::string with_data_folder(std::string text) {
 
 }  // namespace
 
+std::optional<fs::path> moved_with_run(const ManifestEntry& entry, const fs::path& path) {
+  const fs::path record = entry.folder / run_location_name;
+  std::error_code error;
+  if (entry.is_override || !path.is_absolute() || !fs::is_regular_file(record, error)) {
+    return std::nullopt;
+  }
+  const fs::path from_run = path.lexically_relative(read_file(record));
+  const fs::path moved = (fs::canonical(record).parent_path() / from_run).lexically_normal();
+  return !from_run.empty() && moved != path && fs::exists(moved, error) ? std::optional(moved) : std::nullopt;
+}
+
 fs::path resolve_path(const Settings& settings, const std::string& key, std::string text) {
   if (text.empty() || text.find('\0') != std::string::npos) {
     settings.refuse(key, "is not a path");
@@ -40,6 +53,9 @@ fs::path resolve_path(const Settings& settings, const std::string& key, std::str
   text = with_data_folder(std::move(text));
   const fs::path& folder = settings.find(key)->folder;
   std::error_code error;
+  if (!fs::exists(folder / expand_home(text), error)) {
+    text = moved_with_run(*settings.find(key), text).value_or(text);
+  }
   if (!fs::exists(folder / expand_home(text), error)) {
     if (fs::exists(folder / expand_home(with_escapes_undone(text)), error)) {
       settings.refuse(key,

@@ -8,6 +8,10 @@ namespace sidelight {
 /// A text of the key's, made absolute from the file that gives it. Backslashes separate folders too.
 fs::path resolve_path(const Settings& settings, const std::string& key, std::string text);
 
+/// Where a full path in a run's own manifest leads if it has moved along with the run. Nothing if the entry
+/// is not a run's, the run is where it was written, or nothing is there.
+std::optional<fs::path> moved_with_run(const ManifestEntry& entry, const fs::path& path);
+
 /// For a key that holds one path or a list of them. Empty if it is absent.
 std::vector<fs::path> read_paths(Settings& settings, const std::string& key, KeyHelp help = {});
 

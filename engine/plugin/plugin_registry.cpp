@@ -119,6 +119,7 @@ Plugin PluginRegistry::find(int32_t kind, const std::string& name) const {
     throw InputError("names the {} '{}', which both {} provide; remove or rename one", plugin_kind_name(kind),
                      name, join(paths, " and "));
   }
+  used_[fmt::format("{} {}", plugin_kind_name(kind), name)] = paths[0];
   try {
     return load_plugin(paths[0]);
   } catch (const InputError& reason) {

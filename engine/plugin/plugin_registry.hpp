@@ -2,6 +2,7 @@
 
 #include <sidelight/abi.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,9 @@ class PluginRegistry {
   /// Throws InputError with the rest of a sentence that starts with the manifest's key.
   Plugin find(int32_t kind, const std::string& name) const;
 
+  /// The files that find() has given, by names such as "method simclr".
+  const std::map<std::string, fs::path>& used() const { return used_; }
+
   const std::vector<PluginFile>& files() const { return files_; }
   /// A message for each folder that could not be listed, and each library in them that is not a plugin.
   const std::vector<std::string>& failures() const { return failures_; }
@@ -50,6 +54,7 @@ class PluginRegistry {
  private:
   std::vector<PluginFile> files_;
   std::vector<std::string> failures_;
+  mutable std::map<std::string, fs::path> used_;
 };
 
 }  // namespace sidelight

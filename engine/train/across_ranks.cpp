@@ -62,10 +62,13 @@ void share_start(const Ranks& ranks, StateStore& states, RunPosition& position) 
   for (const auto& [name, type] : states.types()) {
     types[name] = {type.dtype, type.shape};
   }
-  const nlohmann::json start =
-      broadcast(ranks, {{"step", position.step}, {"seconds", position.seconds}, {"types", types}});
+  const nlohmann::json start = broadcast(ranks, {{"step", position.step},
+                                                 {"seconds", position.seconds},
+                                                 {"earlier_updates", position.earlier_updates},
+                                                 {"types", types}});
   position.step = start.at("step");
   position.seconds = start.at("seconds");
+  position.earlier_updates = start.at("earlier_updates");
   for (const auto& [name, type] : start.at("types").items()) {
     const std::string bytes = ranks.broadcast(ranks.is_first() ? std::string(states.read(name).bytes()) : "");
     HostTensor value({type.at(0).get<DType>(), type.at(1).get<Shape>()});

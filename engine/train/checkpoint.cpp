@@ -1,5 +1,6 @@
 #include "train/checkpoint.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include "plugin/encoder_choice.hpp"
@@ -53,11 +54,14 @@ SafetensorsReader read_header(const fs::path& file) {
 }  // namespace
 
 void write_checkpoint(const fs::path& file, const StateStore& states, const RunPosition& position) {
-  const Metadata metadata{{"format_version", format_value(checkpoint_format)},
-                          {"step", format_value(position.step)},
-                          {"total_steps", format_value(position.total_steps)},
-                          {"seconds", format_value(position.seconds)},
-                          blank_checksum()};
+  Metadata metadata{{"format_version", format_value(checkpoint_format)},
+                    {"step", format_value(position.step)},
+                    {"total_steps", format_value(position.total_steps)},
+                    {"seconds", format_value(position.seconds)},
+                    blank_checksum()};
+  if (position.earlier_updates > 0) {
+    metadata["earlier_updates"] = format_value(position.earlier_updates);
+  }
   TensorTypes types = states.types();
   std::erase_if(types, [](const auto& named) { return named.first.starts_with(teacher_prefix); });
   write_safetensors(file, types, metadata, [&](const std::string& name) {
@@ -85,6 +89,9 @@ Checkpoint::Checkpoint(const fs::path& file) : is_intact_(is_intact(file)), read
   position_ = {.step = number_field<int64_t>(reader_, "step"),
                .total_steps = number_field<int64_t>(reader_, "total_steps"),
                .seconds = number_field<double>(reader_, "seconds")};
+  if (reader_.metadata().contains("earlier_updates")) {
+    position_.earlier_updates = number_field<int64_t>(reader_, "earlier_updates");
+  }
 }
 
 void Checkpoint::load(const std::string& name, const TensorType& type, StateStore& states) const {
@@ -104,6 +111,14 @@ void Checkpoint::load_model(const Experiment& experiment, DType real, StateStore
   for (const std::string& name : experiment.normalisation.states()) {
     load(name, {real, {experiment.data.shape().channels}}, states);
   }
+}
+
+bool Checkpoint::has_missing(const Graph& graph, const StateStore& states) const {
+  return std::ranges::all_of(graph.states, [&](const auto& named) {
+    const auto stored = reader_.types().find(named.first);
+    return states.contains(named.first) ||
+           (stored != reader_.types().end() && stored->second == graph.types[named.second.before]);
+  });
 }
 
 void Checkpoint::load_missing(const Graph& graph, StateStore& states) const {

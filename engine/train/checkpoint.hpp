@@ -12,6 +12,8 @@ struct RunPosition {
   int64_t total_steps = 0;
   /// Spent on those steps, over all sittings.
   double seconds = 0;
+  /// The steps of other runs that the optimiser's state began with. Adam's corrections count them.
+  int64_t earlier_updates = 0;
 };
 
 /// Writes every state, with a checksum. Throws Diverged if one is not finite.
@@ -31,6 +33,8 @@ class Checkpoint {
   const RunPosition& position() const { return position_; }
   /// Loads the model's states and the normalisation.
   void load_model(const Experiment& experiment, DType real, StateStore& states) const;
+  /// Whether it has each state of the graph that `states` lacks.
+  bool has_missing(const Graph& graph, const StateStore& states) const;
   /// Loads whichever other states the graph uses.
   void load_missing(const Graph& graph, StateStore& states) const;
 

@@ -10,8 +10,10 @@
 #include "base/file_replacement.hpp"
 #include "base/text.hpp"
 #include "data/rows/image_listing.hpp"
+#include "experiment/following_defaults.hpp"
 #include "experiment/migration.hpp"
 #include "manifest/option_check.hpp"
+#include "manifest/path_setting.hpp"
 
 namespace sidelight {
 namespace {
@@ -41,16 +43,20 @@ std::string describe_entry(const Manifest& manifest, const std::string& key) {
   return found->second.value ? format_value(*found->second.value) : found->second.type_name;
 }
 
-/// Whether the key holds paths of a set, of which one leads nowhere. The images themselves are checked later.
+/// Whether the key holds paths of a set, of which one leads nowhere or was copied with the run. The images
+/// themselves are checked later.
 bool is_moved_data(const Manifest& stored, const Manifest& given, const std::string& key) {
-  if (!key.starts_with("data.") || !stored.entries.contains(key) || !given.entries.contains(key)) {
+  const bool may_move = key.starts_with("data.") || key == "train.start_from";
+  if (!may_move || !stored.entries.contains(key) || !given.entries.contains(key)) {
     return false;
   }
   const std::optional<sl::Value>& old_value = stored.entries.at(key).value;
   const std::optional<sl::Value> texts = old_value ? convert_to_kind(*old_value, SL_TEXTS) : std::nullopt;
   // A run's manifest has its paths written out in full.
-  return texts && std::ranges::any_of(texts->as<sl::Texts>().list(), [](const std::string& text) {
-           return text.starts_with('/') && !fs::exists(text);
+  return texts && std::ranges::any_of(texts->as<sl::Texts>().list(), [&](const std::string& text) {
+           const std::optional<fs::path> copy = moved_with_run(stored.entries.at(key), text);
+           return (text.starts_with('/') && !fs::exists(text)) ||
+                  (copy && describe_entry(given, key).find(copy->string() + '"') != std::string::npos);
          });
 }
 
@@ -73,7 +79,23 @@ std::set<std::string> changed_keys(const Manifest& stored, const Manifest& given
   return keys;
 }
 
-std::vector<std::string> list_training_changes(Manifest stored, const Experiment& experiment) {
+/// With the one default that follows it.
+bool is_of_length(const std::string& key, const Settings& settings) {
+  return key == "train.epochs" || key == "train.steps" ||
+         (key == "pretrained.rate_factor" && (settings.find(key) == nullptr || settings.is_from_run(key)));
+}
+
+/// What a run's manifest says of its length, and nothing else.
+TrainSettings length_in(const fs::path& manifest) {
+  Settings stored(load_run_manifest(manifest));
+  TrainSettings length{};
+  length.epochs = stored.get<int64_t>("train.epochs", 0);
+  length.steps = stored.get<int64_t>("train.steps", 0);
+  return length;
+}
+
+std::vector<std::string> list_training_changes(Manifest stored, const Experiment& experiment,
+                                               bool is_lengthened) {
   Manifest given = experiment.written_out();
   // A run without a side set trains like one whose side set has a ratio of 0.
   for (Manifest* manifest : {&stored, &given}) {
@@ -84,7 +106,8 @@ std::vector<std::string> list_training_changes(Manifest stored, const Experiment
   std::vector<std::string> changes;
   for (const std::string& key : changed_keys(stored, given)) {
     if (!experiment.is_only_for_evaluation(key) && !is_moved_data(stored, given, key) &&
-        !is_moved_weights(stored, given, key)) {
+        !is_moved_weights(stored, given, key) &&
+        !(is_lengthened && is_of_length(key, experiment.settings()))) {
       changes.push_back(fmt::format("{} was {} and is now {}", key, describe_entry(stored, key),
                                     describe_entry(given, key)));
     }
@@ -98,7 +121,8 @@ std::vector<fs::path> files_of(const RunFolder& run) {
           run.next_checkpoint(), run.fingerprint(), run.encoder(),
           run.report(),          run.results(),     run.unreadable(),
           run.evaluations(),     run.lens(),        run.rows(),
-          run.ranking()};
+          run.ranking(),         run.start(),       run.provenance(),
+          run.interim_results()};
 }
 
 /// Sets leave out any run folder inside them, so a run must not be put where a set has images.
@@ -124,10 +148,33 @@ bool RunFolder::is_writable() const {
   return ::access(folder.c_str(), W_OK) == 0;
 }
 
+bool RunFolder::is_kept_checkpoint() const {
+  if (!holds_run(folder)) {
+    return false;
+  }
+  const fs::path parent = fs::canonical(folder).parent_path();
+  return holds_run(parent.parent_path()) && parent == RunFolder{parent.parent_path()}.kept_checkpoints();
+}
+
+int64_t RunFolder::planned_steps(int64_t steps_per_epoch) const {
+  return length_in(manifest()).total_steps(steps_per_epoch);
+}
+
+bool RunFolder::is_lengthened_by(const Experiment& experiment) const {
+  if (!experiment.model.has_method() || !fs::exists(manifest())) {
+    return false;
+  }
+  const TrainSettings stored = length_in(manifest());
+  // The images are needed only to compare steps with epochs.
+  const int64_t per_epoch =
+      (stored.steps > 0) == (experiment.train.steps > 0) ? 1 : experiment.steps_per_epoch();
+  return experiment.train.total_steps(per_epoch) > stored.total_steps(per_epoch);
+}
+
 bool RunFolder::needs(const fs::path& file) const {
   const std::string evaluation = file.parent_path().filename();
   std::vector<fs::path> kept = files_of(*this);
-  kept.insert(kept.end(), {manifest(), default_evaluation(), classifier(evaluation)});
+  kept.insert(kept.end(), {manifest(), location(), default_evaluation(), classifier(evaluation)});
   for (const fs::path& table : all_predictions(evaluation)) {
     kept.push_back(table);
   }
@@ -167,18 +214,28 @@ void RunFolder::check_belongs_to(const Experiment& experiment) const {
     need_no_images_of_sets(folder, experiment.data);
     return;
   }
-  need_same_training(experiment, "Undo the change to resume it, or choose another --out");
+  if (is_kept_checkpoint()) {
+    throw InputError(
+        "{0} is a kept checkpoint, which stays as it is; choose another --out, and give --set "
+        "train.start_from={0}",
+        folder.string());
+  }
+  need_same_training(experiment, "Undo the change to resume it, or choose another --out",
+                     /*may_lengthen=*/true);
 }
 
-void RunFolder::need_same_training(const Experiment& experiment, const char* advice) const {
+void RunFolder::need_same_training(const Experiment& experiment, const char* advice,
+                                   bool may_lengthen) const {
   const Manifest stored = load_run_manifest(manifest());
   if (!stored.entries.contains("format")) {
     throw InputError("{} was not written by a run, and a run needs that name; choose another --out",
                      manifest().string());
   }
-  std::vector<std::string> changes = list_training_changes(stored, experiment);
+  const bool is_lengthened = may_lengthen && is_lengthened_by(experiment);
+  std::vector<std::string> changes = list_training_changes(stored, experiment, is_lengthened);
   if (!changes.empty()) {
-    changes = list_training_changes(with_added_keys(stored, experiment.written_out()), experiment);
+    changes =
+        list_training_changes(with_added_keys(stored, experiment.written_out()), experiment, is_lengthened);
   }
   if (!changes.empty()) {
     throw InputError("{} holds a run with another manifest:\n  {}\n{}", folder.string(),
@@ -225,7 +282,9 @@ void RunFolder::remove_leftovers() const {
 
 void RunFolder::write_manifest(const Experiment& experiment, bool is_training) const {
   write_file_atomically(manifest(), "# This run's manifest, with every default written out.\n" +
-                                        format_manifest(experiment.settings().resolved()));
+                                        format_manifest(experiment.settings().resolved()) +
+                                        comment_on_defaults(experiment.written_out()));
+  write_file_atomically(location(), fs::canonical(folder).string());
   experiment.data.updated_record(is_training ? experiment.trained_sets() : std::set<std::string>())
       .write(folder);
 }

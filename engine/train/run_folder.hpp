@@ -17,6 +17,13 @@ struct RunFolder {
   fs::path previous_checkpoint() const { return folder / "checkpoint.previous.safetensors"; }
   /// Exists only while a checkpoint is being saved.
   fs::path next_checkpoint() const { return folder / "checkpoint.next.safetensors"; }
+  /// The checkpoint of `train.start_from`.
+  fs::path start() const { return folder / run_start_name; }
+  /// Holds a run folder for each.
+  fs::path kept_checkpoints() const { return folder / "checkpoints"; }
+  fs::path provenance() const { return folder / "provenance.jsonl"; }
+  /// Where the folder was when its manifest was written.
+  fs::path location() const { return folder / run_location_name; }
   fs::path fingerprint() const { return folder / run_fingerprint_name; }
   fs::path rows() const { return RowRecord::file_in(folder); }
   fs::path encoder() const { return folder / run_encoder_name; }
@@ -40,10 +47,17 @@ struct RunFolder {
   fs::path audit_sheet() const { return folder / audit_sheet_name; }
   /// Written last, so it marks a finished run.
   fs::path results() const { return folder / run_results_name; }
+  /// What `eval` saves in its place while the run is unfinished.
+  fs::path interim_results() const { return folder / "results.interim.json"; }
 
   /// Whether there is a checkpoint, or anything that comes only after one.
   bool has_started() const;
   bool is_writable() const;
+  bool is_kept_checkpoint() const;
+  /// By the manifest in the folder.
+  int64_t planned_steps(int64_t steps_per_epoch) const;
+  /// Whether the experiment asks for more steps than that manifest.
+  bool is_lengthened_by(const Experiment& experiment) const;
   /// Whether training or an evaluation keeps a file at that path, now or later. The report does not count.
   bool needs(const fs::path& file) const;
 
@@ -52,11 +66,12 @@ struct RunFolder {
   Manifest continuing(Manifest given) const;
 
   /// Refuses a folder that holds a run that was trained in another way, naming the keys, files that a run
-  /// would overwrite but could not resume from, or images that a run there would hide from their set.
+  /// would overwrite but could not resume from, or images that a run there would hide from their set. The run
+  /// may be lengthened.
   void check_belongs_to(const Experiment& experiment) const;
 
   /// Refuses a folder whose run was trained in another way. `advice` ends the error.
-  void need_same_training(const Experiment& experiment, const char* advice) const;
+  void need_same_training(const Experiment& experiment, const char* advice, bool may_lengthen = false) const;
 
   /// The experiment's evaluations that the run lacks, or has with other settings or sets.
   std::set<std::string> changed_evaluations(const Experiment& experiment) const;

@@ -196,9 +196,9 @@ StepPlan plan_step(const Experiment& experiment, const Compute& compute, int64_t
 }
 
 std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,
-                                             Executor& executor) {
+                                             Executor& executor, int64_t earlier_updates) {
   std::map<std::string, double> values = experiment.model.scheduled_values(progress);
-  for (const auto& inputs : {values, update_inputs(experiment.optimiser, progress)}) {
+  for (const auto& inputs : {values, update_inputs(experiment.optimiser, progress, earlier_updates)}) {
     for (const auto& [name, value] : inputs) {
       executor.set_scalar(name, value);
     }

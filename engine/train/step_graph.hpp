@@ -52,6 +52,6 @@ StepPlan plan_step(const Experiment& experiment, const Compute& compute, int64_t
 /// Sets the scalar inputs of one step, and returns those that are logged: the learning rate and the plugins'
 /// schedules.
 std::map<std::string, double> feed_schedules(const Experiment& experiment, const sl::Progress& progress,
-                                             Executor& executor);
+                                             Executor& executor, int64_t earlier_updates = 0);
 
 }  // namespace sidelight

@@ -7,11 +7,13 @@
 #include <utility>
 
 #include "base/context.hpp"
+#include "base/file_replacement.hpp"
 #include "base/text.hpp"
 #include "experiment/optimiser.hpp"
 #include "runtime/split_rows.hpp"
 #include "train/across_ranks.hpp"
 #include "train/listing_fingerprint.hpp"
+#include "train/provenance.hpp"
 #include "train/step_memory.hpp"
 
 namespace sidelight {
@@ -93,11 +95,30 @@ void Trainer::start_normalisation() {
   }
 }
 
+void Trainer::start_optimiser() {
+  const Graph& graph = step_.plan.graph();
+  if (const StartingState& start = experiment_.start; !start.file().empty()) {
+    const Checkpoint source(start.file());
+    const bool is_taken = start.is_of_same_optimiser() && source.has_missing(graph, states_);
+    if (is_taken) {
+      source.load_missing(graph, states_);
+      position_.earlier_updates = source.position().earlier_updates + source.position().step;
+    }
+    remark("Starting from step {} of {}, {}", source.position().step, start.file().parent_path().string(),
+           is_taken ? "with its optimiser's state"
+                    : "but with a fresh optimiser, since that run's is not the same");
+    for (const std::string& note : start.notes()) {
+      remark("{}", note);
+    }
+  }
+  create_missing_states(graph, states_);
+}
+
 void Trainer::start_or_resume() {
   if (!run_.has_started()) {
     experiment_.initialise(states_, compute_.real);
     start_normalisation();
-    create_missing_states(step_.plan.graph(), states_);
+    start_optimiser();
     return;
   }
   const Checkpoint checkpoint = checkpoints_.open();
@@ -105,14 +126,27 @@ void Trainer::start_or_resume() {
   checkpoint.load_model(experiment_, compute_.real, states_);
   experiment_.initialise_teacher(states_, compute_.real);
   checkpoint.load_missing(step_.plan.graph(), states_);
-  position_ = checkpoint.position();
+  const int64_t total_steps = std::exchange(position_, checkpoint.position()).total_steps;
+  is_lengthened_ = std::exchange(position_.total_steps, total_steps) != total_steps;
+  if (is_lengthened_) {
+    remark("The run now ends at step {}, not {}. Its schedules go on as if it had been planned so",
+           total_steps, checkpoint.position().total_steps);
+  }
 }
 
 void Trainer::need_same_data(const RunPosition& saved) const {
-  const bool is_as_long = saved.total_steps == position_.total_steps;
+  const bool is_same = fs::exists(run_.fingerprint()) && read_file(run_.fingerprint()) == fingerprint_;
+  if (is_same && saved.step > position_.total_steps) {
+    throw InputError(
+        "{} has already taken {} steps, but the manifest now ends it at {}; raise train.epochs or "
+        "train.steps",
+        run_.folder.string(), saved.step, position_.total_steps);
+  }
+  const bool is_as_long = saved.total_steps == position_.total_steps ||
+                          saved.total_steps == run_.planned_steps(batches_.steps_per_epoch());
   if (is_as_long && !fs::exists(run_.fingerprint())) {
     remark("warning: {} is missing, so the images are taken as they are now", run_.fingerprint().string());
-  } else if (!is_as_long || read_file(run_.fingerprint()) != fingerprint_) {
+  } else if (!is_same) {
     throw InputError(
         "the images of data.main or data.side{} have changed since {} was started; restore them, or choose "
         "another --out{}{}",
@@ -125,9 +159,18 @@ void Trainer::need_same_data(const RunPosition& saved) const {
 
 void Trainer::prepare_folder() {
   run_.remove_leftovers();
-  run_.write_manifest(experiment_, /*is_training=*/true);
-  write_file_atomically(run_.fingerprint(), fingerprint_);
   checkpoints_.discard_damaged();
+  // Before the manifest, or else a kill could leave the longer run with a checkpoint that says it is
+  // finished.
+  if (is_lengthened_) {
+    RunCheckpoints(run_).save(states_, position_);
+  }
+  run_.write_manifest(experiment_, /*is_training=*/true);
+  if (!experiment_.start.file().empty()) {
+    link_or_copy(experiment_.start.file(), run_.start());
+  }
+  record_provenance(run_, experiment_, compute_, step_.plan, position_.step);
+  write_file_atomically(run_.fingerprint(), fingerprint_);
   log_.emplace(run_.metrics(), position_.step, batches_.steps_per_epoch());
 }
 
@@ -155,7 +198,7 @@ void Trainer::train(const TrainOptions& options, const StepObserver& observe) {
 }
 
 void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe) {
-  save();
+  save(options);
   const int64_t last = std::min(options.stop_at.value_or(position_.total_steps), position_.total_steps);
   // A GPU always has the next step queued, so its metrics are read one step late.
   const size_t steps_ahead = compute_.backend.is_gpu() && !options.debug ? 1 : 0;
@@ -169,20 +212,22 @@ void Trainer::run_steps(const TrainOptions& options, const StepObserver& observe
       // checkpoint, if other ranks are in the middle of this step.
       if (ranks_.count == 1) {
         finish_steps(0, options, observe);
-        save();
+        save(options);
       }
       throw;
     }
-    const bool is_saved = (step + 1) % experiment_.train.checkpoint_steps == 0 ||
+    const bool may_be_kept = experiment_.kept.has(step + 1, batches_.steps_per_epoch()) ||
+                             (!experiment_.kept.best_by.empty() && is_monitored(step + 1));
+    const bool is_saved = may_be_kept || (step + 1) % experiment_.train.checkpoint_steps == 0 ||
                           ranks_.any(since_checkpoint.seconds() >= experiment_.train.checkpoint_seconds);
     finish_steps(is_saved || is_monitored(step + 1) ? 0 : steps_ahead, options, observe);
     if (is_saved) {
-      save();
+      save(options);
       since_checkpoint = since_last_step_ = {};
     }
   }
   finish_steps(0, options, observe);
-  save();
+  save(options);
   executor_.reset();
 }
 
@@ -206,7 +251,8 @@ bool Trainer::is_monitored(int64_t steps_done) const {
 Trainer::StartedStep Trainer::start_step(int64_t step, bool debug) {
   Executor& executor = this->executor();
   std::map<std::string, double> scheduled =
-      feed_schedules(experiment_, {step, position_.total_steps, batches_.steps_per_epoch()}, executor);
+      feed_schedules(experiment_, {step, position_.total_steps, batches_.steps_per_epoch()}, executor,
+                     position_.earlier_updates);
   batches_.feed(step, executor);
   if (debug) {
     executor.run_checked();
@@ -244,7 +290,7 @@ void Trainer::finish_steps(size_t left, const TrainOptions& options, const StepO
   }
 }
 
-void Trainer::save() {
+void Trainer::save(const TrainOptions& options) {
   batches_.share_unreadable();
   if (!ranks_.is_first()) {
     return;
@@ -254,6 +300,9 @@ void Trainer::save() {
     // First the log, so that it never has fewer steps than the checkpoint.
     log_->sync();
     checkpoints_.save(states_, position_);
+  }
+  if (options.keep) {
+    options.keep(position_);
   }
 }
 

@@ -18,6 +18,9 @@ struct TrainOptions {
   bool debug = false;
   /// Looks at the weights every `monitor.epochs`, on the first rank. What it returns is logged with the step.
   std::function<NamedNumbers()> monitor;
+  /// Called on the first rank whenever the run's checkpoint is up to date, which it is at each step that may
+  /// be kept.
+  std::function<void(const RunPosition&)> keep;
 };
 
 using StepObserver = std::function<void(const StepMetrics&, const RunPosition&)>;
@@ -44,6 +47,7 @@ class Trainer {
 
   void keep_sets_on_device();
   void start_normalisation();
+  void start_optimiser();
   void start_or_resume();
   void need_same_data(const RunPosition& saved) const;
   void prepare_folder();
@@ -53,7 +57,7 @@ class Trainer {
   bool is_monitored(int64_t steps_done) const;
   /// Waits for the oldest started steps, and logs them, until only `left` remain.
   void finish_steps(size_t left, const TrainOptions& options, const StepObserver& observe);
-  void save();
+  void save(const TrainOptions& options);
 
   const Experiment& experiment_;
   Compute compute_;
@@ -68,6 +72,8 @@ class Trainer {
   std::string fingerprint_;
   /// Counts finished steps only.
   RunPosition position_;
+  /// Whether the checkpoint is of a shorter run.
+  bool is_lengthened_ = false;
   std::optional<MetricsLog> log_;
   /// Made when a step needs it, since the monitor takes its memory meanwhile.
   std::optional<Executor> executor_;

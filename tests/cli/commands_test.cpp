@@ -69,7 +69,7 @@ TEST_CASE("every shipped manifest is planned without its data") {
   CHECK(manifests >= 100);
 }
 
-TEST_CASE("eval repeats a run's results, and only prints those of an unfinished one") {
+TEST_CASE("eval repeats a run's results, and leaves an unfinished one unfinished") {
   const TinyProject project;
   succeed(train_words(project, "run", {"--stop-at", "5"}));
   CHECK_THAT(succeed({"eval", project / "run"}), says("unfinished, at step 5 of 12") && says("shade"));

@@ -88,8 +88,8 @@ TEST_CASE("a resume with a changed manifest or changed images is refused, and lo
   const TinyProject project;
   succeed(train_words(project, "run", {"--stop-at", "5"}));
   const auto before = files_in(project / "run");
-  CHECK_THAT(refuse(train_words(project, "run", {"--set", "train.epochs=4"})),
-             says("train.epochs was 3 and is now 4"));
+  CHECK_THAT(refuse(train_words(project, "run", {"--set", "train.epochs=2"})),
+             says("train.epochs was 3 and is now 2"));
   CHECK_THAT(refuse({"train", project.manifest(), "--out", project / "run"}),
              says("regularizer.side_information.gamma was 20.0 and is now absent"));
   project.write_image("side/03.png", 90);

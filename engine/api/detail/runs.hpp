@@ -12,7 +12,7 @@ std::optional<Results> train_run(Manifest manifest, const RunFolder& run, const 
 /// Refuses whatever train_run would refuse before its first step, and writes nothing.
 void check_run(Manifest manifest, const RunFolder& run);
 
-/// Scores a run with a manifest that may add to its own. Saves that, unless the run is unfinished.
+/// Scores a run with a manifest that may add to its own. Saves that, unless the run is training.
 Summary score_run(Manifest manifest, const RunFolder& run, bool has_additions);
 
 }  // namespace sidelight

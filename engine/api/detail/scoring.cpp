@@ -64,6 +64,10 @@ void record_default_evaluation(const RunFolder& run) {
   }
 }
 
+fs::path results_file(const RunFolder& run, const Scoring& scoring) {
+  return scoring.is_interim ? run.interim_results() : run.results();
+}
+
 /// So that whichever write fails, each score that is left is of the manifest and the predictions beside it.
 void withdraw_earlier_scores(const RunFolder& run, const Scoring& scoring) {
   Results kept = scoring.results;
@@ -71,8 +75,8 @@ void withdraw_earlier_scores(const RunFolder& run, const Scoring& scoring) {
     std::erase_if(kept.evaluations,
                   [&](const EvaluationResult& result) { return result.name == evaluation.result.name; });
   }
-  if (fs::exists(run.results())) {
-    write_results(run.results(), kept);
+  if (scoring.is_interim || fs::exists(run.results())) {
+    write_results(results_file(run, scoring), kept);
   }
   remove_report(run.report());
   fs::remove(run.ranking());
@@ -98,7 +102,8 @@ void note_missing_pictures(Subject& subject, const std::string& reason) {
 
 Scoring::Scoring(const Session& session, const RunPosition& position,
                  const std::vector<EvaluationSettings>& wanted, const Results& earlier)
-    : Evaluated(evaluate(session.experiment, wanted, session.compute, session.states)) {
+    : Evaluated(evaluate(session.experiment, wanted, session.compute, session.states)),
+      is_interim(position.step < position.total_steps) {
   const Experiment& experiment = session.experiment;
   const auto images = static_cast<double>(position.step * experiment.train.batch.rows());
   results.images_per_s = position.seconds > 0 ? images / position.seconds : 0;
@@ -133,7 +138,25 @@ void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring
     save_evaluation(run, evaluation);
   }
   write_report(run.report(), subjects[0].name, subjects);
-  write_results(run.results(), scoring.results);
+  write_results(results_file(run, scoring), scoring.results);
+}
+
+void withdraw_scores(const RunFolder& run) {
+  for (const fs::path& file : {run.results(), run.interim_results(), run.lens(), run.ranking()}) {
+    fs::remove(file);
+  }
+  remove_report(run.report());
+  if (!fs::is_directory(run.evaluations())) {
+    return;
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(run.evaluations())) {
+    if (const std::string name = entry.path().filename(); entry.is_directory()) {
+      fs::remove(run.classifier(name));
+      for (const fs::path& file : run.all_predictions(name)) {
+        fs::remove(file);
+      }
+    }
+  }
 }
 
 std::set<std::string> outdated_evaluations(const RunFolder& run, const Experiment& experiment) {

@@ -15,6 +15,8 @@ struct Scoring : Evaluated {
           const Results& earlier = {});
 
   Results results;
+  /// Whether the run has steps left.
+  bool is_interim;
 };
 
 /// The experiment's evaluations that a finished run lacks, or has with other settings, images or labels.
@@ -26,6 +28,9 @@ Manifest keeping_other_evaluations(Manifest manifest, const Manifest& stored);
 /// predictions, the report and, last, the results.
 void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring,
                   bool has_new_manifest = false);
+
+/// Removes all that scoring has saved, since the weights are about to change.
+void withdraw_scores(const RunFolder& run);
 
 /// The classifier that an evaluation has saved; without a name, that of the first that the run had. Throws
 /// InputError, with the names that there are, if the run has none.

@@ -79,7 +79,7 @@ RunPosition Session::load_model(const RunFolder& run) {
   const Checkpoint checkpoint = RunCheckpoints(run).open();
   checkpoint.load_model(experiment, compute.real, states);
   const RunPosition& position = checkpoint.position();
-  if (position.step < position.total_steps) {
+  if (position.step < position.total_steps && !run.is_kept_checkpoint()) {
     remark("warning: {} is unfinished, at step {} of {}{}", run.folder.string(), position.step,
            position.total_steps,
            fs::exists(run.results()) ? "; remove its results.json, and `train` repeats the lost steps" : "");

@@ -50,10 +50,6 @@ pre { background: #f4f6f8; padding: 1rem; overflow-x: auto; font-size: .85rem }
 </style>
 )";
 
-fs::path plots_folder(const fs::path& page) {
-  return page.parent_path() / (page.stem().string() + "-plots");
-}
-
 void remove_earlier_plots(const fs::path& folder) {
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
     if (file.extension() == ".svg" && file_starts_with(file, Canvas::svg_start)) {
@@ -162,7 +158,10 @@ void add_verdicts(Page& page, const std::vector<Subject>& subjects) {
     if (!subject.runs.empty() && !subject.runs[0].results) {
       are_all_finished = false;
       page.verdict({unclear, subject.name + " is unfinished",
-                    "It has no scores until `train` has taken it to its end."});
+                    "It has no scores until `train` has taken it to its end, or `eval` has scored it."});
+    } else if (!subject.runs.empty() && fs::exists(subject.runs[0].folder.interim_results())) {
+      page.verdict({unclear, subject.name + " is unfinished",
+                    fmt::format("Its scores are those after {} steps.", subject.steps())});
     }
   }
   if (verdicts.empty() && are_all_finished) {
@@ -231,6 +230,10 @@ void add_manifests(Page& page, const std::vector<Subject>& subjects) {
 
 bool is_report(const fs::path& file) {
   return file_starts_with(file, page_start);
+}
+
+fs::path plots_folder(const fs::path& page) {
+  return page.parent_path() / (page.stem().string() + "-plots");
 }
 
 void remove_report(const fs::path& file) {

@@ -7,6 +7,8 @@ namespace sidelight {
 /// A page shows the curves and matrices of this many subjects, and the scores of all.
 constexpr size_t most_detailed_subjects = 10;
 
+fs::path plots_folder(const fs::path& page);
+
 bool is_report(const fs::path& file);
 /// With its plots. Files that are not ours stay.
 void remove_report(const fs::path& file);

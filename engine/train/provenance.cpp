@@ -1,0 +1,76 @@
+#include "train/provenance.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/context.hpp"
+#include "base/text.hpp"
+#include "fetch/sha256.hpp"
+
+namespace sidelight {
+namespace {
+
+using Sitting = nlohmann::ordered_json;
+
+/// Lines that are damaged are passed over.
+std::vector<Sitting> read_sittings(const fs::path& file) {
+  std::vector<Sitting> sittings;
+  for (const std::string& line : split(fs::exists(file) ? read_file(file) : "", '\n')) {
+    Sitting sitting = Sitting::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (sitting.is_object() && sitting["step"].is_number_integer() && sitting["plugins"].is_object()) {
+      sittings.push_back(std::move(sitting));
+    }
+  }
+  return sittings;
+}
+
+void warn_of_changes(Sitting last, const Sitting& now, const Experiment& experiment, const RunFolder& run) {
+  for (const auto& [name, file] : experiment.plugin_files()) {
+    if (last["plugins"].contains(name) && last["plugins"][name] != now["plugins"][name]) {
+      remark(
+          "warning: the {} ({}) has been rebuilt since this run last trained. If it now computes something "
+          "else, "
+          "the run mixes the two; {} records both",
+          name, file.string(), run.provenance().string());
+    }
+  }
+  if (last["parts"] != now["parts"]) {
+    remark("The batch ran in {} part(s) before, so the rounding now differs", last["parts"].dump());
+  }
+}
+
+}  // namespace
+
+void record_provenance(const RunFolder& run, const Experiment& experiment, const Compute& compute,
+                       const Plan& step, int64_t first_step) {
+  Sitting now{{"step", first_step},
+              {"version", SIDELIGHT_VERSION},
+              {"device", compute.backend.name()},
+              {"hardware", compute.backend.hardware()},
+              {"precision", compute.precision()},
+              {"threads", compute.threads},
+              {"ranks", compute.backend.ranks().count},
+              {"parts", step.parts()}};
+  for (const auto& [name, file] : experiment.plugin_files()) {
+    Sha256 hash;
+    hash.add(read_file(file));
+    now["plugins"][name] = hash.finish();
+  }
+  std::vector<Sitting> sittings = read_sittings(run.provenance());
+  if (!sittings.empty() && first_step > 0) {
+    warn_of_changes(sittings.back(), now, experiment, run);
+  }
+  // Like the log, it loses the steps that are taken again.
+  std::erase_if(sittings, [&](const Sitting& sitting) { return sitting["step"] >= first_step; });
+  Sitting last = sittings.empty() ? Sitting() : sittings.back();
+  last["step"] = first_step;
+  if (last != now) {
+    sittings.push_back(now);
+  }
+  std::string text;
+  for (const Sitting& sitting : sittings) {
+    text += sitting.dump() + "\n";
+  }
+  write_file_atomically(run.provenance(), text);
+}
+
+}  // namespace sidelight

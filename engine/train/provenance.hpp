@@ -1,0 +1,14 @@
+// provenance.jsonl: which program and plugins took which of a run's steps.
+#pragma once
+
+#include "runtime/plan.hpp"
+#include "train/run_folder.hpp"
+
+namespace sidelight {
+
+/// Adds a line for the steps from `first_step` on, unless the last one says the same. Warns of each plugin
+/// whose file is not the one that the run last had.
+void record_provenance(const RunFolder& run, const Experiment& experiment, const Compute& compute,
+                       const Plan& step, int64_t first_step);
+
+}  // namespace sidelight
