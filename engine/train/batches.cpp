@@ -43,7 +43,7 @@ Batches::Batches(const Experiment& experiment, int threads, const Ranks& ranks, 
 std::shared_ptr<const ImageSet> Batches::load(const std::string& name) {
   size_t cache_bytes = experiment_.train.cache_bytes;
   const bool is_kept = keeps_whole_sets_ && experiment_.data.keep_in_memory(name, cache_bytes, threads_);
-  const std::shared_ptr<const ImageSet> set = experiment_.sources.open(name);
+  std::shared_ptr<const ImageSet> set = experiment_.sources.open(name);
   if (is_kept) {
     if (!experiment_.sources.are_enlarged()) {
       return set;
@@ -199,7 +199,8 @@ void Batches::read_row(int64_t step, int64_t row) {
 void Batches::read_neighbours(int64_t step, int64_t row) {
   const bool is_main = is_main_row(row);
   for (auto& [component, source] : sources_) {
-    const std::optional<GroupNeighbours>& neighbours = is_main ? source.main_neighbours : source.side_neighbours;
+    const std::optional<GroupNeighbours>& neighbours =
+        is_main ? source.main_neighbours : source.side_neighbours;
     if (!neighbours) {
       continue;
     }

@@ -65,7 +65,7 @@ TEST_CASE("every method computes in parts what it does on the whole batch") {
 
 TEST_CASE("the cpu backend's gradients in parts are those of the whole batch") {
   for (const char* method : {"simclr", "byol", "mae"}) {
-    check_parts(method, "vit", "cpu", {"data.main.size=16"}, 1e-4);
+    check_parts(method, "vit", "cpu", {"data.main.size=16", "train.precision=f32"}, 1e-4);
   }
 }
 
