@@ -3,6 +3,7 @@
 #include <Eigen/Eigenvalues>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -46,15 +47,15 @@ class BatchMoments {
         no_states_(compute.backend),
         executor_({trace(encoder), compute.backend}, no_states_) {}
 
-  void feed(const PatchBatch& batch) { feed_patches(executor_, batch); }
-
-  /// Adds those images of the batch for which `is_used` is 1.
-  void add_to(std::vector<Moments>& parts, Numbers is_used) {
-    const auto images = static_cast<double>(std::ranges::count(is_used, 1));
-    if (images == 0) {
+  /// Empties the batch.
+  void add_to(std::vector<Moments>& parts, PatchBatch& batch) {
+    if (batch.empty()) {
       return;
     }
+    const auto images = static_cast<double>(batch.size());
+    Numbers is_used(batch.size(), 1);
     is_used.resize(rows_);
+    feed_patches(executor_, std::exchange(batch, {}));
     executor_.set_input("is_used", {{real_, {rows_, 1, 1}}, is_used});
     executor_.run();
     parts.resize(rows_per_image_.size());
@@ -138,16 +139,25 @@ std::vector<Lens> fit_whitenings(PatchEncoder& encoder, const std::string& set, 
   BatchMoments of_batch(encoder, compute);
   Integers used = order;
   std::erase_if(used, [&](int64_t row) { return !all_rows.contains(row); });
+  // Each whitening has batches of its own, so that not even its rounding depends on an image that it leaves
+  // out.
+  std::map<std::set<int64_t>, PatchBatch> waiting;
   encoder.visit(set, used, [&](const PatchBatch& batch) {
-    of_batch.feed(batch);
     for (auto& [rows, parts] : moments) {
-      Numbers is_used;
+      PatchBatch& own = waiting[rows];
       for (const auto& image : batch) {
-        is_used.push_back(rows.contains(image->row) ? 1 : 0);
+        if (rows.contains(image->row)) {
+          own.push_back(image);
+        }
+        if (std::ssize(own) == encoder.batch_rows()) {
+          of_batch.add_to(parts, own);
+        }
       }
-      of_batch.add_to(parts, is_used);
     }
   });
+  for (auto& [rows, parts] : moments) {
+    of_batch.add_to(parts, waiting[rows]);
+  }
 
   std::map<std::set<int64_t>, Lens> solved;
   WorkProgress progress("Whitening", std::ssize(moments));
