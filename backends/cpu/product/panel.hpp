@@ -51,7 +51,7 @@ struct PanelMultiplier {
 
   /// How many words a block of a may have, to stay in the second-level cache beside the panels of b. That
   /// cache has 1 MiB or more with AVX-512, and as little as 256 KiB without.
-  int64_t cached_words() const { return (panel_width == max_panel_width ? 96 : 40) * 1024; }
+  int64_t cached_words() const { return int64_t{1024} * (panel_width == max_panel_width ? 96 : 40); }
 };
 
 PanelMultiplier panel_multiplier(DType operands = DType::f32);
