@@ -30,7 +30,8 @@ int64_t Encoder::explain(const Context& context, const ImageSource& images,
     for_each_index(std::ssize(waiting), context.threads, [&](int64_t place) {
       const auto& [index, map] = waiting[place];
       outputs.write(index, ".npy", npy_header({map.rows, map.columns}).append(bytes_of(map.values)));
-      const Bitmap overlay = overlay_heat(picture_at_own_size(input.source(), input.reader().shared_set(), index), map);
+      const Bitmap overlay =
+          overlay_heat(picture_at_own_size(input.source(), input.reader().shared_set(), index), map);
       outputs.write(index, ".png", encode_png(overlay.shape, overlay.pixels));
     });
     written += std::ssize(waiting);

@@ -45,7 +45,8 @@ class Components {
   void need_positive(int64_t views) const;
 
   /// Of the opened set `role`, for a component that has `neighbours`.
-  GroupNeighbours neighbours(const Component& component, const std::string& role, const ImageSet& images) const;
+  GroupNeighbours neighbours(const Component& component, const std::string& role,
+                             const ImageSet& images) const;
 
   /// The component of each image of `images`, which is the set `role`, "main" or "side", at any size. Paired
   /// images and masks are decoded now, and shared between components, if they fit in memory.

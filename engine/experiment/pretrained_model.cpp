@@ -216,7 +216,8 @@ PretrainedModel read_pretrained_model(const std::vector<fs::path>& files,
   model.input_size = find_input_size(description, preprocessor);
   if (is_own) {
     add_channels(description, model);
-    if (const auto found = description.values.find("resize"); found != description.values.end() && found->second.kind() == SL_TEXT) {
+    if (const auto found = description.values.find("resize");
+        found != description.values.end() && found->second.kind() == SL_TEXT) {
       model.resize = found->second.as<std::string>();
     }
   }

@@ -172,7 +172,8 @@ TEST_CASE("a crop by sides scales each side on its own") {
 
 TEST_CASE("without a crop, a view is of the whole image") {
   Random random(1, "view");
-  CHECK(crop_of(draw_augmentation({.crop = CropMode::none}, {30, 200, 3}, random)) == std::array<float, 4>{0, 0, 30, 200});
+  CHECK(crop_of(draw_augmentation({.crop = CropMode::none}, {30, 200, 3}, random)) ==
+        std::array<float, 4>{0, 0, 30, 200});
 }
 
 TEST_CASE("turns are uniform, and each channel is dropped on its own") {
@@ -181,16 +182,23 @@ TEST_CASE("turns are uniform, and each channel is dropped on its own") {
   view.stage("drop_channels") = {1, {0.5}};
   const Draws draws = draw_many(view, {8, 8, 10});
   for (const std::array<float, 2> way : {std::array<float, 2>{1, 0}, {0, 1}, {-1, 0}, {0, -1}}) {
-    CHECK_THAT(mean_of(draws, [&](auto& draw) { return draw.turn_cosine == way[0] && draw.turn_sine == way[1]; }), WithinAbs(0.25, share_margin));
+    CHECK_THAT(
+        mean_of(draws, [&](auto& draw) { return draw.turn_cosine == way[0] && draw.turn_sine == way[1]; }),
+        WithinAbs(0.25, share_margin));
   }
   for (int64_t channel = 1; channel < 10; ++channel) {
-    CHECK_THAT(mean_of(draws, [&](auto& draw) { return draw.drops(channel, 10); }), WithinAbs(0.9 * 0.5, share_margin));
-    CHECK_THAT(mean_of(draws, [&](auto& draw) { return draw.drops(channel, 10) && draw.drops(0, 10); }), WithinAbs(0.8 * 0.25, share_margin));
+    CHECK_THAT(mean_of(draws, [&](auto& draw) { return draw.drops(channel, 10); }),
+               WithinAbs(0.9 * 0.5, share_margin));
+    CHECK_THAT(mean_of(draws, [&](auto& draw) { return draw.drops(channel, 10) && draw.drops(0, 10); }),
+               WithinAbs(0.8 * 0.25, share_margin));
   }
 
   ViewSettings tilted;
   tilted.stage("rotate") = {1, {30}};
-  check_uniform(draw_many(tilted, {8, 8, 3}), [](auto& draw) { return std::atan2(draw.turn_sine, draw.turn_cosine) * 180 / std::numbers::pi; }, -30, 30, 0.001);
+  check_uniform(
+      draw_many(tilted, {8, 8, 3}),
+      [](auto& draw) { return std::atan2(draw.turn_sine, draw.turn_cosine) * 180 / std::numbers::pi; }, -30,
+      30, 0.001);
 }
 
 }  // namespace

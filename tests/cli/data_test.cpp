@@ -323,9 +323,11 @@ views.preset = "histology"
 
   succeed({"data", "pack", manifest, "--out", project / "packed"});
   succeed({"train", project / "packed/manifest.toml", "--out", project / "of_pack"});
-  CHECK(read_file(project / "whole/encoder.safetensors") == read_file(project / "of_pack/encoder.safetensors"));
+  CHECK(read_file(project / "whole/encoder.safetensors") ==
+        read_file(project / "of_pack/encoder.safetensors"));
 
-  succeed({"train", project.manifest(), "--out", project / "next", "--stop-at", "0", "--set", "encoder.weights=" + (project / "whole").string()});
+  succeed({"train", project.manifest(), "--out", project / "next", "--stop-at", "0", "--set",
+           "encoder.weights=" + (project / "whole").string()});
   CHECK_THAT(read_file(project / "next/manifest.toml"), says("resize = \"pad\""));
 
   project.write("main.csv", table.replace(table.find("dark,1"), 6, "dark,2"));

@@ -40,7 +40,7 @@ std::vector<float> dumped_numbers(const fs::path& file, const std::string& shape
   return numbers;
 }
 
-TEST_CASE("--debug blames the line whose gradient spoils the step, and not the regularizer that meets it") {
+TEST_CASE("`--debug` blames the line whose gradient spoils the step, and not the regularizer that meets it") {
   const TinyProject project;
   const bool has_lines = Process("sh", {"-c", "command -v addr2line"}).wait().status == 0;
   for (const auto& [fault, comment] :
@@ -54,7 +54,7 @@ TEST_CASE("--debug blames the line whose gradient spoils the step, and not the r
   }
 }
 
-TEST_CASE("--dump writes tensors and their gradients, and leaves the run as it is") {
+TEST_CASE("`--dump` writes tensors and their gradients, and leaves the run as it is") {
   const TinyProject project;
   succeed(train_roots(project, "plain", {}));
   succeed(train_roots(project, "run", {"--dump=embedding", "--dump=loss", "--dump=encoder.conv1.weight"}));

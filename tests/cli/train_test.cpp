@@ -19,8 +19,9 @@ TEST_CASE("a run folder holds what the manual says") {
              says("step 12/12") && says("images/s") && says("left") && says("untrained") && !says("\r"));
   CHECK(names_in(files_in(run)) == Words{"checkpoint.previous.safetensors", "checkpoint.safetensors",
                                          "data.fingerprint", "encoder.safetensors", "evaluations",
-                                         "manifest.toml", "metrics.jsonl", "report-plots", "report.html",
-                                         "results.json", "rows.safetensors", "tensorboard"});
+                                         "manifest.location", "manifest.toml", "metrics.jsonl",
+                                         "provenance.jsonl", "report-plots", "report.html", "results.json",
+                                         "rows.safetensors", "tensorboard"});
 
   const auto steps = read_json_lines(run / "metrics.jsonl");
   REQUIRE(steps.size() == 12);
@@ -145,10 +146,10 @@ TEST_CASE("weights that have blown up do not replace a good checkpoint") {
                                "train.checkpoint_steps=1"}));
     CHECK(outcome.status == 3);
     CHECK_THAT(outcome.output, says("diverged at step 1") && says("holds step 0"));
-    CHECK_THAT(succeed({"eval", project / rate}), says("at step 0 of 12"));
     CHECK(names_in(files_in(project / rate)) == Words{"checkpoint.safetensors", "data.fingerprint",
-                                                      "manifest.toml", "metrics.jsonl", "rows.safetensors",
-                                                      "tensorboard"});
+                                                      "manifest.location", "manifest.toml", "metrics.jsonl",
+                                                      "provenance.jsonl", "rows.safetensors", "tensorboard"});
+    CHECK_THAT(succeed({"eval", project / rate}), says("at step 0 of 12"));
   }
 }
 

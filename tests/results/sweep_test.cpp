@@ -41,11 +41,15 @@ rows.simclr = { method.plugin = "simclr", sweep.method.temperature = [0.1, 0.5] 
 rows.vicreg = { method.plugin = "vicreg", sweep.method.variance = [10], sweep.optimiser.learning_rate = [0.002] }
 rows.barlow = {}
 )");
-  CHECK_THAT(succeed({"sweep", table, "--out", project / "sweep"}), says("Run 4 of 4: barlow, learning_rate=0.001"));
-  succeed({"train", table, "--out", project / "alone", "--set=row=simclr", "--set=method.temperature=0.5", "--set=optimiser.learning_rate=0.001"});
+  CHECK_THAT(succeed({"sweep", table, "--out", project / "sweep"}),
+             says("Run 4 of 4: barlow, learning_rate=0.001"));
+  succeed({"train", table, "--out", project / "alone", "--set=row=simclr", "--set=method.temperature=0.5",
+           "--set=optimiser.learning_rate=0.001"});
   check_same_run(project / "alone", project / "sweep/simclr,learning_rate=0.001,temperature=0.5/seed-0");
-  CHECK_THAT(read_file(project / "sweep/vicreg,learning_rate=0.002,variance=10/seed-0/manifest.toml"), says("variance = 10") && says("learning_rate = 0.002"));
-  CHECK_THAT(refuse({"sweep", table, "--out", project / "other", "--set=rows.barlow.sweep.seed=[1]"}), says("cannot differ between rows"));
+  CHECK_THAT(read_file(project / "sweep/vicreg,learning_rate=0.002,variance=10/seed-0/manifest.toml"),
+             says("variance = 10") && says("learning_rate = 0.002"));
+  CHECK_THAT(refuse({"sweep", table, "--out", project / "other", "--set=rows.barlow.sweep.seed=[1]"}),
+             says("cannot differ between rows"));
 }
 
 TEST_CASE("a sweep trains each row of a table as `train` would, and shows what was published beside it") {

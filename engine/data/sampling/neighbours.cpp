@@ -7,7 +7,8 @@
 
 namespace sidelight {
 
-GroupNeighbours::GroupNeighbours(const ImageSet& images, int64_t reach, bool sorts_by_name) : windows_(images.size()) {
+GroupNeighbours::GroupNeighbours(const ImageSet& images, int64_t reach, bool sorts_by_name)
+    : windows_(images.size()) {
   std::map<std::string, std::vector<std::pair<std::string, int64_t>>> groups;
   for (int64_t index = 0; index < images.size(); ++index) {
     groups[images.group(index)].emplace_back(sorts_by_name ? images.name(index) : "", index);
