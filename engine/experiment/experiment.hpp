@@ -79,7 +79,7 @@ class Experiment {
   const std::optional<LensSettings> lens;
 
   const Settings& settings() const { return settings_; }
-  /// Of the plugins in use, by names such as "method simclr".
+  /// Of the plugins in use, by names of the form "KIND NAME".
   const std::map<std::string, fs::path>& plugin_files() const { return registry_.used(); }
   /// Opens the main set.
   int64_t steps_per_epoch() const { return train.batch.steps_per_epoch(data.open("main")->size()); }

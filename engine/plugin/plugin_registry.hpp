@@ -44,7 +44,7 @@ class PluginRegistry {
   /// Throws InputError with the rest of a sentence that starts with the manifest's key.
   Plugin find(int32_t kind, const std::string& name) const;
 
-  /// The files that find() has given, by names such as "method simclr".
+  /// The files that find() has given, by names of the form "KIND NAME".
   const std::map<std::string, fs::path>& used() const { return used_; }
 
   const std::vector<PluginFile>& files() const { return files_; }

@@ -83,7 +83,7 @@ std::string describe_gap(const Experiment& experiment, const Compute& compute, c
   const std::string obstacle = step.norm_across_images.empty()
                                    ? ", nor does running the batch in parts"
                                    : fmt::format(
-                                         ". The batch cannot run in parts, as it can with a ViT or ConvNeXt, "
+                                         ". The batch cannot run in parts, as it can with a transformer, "
                                          "because the batch norm in {} needs all images at once",
                                          step.norm_across_images);
   return fmt::format(

@@ -22,8 +22,10 @@ sl::Encoder encoder_with_tokens(const sl::Setup& setup) {
 /// to its nearest neighbour, on the unit sphere.
 sl::Tensor koleo(const sl::Tensor& features) {
   const auto directions = unit(features);
-  const auto cosines = stop_gradient(matmul(directions, transpose(directions)));
-  const auto nearest = top_k(cosines - 3 * identity(cosines, cosines.size(0)), 1).indices;
+  // Around their mean, since the cosines of nearly equal features all round to 1.
+  const auto centred = stop_gradient(directions - mean(directions, 0));
+  const auto nearness = 2 * matmul(centred, transpose(centred)) - sum(square(centred), 1);
+  const auto nearest = top_k(nearness - 20 * identity(nearness, nearness.size(0)), 1).indices;
   const auto gaps = directions - gather(directions, 0, nearest);
   return -mean(log(sum(square(gaps), 1) + 1e-16)) / 2;
 }
