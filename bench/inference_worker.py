@@ -55,7 +55,7 @@ def torch_network(weights: str) -> Any:
             embeddings = self.model.embeddings
             tokens = torch.zeros(1, 1 + (SIDE // embeddings.patch_size) ** 2, self.model.config.hidden_size)
             positions = embeddings.interpolate_pos_encoding(tokens, SIDE, SIDE).detach()
-            embeddings.interpolate_pos_encoding = lambda *_: positions
+            embeddings.interpolate_pos_encoding = lambda tokens, *_: positions.to(tokens.dtype)
 
         def forward(self, images: torch.Tensor) -> Any:
             return self.model(images).pooler_output
