@@ -5,16 +5,15 @@
 #include "cpu/conv/joined.hpp"
 #include "cpu/conv/winograd/winograd.hpp"
 #include "cpu/product/product.hpp"
+#include "runtime/call_cost.hpp"
 
 namespace sidelight::cpu {
 namespace {
 
-ConvShape shape_of(const OpCall& call, ConvPass pass) {
-  const Shape& x = pass == ConvPass::forward      ? call.inputs[0].shape
-                   : pass == ConvPass::grad_input ? call.outputs[0].shape
-                                                  : call.inputs[1].shape;
-  const Shape& weights =
-      (pass == ConvPass::grad_weight ? call.outputs[0] : call.inputs[call.outputs.size()]).shape;
+ConvShape shape_of(const OpCall& call) {
+  const Convolution parts(call);
+  const Shape& x = parts.x;
+  const Shape& weights = parts.weight;
   return {.batch = x[0],
           .height = x[1],
           .width = x[2],
@@ -25,14 +24,14 @@ ConvShape shape_of(const OpCall& call, ConvPass pass) {
           .stride = call.integer("stride"),
           .padding = call.integer("padding"),
           .groups = call.integer("groups"),
-          .batches = pass == ConvPass::grad_weight ? std::ssize(call.inputs) / 2 : std::ssize(call.outputs),
+          .batches = parts.batches,
           .dtype = call.inputs[0].dtype,
           .finish = FinishInputs(call)};
 }
 
 template <ConvPass pass>
 Kernel prepare(const OpCall& call) {
-  const ConvShape shape = shape_of(call, pass);
+  const ConvShape shape = shape_of(call);
   if (pass == ConvPass::grad_weight && is_depthwise(shape)) {
     return shape.batches > 1 ? joined_weight_gradient(shape, depthwise_weight_gradient)
                              : depthwise_weight_gradient(shape);
@@ -45,7 +44,7 @@ Kernel prepare(const OpCall& call) {
 
 template <ConvPass pass>
 bool takes_bf16(const OpCall& call) {
-  const ConvShape shape = shape_of(call, pass);
+  const ConvShape shape = shape_of(call);
   return direct_takes_bf16(shape, pass) && (pass != ConvPass::grad_weight || !is_depthwise(shape));
 }
 
