@@ -34,3 +34,12 @@ dependencies:
   - libcrc32c=1.1
   - libonnx=1.22
   - libprotobuf=7.35
+  - libwebp-base=1
+  - giflib=6.1
+  - openjpeg=2.5
+  - liblzf=3.6
+  - gdcm=3.2
+  - openslide=4.0
+  - freexl=2.0
+  - yaml-cpp=0.8
+  - libutf8proc=2.11

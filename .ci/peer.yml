@@ -28,3 +28,12 @@ dependencies:
       - nbclient
       - pandas
       - pytest
+      - openpyxl
+      - nibabel
+      - pydicom
+      - pyjpegls
+      - pylibjpeg
+      - pylibjpeg-libjpeg
+      - pylibjpeg-openjpeg
+      - openslide-bin
+      - openslide-python
