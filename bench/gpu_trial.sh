@@ -1,5 +1,5 @@
 #!/bin/sh
-# gpu_trial.sh STAGE FOLDER runs one of the four stages of docs/gpu-trial.md, and writes FOLDER/stage-STAGE.json.
+# gpu_trial.sh STAGE FOLDER runs one of the four stages of docs/reference/gpu-trial.md, and writes FOLDER/stage-STAGE.json.
 python=${SIDELIGHT_PYTHON:-python3}
 if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
   echo "error: $python is not Python 3.10 or later; name one in SIDELIGHT_PYTHON" >&2

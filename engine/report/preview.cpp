@@ -81,24 +81,23 @@ HostTensor augment(const ImageSet& images, const View& view, const std::vector<A
 
 class Sheet {
  public:
-  Sheet(int64_t main_rows, int64_t rows, int64_t columns) {
-    bitmap.shape = {rows * (cell_side + preview_margin) + preview_margin,
-                    columns * (cell_side + preview_margin) + preview_margin, 3};
+  /// `cell` has the size of the largest view, so that wide images leave no gaps between the rows.
+  Sheet(int64_t main_rows, int64_t rows, int64_t columns, const ImageShape& cell)
+      : zoom_(static_cast<double>(cell_side) / static_cast<double>(std::max(cell.height, cell.width))),
+        row_height_(shown(cell.height) + preview_margin),
+        column_width_(shown(cell.width) + preview_margin) {
+    bitmap.shape = {rows * row_height_ + preview_margin, columns * column_width_ + preview_margin, 3};
     for (int64_t pixel = 0; pixel < bitmap.shape.height * bitmap.shape.width; ++pixel) {
       const bool is_main =
-          rows == main_rows ||
-          pixel / bitmap.shape.width < main_rows * (cell_side + preview_margin) + preview_margin / 2;
+          rows == main_rows || pixel / bitmap.shape.width < main_rows * row_height_ + preview_margin / 2;
       const Colour& ground = is_main ? main_ground : side_ground;
       bitmap.pixels.insert(bitmap.pixels.end(), ground.begin(), ground.end());
     }
   }
 
-  /// Each image of the batch goes to its own row, stretched by `zoom` without smoothing.
-  void draw(const HostTensor& batch, int64_t first_row, int64_t column, double zoom) {
+  /// Each image of the batch goes to its own row, enlarged without smoothing.
+  void draw(const HostTensor& batch, int64_t first_row, int64_t column) {
     const Shape& shape = batch.shape();
-    const auto shown = [&](int64_t side) {
-      return std::clamp<int64_t>(std::llround(static_cast<double>(side) * zoom), 1, cell_side);
-    };
     const int64_t height = shown(shape[1]);
     const int64_t width = shown(shape[2]);
     for (int64_t image = 0; image < shape[0]; ++image) {
@@ -106,8 +105,8 @@ class Sheet {
         const int64_t y = at / width;
         const int64_t x = at % width;
         const int64_t source = (image * shape[1] + y * shape[1] / height) * shape[2] + x * shape[2] / width;
-        set_pixel((first_row + image) * (cell_side + preview_margin) + preview_margin + y,
-                  column * (cell_side + preview_margin) + preview_margin + x,
+        set_pixel((first_row + image) * row_height_ + preview_margin + y,
+                  column * column_width_ + preview_margin + x,
                   batch.as<float>().subspan(source * shape[3], shape[3]));
       }
     }
@@ -116,6 +115,10 @@ class Sheet {
   Bitmap bitmap;
 
  private:
+  int64_t shown(int64_t side) const {
+    return std::clamp<int64_t>(std::llround(static_cast<double>(side) * zoom_), 1, cell_side);
+  }
+
   void set_pixel(int64_t y, int64_t x, std::span<const float> channels) {
     for (size_t colour = 0; colour < 3; ++colour) {
       const float value = channels[std::min(colour, channels.size() - 1)];
@@ -123,6 +126,10 @@ class Sheet {
           static_cast<uint8_t>(std::lround(255 * std::clamp(value, 0.0F, 1.0F)));
     }
   }
+
+  double zoom_;
+  int64_t row_height_;
+  int64_t column_width_;
 };
 
 /// After PNG's signature and header.
@@ -151,12 +158,9 @@ Preview draw_preview(const Experiment& experiment, const Compute& compute) {
   const ImageShape shape = experiment.data.shape();
   std::vector<View> columns{{{.height = shape.height, .width = shape.width, .interpolation = "bilinear"}}};
   columns.insert(columns.end(), experiment.views.begin(), experiment.views.end());
-  int64_t longest_side = 0;
-  for (const View& view : columns) {
-    longest_side = std::max({longest_side, view.height, view.width});
-  }
-
-  Sheet sheet(sets.at("main").at("")->size(), std::ssize(preview.rows), std::ssize(columns));
+  const ImageShape cell{.height = std::ranges::max(columns, {}, &View::height).height,
+                        .width = std::ranges::max(columns, {}, &View::width).width};
+  Sheet sheet(sets.at("main").at("")->size(), std::ssize(preview.rows), std::ssize(columns), cell);
   for (int64_t column = 0; column < std::ssize(columns); ++column) {
     const View& view = columns[column];
     const ChannelStatistics range = range_to_show(*sets.at("main").at(view.component));
@@ -169,8 +173,7 @@ Preview draw_preview(const Experiment& experiment, const Compute& compute) {
         draws.push_back(column == 0 ? whole_image(images.shape())
                                     : draw_augmentation(view, images.shape(), random));
       }
-      sheet.draw(augment(images, view, draws, range, compute), first_row, column,
-                 static_cast<double>(cell_side) / static_cast<double>(longest_side));
+      sheet.draw(augment(images, view, draws, range, compute), first_row, column);
       first_row += images.size();
     }
   }

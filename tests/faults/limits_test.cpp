@@ -131,7 +131,7 @@ TEST_CASE("a key that is nested very deeply is refused, and dots elsewhere are n
 
 /// How often the manual's script is started, if each job ends with that status before the evaluation does.
 int count_slurm_jobs(int jobs_of_training, int status = 0) {
-  const std::string manual = read_file(fs::path(SIDELIGHT_SOURCE) / "docs/clusters.md");
+  const std::string manual = read_file(fs::path(SIDELIGHT_SOURCE) / "docs/gpus-and-clusters.md");
   const size_t start = manual.find("#!/bin/bash");
   const ScratchFolder folder;
   folder.write("job.sh", manual.substr(start, manual.find("```", start) - start));

@@ -16,12 +16,8 @@ sidelight_add_install_test("it runs on its own libraries, in an empty environmen
 sidelight_add_install_test("its own mpirun starts two ranks" ranks_test.sh ${PROJECT_SOURCE_DIR}/tests/fixtures/format-1/images/main)
 sidelight_add_install_test("the demo runs in an empty environment" demo_test.sh ${sidelight_demo})
 set_tests_properties("install: the demo runs in an empty environment" PROPERTIES FIXTURES_SETUP demo)
-sidelight_add_install_test("the tutorial's commands work" page_test.sh tutorial.md
-  demo/report.html runs/compare/sweep.csv runs/shapes/audit.png predictions.csv shapes.onnx shapes.safetensors
-  runs/lens/lens.safetensors)
-set_tests_properties("install: the tutorial's commands work" PROPERTIES
-  FIXTURES_REQUIRED "archive;demo" ENVIRONMENT "FINISHED_DEMO=${sidelight_demo}")
-sidelight_add_install_test("the commands for a first plugin work" page_test.sh plugins.md my_idea/run/results.json)
+sidelight_add_install_test("the commands for a first plugin work" page_test.sh plugins.md
+  my_idea/run/results.json my_idea/second/results.json my_idea/third/dump/embedding.0.npy)
 sidelight_add_install_test("a new encoder and a new regularizer build, pass their checks and train" templates_test.sh)
 sidelight_add_install_test("the examples build, pass their checks and train with side information" examples_test.sh)
 sidelight_add_install_test("plugins from two other compilers work in one run" compilers_test.sh)

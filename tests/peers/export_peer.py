@@ -48,7 +48,7 @@ def run_onnx(batch):
 
 def vit_of_the_manual():
     """Runs the manual's own lines."""
-    manual = (Path(__file__).parents[2] / "docs/export.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/export.md").read_text()
     lines = re.search(r"```python\n(with safetensors.*?)```", manual, re.S)[1]
     names = {module.__name__: module for module in (functools, json, safetensors, timm, torch)}
     exec(lines.replace("encoder.safetensors", "model.safetensors"), names)
