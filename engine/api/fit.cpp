@@ -7,6 +7,7 @@
 #include "api/detail/manifests.hpp"
 #include "api/encoder.hpp"
 #include "base/numbers.hpp"
+#include "base/path_pattern.hpp"
 #include "base/text.hpp"
 #include "data/rows/row_set.hpp"
 #include "experiment/label_checks.hpp"
@@ -57,7 +58,7 @@ class FitManifest {
   void add_set(const std::string& name, const ImageSource& images) {
     if (images.given) {
       source_.images[name] = images.given;
-    } else if (!fs::exists(expand_home(images.name))) {
+    } else if (!fs::exists(expand_home(images.name)) && !is_pattern(expand_home(images.name))) {
       throw InputError("{} does not exist; give a folder of images or a table", images.name);
     } else {
       add("data." + name + ".path", path_as_value(images.name));

@@ -9,6 +9,7 @@
 
 #include "base/context.hpp"
 #include "base/parallel.hpp"
+#include "base/path_pattern.hpp"
 #include "base/text.hpp"
 #include "data/sets/pairing.hpp"
 
@@ -315,9 +316,8 @@ void Components::need_positive(int64_t views) const {
 GroupNeighbours Components::neighbours(const Component& component, const std::string& role,
                                        const ImageSet& images) const {
   // A folder lists 10.png before 2.png. A table's own order stands.
-  std::error_code error;
   GroupNeighbours found(images, component.neighbours,
-                        /*sorts_by_name=*/fs::is_directory(data_.source(role).path, error));
+                        /*sorts_by_name=*/is_folder_or_pattern(data_.source(role).path));
   if (role == "main" && found.are_all_alone()) {
     settings_.refuse(component.table + ".neighbours",
                      "needs images that share a group, such as a video or a place, and data.main has none; "

@@ -4,9 +4,11 @@
 
 #include "base/context.hpp"
 #include "base/parallel.hpp"
+#include "base/path_pattern.hpp"
 #include "base/random.hpp"
 #include "data/rows/pack.hpp"
 #include "data/rows/row_files.hpp"
+#include "manifest/path_setting.hpp"
 
 namespace sidelight {
 namespace {
@@ -54,7 +56,7 @@ bool read_checks_source(Settings& settings, const std::string& table, const fs::
   if (!given) {
     return true;
   }
-  if (std::error_code error; path.empty() || (fs::exists(path, error) && !is_pack(path))) {
+  if (path.empty() || (leads_anywhere(path) && !is_pack(path))) {
     settings.mark_idle(key, table + ".path", "on a set that is not a pack");
   }
   return *given;
@@ -71,8 +73,8 @@ std::optional<std::string> check_pack_origin(Settings settings, const std::strin
   try {
     Settings origin(parse_manifest(text, pack.string()));
     const std::string name = origin.required_text("set");
-    source_path = origin.required_text("data." + name + ".path");
-    if (std::error_code error; !fs::exists(source_path, error)) {
+    source_path = read_image_path(origin, "data." + name + ".path");
+    if (!leads_anywhere(source_path)) {
       return std::nullopt;
     }
     const DataSets data(origin);

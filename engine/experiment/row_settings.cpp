@@ -7,11 +7,13 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/path_pattern.hpp"
 #include "data/catalogue/layouts.hpp"
 #include "data/rows/given_rows.hpp"
 #include "data/tables/path_rows.hpp"
 #include "experiment/annotation_settings.hpp"
 #include "experiment/encoding_setting.hpp"
+#include "experiment/migration.hpp"
 #include "manifest/path_setting.hpp"
 
 namespace sidelight {
@@ -305,7 +307,7 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
   } else if (!layout.empty()) {
     recipe = layout_recipe(layout);
     open = [=](RowRecipe& steps) { return open_layout(layout, path, steps); };
-  } else if (is_table_file(path)) {
+  } else if (is_table_file(path) && !is_pattern(path)) {
     keys.read_image_paths(recipe);
     open = [path, axes = keys.read_axes()](RowRecipe& steps) {
       Sheet sheet(steps.read_table(path));
@@ -313,11 +315,14 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
       return sheet;
     };
   } else {
-    std::error_code error;
     recipe.skips_masks =
         keys.flag("skip_masks", true, "Leaves out the masks that lie among a folder's photographs") &&
-        fs::is_directory(path, error);
-    open = [path, choice = keys.read_array_choice()](RowRecipe&) { return Sheet(list_path(path, choice)); };
+        is_folder_or_pattern(path);
+    const CommonLevel common = is_evaluation_of_earlier_release(settings, table) ? CommonLevel::taken_as_class
+                                                                                 : CommonLevel::passed_over;
+    open = [path, common, choice = keys.read_array_choice()](RowRecipe&) {
+      return Sheet(list_path(path, choice, common));
+    };
   }
   keys.read_steps(recipe);
   recipe.kept = columns_to_keep(settings, name_of(table));

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "base/path_pattern.hpp"
 #include "base/text.hpp"
 #include "data/catalogue/named_sets.hpp"
 #include "experiment/encoding_setting.hpp"
 #include "experiment/row_settings.hpp"
 #include "formats/csv_table.hpp"
+#include "manifest/path_setting.hpp"
 
 namespace sidelight {
 namespace {
@@ -20,7 +22,7 @@ bool is_read(const Settings& settings, const std::string& key) {
 /// A later `dataset` replaces the path. This forgets the path, and the earlier keys that described it.
 void discard_path(Settings& settings, const std::string& table) {
   Settings trial = settings;
-  read_rows(trial, table, trial.required_path(table + ".path"));
+  read_rows(trial, table, read_image_path(trial, table + ".path"));
   const int layer = settings.find(table + ".dataset")->layer;
   for (const std::string& key : settings.keys_in(table)) {
     if (is_read(trial, key) && settings.find(key)->layer < layer) {
@@ -37,8 +39,7 @@ void discard_keys_of_other_paths(Settings& settings, const std::string& table, c
     const ManifestEntry* entry = settings.find(key_in(table, name));
     return entry != nullptr && entry->layer < settings.find(table + ".path")->layer;
   };
-  std::error_code error;
-  if (is_table_file(path) || fs::is_directory(path, error)) {
+  if (is_table_file(path) || is_folder_or_pattern(path)) {
     settings.discard_older(table, "path", {"array", "label_array"});
   }
   if (!is_table_file(path) && (is_older("images") || is_older("columns.path"))) {
@@ -175,9 +176,10 @@ DataSource read_source(Settings& settings, const std::string& table) {
   DataSource source;
   if (settings.find(table + ".dataset") == nullptr) {
     settings.refuse_near_miss(table + ".dataset");
-    source.path = settings.required_path(
-        table + ".path",
-        {"A folder, an array, a table, videos or a pack. Either this or `dataset` is required", "none"});
+    source.path = read_image_path(settings, table + ".path",
+                                  {"A folder, an array, a table, videos or a pack; or a pattern or a list of "
+                                   "images or videos. Either this or `dataset` is required",
+                                   "none"});
     discard_keys_of_other_paths(settings, table, source.path);
     source.list_rows = read_rows(settings, table, source.path);
   } else {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/path_pattern.hpp"
 #include "base/run_marks.hpp"
+#include "manifest/option_check.hpp"
 
 namespace sidelight {
 namespace {
@@ -40,7 +42,7 @@ std::optional<fs::path> moved_with_run(const ManifestEntry& entry, const fs::pat
   }
   const fs::path from_run = path.lexically_relative(read_file(record));
   const fs::path moved = (fs::canonical(record).parent_path() / from_run).lexically_normal();
-  return !from_run.empty() && moved != path && fs::exists(moved, error) ? std::optional(moved) : std::nullopt;
+  return !from_run.empty() && moved != path && leads_anywhere(moved) ? std::optional(moved) : std::nullopt;
 }
 
 fs::path resolve_path(const Settings& settings, const std::string& key, std::string text) {
@@ -53,10 +55,10 @@ fs::path resolve_path(const Settings& settings, const std::string& key, std::str
   text = with_data_folder(std::move(text));
   const fs::path& folder = settings.find(key)->folder;
   std::error_code error;
-  if (!fs::exists(folder / expand_home(text), error)) {
+  if (!leads_anywhere(folder / expand_home(text))) {
     text = moved_with_run(*settings.find(key), text).value_or(text);
   }
-  if (!fs::exists(folder / expand_home(text), error)) {
+  if (!leads_anywhere(folder / expand_home(text))) {
     if (fs::exists(folder / expand_home(with_escapes_undone(text)), error)) {
       settings.refuse(key,
                       "holds a control character, as TOML reads \\t, \\n and the like between double quotes; "
@@ -90,6 +92,21 @@ std::vector<fs::path> read_paths(Settings& settings, const std::string& key, Key
   }
   settings.record(key, sl::Texts(texts));
   return {texts.begin(), texts.end()};
+}
+
+fs::path read_image_path(Settings& settings, const std::string& key, KeyHelp help) {
+  const ManifestEntry* entry = settings.find(key);
+  if (entry == nullptr || !entry->value || entry->value->kind() == SL_TEXT ||
+      !convert_to_kind(*entry->value, SL_TEXTS)) {
+    fs::path path = settings.required_path(key, help);
+    settings.describe(key, sl::Texts(), {.help = help});
+    return path;
+  }
+  const std::vector<fs::path> paths = read_paths(settings, key, help);
+  if (paths.empty()) {
+    settings.refuse(key, "is an empty list; give a path, or several");
+  }
+  return as_one_path(paths);
 }
 
 }  // namespace sidelight

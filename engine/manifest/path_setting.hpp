@@ -15,4 +15,7 @@ std::optional<fs::path> moved_with_run(const ManifestEntry& entry, const fs::pat
 /// For a key that holds one path or a list of them. Empty if it is absent.
 std::vector<fs::path> read_paths(Settings& settings, const std::string& key, KeyHelp help = {});
 
+/// For a required key that holds a path, a pattern or a list of them, which as_one_path() joins.
+fs::path read_image_path(Settings& settings, const std::string& key, KeyHelp help = {});
+
 }  // namespace sidelight

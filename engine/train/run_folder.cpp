@@ -8,6 +8,7 @@
 
 #include "base/csv_cell.hpp"
 #include "base/file_replacement.hpp"
+#include "base/path_pattern.hpp"
 #include "base/text.hpp"
 #include "data/rows/image_listing.hpp"
 #include "experiment/following_defaults.hpp"
@@ -55,7 +56,7 @@ bool is_moved_data(const Manifest& stored, const Manifest& given, const std::str
   // A run's manifest has its paths written out in full.
   return texts && std::ranges::any_of(texts->as<sl::Texts>().list(), [&](const std::string& text) {
            const std::optional<fs::path> copy = moved_with_run(stored.entries.at(key), text);
-           return (text.starts_with('/') && !fs::exists(text)) ||
+           return (text.starts_with('/') && !leads_anywhere(text)) ||
                   (copy && describe_entry(given, key).find(copy->string() + '"') != std::string::npos);
          });
 }
@@ -129,8 +130,13 @@ std::vector<fs::path> files_of(const RunFolder& run) {
 void need_no_images_of_sets(const fs::path& folder, const DataSets& data) {
   for (const std::string& name : data.names()) {
     const fs::path& set = data.source(name).path;
-    if (!set.empty() && fs::is_directory(folder) && lies_below(fs::canonical(folder), set) &&
-        !list_images(folder).empty()) {
+    if (set.empty() || !fs::is_directory(folder)) {
+      continue;
+    }
+    const fs::path place = fs::canonical(folder);
+    if (lies_below(place, root_of(set)) && is_folder_or_pattern(set) &&
+        std::ranges::any_of(list_images(folder),
+                            [&](const auto& image) { return is_matched_by(set, place / image); })) {
       throw InputError("{} holds images of data.{}, which a run there would hide; choose another --out",
                        folder.string(), name);
     }

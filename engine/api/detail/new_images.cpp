@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/detail/manifests.hpp"
+#include "base/path_pattern.hpp"
 #include "base/text.hpp"
 #include "data/catalogue/named_sets.hpp"
 #include "data/video/video_files.hpp"
@@ -101,7 +102,7 @@ Manifest manifest_with(const Manifest& stored, const ImageSource& source, std::s
     manifest.given_images[path] = given;
     keys = keys_from_main(manifest, path);
     keys.insert(keys.begin(), "path=" + path);
-  } else if (fs::exists(images)) {
+  } else if (fs::exists(images) || is_pattern(images)) {
     keys = keys_from_main(stored, images);
     keys.insert(keys.begin(), "path=" + path_as_value(images));
   } else if (std::ranges::count(run_sets, images) > 0) {

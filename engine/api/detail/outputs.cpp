@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/path_pattern.hpp"
 #include "base/text.hpp"
 #include "data/rows/row_files.hpp"
 #include "formats/codecs.hpp"
@@ -101,10 +102,11 @@ bool is_image_of(const fs::path& file, const DataSource& source) {
 
 bool would_be_listed(const fs::path& file, const fs::path& set) {
   fs::path place = real_place(file);
-  if (!lies_below(place, set)) {
+  if (!is_folder_or_pattern(set) || !is_matched_by(set, place)) {
     return false;
   }
-  for (; place != set; place = place.parent_path()) {
+  for (const fs::path root = root_of(set); lies_below(place, root) && place != root;
+       place = place.parent_path()) {
     if (place.filename().native().starts_with('.') || holds_run(place)) {
       return false;
     }

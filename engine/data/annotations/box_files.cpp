@@ -5,6 +5,7 @@
 #include "base/context.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/path_pattern.hpp"
 #include "base/text.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
@@ -159,12 +160,12 @@ void pair_annotations(const std::vector<std::string>& images, const AnnotationLi
 AnnotatedFrames read_box_files(const fs::path& images, const fs::path& boxes, BoxFormat format) {
   require_present(images, "give the path of a folder of frames");
   require_present(boxes, "`boxes` takes a file or a folder of annotations");
-  const bool is_folder = fs::is_directory(images);
+  const bool is_folder = is_folder_or_pattern(images);
   const Files names = is_folder ? list_images(images) : Files{images.filename().string()};
   if (names.empty()) {
     throw InputError("there are no images in {}", images.string());
   }
-  AnnotatedFrames set(is_folder ? images : images.parent_path(), {"folder"});
+  AnnotatedFrames set(root_of(images), {"folder"});
   pair_annotations(names, list_annotations(boxes, format), set.oddities,
                    [&](const std::string& image, State state, const Annotation& annotation) {
                      set.add({image, folder_of(image)}, state, annotation);

@@ -5,7 +5,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "data/rows/image_listing.hpp"
+#include "base/path_pattern.hpp"
 
 namespace sidelight {
 namespace {
@@ -86,7 +86,21 @@ bool walk(const fs::path& folder, const std::string& prefix, std::vector<fs::pat
 
 bool visit_files(const fs::path& folder, const FileVisitor& visit) {
   try {
-    return walk(folder, "", {}, visit);
+    if (!is_pattern(folder)) {
+      return walk(folder, "", {}, visit);
+    }
+    const fs::path root = root_of(folder);
+    bool goes_on = true;
+    for (const fs::path& entry : entries_of(folder)) {
+      visit_matches(entry, root, [&](const PatternMatch& match) {
+        const auto visit_below = [&](const std::string& file) {
+          return (match.admits && !match.admits(file)) || visit(fs::path(match.name) / file);
+        };
+        goes_on =
+            goes_on && (match.is_folder ? walk(root / match.name, "", {}, visit_below) : visit(match.name));
+      });
+    }
+    return goes_on;
   } catch (const fs::filesystem_error& error) {
     const fs::path& place = error.path1().empty() ? folder : error.path1();
     throw InputError("cannot list {}: {}", place.string(), error.code().message());
@@ -100,6 +114,7 @@ std::vector<std::string> list_all_files(const fs::path& folder) {
     return true;
   });
   std::ranges::sort(files);
+  files.erase(std::ranges::unique(files).begin(), files.end());
   return files;
 }
 

@@ -13,7 +13,7 @@ namespace sidelight {
 /// Takes a relative path, and returns whether to go on.
 using FileVisitor = std::function<bool(const std::string&)>;
 
-/// Visits every file below `folder` but hidden ones. False if the visitor stopped it.
+/// Visits every file below `folder` but hidden ones, or those of a pattern. False if the visitor stopped it.
 bool visit_files(const fs::path& folder, const FileVisitor& visit);
 /// The same files, sorted bytewise.
 std::vector<std::string> list_all_files(const fs::path& folder);

@@ -2,9 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include "base/path_pattern.hpp"
 #include "data/sets/data_source.hpp"
+#include "data/tables/path_rows.hpp"
 #include "fetch/sha256.hpp"
 #include "formats/array_images.hpp"
+#include "formats/codecs.hpp"
 
 namespace sidelight {
 namespace {
@@ -43,6 +46,15 @@ Rows list_array(const GivenImages& images, const std::string& path, const std::s
 }
 
 Rows list_files(const std::vector<fs::path>& files, const std::string& axes) {
+  const auto stands_for_many = [](const fs::path& file) {
+    return has_image_extension(file.native()) ? is_pattern(file) : is_folder_or_pattern(file);
+  };
+  if (std::ranges::any_of(files, stands_for_many)) {
+    std::vector<fs::path> entries(files.size());
+    std::ranges::transform(files, entries.begin(),
+                           [](const fs::path& file) { return fs::weakly_canonical(fs::absolute(file)); });
+    return list_path(as_one_path(entries), {.axes = axes});
+  }
   Rows rows{.root = fs::current_path(), .table = Table({column::path}), .axes = axes};
   for (const fs::path& file : files) {
     rows.table.add_row(std::vector{file.string()});

@@ -1,12 +1,12 @@
 #include "data/rows/image_listing.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <set>
+#include <unordered_set>
 
 #include "base/error.hpp"
-#include "base/run_marks.hpp"
+#include "base/path_pattern.hpp"
 #include "formats/codecs.hpp"
 
 namespace sidelight {
@@ -20,11 +20,23 @@ bool contains(const fs::path& outer, const fs::path& inner) {
 /// own name, and in sorted order, so that the result does not depend on the file system.
 class FolderWalk {
  public:
-  explicit FolderWalk(const fs::path& root) : root_(root), real_root_(fs::canonical(root)) {
-    visit("", real_root_);
+  explicit FolderWalk(fs::path root) : root_(std::move(root)) {}
+
+  void add(const PatternMatch& match) {
+    if (!match.is_folder) {
+      add_file(match.name);
+      return;
+    }
+    real_root_ = fs::canonical(root_ / match.name);
+    // Otherwise the order of the matches would decide under which name a folder is listed.
+    visited_.clear();
+    admits_ = match.admits;
+    start_ = match.name.empty() ? 0 : match.name.size() + 1;
+    visit(match.name, real_root_);
     while (!links_.empty()) {
       follow(links_.extract(links_.begin()).value());
     }
+    admits_ = nullptr;
   }
 
   Table::Column images;
@@ -78,6 +90,9 @@ class FolderWalk {
   }
 
   void add_file(const std::string& inside) {
+    if (admits_ && !admits_(std::string_view(inside).substr(start_))) {
+      return;
+    }
     if (has_image_extension(inside) ||
         (!fs::path(inside).has_extension() && has_image_signature(root_ / inside))) {
       images.push_back(inside);
@@ -89,7 +104,11 @@ class FolderWalk {
   }
 
   fs::path root_;
+  /// Of the folder that is being added: where it really is, which of its files count, and where their names
+  /// start.
   fs::path real_root_;
+  NameTest admits_;
+  size_t start_ = 0;
   std::set<fs::path> visited_;
   std::set<fs::path> links_;
 };
@@ -105,27 +124,53 @@ Table::Column sorted(const Table::Column& names) {
   return result;
 }
 
-}  // namespace
-
-bool is_passed_over(const fs::directory_entry& entry, std::string_view name) {
-  constexpr std::array<std::string_view, 4> junk{"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"};
-  return name.starts_with('.') || std::ranges::count(junk, name) > 0 || is_of_a_run(entry);
-}
-
-Table::Column list_images_compactly(const fs::path& folder) {
+Table::Column list_entry(const fs::path& entry, const fs::path& root) {
   try {
-    const FolderWalk walk(folder);
+    FolderWalk walk(root);
+    if (entry == root) {
+      walk.add({.is_folder = true});
+    } else {
+      visit_matches(entry, root, std::bind_front(&FolderWalk::add, &walk));
+    }
     if (const int64_t count = walk.in_other_formats; count > 0) {
       throw InputError(
           "{} is in a format that cannot be read ({} such {} in all); convert to PNG, JPEG or TIFF, and move "
           "the originals out of the folder",
-          (folder / walk.first_in_other_format).string(), count, count == 1 ? "file" : "files");
+          (root / walk.first_in_other_format).string(), count, count == 1 ? "file" : "files");
     }
     return sorted(walk.images);
   } catch (const fs::filesystem_error& error) {
-    const fs::path& place = error.path1().empty() ? folder : error.path1();
+    const fs::path& place = error.path1().empty() ? entry : error.path1();
     throw InputError("cannot list {}: {}", place.string(), error.code().message());
   }
+}
+
+}  // namespace
+
+Table::Column list_images_compactly(const fs::path& folder) {
+  if (!is_pattern(folder)) {
+    return list_entry(folder, folder);
+  }
+  const fs::path root = root_of(folder);
+  const std::vector<fs::path> entries = entries_of(folder);
+  Table::Column images;
+  std::unordered_set<std::string> seen;
+  for (const fs::path& entry : entries) {
+    Table::Column own = list_entry(entry, root);
+    if (entries.size() == 1) {
+      return own;
+    }
+    if (own.size() == 0) {
+      throw InputError("there are no images in {}; a list takes image files, folders and patterns",
+                       entry.string());
+    }
+    for (int64_t index = 0; index < own.size(); ++index) {
+      if (seen.emplace(own[index]).second) {
+        images.push_back(own[index]);
+      }
+    }
+  }
+  return images;
 }
 
 std::vector<std::string> list_images(const fs::path& folder) {

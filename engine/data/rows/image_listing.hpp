@@ -9,14 +9,12 @@
 
 namespace sidelight {
 
-/// Whether an entry of that name is hidden, an operating system's own, or a run's.
-bool is_passed_over(const fs::directory_entry& entry, std::string_view name);
-
 /// The paths of the images below `folder`, relative to it and sorted bytewise. Hidden files and files that
 /// are not images are left out. Throws InputError rather than leave out an image or a folder.
 std::vector<std::string> list_images(const fs::path& folder);
 
-/// The same in about half the memory.
+/// The same in about half the memory. Both also take a pattern, whose images are named from its root_of().
+/// Those of a list come entry by entry, and each only once.
 Table::Column list_images_compactly(const fs::path& folder);
 
 }  // namespace sidelight

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <regex>
 #include <unordered_map>
 
 #include "base/encoding.hpp"
@@ -97,20 +96,6 @@ std::optional<Grouping> by_column(const Sheet& sheet, const GroupWords& words) {
     }
   }
   return std::nullopt;
-}
-
-/// Such as "patient07" in "Patient_07_frame3". Empty if there is none.
-std::string numbered_person_in(std::string_view name) {
-  static const std::regex pattern(
-      "(^|[^a-z])((patient|subject|participant|donor|case|slide|video)[ _-]?[0-9]+)");
-  const std::string lower = lower_case(name);
-  std::smatch found;
-  return std::regex_search(lower, found, pattern) ? found[2].str() : "";
-}
-
-bool names_a_patient(std::string_view folder) {
-  static const std::regex initial("(p|pt|pat|sub)[ _-]?[0-9]+", std::regex::icase);
-  return !numbered_person_in(folder).empty() || std::regex_match(folder.begin(), folder.end(), initial);
 }
 
 /// A level beside that of the classes holds patients, and so does any level with their names.

@@ -5,11 +5,11 @@
 
 #include <cmath>
 
+#include "base/path_pattern.hpp"
 #include "data/catalogue/named_sets.hpp"
 #include "data/rows/image_listing.hpp"
 #include "data/rows/pack.hpp"
 #include "data/sets/data_source.hpp"
-#include "data/tables/folder_levels.hpp"
 #include "formats/array_file.hpp"
 #include "formats/image_file.hpp"
 
@@ -28,9 +28,14 @@ void refuse_named_set(const fs::path& folder) {
   }
 }
 
-Rows list_folder(const fs::path& folder) {
+Rows list_folder(const fs::path& folder, CommonLevel common) {
   refuse_named_set(folder);
   Table::Column paths = list_images_compactly(folder);
+  if (paths.size() == 0 && is_pattern(folder)) {
+    throw InputError(
+        "{} matches no image file; for a table or an archive of arrays, give the path of one file",
+        folder.string());
+  }
   if (paths.size() == 0) {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       refuse_named_set(entry.path());
@@ -41,9 +46,10 @@ Rows list_folder(const fs::path& folder) {
         "For a table or an archive of arrays, give the path of the file itself",
         folder.string());
   }
-  Rows rows{.root = folder};
+  Rows rows{.root = root_of(folder)};
   rows.table.set_column(column::path, std::move(paths));
-  read_folder_levels(rows);
+  read_folder_levels(rows, common);
+  read_levels_below_entries(rows, entries_of(folder));
   return rows;
 }
 
@@ -104,6 +110,18 @@ Rows list_file(const fs::path& file, const ArrayChoice& choice) {
 }  // namespace
 
 void require_present(const fs::path& path, const std::string& advice) {
+  if (const std::vector<fs::path> entries = entries_of(path); entries.size() > 1) {
+    for (const fs::path& entry : entries) {
+      require_present(entry, advice);
+    }
+    return;
+  }
+  if (is_pattern(path)) {
+    if (!leads_anywhere(path)) {
+      throw MissingData("{} does not exist, and as a pattern it matches nothing; {}", path.string(), advice);
+    }
+    return;
+  }
   std::error_code error;
   if (fs::status(path, error).type() == fs::file_type::not_found) {
     throw MissingData("{} does not exist; {}", path.string(), advice);
@@ -113,14 +131,14 @@ void require_present(const fs::path& path, const std::string& advice) {
   }
 }
 
-Rows list_path(const fs::path& path, const ArrayChoice& choice) {
+Rows list_path(const fs::path& path, const ArrayChoice& choice, CommonLevel common) {
   require_present(path, "give the path of a folder of images");
-  const bool is_folder = fs::is_directory(path);
+  const bool is_folder = is_folder_or_pattern(path);
   if (is_folder && !(choice.array.empty() && choice.label_array.empty())) {
     throw InputError("{} is a folder, but `array` and `label_array` need the path of one .npz or HDF5 file",
                      path.string());
   }
-  Rows rows = is_folder ? list_folder(path) : list_file(path, choice);
+  Rows rows = is_folder ? list_folder(path, common) : list_file(path, choice);
   rows.axes = choice.axes;
   return rows;
 }

@@ -5,6 +5,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/path_pattern.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/rows/pack.hpp"
 #include "formats/codecs.hpp"
@@ -43,13 +44,14 @@ FileKind kind_of_file(const fs::path& file) {
 }
 
 bool holds_videos(const fs::path& path) {
-  if (std::error_code error; !fs::is_directory(path, error)) {
+  if (std::error_code error; !is_folder_or_pattern(path)) {
     return fs::is_regular_file(path, error) && kind_of_file(path) == FileKind::video;
   }
   // So that a folder of a million images is not listed once more.
   constexpr int most_other_files = 1000;
   constexpr int most_refusals = 3;
   std::map<fs::path, int> refusals_by_extension;
+  const fs::path root = root_of(path);
   int videos = 0;
   int images = 0;
   int other_files = 0;
@@ -57,7 +59,7 @@ bool holds_videos(const fs::path& path) {
     const bool has_seen_all = visit_files(path, [&](const std::string& file) {
       // ffprobe takes a moment, so a few files that it refuses speak for all of their extension.
       int& refusals = refusals_by_extension[fs::path(file).extension()];
-      const FileKind kind = refusals < most_refusals ? kind_of_file(path / file) : FileKind::other;
+      const FileKind kind = refusals < most_refusals ? kind_of_file(root / file) : FileKind::other;
       refusals += kind == FileKind::unknown ? 1 : 0;
       ++(kind == FileKind::image ? images : kind == FileKind::video ? videos : other_files);
       return images + other_files < videos + most_other_files;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/path_pattern.hpp"
 #include "base/text.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/tally.hpp"
@@ -26,12 +27,13 @@ double in_seconds(int64_t time) {
 }
 
 Names list_videos(const fs::path& path, Tally& oddities) {
-  if (!fs::is_directory(path)) {
+  if (!is_folder_or_pattern(path)) {
     return {path.filename().string()};
   }
+  const fs::path root = root_of(path);
   Names videos;
   for (const std::string& file : list_all_files(path)) {
-    const FileKind kind = kind_of_file(path / file);
+    const FileKind kind = kind_of_file(root / file);
     if (kind == FileKind::video) {
       videos.push_back(file);
     } else if (kind == FileKind::image) {
@@ -49,9 +51,7 @@ Names list_videos(const fs::path& path, Tally& oddities) {
 class RowMaker {
  public:
   explicit RowMaker(const VideoSource& source)
-      : source_(source),
-        folder_(fs::is_directory(source.path) ? source.path : source.path.parent_path()),
-        videos_(list_videos(source.path, oddities_)) {
+      : source_(source), folder_(root_of(source.path)), videos_(list_videos(source.path, oddities_)) {
     Names names{column::path, column::name, column::group, "video", "time"};
     if (!source.ranges.empty()) {
       ranges_ = read_time_ranges(source.ranges, source.encoding, source.columns, videos_);
