@@ -9,4 +9,4 @@ def main() -> None:
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     program = os.path.join(os.path.dirname(__file__), "sidelight", "bin", "sidelight")
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execv(program, sys.argv)

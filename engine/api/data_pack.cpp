@@ -103,7 +103,7 @@ void pack_manifest(Manifest manifest, const Destination& out, int threads) {
   }
   write_file_atomically(
       file, std::string(packed_manifest_start) + format_manifest(keys_on_packs(experiment, packed)));
-  say("To train on them: sidelight train {} --out RUN", file.string());
+  say("Wrote {}, which trains on them", file.string());
 }
 
 void pack_path(Manifest manifest, const Destination& out, int threads) {

@@ -35,7 +35,7 @@ std::vector<std::string> table_row(const char* encoder, const EncoderScores& sco
 
 }  // namespace
 
-void demo(const Context& context, const fs::path& out) {
+std::optional<Run> demo(const Context& context, const fs::path& out) {
   const ContextScope scope(context);
   say("The task: name one of five faint shapes on a loud striped background. In the training images the\n"
       "stripes give the shape away; in the test images they do not. Side images show only the stripes.\n");
@@ -46,7 +46,7 @@ void demo(const Context& context, const fs::path& out) {
     const std::optional<Results> results =
         train_run(load_manifest(out / (variant + ".toml")), {out / variant}, {});
     if (!results) {
-      return;
+      return std::nullopt;
     }
     outcomes.push_back(results->evaluations.at(0));
   }
@@ -55,10 +55,10 @@ void demo(const Context& context, const fs::path& out) {
                     table_row("untrained", outcomes[0].untrained),
                     table_row("baseline", outcomes[0].trained),
                     table_row("side information", outcomes[1].trained)}));
-  say("\nThe images, manifests and runs are in {}", out.string());
   const fs::path page = out / "report.html";
-  say("{}\nThe report is {}", report(context, {Run(out / "side"), Run(out / "baseline")}, {page}).text(),
-      page.string());
+  say("\n{}", report(context, {Run(out / "side"), Run(out / "baseline")}, {page}).text());
+  say("\nWrote the images, manifests and runs in {}, and the report {}", out.string(), page.string());
+  return Run(out / "side");
 }
 
 }  // namespace sidelight

@@ -25,6 +25,10 @@ std::string Summary::text() const {
   return join(lines, "\n");
 }
 
+fs::path Run::manifest_file() const {
+  return RunFolder{folder_}.manifest();
+}
+
 fs::path Run::encoder_file() const {
   return RunFolder{folder_}.encoder();
 }
@@ -47,6 +51,14 @@ void Run::need_run() const {
 
 bool Run::is_finished() const {
   return fs::exists(RunFolder{folder_}.results());
+}
+
+bool Run::has_lens() const {
+  return fs::exists(RunFolder{folder_}.lens());
+}
+
+bool Run::has_classifier() const {
+  return has_default_classifier({folder_});
 }
 
 std::string Run::results_json() const {

@@ -15,6 +15,8 @@ struct Summary {
   /// In aligned columns. Empty where several runs are compared.
   std::string table;
   std::vector<Verdict> verdicts;
+  /// Where several are compared, the folder of the chosen run, or of the chosen setting's first.
+  fs::path chosen;
 
   std::string text() const;
 };
@@ -25,6 +27,7 @@ class Run {
   explicit Run(fs::path folder) : folder_(std::move(folder)) {}
 
   const fs::path& folder() const { return folder_; }
+  fs::path manifest_file() const;
   fs::path encoder_file() const;
   fs::path evaluations_folder() const;
   fs::path report_file() const;
@@ -34,6 +37,9 @@ class Run {
   /// Throws InputError, saying what is missing, unless the folder holds a run.
   void need_run() const;
   bool is_finished() const;
+  bool has_lens() const;
+  /// Whether its default evaluation has saved what `predict` needs.
+  bool has_classifier() const;
   /// These two throw InputError while the run is unfinished.
   std::string results_json() const;
   Summary summary() const;

@@ -169,7 +169,8 @@ void need_own_files(const fs::path& table, const fs::path& page, bool is_forced)
 
 }  // namespace
 
-void sweep(const Context& context, const ManifestSource& manifest, const Destination& destination) {
+std::optional<Run> sweep(const Context& context, const ManifestSource& manifest,
+                         const Destination& destination) {
   const ContextScope scope(context);
   const fs::path& out = destination.path;
   SweepGrid grid = read_sweep(load_with_rows(manifest));
@@ -184,7 +185,7 @@ void sweep(const Context& context, const ManifestSource& manifest, const Destina
   std::optional<std::vector<Subject>> subjects = train_cells(grid, out);
   if (!subjects) {
     say("The sweep is paused. The same command resumes it.");
-    return;
+    return std::nullopt;
   }
 
   const std::vector<Verdict> of_scores = judge_scores(*subjects);
@@ -199,7 +200,8 @@ void sweep(const Context& context, const ManifestSource& manifest, const Destina
   for (const EvaluationResult* evaluation : evaluations) {
     say("\n{}", format_table(comparison_table(*subjects, *evaluation)));
   }
-  say("\n{}", summarise(*subjects).text());
+  const Summary summary = summarise(*subjects);
+  say("\n{}", summary.text());
   try {
     for (Subject& subject : std::span(*subjects).first(std::min(subjects->size(), most_pictured_cells))) {
       if (!subject.runs.empty()) {
@@ -208,10 +210,11 @@ void sweep(const Context& context, const ManifestSource& manifest, const Destina
     }
   } catch (const Interrupted&) {
     say("The table is {}. The same command writes the report.", table.string());
-    return;
+    return std::nullopt;
   }
   write_report(page, "Sweep of " + manifest.file.filename().string(), *subjects);
-  say("The table is {}, and the report {}", table.string(), page.string());
+  say("\nWrote the table {} and the report {}", table.string(), page.string());
+  return Run(summary.chosen);
 }
 
 }  // namespace sidelight

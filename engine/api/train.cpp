@@ -76,7 +76,9 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
   if (session.experiment.settings().manifest().defaults.contains("version")) {
     remark("Another release began it, so it keeps the defaults in {}", run.manifest().string());
   }
-  TrainingProgress progress(position, session.experiment.train.batch.rows());
+  std::vector<std::string> method_terms = trainer.outputs().terms;
+  method_terms.resize(trainer.outputs().method_terms);
+  TrainingProgress progress(position, session.experiment.train.batch.rows(), std::move(method_terms));
   std::optional<EventFile> events;
   trainer.train(options, [&](const StepMetrics& metrics, const RunPosition& now) {
     // Only now has the trainer made the folder ready, and cut the log back to its checkpoint.

@@ -24,8 +24,10 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 /// Validates a manifest, and plans its step.
 Facts check(const Context& context, const ManifestSource& manifest);
 
-/// These two train several runs, and give their results to the Context's output.
-void sweep(const Context& context, const ManifestSource& manifest, const Destination& destination);
-void demo(const Context& context, const fs::path& out);
+/// These two train several runs, and give their results to the Context's output. They return the run to go on
+/// with, or nothing if they were stopped.
+std::optional<Run> sweep(const Context& context, const ManifestSource& manifest,
+                         const Destination& destination);
+std::optional<Run> demo(const Context& context, const fs::path& out);
 
 }  // namespace sidelight

@@ -8,6 +8,8 @@
 #include <cctype>
 #include <cmath>
 
+#include "base/spelling.hpp"
+
 namespace sidelight {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -54,16 +56,11 @@ std::string suggest_name(std::string_view wrong, const std::vector<std::string>&
   if (valid.empty()) {
     return "there are none to choose from";
   }
-  // Relative to the length, so that "batch" is nearer to "batch_size" than to a short unrelated name.
-  const auto unlikeness = [&](const std::string& name) {
-    return static_cast<double>(edit_distance(wrong, name)) /
-           static_cast<double>(std::max({wrong.size(), name.size(), size_t{1}}));
-  };
-  const std::string& nearest = *std::ranges::min_element(valid, {}, unlikeness);
-  if (valid.size() == 1) {
-    return fmt::format("did you mean '{}'?", nearest);
+  const std::optional<std::string> close = close_name(wrong, valid);
+  if (!close) {
+    return "valid here: " + join(valid);
   }
-  return fmt::format("did you mean '{}'? Valid here: {}", nearest, join(valid));
+  return fmt::format("did you mean '{}'?{}", *close, valid.size() == 1 ? "" : " Valid here: " + join(valid));
 }
 
 std::string format_bytes(size_t bytes) {

@@ -16,6 +16,7 @@ void add_audit(CLI::App& app, Arguments& given) {
     say("{} ranks them all, and {} shows the first hundred, ten to a row.\nTo leave some out, save their "
         "lines below the header in a file, and name that as data.side.exclude.",
         found.table.string(), found.sheet.string());
+    propose_use(Run(given.run));
   });
 }
 

@@ -33,6 +33,7 @@ void add_bench(CLI::App& app, Arguments& given) {
     request.manifest = given.manifest;
     request.out = {file, given.out.is_forced};
     load_checks().bench(given.context, request);
+    say_next("compare, with another benchmark's file after this one", {"bench", "--compare", file});
   });
 }
 

@@ -13,6 +13,7 @@ void add_check(CLI::App& app, Arguments& given) {
     for (const auto& [subject, description] : facts) {
       say("  {:<12} {}", subject, description);
     }
+    propose_training(given.manifest);
   });
 }
 

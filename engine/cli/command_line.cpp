@@ -1,18 +1,26 @@
 #include "cli/command_line.hpp"
+
+#include <span>
+
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 
 namespace sidelight {
 namespace {
 
-void refuse_unknown_command(CLI::App& app, const std::string& word) {
+/// Also of a group such as `data`, whose own commands follow its name.
+void refuse_unknown_command(const CLI::App& app, std::span<char*> words) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) {
     names.push_back(command->get_name());
   }
-  if (!word.starts_with('-') && std::ranges::count(names, word) == 0) {
-    throw InputError("there is no command '{}'; {}", word, suggest_name(word, names));
+  if (words.empty() || names.empty() || words[0][0] == '-') {
+    return;
   }
+  if (std::ranges::count(names, words[0]) == 0) {
+    throw InputError("there is no command '{}'; {}", words[0], suggest_name(words[0], names));
+  }
+  refuse_unknown_command(*app.get_subcommand(words[0]), words.subspan(1));
 }
 
 }  // namespace
@@ -34,7 +42,8 @@ void run_command_line(int count, char** arguments, Context& context) {
   if (count < 2) {
     throw InputError("a command is needed\n{}", app.help());
   }
-  refuse_unknown_command(app, arguments[1]);
+  name_program(arguments[0]);
+  refuse_unknown_command(app, std::span(arguments, count).subspan(1));
   try {
     app.parse(count, arguments);
   } catch (const CLI::Success& request) {

@@ -5,6 +5,7 @@
 
 #include "api/checks.hpp"
 #include "api/train.hpp"
+#include "cli/next_step.hpp"
 
 namespace sidelight {
 

@@ -51,13 +51,21 @@ void add_path_options(CLI::App& command, Arguments& given) {
   add_threads_option(command, given);
 }
 
+void propose_fit(const ManifestSource& set) {
+  say_next("fit on a pretrained encoder",
+           with_overrides({"fit", set.file, "--out", run_folder_for(set.file)}, set.overrides));
+}
+
 void add_data_get(CLI::App& group, Arguments& given) {
   auto& mirror = given.keep<std::string>();
   CLI::App& command =
       add_command(group, "get", "Download a named set into $SIDELIGHT_DATA and check it", "data get cifar10");
   command.add_option("NAME", given.name, join(named_sets()))->required();
   command.add_option("--mirror", mirror, "Fetch the same files from this address instead")->type_name("URL");
-  command.callback([&] { get_named_set(given.context, given.name, mirror); });
+  command.callback([&] {
+    get_named_set(given.context, given.name, mirror);
+    say("A manifest reads it with data.main.dataset = \"{}\"", given.name);
+  });
 }
 
 void add_data_inspect(CLI::App& group, Arguments& given) {
@@ -65,7 +73,15 @@ void add_data_inspect(CLI::App& group, Arguments& given) {
       add_command(group, "inspect", "Read every image; print counts, sizes, depths and unreadable files",
                   "data inspect polyps");
   add_path_options(command, given);
-  command.callback([&] { inspect_data(given.context, given.manifest, print_inspection); });
+  command.callback([&] {
+    inspect_data(given.context, given.manifest, print_inspection);
+    const ManifestSource& read = given.manifest;
+    if (is_manifest_file(read.file)) {
+      say_next("check the rest of the manifest", with_overrides({"check", read.file}, read.overrides));
+    } else {
+      propose_fit(read);
+    }
+  });
 }
 
 void add_data_preview(CLI::App& group, Arguments& given) {
@@ -82,6 +98,7 @@ void add_data_preview(CLI::App& group, Arguments& given) {
     for (const std::string& row : legend.rows) {
       say("  {}", row);
     }
+    propose_training(given.manifest);
   });
 }
 
@@ -93,7 +110,14 @@ void add_data_pack(CLI::App& group, Arguments& given) {
       ->required()
       ->check(refuse_empty);
   add_force(command, given);
-  command.callback([&] { pack_data(given.context, given.manifest, given.out); });
+  command.callback([&] {
+    pack_data(given.context, given.manifest, given.out);
+    if (is_manifest_file(given.manifest.file)) {
+      propose_training({given.out.path / "manifest.toml"});
+    } else {
+      propose_fit({given.out.path});
+    }
+  });
 }
 
 }  // namespace

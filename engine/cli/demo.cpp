@@ -11,7 +11,12 @@ void add_demo(CLI::App& app, Arguments& given) {
       ->check(refuse_empty)
       ->capture_default_str();
   add_device_options(command, given);
-  command.callback([&] { demo(given.context, folder); });
+  command.callback([&] {
+    if (const std::optional<Run> run = demo(given.context, folder)) {
+      say_next("predict the test images with the side run",
+               {"predict", run->folder(), "test", "--out", run->folder() / "predictions.csv"});
+    }
+  });
 }
 
 }  // namespace sidelight

@@ -18,6 +18,8 @@ void add_embed(CLI::App& app, Arguments& given) {
                                     : encoder.embed(given.context, given.image_source(), given.out);
     say("Wrote {} rows of {} features to {}, and their names to {}", written.rows, written.width,
         given.out.path.string(), fs::path(given.out.path).replace_extension(".csv").string());
+    say_next("export the encoder for other tools",
+             {"export", given.run, "--out", fs::path(given.run) / "encoder.onnx"});
   });
 }
 

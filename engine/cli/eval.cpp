@@ -10,10 +10,13 @@ void score_weights(const Arguments& given) {
   const fs::path& out = given.out.path;
   say("{}", evaluate_weights(given.context, {given.run, given.manifest.overrides}, out).text());
   if (out.empty()) {
-    say("Nothing was saved; --out keeps the classifiers, the predictions and a report.");
+    say("\nNothing was saved.");
+    say_next(
+        "keep the classifiers, the predictions and a report",
+        with_overrides({"eval", given.run, "--out", run_folder_for(given.run)}, given.manifest.overrides));
   } else {
-    say("{} serves as a run for `predict`, `embed` and `export`; its report is {}", out.string(),
-        Run(out).report_file().string());
+    say("\nWrote the run {} and its report {}", out.string(), Run(out).report_file().string());
+    propose_use(Run(out));
   }
 }
 
@@ -25,9 +28,10 @@ void score_folder(const Arguments& given) {
   const Run run(given.run);
   say("{}", evaluate_run(given.context, run, given.manifest).text());
   if (run.is_finished()) {
-    say("The classifiers and predictions are in {}, and the report is {}", run.evaluations_folder().string(),
+    say("\nWrote the classifiers and predictions in {}, and the report {}", run.evaluations_folder().string(),
         run.report_file().string());
   }
+  propose_use(run);
 }
 
 }  // namespace

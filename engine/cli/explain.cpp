@@ -23,6 +23,7 @@ void add_explain(CLI::App& app, Arguments& given) {
                           class_name ? std::optional(given.classifier) : std::nullopt);
     say("Wrote the maps of {} images to {}",
         encoder.explain(given.context, given.image_source(), class_name, given.out), given.out.path.string());
+    propose_prediction(Run(given.run), given.image_source());
   });
 }
 

@@ -25,6 +25,8 @@ void add_export(CLI::App& app, Arguments& given) {
     if (model.lacks_lens) {
       say("It is the encoder alone; an export to .onnx has the lens too.");
     }
+    say_next("write features to compare the other tool's with",
+             {"embed", given.run, "main", "--out", fs::path(given.run) / "features.npy"});
   });
 }
 

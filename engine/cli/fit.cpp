@@ -28,8 +28,8 @@ void add_fit(CLI::App& app, Arguments& given) {
     request.overrides = given.manifest.overrides;
     const Run run = fit(given.context, request, given.out.path);
     say("{}", run.summary().text());
-    say("The report is {}. {} serves `predict`, `explain`, `suggest`, `embed` and `export`.",
-        run.report_file().string(), run.folder().string());
+    say("\nWrote the run {} and its report {}", run.folder().string(), run.report_file().string());
+    propose_use(run);
   });
 }
 

@@ -30,6 +30,10 @@ void add_gpu_check(CLI::App& app, Arguments& given) {
     given.context.device = device;
     request.record = given.out;
     load_checks().check_backend(given.context, request);
+    if (!given.out.path.empty()) {
+      say("Wrote {}", given.out.path.string());
+    }
+    say_next("time it", {"bench", "--device", device});
   });
 }
 

@@ -16,6 +16,7 @@ void add_predict(CLI::App& app, Arguments& given) {
     const Encoder encoder(given.context, Run(given.run), given.classifier);
     const WrittenRows written = encoder.predict(given.context, given.image_source(), given.out);
     say("Wrote {} for {} images to {}", written.content, written.rows, given.out.path.string());
+    propose_closer_look(Run(given.run), given.image_source());
   });
 }
 

@@ -17,10 +17,17 @@ void add_report(CLI::App& app, Arguments& given) {
     if (given.out.path.empty()) {
       given.out.path = runs.size() == 1 ? runs[0].report_file() : "comparison.html";
     }
-    if (const Summary summary = report(given.context, runs, given.out); !summary.verdicts.empty()) {
-      say("{}", summary.text());
+    const Summary summary = report(given.context, runs, given.out);
+    if (!summary.verdicts.empty()) {
+      say("{}\n", summary.text());
     }
-    say("The report is {}", given.out.path.string());
+    say("Wrote the report {}", given.out.path.string());
+    if (const Run run(summary.chosen); run.is_finished()) {
+      propose_use(run);
+    } else {
+      say_next("resume the run, unless it is still training",
+               {"train", run.manifest_file(), "--out", run.folder()});
+    }
   });
 }
 

@@ -10,7 +10,11 @@ void add_sweep(CLI::App& app, Arguments& given) {
   add_out(command, given, "DIR", "For the runs, the table and the report");
   add_device_options(command, given);
   add_force(command, given);
-  command.callback([&] { sweep(given.context, given.manifest, given.out); });
+  command.callback([&] {
+    if (const std::optional<Run> chosen = sweep(given.context, given.manifest, given.out)) {
+      propose_use(*chosen);
+    }
+  });
 }
 
 }  // namespace sidelight

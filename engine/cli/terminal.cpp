@@ -41,19 +41,23 @@ class StandardError {
       bar_.emplace(indicators::option::Stream{std::cerr}, indicators::option::MaxProgress{ticks});
     }
     // A line wider than the terminal would wrap, and then scroll at each update.
-    constexpr int64_t text_room = 66;
-    const auto room = static_cast<int64_t>(indicators::terminal_width()) - text_room;
-    bar_->set_option(indicators::option::BarWidth{static_cast<size_t>(std::clamp<int64_t>(room, 0, 40))});
-    bar_->set_option(indicators::option::PostfixText{progress.text});
+    constexpr size_t frame = 4;
+    const size_t room = std::max(indicators::terminal_width(), 10 * frame) - frame;
+    // The bar only shrinks, so that the text does not jump about.
+    text_width_ = std::min(std::max(text_width_, progress.text.size()), room);
+    bar_->set_option(indicators::option::BarWidth{std::min<size_t>(room - text_width_, 40)});
+    bar_->set_option(indicators::option::PostfixText{progress.text.substr(0, room)});
     bar_->set_progress(static_cast<size_t>(progress.share_done * ticks));
     if (progress.is_last) {
       std::cerr << (bar_->is_completed() ? "" : "\n");
       bar_.reset();
+      text_width_ = 0;
     }
   }
 
   std::mutex lock_;
   std::optional<indicators::ProgressBar> bar_;
+  size_t text_width_ = 0;
   std::optional<Stopwatch> since_line_;
 };
 

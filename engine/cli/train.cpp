@@ -38,9 +38,17 @@ void add_train(CLI::App& app, Arguments& given) {
     };
     join_cluster(given.context, cluster);
     const Run run = train(given.context, given.manifest, given.out.path, request);
-    if (rank_index(given.context) == 0 && run.is_finished()) {
+    if (rank_index(given.context) != 0) {
+      return;
+    }
+    if (run.is_finished()) {
       say("{}", run.summary().text());
-      say("The encoder is {}, and the report {}", run.encoder_file().string(), run.report_file().string());
+      say("\nWrote the encoder {} and the report {}", run.encoder_file().string(),
+          run.report_file().string());
+      propose_use(run);
+    } else if (given.context.ranks == nullptr) {
+      say_next("resume", with_overrides({"train", given.manifest.file, "--out", run.folder()},
+                                        given.manifest.overrides));
     }
   });
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "manifest/option_check.hpp"
 #include "manifest/path_setting.hpp"
@@ -294,7 +295,8 @@ void Settings::refuse_unknown(const std::string& key) const {
 void Settings::refuse_near_miss(const std::string& key) const {
   constexpr size_t typo = 2;
   for (const auto& [written, entry] : manifest_.entries) {
-    if (table_of(written) == table_of(key) && edit_distance(written, key) <= typo) {
+    if (table_of(written) == table_of(key) && edit_distance(written, key) <= typo &&
+        close_name(name_of(written), {name_of(key)})) {
       refuse(written, fmt::format("is not a known name; did you mean '{}'?", name_of(key)));
     }
   }

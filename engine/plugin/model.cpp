@@ -245,7 +245,7 @@ StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hoo
   const TraceScope scope(*host_, trace);
   trace_method(*host_, views);
   tracer.set_path("the sum of the loss terms");
-  const size_t base_terms = trace.step.terms.size();
+  trace.step.method_terms = trace.step.terms.size();
   const Tensor base_loss = add_terms({}, trace.step.terms);
   sl_frame& frame = trace.frames[0];
   frame.lists["base_loss"] = {base_loss};
@@ -255,7 +255,7 @@ StepTrace Model::trace_step(Tracer& tracer, const Tensors& views, ModuleHook hoo
       blaming_plugins([&] { host_->run(instance, frame); });
     }
   }
-  trace.step.loss = add_terms(base_loss, std::span(trace.step.terms).subspan(base_terms));
+  trace.step.loss = add_terms(base_loss, std::span(trace.step.terms).subspan(trace.step.method_terms));
   return trace.step;
 }
 

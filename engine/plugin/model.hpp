@@ -26,6 +26,8 @@ struct StepTrace {
   Tensor loss;
   /// The loss is their sum.
   std::vector<NamedScalar> terms;
+  /// So many of the terms, from the first, are the method's. The rest are the regularizers'.
+  size_t method_terms = 0;
   std::vector<NamedScalar> metrics;
   /// By module path, the loss that trains that module in place of `loss`. Its terms are among the metrics.
   std::map<std::string, Tensor> own_losses;

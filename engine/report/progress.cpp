@@ -10,6 +10,19 @@
 #include "report/text_tables.hpp"
 
 namespace sidelight {
+namespace {
+
+std::string shares_of_ceilings(const StepMetrics& metrics) {
+  std::string text;
+  for (const auto& [name, value] : metrics.values) {
+    if (const double ceiling = metrics.find(name + ceiling_suffix).value_or(0); ceiling > 0) {
+      text += fmt::format("  {} {:.0f}% of ceiling", name, std::max(100 * value / ceiling, 0.0));
+    }
+  }
+  return text;
+}
+
+}  // namespace
 
 TrainingProgress::~TrainingProgress() {
   if (!latest_.text.empty() && !std::exchange(latest_.is_last, true)) {
@@ -22,9 +35,13 @@ void TrainingProgress::update(const StepMetrics& metrics, const RunPosition& pos
       (position.seconds - start_.seconds) / static_cast<double>(position.step - start_.step);
   const bool is_first = latest_.text.empty();
   latest_.share_done = static_cast<double>(position.step) / static_cast<double>(position.total_steps);
+  double loss = 0;
+  for (const std::string& term : method_terms_) {
+    loss += metrics.find(term).value_or(0);
+  }
   latest_.text = fmt::format(
-      "step {}/{}  loss {:.4g}  {:.0f} images/s  {} left", position.step, position.total_steps,
-      metrics.values[0].second, static_cast<double>(batch_rows_) / seconds_a_step,
+      "step {}/{}  loss {:.4g}{}  {:.0f} images/s  {} left", position.step, position.total_steps, loss,
+      shares_of_ceilings(metrics), static_cast<double>(batch_rows_) / seconds_a_step,
       format_duration(seconds_a_step * static_cast<double>(position.total_steps - position.step)));
   latest_.is_last = position.step == position.total_steps;
   if (is_first || latest_.is_last || since_sent_.seconds() >= 0.2) {
@@ -55,11 +72,6 @@ void TrainingProgress::remark_on_monitor(const StepMetrics& metrics, bool is_las
                                  *metrics.find(rankme_metric), *metrics.find(feature_spread_metric));
   if (const std::optional<double> knn = metrics.find(knn_metric)) {
     line += "  kNN " + format_percent(*knn);
-  }
-  for (const auto& [name, value] : metrics.values) {
-    if (const double ceiling = metrics.find(name + ceiling_suffix).value_or(0); ceiling > 0) {
-      line += fmt::format("  {} at {:.0f}% of its ceiling", name, 100 * value / ceiling);
-    }
   }
   remark("{}", line);
 }

@@ -10,7 +10,10 @@ namespace sidelight {
 /// Tells the Context how training goes, five times a second at most, and warns of a collapse.
 class TrainingProgress {
  public:
-  TrainingProgress(RunPosition start, int64_t batch_rows) : start_(start), batch_rows_(batch_rows) {}
+  /// The loss that it shows is the sum of `method_terms`. A regularizer's weight may grow until its term
+  /// hides all else in the total.
+  TrainingProgress(RunPosition start, int64_t batch_rows, std::vector<std::string> method_terms)
+      : start_(start), batch_rows_(batch_rows), method_terms_(std::move(method_terms)) {}
   TrainingProgress(const TrainingProgress&) = delete;
   TrainingProgress& operator=(const TrainingProgress&) = delete;
   /// Sends the last step.
@@ -24,6 +27,7 @@ class TrainingProgress {
 
   RunPosition start_;
   int64_t batch_rows_;
+  std::vector<std::string> method_terms_;
   Progress latest_;
   Stopwatch since_sent_;
   std::vector<StepMetrics> recent_;

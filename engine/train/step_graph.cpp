@@ -168,7 +168,7 @@ StepOutputs trace_learning(Tracer& tracer, const Experiment& experiment, const T
   const auto gradients = parameter_gradients(tracer, experiment.model, step);
   tracer.output("gradient_norm", trace_update(tracer, experiment.optimiser, gradients));
   experiment.model.trace_after_update(tracer);
-  return {add_outputs(tracer, step.terms), add_outputs(tracer, step.metrics)};
+  return {add_outputs(tracer, step.terms), add_outputs(tracer, step.metrics), step.method_terms};
 }
 
 StepPlan plan_step(const Experiment& experiment, const Compute& compute, int64_t resident_images) {

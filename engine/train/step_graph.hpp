@@ -10,6 +10,8 @@ namespace sidelight {
 struct StepOutputs {
   std::vector<std::string> terms;
   std::vector<std::string> metrics;
+  /// As in StepTrace.
+  size_t method_terms = 0;
 
   /// With `loss` first and `gradient_norm` last.
   std::vector<std::string> all() const;

@@ -36,6 +36,7 @@ class Trainer {
 
   const RunPosition& position() const { return position_; }
   Plan& plan() { return step_.plan; }
+  const StepOutputs& outputs() const { return step_.outputs; }
 
   /// Returns at the end of the run, at `stop_at` or at a stop signal, with the checkpoint and the encoder
   /// saved. Throws Diverged, with the last good checkpoint in place, if a value is not finite.

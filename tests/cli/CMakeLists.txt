@@ -6,7 +6,7 @@ target_compile_definitions(sidelight_test_program PUBLIC
 
 sidelight_add_tests(cli
   SOURCES commands_test.cpp data_test.cpp measurements_test.cpp memory_limit_test.cpp methods_test.cpp
-          next_run_test.cpp pack_origin_test.cpp resume_test.cpp train_test.cpp
+          next_run_test.cpp pack_origin_test.cpp resume_test.cpp terminal_test.cpp train_test.cpp
   LIBRARIES sidelight_test_program sidelight_loopback_server)
 sidelight_add_tests(cli SUFFIX _debug SOURCES debug_test.cpp LIBRARIES sidelight_test_program)
 sidelight_add_tests(learning SOURCES learning_test.cpp LIBRARIES sidelight_test_program)

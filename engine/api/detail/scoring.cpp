@@ -210,6 +210,11 @@ Classifier load_classifier(const RunFolder& run, const std::string& evaluation) 
   return read_classifier(run.classifier(name));
 }
 
+bool has_default_classifier(const RunFolder& run) {
+  const std::vector<std::string> names = Settings(run.read_manifest()).tables_in("eval");
+  return !names.empty() && fs::exists(run.classifier(default_evaluation(run, names)));
+}
+
 void add_pictures(Subject& subject, const Session& session, const std::map<std::string, Encoded>& known) {
   try {
     subject.pictures = plot_encoder_views(session.experiment, session.compute, session.states, known);
@@ -255,7 +260,14 @@ Summary summarise(const Results& results, const RunFolder& run) {
 Summary summarise(const std::vector<Subject>& subjects) {
   Summary summary;
   add_verdicts(summary, judge_training(subjects));
-  add_verdicts(summary, judge_scores(subjects));
+  const std::vector<Verdict> of_scores = judge_scores(subjects);
+  add_verdicts(summary, of_scores);
+  for (const Subject& subject : subjects) {
+    const bool is_chosen = !of_scores.empty() && of_scores[0].claim.of == subject.name;
+    if (!subject.runs.empty() && (is_chosen || summary.chosen.empty())) {
+      summary.chosen = subject.runs[0].folder.folder;
+    }
+  }
   return summary;
 }
 

@@ -35,6 +35,7 @@ void withdraw_scores(const RunFolder& run);
 /// The classifier that an evaluation has saved; without a name, that of the first that the run had. Throws
 /// InputError, with the names that there are, if the run has none.
 Classifier load_classifier(const RunFolder& run, const std::string& evaluation);
+bool has_default_classifier(const RunFolder& run);
 
 /// Draws the images and what the loaded encoder makes of them, or notes why it cannot.
 void add_pictures(Subject& subject, const Session& session, const std::map<std::string, Encoded>& known = {});

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "data/annotations/file_names.hpp"
 #include "data/annotations/words.hpp"
@@ -71,10 +72,16 @@ size_t video_named(const CsvColumn& column, int64_t row, const Names& videos) {
       return std::ranges::find(videos, matches[0]) - videos.begin();
     }
   }
-  const std::string nearest = std::ranges::min(videos, {}, [&](const std::string& video) {
-    return edit_distance(without_extension(file_name_of(name)).substr(0, 255), without_extension(video));
-  });
-  column.refuse(row, fmt::format("names no video (the nearest is {}); correct or remove the row", nearest));
+  std::vector<std::string> stems;
+  stems.reserve(videos.size());
+  for (const std::string& video : videos) {
+    stems.emplace_back(without_extension(file_name_of(video)));
+  }
+  std::string hint;
+  if (const auto close = close_name(without_extension(file_name_of(name)), stems)) {
+    hint = fmt::format(" (the nearest is {})", videos[std::ranges::find(stems, *close) - stems.begin()]);
+  }
+  column.refuse(row, fmt::format("names no video{}; correct or remove the row", hint));
 }
 
 int64_t microseconds_in(const CsvColumn& column, int64_t row) {
