@@ -38,7 +38,7 @@ dependencies:
   - giflib=6.1
   - openjpeg=2.5
   - liblzf=3.6
-  - gdcm=3.2
+  - dcmtk=3.7
   - openslide=4.0
   - freexl=2.0
   - yaml-cpp=0.8

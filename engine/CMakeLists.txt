@@ -34,6 +34,7 @@ target_link_options(libsidelight PRIVATE ${export_options})
 
 # Beside the real one, so that it finds the same backends and plugins.
 set(sanitizers -fsanitize=address,undefined)
+set(sanitized_options -Og -g1 ${sanitizers} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
 add_library(sidelight_sanitized SHARED EXCLUDE_FROM_ALL)
 set_target_properties(sidelight_sanitized PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/sidelight")
 target_link_options(sidelight_sanitized PRIVATE ${export_options} PUBLIC ${sanitizers})
@@ -75,6 +76,17 @@ target_link_options(verify PRIVATE ${export_options})
 # ONNX brings about ninety libraries, so only `export` opens it.
 sidelight_add_module(onnx_writer export onnx export/onnx_writer.cpp)
 target_link_libraries(onnx_writer PRIVATE libsidelight sidelight_export ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+
+# Codecs that load on demand. cmake/package/slim_archive.cmake names those that the slim archive leaves out.
+target_compile_definitions(formats_objects PRIVATE SIDELIGHT_CODEC_FOLDER="formats")
+target_compile_definitions(formats_sanitized PRIVATE SIDELIGHT_CODEC_FOLDER="formats/sanitized")
+find_library(WEBP_LIBRARY webp REQUIRED)
+find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
+find_path(WEBP_HEADERS webp/demux.h REQUIRED)
+add_library(webp INTERFACE IMPORTED)
+target_include_directories(webp INTERFACE ${WEBP_HEADERS})
+target_link_libraries(webp INTERFACE ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
+sidelight_add_codec(webp webp)
 
 # These spend no time in loops of their own, and optimising them fully takes half as long again to build.
 foreach(target api_objects export_objects fetch_objects manifest_objects onnx_writer plugin_objects verify)

@@ -5,7 +5,7 @@ cmake_policy(VERSION 3.25...4.4)
 get_filename_component(tree "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
 
 set(modules)
-foreach(folder backends export plugins verify)
+foreach(folder backends export formats plugins verify)
   file(GLOB found RELATIVE "${BUILD}" "${BUILD}/lib/sidelight/${folder}/*.so")
   list(APPEND modules ${found})
 endforeach()

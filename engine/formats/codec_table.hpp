@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "formats/array.hpp"
+#include "formats/codec_module.hpp"
 #include "formats/image_reader.hpp"
 #include "formats/input_file.hpp"
 
@@ -27,6 +28,9 @@ std::unique_ptr<ImageReader> open_png(InputFile file, const std::string& axes);
 std::unique_ptr<ImageReader> open_jpeg(InputFile file, const std::string& axes);
 /// A region is read from only the strips or tiles that hold it. As a mask, the file gives its stored values.
 std::unique_ptr<ImageReader> open_tiff(InputFile file, const std::string& axes);
+inline std::unique_ptr<ImageReader> open_webp(InputFile file, const std::string& axes) {
+  return open_with_module("webp", "WebP", std::move(file), axes);
+}
 /// Its one array has an empty name.
 std::unique_ptr<ArrayArchive> open_npy(InputFile file);
 /// A deflated array is inflated when it is first read.
@@ -42,6 +46,7 @@ inline constexpr std::array codecs{
     Codec{"PNG", ".png ", {"\x89PNG\r\n\x1a\n"}, open_png},
     Codec{"JPEG", ".jfif .jpe .jpeg .jpg ", {"\xff\xd8\xff"}, open_jpeg},
     Codec{"TIFF", ".btf .tif .tiff ", {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, open_tiff},
+    Codec{"WebP", ".webp ", {"RIFF????WEBP"}, open_webp},
     Codec{".npy", ".npy ", {"\x93NUMPY"}, nullptr, open_npy},
     Codec{".npz", "", {"PK\3\4", "PK\5\6"}, nullptr, open_npz},
     Codec{"HDF5", "", {"\x89HDF\r\n\x1a\n"}, nullptr, open_hdf5},
@@ -50,7 +55,7 @@ inline constexpr std::array codecs{
 /// Images that no codec reads. A folder that holds one is refused, so that none is left out in silence.
 inline constexpr std::string_view unread_extensions =
     ".arw .avif .bmp .cr2 .cr3 .czi .dcm .dng .exr .gif .hdr .heic .heif .j2k .jp2 .jxl .nd2 .ndpi .nef .nii "
-    ".pbm .pgm .pnm .ppm .psd .qptiff .svs .tga .webp ";
+    ".pbm .pgm .pnm .ppm .psd .qptiff .svs .tga ";
 
 }  // namespace codec_table
 }  // namespace sidelight

@@ -15,7 +15,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "the format is little-endian");
 
-constexpr uint64_t most_header_bytes = 100'000'000;
+constexpr uint64_t most_index_bytes = 100'000'000;
 
 /// In the order of DType.
 constexpr std::array<std::string_view, 5> dtype_names{"F32", "F64", "I64", "U8", "U16"};
@@ -69,7 +69,7 @@ SafetensorsReader::SafetensorsReader(fs::path file)
   try {
     uint64_t header_bytes = 0;
     if (!stream_.seekg(0).read(reinterpret_cast<char*>(&header_bytes), sizeof header_bytes) ||
-        header_bytes > std::min(most_header_bytes, file_bytes - sizeof header_bytes)) {
+        header_bytes > std::min(most_index_bytes, file_bytes - sizeof header_bytes)) {
       throw InputError("its header is cut short, or over 100 MB");
     }
     std::string header(header_bytes, ' ');

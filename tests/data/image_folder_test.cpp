@@ -165,8 +165,8 @@ TEST_CASE("a path without usable images says what is wrong") {
   folder.write("text/notes.txt", "text");
   CHECK_THAT(refusal("text"), ContainsSubstring("no images in " + (folder / "text").string()));
 
-  write_images(folder, {"mixed/a.png", "mixed/b.BMP", "mixed/c.webp"});
-  CHECK_THAT(refusal("mixed"), ContainsSubstring("mixed/b.BMP") && ContainsSubstring("2 such files") &&
+  write_images(folder, {"mixed/a.png", "mixed/b.HEIC", "mixed/c.avif"});
+  CHECK_THAT(refusal("mixed"), ContainsSubstring("mixed/b.HEIC") && ContainsSubstring("2 such files") &&
                                    ContainsSubstring("convert to PNG"));
 
   folder.write("ten/inner/data_batch_1.bin", cifar_file({0}));
