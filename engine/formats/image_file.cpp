@@ -24,8 +24,10 @@ std::unique_ptr<ImageReader> open_reader(const fs::path& path, const std::string
 }  // namespace
 
 std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array,
-                                                 const std::string& axes) {
-  return open_reader(file, array, axes);
+                                                 const std::string& axes, ReadingRules rules) {
+  std::unique_ptr<ImageReader> reader = open_reader(file, array, axes);
+  reader->follow(rules);
+  return reader;
 }
 
 Bitmap read_mask(const fs::path& file, int64_t level) {

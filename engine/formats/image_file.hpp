@@ -20,6 +20,29 @@ struct ImageQuery {
   int64_t least_width = 0;
 };
 
+/// What a file states about the samples that read() gives.
+struct SampleFacts {
+  /// How many of a u16 sample's bits are in use, such as 12 for values up to 4095. 0 if it does not say.
+  int bits = 0;
+  /// The format asks that such values be scaled up to fill all 16 bits, which not every writer does.
+  bool may_be_scaled_up = false;
+  /// The value that marks a missing sample. In f32 samples, NaN stands in its place.
+  std::optional<double> nodata;
+  /// In a colour picture, a pixel is missing only if all its channels have that value.
+  bool nodata_is_colour = false;
+  /// The last band is marked as alpha, which GDAL and tifffile also do to a fourth band of any kind.
+  bool marks_alpha = false;
+  bool is_georeferenced = false;
+};
+
+/// How to read a file, where it leaves a choice.
+struct ReadingRules {
+  /// False ignores nodata, stated bits, GDAL's band names and min-is-white in measurements, as 1.0.0 did.
+  bool follows_tags = true;
+  /// Whether a last band that is marked as alpha is read. Nothing for what is usual with such a file.
+  std::optional<bool> alpha_is_band;
+};
+
 /// An open file of one or more images of one shape. Any method may be called from several threads at once,
 /// and throws InputError with the file's name.
 class ImageFile {
@@ -31,6 +54,10 @@ class ImageFile {
   virtual ImageShape shape() const = 0;
   /// Empty unless the file names each of its channels.
   virtual std::vector<std::string> channel_names() const { return {}; }
+  virtual SampleFacts facts() const { return {}; }
+  /// For a file that lists an image's missing samples apart: 1 for each of those, and otherwise 0. May be
+  /// empty.
+  virtual std::vector<uint8_t> gaps(int64_t /*item*/) const { return {}; }
   virtual Bitmap read(const ImageQuery& query) const = 0;
 };
 
@@ -38,7 +65,7 @@ class ImageFile {
 /// one. `axes`, such as "NCHW", says what the axes of an array or the pages of a TIFF file are, and may be
 /// empty where that is clear. The file stays open for as long as the result lives.
 std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array = "",
-                                                 const std::string& axes = "");
+                                                 const std::string& axes = "", ReadingRules rules = {});
 
 /// The upright mask in grey: 255 where a value as the file stores it is above `level`, and 0 elsewhere.
 /// Throws InputError if the file is not one whole image, and for a JPEG file at level 0.

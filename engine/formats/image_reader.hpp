@@ -10,7 +10,11 @@ class ImageReader : public ImageFile {
  public:
   int64_t count() const final { return count_; }
   ImageShape shape() const final { return upright(stored_, orientation_); }
+  SampleFacts facts() const final { return facts_; }
   Bitmap read(const ImageQuery& query) const final;
+
+  /// Call before any pixels are read.
+  virtual void follow(ReadingRules rules) { facts_ = rules.follows_tags ? facts_ : SampleFacts(); }
 
   /// As sidelight::read_mask().
   virtual Bitmap read_mask(int64_t level) const { return threshold(read({}), level); }
@@ -25,6 +29,7 @@ class ImageReader : public ImageFile {
   int64_t count_ = 1;
   ImageShape stored_;
   Orientation orientation_;
+  SampleFacts facts_;
 };
 
 }  // namespace sidelight
