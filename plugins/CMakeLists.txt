@@ -10,8 +10,8 @@ foreach(method barlow_twins byol corinfomax dino dinov2 distill mae moco msn pai
 endforeach()
 sidelight_add_plugin(side_information regularizers/side_information/side_information.cpp)
 
-# What `gpu-check`, `schema` and the `plugin` commands read, in lib/sidelight.
+# What `gpu-check`, `schema` and the `plugin` commands read, and the papers that a report cites, in lib/sidelight.
 file(GLOB_RECURSE companions CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" checks/*.toml templates/*)
-foreach(companion ${companions})
+foreach(companion ${companions} papers.csv)
   configure_file(${companion} "${PROJECT_BINARY_DIR}/lib/sidelight/${companion}" COPYONLY)
 endforeach()

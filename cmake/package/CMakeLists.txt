@@ -11,6 +11,7 @@ include(stand_in.cmake)
 install(DIRECTORY "${package}" DESTINATION lib/cmake)
 install(DIRECTORY ../../engine/sdk/sidelight DESTINATION include)
 install(DIRECTORY ../../configs/demo ../../plugins/checks ../../plugins/templates DESTINATION lib/sidelight)
+install(FILES ../../plugins/papers.csv DESTINATION lib/sidelight)
 install(DIRECTORY ../../configs ../../docs ../../examples DESTINATION share/sidelight)
 install(DIRECTORY ../../plugins/encoders ../../plugins/methods ../../plugins/regularizers
         DESTINATION share/sidelight/plugins)

@@ -25,10 +25,8 @@ Summary report(const Context& context, const std::vector<Run>& runs, const Desti
     if (std::ranges::count(names, subjects[index].name) > 1) {
       subjects[index].name = runs[index].folder();
     }
-    if (index < most_detailed_subjects) {
-      add_pictures(subjects[index]);
-    }
   }
+  add_pictures(subjects, most_detailed_subjects);
   write_report(out.path, runs.size() == 1 ? names[0] : fmt::format("Comparison of {} runs", runs.size()),
                subjects);
   return summarise(subjects);

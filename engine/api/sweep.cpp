@@ -203,11 +203,7 @@ std::optional<Run> sweep(const Context& context, const ManifestSource& manifest,
   const Summary summary = summarise(*subjects);
   say("\n{}", summary.text());
   try {
-    for (Subject& subject : std::span(*subjects).first(std::min(subjects->size(), most_pictured_cells))) {
-      if (!subject.runs.empty()) {
-        add_pictures(subject);
-      }
-    }
+    add_pictures(*subjects, most_pictured_cells);
   } catch (const Interrupted&) {
     say("The table is {}. The same command writes the report.", table.string());
     return std::nullopt;

@@ -292,6 +292,8 @@ void write_results(const fs::path& file, const Results& results) {
       judge_training({{.name = "the run", .runs = {{{folder}, results}}}});
   write_json(file, {{"images_per_s", results.images_per_s},
                     {"steps", results.steps},
+                    {"version", results.version},
+                    {"sets", results.set_sizes},
                     {"verdicts", to_json(of_training)},
                     {"eval", evaluations}});
 }
@@ -308,7 +310,9 @@ Results read_results(const fs::path& file) {
   try {
     const Json document = Json::parse(shallow_json(read_file(file), file.string()));
     Results results{.images_per_s = document.at("images_per_s").get<double>(),
-                    .steps = document.value("steps", int64_t{0})};
+                    .steps = document.value("steps", int64_t{0}),
+                    .version = document.value("version", ""),
+                    .set_sizes = document.value("sets", std::map<std::string, int64_t>())};
     for (const auto& [name, object] : document.at("eval").items()) {
       results.evaluations.push_back(evaluation_from(name, object));
     }

@@ -12,6 +12,9 @@ struct Results {
   double images_per_s = 0;
   /// Of training. 0 in the results of version 1.0.0, which did not record them.
   int64_t steps = 0;
+  /// Of the program that scored, and the readable images of each set that it read. Earlier results lack both.
+  std::string version;
+  std::map<std::string, int64_t> set_sizes;
 
   /// Null if there is none.
   const EvaluationResult* find(const std::string& name) const;

@@ -83,6 +83,12 @@ TextTable score_table(const Results& results) {
     }
   }
   rows[0].emplace_back("chosen");
+  // Weights that were only scored are their own untrained ones.
+  if (results.images_per_s == 0) {
+    for (std::vector<std::string>& row : rows) {
+      row.erase(row.end() - 2);
+    }
+  }
   return rows;
 }
 

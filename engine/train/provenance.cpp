@@ -50,6 +50,10 @@ void record_provenance(const RunFolder& run, const Experiment& experiment, const
               {"threads", compute.threads},
               {"ranks", compute.backend.ranks().count},
               {"parts", step.parts()}};
+  now["sets"]["main"] = experiment.data.open("main")->size();
+  if (experiment.data.side_ratio() > 0) {
+    now["sets"]["side"] = experiment.data.open("side")->size();
+  }
   for (const auto& [name, file] : experiment.plugin_files()) {
     Sha256 hash;
     hash.add(read_file(file));
@@ -71,6 +75,23 @@ void record_provenance(const RunFolder& run, const Experiment& experiment, const
     text += sitting.dump() + "\n";
   }
   write_file_atomically(run.provenance(), text);
+}
+
+Provenance read_provenance(const RunFolder& run) {
+  Provenance all;
+  for (Sitting& sitting : read_sittings(run.provenance())) {
+    if (sitting["version"].is_string() && sitting["device"].is_string() && sitting["precision"].is_string()) {
+      all.versions.insert(sitting["version"].get<std::string>());
+      all.devices.insert(sitting["device"].get<std::string>() + " in " +
+                         sitting["precision"].get<std::string>());
+    }
+    for (const auto& [name, size] : sitting["sets"].items()) {
+      if (size.is_number_integer()) {
+        all.set_sizes[name] = size;
+      }
+    }
+  }
+  return all;
 }
 
 }  // namespace sidelight

@@ -11,4 +11,14 @@ namespace sidelight {
 void record_provenance(const RunFolder& run, const Experiment& experiment, const Compute& compute,
                        const Plan& step, int64_t first_step);
 
+/// What all the lines say. Empty for a run that has none.
+struct Provenance {
+  std::set<std::string> versions;
+  /// Such as "cpu in f32".
+  std::set<std::string> devices;
+  /// Of the sets that were trained on.
+  std::map<std::string, int64_t> set_sizes;
+};
+Provenance read_provenance(const RunFolder& run);
+
 }  // namespace sidelight

@@ -63,6 +63,9 @@ TEST_CASE("the first release's results make a report, and its classifiers predic
   const fs::path run = fixture / "finished";
   fs::copy(SIDELIGHT_SOURCE "/tests/fixtures/results-1", run, fs::copy_options::recursive);
   CHECK_THAT(succeed({"report", run}), says("The fine-tuned accuracy is 50.0%") && !says("warning"));
+  CHECK_THAT(read_file(run / "report.html"), says("the worst mistakes") &&
+                                                 says("analysed with Sidelight. All images") &&
+                                                 says("for 8 epochs"));
   for (const std::string name : {"shade", "tuned"}) {
     succeed({"predict", run, fixture / "images/side", "--classifier", name, "--out", fixture / "now.csv"});
     const std::vector<std::string> now = split(read_file(fixture / "now.csv"), '\n');

@@ -1,8 +1,13 @@
-"""Opens reports on images with hostile names in Firefox, wide and narrow: PROGRAM."""
+"""Opens reports on images with hostile names in Firefox, wide and narrow: PROGRAM [FOLDER].
+
+The answer must be on the first screen, and nothing may be cut off.
+FOLDER, an absolute path, gets screenshots.
+"""
 
 import csv
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,9 +18,28 @@ from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 CLASSES = ['<img src=x onerror="alert(1)">', "=SUM(A1,A2)", 'a&amp;b "c" ü']
+SITES = ["<b>north", "a_hospital_with_a_very_long_name_that_has_no_space_in_it_to_break_at"]
 FILE_STARTS = ["@cmd", "<script>alert(2)", "+1", "-2"]
 # Firefox's window cannot be as narrow as a phone, so the page's viewport is set instead.
-WIDTHS = (1400, 360)
+SCREENS = ((1280, 800), (390, 844), (850, 900), (360, 800))
+SECTIONS = ["Mistakes", "Heat maps", "Scores by subgroup", "Images and features", "Training", "For a paper"]
+
+# Names each element that leaves the screen, its parent or its picture, or that has to scroll.
+FIND_CUT_OFF = """
+for (const details of document.querySelectorAll("details")) details.open = true;
+const leaves = (inner, outer, slack) => inner.left < outer.left - slack || inner.right > outer.right + slack;
+return [...document.body.querySelectorAll("*")].filter(element => {
+  const box = element.getBoundingClientRect();
+  if (box.width == 0) return false;
+  if (element.ownerSVGElement) {
+    const picture = element.ownerSVGElement.getBoundingClientRect();
+    return leaves(box, picture, 2) || box.top < picture.top - 2 || box.bottom > picture.bottom + 2;
+  }
+  return leaves(box, {left: 0, right: innerWidth}, 0)
+    || leaves(box, element.parentElement.getBoundingClientRect(), 1)
+    || (element.clientWidth > 0 && element.scrollWidth > element.clientWidth + 1);
+}).map(element => element.outerHTML.slice(0, 120));
+"""
 
 firefox, geckodriver = shutil.which("firefox"), shutil.which("geckodriver")
 if not firefox or not geckodriver:
@@ -24,10 +48,15 @@ if not firefox or not geckodriver:
 
 def write_reports():
     random = np.random.default_rng(0)
+    rows = [("path", "label", "patient", "site")]
     for index in range(36):
         name = f"{FILE_STARTS[index % 4]}{index}.png"
-        write_noise(f"main/{CLASSES[index % 3]}/{name}", [70 + 50 * (index % 3)] * 3, random)
+        file = f"main/{CLASSES[index % 3]}/{name}"
+        write_noise(file, [100 + 20 * (index % 3)] * 3, random)
         write_noise(f"side/{name}", [125] * 3, random)
+        rows.append((file, CLASSES[index % 3], f"patient{index // 3}", SITES[index % 2]))
+    with open("table.csv", "w", newline="") as table:
+        csv.writer(table).writerows(rows)
     manifest = (
         TINY
         + """
@@ -44,7 +73,19 @@ def write_reports():
     sidelight("embed", run, "main", "--out", "features.npy")
     sidelight("sweep", f"{run}.toml", "--out", "sweep")
     sidelight("report", run, "sweep/baseline/seed-0", "--out", "comparison.html")
-    return [Path(run, "report.html"), Path("sweep/report.html"), Path("comparison.html")]
+    sidelight(
+        "fit", "table.csv", "--side", "side", "--weights", run, "--out", "fit", "--set=eval.fit.by=site"
+    )
+    Path("table.csv").unlink()
+    # The most that can stand above the scores: a warning, and verdicts on training and on a lens.
+    sidelight("eval", "sweep/side/seed-0", "--set=lens.finder=false")
+    return {
+        "trained": Path(run, "report.html"),
+        "lens": Path("sweep/side/seed-0/report.html"),
+        "fit": Path("fit/report.html"),
+        "sweep": Path("sweep/report.html"),
+        "comparison": Path("comparison.html"),
+    }
 
 
 def is_number(cell):
@@ -103,36 +144,97 @@ def watch_console(browser):
     return messages
 
 
-def open_page(browser, page, width):
-    browser.browsing_context.set_viewport(browser.current_window_handle, {"width": width, "height": 900})
+def open_page(browser, page, screen):
+    size = {"width": screen[0], "height": screen[1]}
+    browser.browsing_context.set_viewport(browser.current_window_handle, size)
     browser.get(page.resolve().as_uri())
     time.sleep(0.3)
 
 
-def check_page(browser, page, width):
-    open_page(browser, page, width)
+def texts_of(browser, selector):
+    script = "return [...document.querySelectorAll(arguments[0])].map(element => element.textContent)"
+    return browser.execute_script(script, selector)
+
+
+def is_answered_at_once(browser):
+    """Whether the first evaluation's verdicts and figures are wholly on the first screen."""
+    return browser.execute_script(
+        """const figures = document.querySelector("body > .figures");
+        return figures.previousElementSibling.matches(".verdict")
+          && figures.getBoundingClientRect().bottom <= innerHeight"""
+    )
+
+
+def check_content(browser, kind):
     ask = lambda script: browser.execute_script("return " + script)  # noqa: E731
-    assert ask("innerWidth") == width and ask("document.documentElement.scrollWidth") <= width
     assert ask("performance.getEntriesByType('resource').length") == 0
     assert ask("document.querySelectorAll('script, img, b').length") == 0
     assert ask("document.querySelector('h1').nextElementSibling.classList.contains('verdict')")
     assert all(name in ask("document.body.textContent") for name in CLASSES)
-    captions = ask("[...document.querySelectorAll('figcaption')].map(caption => caption.textContent).join()")
-    for plot in ("confusion", "ROC", "data.main", "data.side", "Map", "neighbours", "looks", "oss"):
-        assert plot in captions, (page, plot)
+    score, *gains = texts_of(browser, ".figures div")
+    assert "%" in score and "95% interval" in score, score
+    (side_gain,) = [gain for gain in gains if gain.startswith("Gain from side images")]
+    assert ("not measured" if kind == "trained" else "points 95% interval") in side_gain, side_gain
+    captions = " ".join(texts_of(browser, "figcaption"))
+    for plot in (
+        "worst mistakes",
+        "confusion",
+        "ROC",
+        "data.main",
+        "data.side",
+        "Map",
+        "neighbours",
+        "looks",
+    ):
+        assert plot in captions, plot
+    sections = [name for title in texts_of(browser, "h2") for name in SECTIONS if title.startswith(name)]
+    assert sections == [name for name in SECTIONS if kind != "fit" or name != "Training"], sections
+    if kind == "fit":
+        assert set(SITES) <= set(texts_of(browser, "td"))
+        rows = texts_of(browser, ".beside .many tr")
+        assert "AUC" in rows[0] and not [row for row in rows if "untrained" in row]
+    else:
+        assert "method loss" in texts_of(browser, "body > .plots figcaption")
+        assert "gradient_norm" in texts_of(browser, "details figcaption")
+    (methods,) = texts_of(browser, "body > .methods:last-child")
+    assert not [word for word in ("/", "patient", "<b>", *CLASSES) if word in methods], methods
+
+
+def check_layout(browser, screen):
+    ask = lambda script: browser.execute_script("return " + script)  # noqa: E731
+    assert ask("[innerWidth, innerHeight]") == list(screen)
+    assert is_answered_at_once(browser)
+    assert browser.execute_script(FIND_CUT_OFF) == [], browser.execute_script(FIND_CUT_OFF)
+    assert ask("document.documentElement.scrollWidth") <= screen[0]
     assert ask("[...document.querySelectorAll('svg')].every(svg => svg.clientHeight > 30)")
+    assert ask("Math.min(...[...document.querySelectorAll('.cards svg')].map(svg => svg.clientWidth))") >= 150
+    assert ask("document.querySelector('.cards svg + svg').clientWidth") >= 220
+
+
+def open_spoilt(browser, page, old, new):
+    Path("spoilt.html").write_text(page.read_text().replace(old, new, 1))
+    open_page(browser, Path("spoilt.html"), SCREENS[0])
 
 
 pages = write_reports()
 check_files()
 with open_browser() as browser:
     console = watch_console(browser)
-    for page in pages:
-        for width in WIDTHS:
-            check_page(browser, page, width)
+    for kind, page in pages.items():
+        for screen in SCREENS:
+            print(kind, screen, flush=True)
+            open_page(browser, page, screen)
+            if len(sys.argv) > 2:
+                browser.save_full_page_screenshot(f"{sys.argv[2]}/{kind}-{screen[0]}.png")
+            check_content(browser, kind)
+            check_layout(browser, screen)
     assert console == []
-    # A page that asks for another file must show up in the console.
-    broken = Path("broken.html")
-    broken.write_text(pages[0].read_text().replace("</html>", '<img src="absent.png"></html>'))
-    open_page(browser, broken, WIDTHS[0])
+    # Each check must notice the fault that it is there for.
+    open_spoilt(browser, pages["fit"], "</style>", "h1 { height: 700px }</style>")
+    assert not is_answered_at_once(browser)
+    open_spoilt(
+        browser, pages["fit"], "</style>", "td { min-width: 9rem } .beside { overflow: hidden }</style>"
+    )
+    assert browser.execute_script(FIND_CUT_OFF)
+    open_spoilt(browser, pages["fit"], "</html>", '<img src="absent.png"></html>')
     WebDriverWait(browser, 30).until(lambda _: console)

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "lens/lens_file.hpp"
 #include "report/page/encoder_views.hpp"
+#include "report/page/mistakes.hpp"
 #include "report/page/page.hpp"
 #include "report/page/verdict.hpp"
 #include "report/prediction_file.hpp"
@@ -98,6 +99,19 @@ void note_missing_pictures(Subject& subject, const std::string& reason) {
   remark("warning: the report has no pictures of {}: {}", subject.name, reason);
 }
 
+/// Once the predictions are saved.
+void add_worst_images(Subject& subject, const Experiment& experiment) {
+  for (const EvaluationResult& evaluation : subject.evaluations()) {
+    try {
+      if (std::optional<Plot> plot = plot_worst_images(subject.runs[0].folder, evaluation, experiment)) {
+        subject.worst_images[evaluation.name] = std::move(*plot);
+      }
+    } catch (const InputError& reason) {
+      remark("warning: the report does not show the mistakes of eval.{}: {}", evaluation.name, reason.what());
+    }
+  }
+}
+
 }  // namespace
 
 Scoring::Scoring(const Session& session, const RunPosition& position,
@@ -108,12 +122,15 @@ Scoring::Scoring(const Session& session, const RunPosition& position,
   const auto images = static_cast<double>(position.step * experiment.train.batch.rows());
   results.images_per_s = position.seconds > 0 ? images / position.seconds : 0;
   results.steps = position.step;
+  results.version = SIDELIGHT_VERSION;
+  results.set_sizes = earlier.set_sizes;
   for (const EvaluationSettings& settings : experiment.evaluations) {
     const auto fresh = std::ranges::find(wanted, settings.name, &EvaluationSettings::name);
     results.evaluations.push_back(fresh != wanted.end() ? evaluations[fresh - wanted.begin()].result
                                                         : *earlier.find(settings.name));
   }
   for (const auto& [name, reader] : experiment.data.all_unreadable()) {
+    results.set_sizes[name] = reader.set().size() - std::ssize(reader.reasons());
     if (const size_t count = reader.reasons().size(); count > 0) {
       remark(
           "warning: {} of the {} images of data.{} could not be read and were skipped; a finished run's "
@@ -137,6 +154,7 @@ void save_scoring(Session& session, const RunFolder& run, const Scoring& scoring
   for (const Evaluation& evaluation : scoring.evaluations) {
     save_evaluation(run, evaluation);
   }
+  add_worst_images(subjects[0], session.experiment);
   write_report(run.report(), subjects[0].name, subjects);
   write_results(results_file(run, scoring), scoring.results);
 }
@@ -233,10 +251,21 @@ void add_pictures(Subject& subject) {
     session.load_model(run);
     session.load_lens(run);
     add_pictures(subject, session);
+    add_worst_images(subject, session.experiment);
   } catch (const InputError& reason) {
     note_missing_pictures(subject, reason.what());
   } catch (const Diverged& reason) {
     note_missing_pictures(subject, reason.what());
+  }
+}
+
+void add_pictures(std::vector<Subject>& subjects, size_t most) {
+  const Subject* leader = &leading_subject(subjects, judge_scores(subjects));
+  size_t others = 0;
+  for (Subject& subject : subjects) {
+    if (!subject.runs.empty() && (&subject == leader || ++others < most)) {
+      add_pictures(subject);
+    }
   }
 }
 
@@ -262,11 +291,8 @@ Summary summarise(const std::vector<Subject>& subjects) {
   add_verdicts(summary, judge_training(subjects));
   const std::vector<Verdict> of_scores = judge_scores(subjects);
   add_verdicts(summary, of_scores);
-  for (const Subject& subject : subjects) {
-    const bool is_chosen = !of_scores.empty() && of_scores[0].claim.of == subject.name;
-    if (!subject.runs.empty() && (is_chosen || summary.chosen.empty())) {
-      summary.chosen = subject.runs[0].folder.folder;
-    }
+  if (const Subject& leader = leading_subject(subjects, of_scores); !leader.runs.empty()) {
+    summary.chosen = leader.runs[0].folder.folder;
   }
   return summary;
 }

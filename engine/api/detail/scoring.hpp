@@ -42,6 +42,8 @@ void add_pictures(Subject& subject, const Session& session, const std::map<std::
 
 /// The same from the first run's checkpoint.
 void add_pictures(Subject& subject);
+/// For the leading subject and the first others, up to `most` in all.
+void add_pictures(std::vector<Subject>& subjects, size_t most);
 
 /// The name of the folder itself, even if it is given as ".".
 std::string run_name(const fs::path& folder);

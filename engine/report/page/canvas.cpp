@@ -61,7 +61,7 @@ double Canvas::legend(double top, const std::vector<LegendEntry>& entries) {
   constexpr size_t most_characters = 52;
   Spot next{left, top};
   for (const auto& [name, colour] : entries) {
-    const double room = 26 + character_width * static_cast<double>(std::min(name.size(), most_characters));
+    const double room = 26 + character_width * text_width(shortened(name, most_characters));
     if (next.x > left && next.x + room > width) {
       next = {left, next.y + row_height};
     }

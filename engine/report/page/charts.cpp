@@ -149,8 +149,11 @@ Plot bar_chart(const std::string& title, const std::vector<Bar>& bars) {
 Plot confusion_chart(const std::string& title, const std::vector<std::string>& classes,
                      const Confusion& counts) {
   constexpr size_t most_characters = 14;
-  const size_t longest = std::min(std::ranges::max(classes, {}, &std::string::size).size(), most_characters);
-  const double label_room = 8 + Canvas::character_width * static_cast<double>(longest);
+  double longest = 0;
+  for (const std::string& name : classes) {
+    longest = std::max(longest, text_width(shortened(name, most_characters)));
+  }
+  const double label_room = 8 + Canvas::character_width * longest;
   const double left = 20 + label_room;
   const auto count = static_cast<double>(classes.size());
   const double cell = std::min((Canvas::width - left - 8) / count, 64.0);

@@ -83,24 +83,51 @@ std::vector<Plot> plot_details(const EvaluationResult& evaluation) {
   return plots;
 }
 
-std::vector<DetailTable> detail_tables(const EvaluationResult& evaluation) {
-  constexpr std::array<std::array<const char*, 3>, 4> known{
-      {{"by_value", "By site or other column",
-        "The worst comes first. `low` and `high` are the 95% interval."},
-       {"doubtful_labels", "Labels most likely to be wrong",
+std::optional<DetailTable> detail_table(const EvaluationResult& evaluation, const std::string& name) {
+  constexpr std::array<std::array<const char*, 3>, 3> known{
+      {{"doubtful_labels", "Labels most likely to be wrong",
         "A classifier that never saw these images gives their labels the lowest probabilities."},
        {"thresholds", "Thresholds",
         "Flag an image if its probability of the class reaches the threshold. The sensitivity and "
         "specificity are of thresholds that were chosen on other groups."},
        {"groups", "Each group's prediction",
         "From the mean of its images' probabilities. A group of several classes has no label."}}};
-  std::vector<DetailTable> tables;
-  for (const auto& [name, title, note] : known) {
-    if (evaluation.details.contains(name)) {
-      tables.push_back({title, note, as_text(evaluation.details.at(name))});
+  for (const auto& [own_name, title, note] : known) {
+    if (own_name == name && evaluation.details.contains(name)) {
+      return DetailTable{title, note, as_text(evaluation.details.at(name))};
     }
   }
-  return tables;
+  return std::nullopt;
+}
+
+TextTable subgroup_table(const EvaluationResult& evaluation) {
+  const Detail& by = evaluation.details.at("by_value");
+  TextTable rows{{evaluation.name + ": " + by.text(0, "column"), "images", evaluation.metric_title()}};
+  for (size_t row = 0; row < by.rows.size(); ++row) {
+    const double low = by.number(row, "low");
+    rows.push_back(
+        {by.text(row, "value"), fmt::format("{}", by.number(row, "images")),
+         format_percent(by.number(row, "score")) +
+             (std::isnan(low) ? ""
+                              : fmt::format("\n{:.1f} to {:.1f}", 100 * low, 100 * by.number(row, "high")))});
+  }
+  return rows;
+}
+
+Plot plot_subgroups(const EvaluationResult& evaluation) {
+  constexpr size_t most_bars = 12;
+  const Detail& by = evaluation.details.at("by_value");
+  std::vector<Bar> bars;
+  for (size_t row = 0; row < std::min(by.rows.size(), most_bars); ++row) {
+    bars.push_back({by.text(row, "value"), by.number(row, "score"), by.number(row, "low"),
+                    by.number(row, "high"), series_colour(0)});
+  }
+  Plot plot = bar_chart(
+      fmt::format("{}: {} by {}", evaluation.name, evaluation.metric_title(), by.text(0, "column")), bars);
+  plot.name = evaluation.name + "-subgroups";
+  plot.note = fmt::format("The worst {}come first. Whiskers are 95% intervals.",
+                          by.rows.size() > most_bars ? "twelve " : "");
+  return plot;
 }
 
 }  // namespace sidelight

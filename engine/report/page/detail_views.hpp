@@ -16,6 +16,11 @@ struct DetailTable {
   TextTable rows;
 };
 
-std::vector<DetailTable> detail_tables(const EvaluationResult& evaluation);
+/// Nothing if the evaluation has no detail of that name.
+std::optional<DetailTable> detail_table(const EvaluationResult& evaluation, const std::string& name);
+
+/// These two need the detail `by_value`. The worst value comes first.
+TextTable subgroup_table(const EvaluationResult& evaluation);
+Plot plot_subgroups(const EvaluationResult& evaluation);
 
 }  // namespace sidelight

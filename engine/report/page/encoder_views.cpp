@@ -14,8 +14,10 @@
 namespace sidelight {
 namespace {
 
-constexpr int64_t tiles_a_row = 6;
+constexpr int64_t tiles_a_row = 4;
+constexpr int64_t heat_maps_shown = 6;
 constexpr int64_t thumbnail_side = 96;
+constexpr int64_t heat_map_side = 256;
 constexpr int64_t mapped_images = 500;
 constexpr int64_t mapped_side_images = 100;
 constexpr const char* side_kind = "side images";
@@ -24,9 +26,9 @@ std::string labels_of(const ImageSet& images, int64_t index) {
   return join(images.labels(index));
 }
 
-std::vector<Tile> tiles_of(const ImageSet& images) {
+std::vector<Tile> tiles_of(const ImageSet& images, int64_t most_side = thumbnail_side) {
   std::vector<Tile> tiles;
-  for (Bitmap& picture : thumbnails(images, thumbnail_side)) {
+  for (Bitmap& picture : thumbnails(images, most_side)) {
     const int64_t index = std::ssize(tiles);
     tiles.push_back({std::move(picture), labels_of(images, index), images.name(index)});
   }
@@ -105,18 +107,21 @@ Plot plot_neighbours(const std::string& set, const Encoded& shown, const Compute
 }
 
 Plot plot_heat(const std::string& set, const Encoded& shown, const HeatMapper& mapper, bool has_lens) {
-  const auto images = select_images(shown.images, evenly_spaced(shown.features.rows, tiles_a_row));
-  Plot plot{.name = "heat-maps",
+  const auto images = select_images(shown.images, evenly_spaced(shown.features.rows, heat_maps_shown));
+  Plot plot{.name = heat_maps_name,
             .title = "Where the encoder looks in data." + set,
             .data = {{"image", "row", "column", has_lens ? "heat" : "change"}},
-            .note = has_lens
-                        ? "Bright where a patch is least like those that the lens was fitted on, on each "
-                          "image's own scale."
-                        : "Bright where hiding a patch moves the features most, on each image's own scale."};
-  std::vector<Tile> tiles = tiles_of(*images);
+            .note = has_lens ? "Each image, and its map: red and then yellow where a patch is least like "
+                               "those that the lens was fitted on, on each "
+                               "image's own scale."
+                             : "Each image, and its map: red and then yellow where hiding a patch moves the "
+                               "features most, on each image's own scale."};
+  const std::vector<Tile> plain = tiles_of(*images, heat_map_side);
+  std::vector<Tile> tiles;
   UnreadableImages reader(images, 0, "a set that was readable before");
   mapper.map_heat(reader, [&](int64_t image, const Matrix& map) {
-    tiles.push_back({overlay_heat(tiles[image].picture, map), "", images->name(image)});
+    tiles.push_back(plain[image]);
+    tiles.push_back({overlay_heat(plain[image].picture, map), "", images->name(image)});
     for (int64_t row = 0; row < map.rows; ++row) {
       for (int64_t column = 0; column < map.columns; ++column) {
         plot.data.push_back({images->name(image), static_cast<double>(row), static_cast<double>(column),
@@ -124,7 +129,8 @@ Plot plot_heat(const std::string& set, const Encoded& shown, const HeatMapper& m
       }
     }
   });
-  plot.svg = picture_grid(plot.title, tiles, images->size());
+  plot.svg = picture_grid(plot.title, tiles, 2);
+  plot.cards = picture_cards(tiles, 2);
   return plot;
 }
 
@@ -153,7 +159,7 @@ std::vector<Plot> plot_encoder_views(const Experiment& experiment, const Compute
   for (const char* set : {"main", "side"}) {
     if (is_present(set)) {
       plots.push_back(
-          plot_samples(set, *sample_images(data.unreadable(set), 2 * tiles_a_row, compute.threads)));
+          plot_samples(set, *sample_images(data.unreadable(set), 3 * tiles_a_row, compute.threads)));
     }
   }
   const std::string set = set_to_show(experiment);

@@ -5,6 +5,8 @@
 
 namespace sidelight {
 
+constexpr const char* heat_maps_name = "heat-maps";
+
 /// Main and side samples; then, of the first evaluation's scored set or else of the main set, a map of the
 /// features, nearest neighbours and heat maps. Leaves out what needs an absent set.
 /// `known` has the features of any sets that have been encoded already.

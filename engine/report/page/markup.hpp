@@ -8,10 +8,13 @@ namespace sidelight {
 /// Safe between tags and in a quoted attribute. Bytes that XML cannot hold become U+FFFD.
 std::string escape(std::string_view text);
 
-/// At most that many characters, the last an ellipsis if any were cut. Not escaped.
+/// In characters of the usual width.
+double text_width(std::string_view text);
+
+/// At most that wide, with an ellipsis at the end if any was cut. Not escaped.
 std::string shortened(std::string_view text, size_t characters);
 
-/// Escapes each cell. It scrolls sideways on a narrow screen.
+/// Escapes each cell, and shows a second line in it small. On a narrow screen, a row of many cells wraps.
 std::string html_table(const TextTable& rows);
 
 }  // namespace sidelight

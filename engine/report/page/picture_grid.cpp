@@ -20,6 +20,17 @@ std::string data_address(const Bitmap& picture) {
   return "data:image/png;base64," + std::string(digits.begin(), digits.begin() + length);
 }
 
+/// A very long or tall picture gets margins.
+double shown_aspect(ImageShape shape) {
+  return std::clamp(static_cast<double>(shape.height) / static_cast<double>(shape.width), 0.25, 2.0);
+}
+
+std::string image_markup(const Tile& tile, Spot corner, Spot size) {
+  return fmt::format(
+      R"(<image x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" href="{}"><title>{}</title></image>)",
+      corner.x, corner.y, size.x, size.y, data_address(tile.picture), escape(tile.hint));
+}
+
 }  // namespace
 
 std::string picture_grid(const std::string& title, const std::vector<Tile>& tiles, int64_t columns,
@@ -27,10 +38,8 @@ std::string picture_grid(const std::string& title, const std::vector<Tile>& tile
   constexpr double margin = 4;
   const double gap = is_first_apart ? 10 : 0;
   const double pitch = (Canvas::width - gap) / static_cast<double>(columns);
-  const ImageShape shape = tiles.at(0).picture.shape;
   const double width = pitch - margin;
-  const double height =
-      width * std::clamp(static_cast<double>(shape.height) / static_cast<double>(shape.width), 0.25, 2.0);
+  const double height = width * shown_aspect(tiles.at(0).picture.shape);
   const bool has_captions =
       std::ranges::any_of(tiles, [](const Tile& tile) { return !tile.caption.empty(); });
   const double row_height = height + (has_captions ? 19 : margin);
@@ -43,9 +52,7 @@ std::string picture_grid(const std::string& title, const std::vector<Tile>& tile
     const int64_t column = index % columns;
     const Spot corner{margin / 2 + pitch * static_cast<double>(column) + (column > 0 ? gap : 0),
                       row_height * static_cast<double>(row)};
-    canvas.add(fmt::format(
-        R"(<image x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" href="{}"><title>{}</title></image>)",
-        corner.x, corner.y, width, height, data_address(tile.picture), escape(tile.hint)));
+    canvas.add(image_markup(tile, corner, {width, height}));
     if (!tile.caption.empty()) {
       canvas.text({corner.x + width / 2, corner.y + height + 12}, tile.caption,
                   {"middle", static_cast<size_t>(pitch / Canvas::character_width)});
@@ -53,6 +60,20 @@ std::string picture_grid(const std::string& title, const std::vector<Tile>& tile
     bottom = corner.y + row_height;
   }
   return canvas.finish(bottom, title);
+}
+
+std::string picture_cards(const std::vector<Tile>& tiles, size_t each) {
+  std::string html = "<div class=\"cards\">\n";
+  for (size_t first = 0; first < tiles.size(); first += each) {
+    html += "<div><div>";
+    for (const Tile& tile : std::span(tiles).subspan(first, each)) {
+      const Spot size{100, 100 * shown_aspect(tile.picture.shape)};
+      html += fmt::format(R"(<svg viewBox="0 0 {} {:.1f}" role="img">{}</svg>)", size.x, size.y,
+                          image_markup(tile, {0, 0}, size));
+    }
+    html += "</div><p>" + escape(tiles[first].caption) + "</p></div>\n";
+  }
+  return html + "</div>\n";
 }
 
 }  // namespace sidelight

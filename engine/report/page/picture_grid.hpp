@@ -17,4 +17,7 @@ struct Tile {
 std::string picture_grid(const std::string& title, const std::vector<Tile>& tiles, int64_t columns,
                          bool is_first_apart = false);
 
+/// HTML with a card for every `each` tiles, which has the caption of its first.
+std::string picture_cards(const std::vector<Tile>& tiles, size_t each);
+
 }  // namespace sidelight

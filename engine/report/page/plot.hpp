@@ -14,6 +14,8 @@ struct Plot {
   std::vector<CsvRow> data;
   /// A sentence on how to read it. May be empty.
   std::string note;
+  /// If there are any, the page shows these large pictures, which follow its width, in place of `svg`.
+  std::string cards;
 };
 
 }  // namespace sidelight

@@ -63,29 +63,61 @@ std::vector<Series> roc_series(const Subject& subject, const EvaluationResult& e
   return series;
 }
 
+/// What the classifiers were given, each with the start of its name. None has the scores of another by
+/// necessity.
+std::vector<std::pair<Features, std::string>> kinds_of_features(const EvaluationResult& evaluation,
+                                                                bool was_trained) {
+  std::vector<std::pair<Features, std::string>> kinds;
+  const auto repeats = [&](Features features) {
+    return std::ranges::all_of(evaluation.trained, [&](const auto& named) {
+      return named.second.metrics.values == evaluation.scores_of(features).at(named.first).metrics.values;
+    });
+  };
+  if (!evaluation.has_lens()) {
+    kinds.emplace_back(Features::of_run, was_trained ? "trained" : "");
+  } else {
+    if (!evaluation.lensed.empty() && !repeats(Features::lensed) && !repeats(Features::plain)) {
+      kinds.emplace_back(Features::of_run, "with the lens where chosen");
+    }
+    kinds.emplace_back(Features::lensed, "with the lens");
+    kinds.emplace_back(Features::plain, "without the lens");
+  }
+  if (was_trained) {
+    kinds.emplace_back(Features::untrained, "untrained");
+  }
+  return kinds;
+}
+
 }  // namespace
 
 Plot plot_scores(const std::vector<Subject>& subjects, const EvaluationResult& evaluation) {
   const PredictorKind predictor = shared_predictor(subjects, evaluation);
   std::vector<Bar> bars;
+  const Subject& first = *std::ranges::find_if(
+      subjects, [&](const Subject& subject) { return subject.find(evaluation.name) != nullptr; });
+  const auto add = [&](const Subject& subject, Features features, const std::string& name,
+                       const char* colour) {
+    Bar& bar = bars.emplace_back(bar_of(subject, evaluation, predictor.name, features));
+    bar.name = name.empty() ? subject.name : name;
+    bar.colour = colour;
+  };
   for (const Subject& subject : subjects) {
-    bars.push_back(bar_of(subject, evaluation, predictor.name, Features::of_run));
-    bars.back().colour = series_colour(&subject - subjects.data());
+    if (subjects.size() > 1) {
+      add(subject, Features::of_run, "", series_colour(&subject - subjects.data()));
+    } else {
+      for (const auto& [features, name] : kinds_of_features(evaluation, subject.was_trained())) {
+        add(subject, features, name,
+            features == Features::of_run || features == Features::lensed ? series_colour(0) : muted_colour);
+      }
+    }
     if (const double published = subject.published_score(evaluation.name, predictor.name);
         !std::isnan(published)) {
       bars.push_back({subject.name + ", as published", published, NAN, NAN, muted_colour});
     }
   }
-  const Subject& first = *std::ranges::find_if(
-      subjects, [&](const Subject& subject) { return subject.find(evaluation.name) != nullptr; });
-  if (subjects.size() == 1 && evaluation.has_lens()) {
-    bars.push_back(bar_of(first, evaluation, predictor.name, Features::plain));
-    bars.back().name = "without the lens";
-    bars.back().colour = muted_colour;
+  if (subjects.size() > 1 && first.was_trained()) {
+    add(first, Features::untrained, "untrained", muted_colour);
   }
-  bars.push_back(bar_of(first, evaluation, predictor.name, Features::untrained));
-  bars.back().name = "untrained";
-  bars.back().colour = muted_colour;
   Plot plot =
       bar_chart(fmt::format("{}: {} {}", evaluation.name, predictor.title, evaluation.metric_title()), bars);
   plot.name = evaluation.name + "-scores";
@@ -103,6 +135,7 @@ std::vector<Plot> plot_mistakes(const Subject& subject, const EvaluationResult& 
   if (!confusion.empty() && is_whole(confusion) && std::ranges::all_of(confusion, is_whole)) {
     plots.push_back(confusion_chart(title_start + "confusion matrix", evaluation.classes, confusion));
     plots.back().name = name_start + "-confusion";
+    plots.back().note = "Each row has the images of one label. All that are off the diagonal are mistakes.";
   }
   std::vector<Series> series;
   try {
@@ -123,27 +156,20 @@ std::vector<Plot> plot_mistakes(const Subject& subject, const EvaluationResult& 
   return plots;
 }
 
-TextTable metric_table(const EvaluationResult& evaluation) {
+TextTable metric_table(const EvaluationResult& evaluation, bool was_trained) {
   TextTable rows{{evaluation.name}};
   for (const MetricField& field : evaluation.kind->metrics) {
     rows[0].emplace_back(field.title);
   }
-  std::map<Features, std::string> titles{{Features::of_run, ""}, {Features::untrained, "untrained "}};
-  if (evaluation.has_lens()) {
-    titles.emplace(Features::plain, "without the lens, ");
-  }
-  if (!evaluation.lensed.empty()) {
-    titles.emplace(Features::lensed, "always with the lens, ");
-  }
-  for (const auto& [features, title] : titles) {
+  for (const auto& [features, title] : kinds_of_features(evaluation, was_trained)) {
     for (const PredictorKind& predictor : evaluation.predictors()) {
       const Scores& scores = evaluation.scores_of(features).at(predictor.name);
-      std::vector<std::string> row{title + predictor.title};
+      std::vector<std::string> row{title + (title.empty() ? "" : ", ") + predictor.title};
       for (const MetricField& field : evaluation.kind->metrics) {
         const std::string interval = format_interval(scores, field.name, field.is_error);
         const double value = scores.metrics[field.name];
         row.push_back((field.is_error ? fmt::format("{:.3g}", value) : format_percent(value)) +
-                      (interval == "-" ? "" : " (" + interval + ")"));
+                      (interval == "-" ? "" : "\n" + interval));
       }
       rows.push_back(row);
     }
@@ -152,7 +178,7 @@ TextTable metric_table(const EvaluationResult& evaluation) {
 }
 
 TextTable class_table(const EvaluationResult& evaluation) {
-  TextTable rows{{"class", "images", "precision", "recall", "F1", "AUC"}};
+  TextTable rows{{evaluation.name + ": class", "images", "precision", "recall", "F1", "AUC"}};
   const std::vector<ClassMetrics>& by_class = evaluation.trained.at(evaluation.leading_classifier()).by_class;
   for (size_t label = 0; label < std::min(by_class.size(), evaluation.classes.size()); ++label) {
     const ClassMetrics& one = by_class[label];

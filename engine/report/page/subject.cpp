@@ -142,9 +142,11 @@ TextTable comparison_table(const std::vector<Subject>& subjects, const Evaluatio
     });
     add_published(predictor.name);
   }
-  add_column("untrained " + std::string(leading.title), [&](const Subject& one) {
-    return format_mean(one.scores(evaluation.name, leading.name, evaluation.metric, Features::untrained));
-  });
+  if (std::ranges::any_of(subjects, &Subject::was_trained)) {
+    add_column("untrained " + std::string(leading.title), [&](const Subject& one) {
+      return format_mean(one.scores(evaluation.name, leading.name, evaluation.metric, Features::untrained));
+    });
+  }
   if (shows_validation) {
     add_column(
         std::string(leading.title) + (evaluation.has_validation_set() ? " on validate" : " in the fit set"),

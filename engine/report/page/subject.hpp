@@ -25,6 +25,8 @@ struct Subject {
   PublishedScores published;
   /// Plots of the first run's images and encoder.
   std::vector<Plot> pictures;
+  /// By evaluation, the images that the first run got most wrong.
+  std::map<std::string, Plot> worst_images;
   /// Why there are none, if that needs saying.
   std::string missing_pictures;
 
@@ -32,6 +34,8 @@ struct Subject {
   std::span<const EvaluationResult> evaluations() const;
   /// 0 if they are not known.
   int64_t steps() const;
+  /// False for weights that were only scored, whose untrained scores would say the same again.
+  bool was_trained() const { return !runs.empty() && runs[0].results && runs[0].results->images_per_s > 0; }
   /// Null if it has none of that name.
   const EvaluationResult* find(const std::string& evaluation) const;
 
@@ -47,6 +51,10 @@ struct Subject {
   /// has neither.
   Numbers validation(const std::string& evaluation, const std::string& classifier) const;
 };
+
+inline bool is_one_run(const std::vector<Subject>& subjects) {
+  return subjects.size() == 1 && subjects[0].runs.size() == 1;
+}
 
 /// For each name that any subject's evaluation has, the first such evaluation.
 std::vector<const EvaluationResult*> all_evaluations(const std::vector<Subject>& subjects);

@@ -109,11 +109,6 @@ Verdict judge_change(const EvaluationResult& evaluation, const Change& change) {
           claim};
 }
 
-bool is_scored_alike(const EvaluationResult& a, const EvaluationResult& b) {
-  return a.kind == b.kind && a.images == b.images && a.classes == b.classes && a.metric == b.metric &&
-         a.digests.at("score") == b.digests.at("score");
-}
-
 /// Appends the evaluation's warnings. A score that may be too high loses its good tone.
 Verdict with_warnings(Verdict verdict, const std::vector<Subject>& subjects, const std::string& evaluation) {
   std::set<std::string> warnings;
@@ -123,7 +118,7 @@ Verdict with_warnings(Verdict verdict, const std::vector<Subject>& subjects, con
     }
   }
   for (const std::string& warning : warnings) {
-    verdict.detail += " Beware: " + warning + ".";
+    verdict.detail += warning_start + warning + ".";
     verdict.tone = verdict.tone == good ? unclear : verdict.tone;
   }
   return verdict;
@@ -287,6 +282,11 @@ std::vector<Verdict> judge_log(const std::string& name, const RunRecord& run) {
 
 }  // namespace
 
+bool is_scored_alike(const EvaluationResult& a, const EvaluationResult& b) {
+  return a.kind == b.kind && a.images == b.images && a.classes == b.classes && a.metric == b.metric &&
+         a.digests.at("score") == b.digests.at("score");
+}
+
 std::vector<Verdict> judge_training(const std::vector<Subject>& subjects) {
   std::vector<Verdict> verdicts;
   for (const Subject& subject : subjects) {
@@ -342,16 +342,22 @@ std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trai
 }
 
 std::vector<Verdict> judge_scores(const std::vector<Subject>& subjects) {
-  const bool is_one_run = subjects.size() == 1 && subjects[0].runs.size() == 1;
   std::vector<Verdict> verdicts;
   for (const EvaluationResult* evaluation : all_evaluations(subjects)) {
-    for (const Verdict& verdict : is_one_run
-                                      ? judge_run(*evaluation, subjects[0].runs[0].results->images_per_s > 0)
-                                      : Contest(subjects, *evaluation).judge()) {
+    for (const Verdict& verdict : is_one_run(subjects) ? judge_run(*evaluation, subjects[0].was_trained())
+                                                       : Contest(subjects, *evaluation).judge()) {
       verdicts.push_back(with_warnings(verdict, subjects, evaluation->name));
     }
   }
   return verdicts;
+}
+
+const Subject& leading_subject(const std::vector<Subject>& subjects, const std::vector<Verdict>& of_scores) {
+  const Claim claim = of_scores.empty() ? Claim() : of_scores[0].claim;
+  return *std::ranges::min_element(subjects, {}, [&](const Subject& subject) {
+    return std::tuple(subject.find(claim.evaluation) == nullptr, subject.runs.empty(),
+                      subject.name != claim.of);
+  });
 }
 
 }  // namespace sidelight

@@ -36,6 +36,12 @@ struct Verdict {
   Claim claim;
 };
 
+/// In a verdict's detail, each of the evaluation's warnings follows this.
+constexpr const char* warning_start = " Beware: ";
+
+/// Whether the two scores may be compared.
+bool is_scored_alike(const EvaluationResult& a, const EvaluationResult& b);
+
 /// Of each run that has collapsed, or whose regularizer has had no effect.
 std::vector<Verdict> judge_training(const std::vector<Subject>& subjects);
 
@@ -44,5 +50,8 @@ std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trai
 
 /// For each evaluation: of one subject, whether training and the lens helped; of several, which is best.
 std::vector<Verdict> judge_scores(const std::vector<Subject>& subjects);
+
+/// The one that the first of those verdicts has chosen, or else the first that has its evaluation.
+const Subject& leading_subject(const std::vector<Subject>& subjects, const std::vector<Verdict>& of_scores);
 
 }  // namespace sidelight
