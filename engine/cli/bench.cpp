@@ -33,7 +33,11 @@ void add_bench(CLI::App& app, Arguments& given) {
     request.manifest = given.manifest;
     request.out = {file, given.out.is_forced};
     load_checks().bench(given.context, request);
-    say_next("compare, with another benchmark's file after this one", {"bench", "--compare", file});
+    if (given.manifest.file.empty()) {
+      say_next("see a whole run", {"demo", "--device", given.context.device});
+    } else {
+      propose_training(given.manifest);
+    }
   });
 }
 

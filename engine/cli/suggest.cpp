@@ -17,6 +17,7 @@ void add_suggest(CLI::App& app, Arguments& given) {
     say("Wrote the {} images to label next to {}",
         encoder.suggest(given.context, given.image_source(), request, given.out).size(),
         given.out.path.string());
+    say("Once they have labels, `fit` takes them as a folder for each class, or as a table.");
     propose_prediction(Run(given.run), given.image_source());
   });
 }

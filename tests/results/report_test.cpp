@@ -27,9 +27,10 @@ std::vector<Words> rows_in(const fs::path& table) {
 
 TEST_CASE("a report pictures the surest mistakes, also when it is written again") {
   const TinyProject project;
-  project.write_image("test/dark/plainly-light.png", 195);
-  project.write_image("test/dark/rather-light.png", 175);
-  succeed(train_words(project, "run", {"--set=eval.shade.linear.unit=false", "--set=train.epochs=20"}));
+  for (const char* name : {"a", "b", "c"}) {
+    project.write_image(fmt::format("test/dark/light-{}.png", name), 190);
+  }
+  succeed(train_words(project, "run"));
   std::multimap<double, std::string, std::greater<>> wrong;
   // Without a group, the cells are id, name, label, prediction and the two probabilities.
   for (const Words& row : rows_in(project / "run/evaluations/shade/predictions-linear.csv")) {
@@ -49,7 +50,7 @@ TEST_CASE("a report pictures the surest mistakes, also when it is written again"
   }
   CHECK(names == expected);
   const std::string page = read_file(project / "run/report.html");
-  CHECK_THAT(page, says(fmt::format("{} of the 26 images got a wrong answer", wrong.size())) &&
+  CHECK_THAT(page, says(fmt::format("{} of the 27 images got a wrong answer", wrong.size())) &&
                        says("dark\ntaken for light ("));
 
   const fs::path picture = fs::path(shown).replace_extension(".svg");

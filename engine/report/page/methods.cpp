@@ -98,7 +98,10 @@ class Methods {
   }
 
   std::string lens() const {
-    if (!settings_.has("lens")) {
+    // Outlines do without the run's lens.
+    const auto evaluations = subject_.evaluations();
+    if (!settings_.has("lens") ||
+        (!evaluations.empty() && std::ranges::none_of(evaluations, &EvaluationResult::has_lens))) {
       return "";
     }
     return fmt::format(
