@@ -7,6 +7,7 @@ find_package(Iconv REQUIRED)
 find_package(indicators REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(liblzf REQUIRED)
 find_package(libzip REQUIRED)
 find_package(ONNX REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
@@ -46,7 +47,7 @@ sidelight_add_layer(graph ON base)
 sidelight_add_layer(runtime SANITIZED ON graph)
 sidelight_add_layer(manifest ON graph LIBRARIES ${json} tomlplusplus::tomlplusplus)
 sidelight_add_layer(formats SANITIZED ON graph
-  LIBRARIES Boost::headers hdf5-shared JPEG::JPEG ${json} LibArchive::LibArchive libzip::zip
+  LIBRARIES Boost::headers hdf5-shared JPEG::JPEG ${json} LibArchive::LibArchive liblzf::liblzf libzip::zip
             PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)
 sidelight_add_layer(fetch ON base LIBRARIES CURL::libcurl ${json} OpenSSL::Crypto)
 sidelight_add_layer(weights ON formats manifest LIBRARIES ${json})

@@ -59,7 +59,7 @@ SetInspection inspect(const std::string& title, const DataSource& source, int th
   int64_t count = 0;
   SetInspection findings;
   if (source.dataset.empty()) {
-    const RowFiles files(source.rows());
+    const RowFiles files(source.rows(), source.samples);
     for (const std::string& note : files.rows().notes) {
       remark("{}: {}", title, note);
     }

@@ -35,6 +35,7 @@ class OccludedImages : public DerivedSet {
   using DerivedSet::DerivedSet;
 
   int64_t size() const override { return source().size() * copies; }
+  std::vector<uint8_t> gaps(int64_t index) const override { return source().gaps(index / copies); }
   std::string name(int64_t index) const override { return source().name(index / copies); }
 
   void read(int64_t index, std::span<uint8_t> pixels) const override {

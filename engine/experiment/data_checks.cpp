@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "base/text.hpp"
+#include "data/sets/image_part.hpp"
 #include "experiment/evaluation_rows.hpp"
 #include "experiment/label_checks.hpp"
 
@@ -95,6 +98,31 @@ void check_training_labels(const Settings& settings, const ImageSet& main, int64
   }
 }
 
+/// A config does not say in what unit its bands were, such as reflectance from 0 to 1 or to 10,000.
+Warnings check_scale_of_bands(const Experiment& experiment) {
+  const std::optional<ChannelStatistics>& given = experiment.normalisation.given;
+  const auto main = experiment.weights.has_band_statistics() && given && experiment.settings().find("data.main.mean") == nullptr
+                        ? experiment.data.open_if_present("main") : nullptr;
+  if (main == nullptr || main->size() == 0) {
+    return {};
+  }
+  Integers some(std::min<int64_t>(main->size(), 16));
+  for (int64_t place = 0; place < std::ssize(some); ++place) {
+    some[place] = place * main->size() / std::ssize(some);
+  }
+  const ChannelStatistics own = measure_channels(*select_images(main, some), 1);
+  const auto size_of_values = [](const ChannelStatistics& statistics) {
+    return std::transform_reduce(statistics.mean.begin(), statistics.mean.end(), statistics.deviation.begin(), 0.0, std::plus(),
+                                 [](double mean, double deviation) { return std::hypot(mean, deviation); });
+  };
+  const double ratio = size_of_values(own) / size_of_values(*given);
+  if (ratio > 0.1 && ratio < 10) {
+    return {};
+  }
+  return {fmt::format("the values of data.main are about {:.2g} times those of the `mean` and `std` that come with encoder.weights, so "
+                      "they seem to be in another unit; give data.main.mean and data.main.std in the files' unit", ratio)};
+}
+
 }  // namespace
 
 Warnings check_data(const Experiment& experiment) {
@@ -109,6 +137,7 @@ Warnings check_data(const Experiment& experiment) {
   if (!experiment.weights.channel_note().empty()) {
     warnings.push_back(experiment.weights.channel_note());
   }
+  append(warnings, check_scale_of_bands(experiment));
   constexpr double most_likely_adam_rate = 0.02;
   if (const OptimiserSettings& optimiser = experiment.optimiser;
       optimiser.is_adam() && optimiser.rate.peak > most_likely_adam_rate &&

@@ -62,12 +62,7 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
     }
     read_channel_names(settings, table, sources_[name]);
     read_checks_source(settings, table, sources_[name].path);
-    if (settings
-            .get_if_given(table + ".mixed_depths", false,
-                          "Allows 8-bit pictures among measurements, and dark 16-bit files among pictures")
-            .value_or(false)) {
-      mixing_depths_.insert(name);
-    }
+    sources_[name].samples = read_sample_rules(settings, table);
     unreadable_shares_[name] =
         settings.get(table + ".unreadable", usual_unreadable_share,
                      "The share of the images that may be skipped because they cannot be read",
@@ -75,6 +70,10 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
   }
   keep_sets_apart(settings, sources_);
   read_main_format(usual_size);
+  if (!shape().is_picture() && sources_.at("main").samples.white) {
+    settings.mark_idle("data.main.white", "data.main.samples", "unless `samples` is \"u8\"");
+  }
+  const SampleRules main_rules = sources_.at("main").samples;
   const Framing framing =
       settings.choose("data.main.resize", Framing::stretch,
                       "How every set's images come to `size`: \"pad\" and \"crop\" keep their aspect ratio, "
@@ -82,10 +81,15 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
                       {{"stretch", Framing::stretch}, {"pad", Framing::pad}, {"crop", Framing::crop}});
   for (auto& [name, source] : sources_) {
     source.framing = framing;
+    source.samples.main_white = main_rules.white;
+    source.samples.alpha_is_band = source.samples.alpha_is_band ? source.samples.alpha_is_band : main_rules.alpha_is_band;
     const ChannelChoice own = name == "main"
                                   ? format_.choice
                                   : read_channel_choice(settings, "data." + name + ".channels", /*help=*/{});
     source.channels = name == "main" || !own.is_empty() ? own : inherited_choice();
+    // So that a look at its files finds the bands that will be read.
+    source.samples.wanted = shape();
+    source.samples.picks_channels = !source.channels.is_empty();
   }
   if (has("side")) {
     side_ratio_ =
@@ -95,7 +99,12 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
 }
 
 std::optional<NaturalFormat> DataSets::look_at_files(const std::string& name) const {
-  const DataSource& source = sources_.at(name);
+  return look_at(name, /*is_apart=*/false);
+}
+
+std::optional<NaturalFormat> DataSets::look_at(const std::string& name, bool is_apart) const {
+  DataSource source = sources_.at(name);
+  source.samples.wanted = is_apart ? std::nullopt : source.samples.wanted;
   if (!source.dataset.empty()) {
     const ImageShape shape = named_set_shape(source.dataset);
     return NaturalFormat{.shape = shape, .file_channels = shape.channels, .large_file = shape};
@@ -140,7 +149,7 @@ void DataSets::read_main_format(const std::optional<Integers>& usual_size) {
 
 PixelFormat DataSets::read_own_format(const std::string& name, int64_t picture_channels) const {
   NaturalFormat files =
-      (is_written_out(name) ? std::nullopt : look_at_files(name)).value_or(NaturalFormat{assumed_shape});
+      (is_written_out(name) ? std::nullopt : look_at(name, /*is_apart=*/true)).value_or(NaturalFormat{assumed_shape});
   files.shape = {shape().height, shape().width,
                  files.shape.is_picture() ? picture_channels : files.shape.channels, files.shape.samples};
   return read_pixel_format(settings_, key_in("data", name), files);
@@ -170,7 +179,8 @@ bool DataSets::is_nearly_black(const std::string& name) const {
 void DataSets::need_one_scale(const std::string& name, const NaturalFormat& files) const {
   const std::string key = "data." + name + ".mixed_depths";
   // A run must go on reading its own sets.
-  if (mixing_depths_.contains(name) || settings_.is_from_run("data." + name + ".path") ||
+  const SampleRules& rules = sources_.at(name).samples;
+  if (rules.mixes_depths || settings_.is_from_run("data." + name + ".path") ||
       settings_.manifest().resumes_earlier_release) {
     return;
   }
@@ -179,16 +189,17 @@ void DataSets::need_one_scale(const std::string& name, const NaturalFormat& file
       !(name == "main" && files.shape.is_picture())) {
     settings_.refuse(
         key,
-        fmt::format("is false, but the set has 8-bit pictures, whose values from 0 to 255 would stand beside "
-                    "measurements of another scale; {}",
-                    advice));
+        fmt::format("is false, but the set has 8-bit pictures, such as {}, whose values from 0 to 255 would stand beside "
+                    "measurements of another scale{}; {}",
+                    files.picture.string(), files.deep_file.empty() ? "" : ", such as " + files.deep_file.string(), advice));
   }
-  if (shape().is_picture() && files.shape.samples == DType::u16 && is_nearly_black(name)) {
+  if (shape().is_picture() && files.shape.samples == DType::u16 && !files.deep_file.empty() && !rules.white &&
+      rules.main_white <= 255 && is_nearly_black(name)) {
     settings_.refuse(
         key, fmt::format(
-                 "is false, but the set's files use few of their 16 bits, and would be nearly black as 8-bit "
-                 "pictures; {}",
-                 advice));
+                 "is false, but the set's files, such as {}, use few of their 16 bits, and would be nearly black as 8-bit "
+                 "pictures; say which value is white, as with data.{}.white = 4095 for 12 bits, {}",
+                 files.deep_file.string(), name, advice));
   }
 }
 
@@ -199,6 +210,9 @@ std::vector<std::string> DataSets::check(const std::string& name) const {
     return {};
   }
   const std::string table = key_in("data", name);
+  if (!files->alpha_note.empty()) {
+    remark("{}: {}", table, files->alpha_note);
+  }
   std::vector<std::string> warnings;
   if (source.dataset.empty()) {
     warnings = source.rows()->warnings;

@@ -63,6 +63,8 @@ class DataSets {
   template <typename Action>
   auto blaming(const std::string& name, const Action& action) const;
   bool is_written_out(const std::string& name) const;
+  /// A set that is apart need not have the main set's channels.
+  std::optional<NaturalFormat> look_at(const std::string& name, bool is_apart) const;
   void read_main_format(const std::optional<Integers>& usual_size);
   ChannelChoice inherited_choice() const;
   bool is_nearly_black(const std::string& name) const;
@@ -71,7 +73,6 @@ class DataSets {
   Settings& settings_;
   std::map<std::string, DataSource> sources_;
   std::map<std::string, double> unreadable_shares_;
-  std::set<std::string> mixing_depths_;
   RowRecord record_;
   std::map<std::string, std::string> draw_keys_;
   PixelFormat format_;

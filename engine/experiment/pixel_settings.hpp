@@ -17,6 +17,9 @@ struct PixelFormat {
 /// Makes the source's rows carry the names that the table gives its files' channels, if it does.
 void read_channel_names(Settings& settings, const std::string& table, DataSource& source);
 
+/// Reads `alpha`, `white` and `mixed_depths`.
+SampleRules read_sample_rules(Settings& settings, const std::string& table);
+
 /// The key as a list of indices or of names. Empty if it is absent or a count.
 ChannelChoice read_channel_choice(Settings& settings, const std::string& key, KeyHelp help);
 

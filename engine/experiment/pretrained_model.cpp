@@ -110,6 +110,18 @@ std::optional<ChannelStatistics> find_normalisation(const Description& model,
   return preprocessor.file.empty() ? std::nullopt : std::optional(preprocessor_statistics(preprocessor));
 }
 
+/// Those for another number of bands than a picture has, or beyond a byte's values, are of measurements.
+std::optional<ChannelStatistics> as_band_statistics(ChannelStatistics statistics, bool is_of_preprocessor) {
+  for (size_t band = 0; is_of_preprocessor && band < statistics.mean.size(); ++band) {
+    statistics.mean[band] *= 255;
+    statistics.deviation[band] *= 255;
+  }
+  const size_t bands = statistics.mean.size();
+  const bool fit_pictures = (bands == 1 || bands == 3) && std::ranges::min(statistics.mean) >= 0 &&
+                            std::max(std::ranges::max(statistics.mean), std::ranges::max(statistics.deviation)) <= 255;
+  return fit_pictures ? std::nullopt : std::optional(statistics);
+}
+
 /// transformers resizes and then perhaps crops, so the crop comes first here.
 std::optional<Integers> find_input_size(const Description& model, const Description& preprocessor) {
   std::optional<Integers> size;
@@ -213,6 +225,9 @@ PretrainedModel read_pretrained_model(const std::vector<fs::path>& files,
   model.weights.settings = description.values;
   model.normalisation = find_normalisation(description, preprocessor);
   model.is_for_measurements = metadata.contains("measurements");
+  if (!is_own && model.normalisation) {
+    model.band_statistics = as_band_statistics(*model.normalisation, !has_statistics);
+  }
   model.input_size = find_input_size(description, preprocessor);
   if (is_own) {
     add_channels(description, model);

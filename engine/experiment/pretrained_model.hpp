@@ -13,6 +13,8 @@ struct PretrainedModel {
   std::optional<ChannelStatistics> normalisation;
   /// Those statistics are on the scale of a run's measurements, not on that of pictures.
   bool is_for_measurements = false;
+  /// Statistics from a config that cannot be those of pictures, on the scale of the bands' own values.
+  std::optional<ChannelStatistics> band_statistics;
   /// The height and width of the images that they were trained on. Nothing if they do not say.
   std::optional<Integers> input_size;
   /// The `data.main.resize` of the run that they come from. Empty if it stretched, or they come from none.

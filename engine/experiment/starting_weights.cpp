@@ -112,6 +112,11 @@ StartingWeights::StartingWeights(Settings& settings, WeightsUse use) {
   }
   settings.record(weights_key, is_on_hub ? name : path.string());
   settings.record(revision_key, revision);
+  // The first release measured the bands of any published weights.
+  if (model_ && model_->band_statistics && release_of(settings.manifest()) != first_release) {
+    model_->normalisation = model_->band_statistics;
+    model_->is_for_measurements = true;
+  }
   if (model_ && !model_->resize.empty()) {
     settings.suggest("data.main.resize", model_->resize);
   }

@@ -1,4 +1,5 @@
 #include <hdf5.h>
+#include <lzf.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -10,11 +11,15 @@
 #include "base/error.hpp"
 #include "formats/block_cache.hpp"
 #include "formats/codec_table.hpp"
+#include "formats/sample_bytes.hpp"
 
 namespace sidelight {
 namespace {
 
 using Sizes = std::vector<hsize_t>;
+
+/// h5py's own filter, which the library lacks.
+constexpr H5Z_filter_t lzf_filter = 32000;
 
 /// The library is not thread-safe, so every call is made under this lock.
 std::unique_lock<std::recursive_mutex> lock_library() {
@@ -164,20 +169,27 @@ class Hdf5Array : public Array {
     chunk_.assign(lengths.begin(), lengths.end());
     chunk_bytes_ = static_cast<size_t>(bytes);
 
-    constexpr H5Z_filter_t lzf = 32000;
     for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
       const H5Z_filter_t filter = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
-      if (filter == lzf || H5Zfilter_avail(filter) <= 0) {
-        throw InputError("{} is compressed with {}, which cannot be read; save it with gzip", title,
-                         filter == lzf ? "LZF" : "HDF5 filter " + std::to_string(filter));
+      if (filter != lzf_filter && H5Zfilter_avail(filter) <= 0) {
+        throw InputError("{} is compressed with HDF5 filter {}, which cannot be read; save it with gzip", title, filter);
       }
       filters_.push_back(filter);
     }
     unsigned options = 0;
     checked(H5Pget_chunk_opts(creation, &options), title);
     using Filters = std::vector<H5Z_filter_t>;
-    is_plain_gzip_ = options == 0 && (filters_ == Filters{H5Z_FILTER_DEFLATE} ||
-                                      filters_ == Filters{H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE});
+    Filters rest = filters_;
+    if (!rest.empty() && rest.back() == H5Z_FILTER_FLETCHER32) {
+      rest.pop_back();
+    }
+    if (!rest.empty() && rest.front() == H5Z_FILTER_SHUFFLE) {
+      rest.erase(rest.begin());
+    }
+    decodes_itself_ = options == 0 && (rest == Filters{H5Z_FILTER_DEFLATE} || rest == Filters{lzf_filter});
+    if (!decodes_itself_ && std::ranges::count(filters_, lzf_filter) > 0) {
+      throw InputError("{} combines LZF with a filter other than shuffle and Fletcher32; save it with gzip", title);
+    }
   }
 
   void visit_chunk(const Integers& position, const ArrayBox& box, const Visitor& visitor) const {
@@ -192,7 +204,7 @@ class Hdf5Array : public Array {
       is_all_used &= part.lengths[axis] == end - origin[axis];
     }
     const Sizes corner(origin.begin(), origin.end());
-    if (!is_plain_gzip_) {
+    if (!decodes_itself_) {
       stored_bytes(corner);
       visit_through_library(part, visitor);
       return;
@@ -230,7 +242,11 @@ class Hdf5Array : public Array {
       if ((skipped >> step & 1) != 0) {
         continue;
       }
-      bytes = filters_[step] == H5Z_FILTER_SHUFFLE ? unshuffled(bytes, type.bytes) : inflated(bytes);
+      if (filters_[step] == H5Z_FILTER_FLETCHER32) {
+        take_checksum(bytes);
+      } else {
+        bytes = filters_[step] == H5Z_FILTER_SHUFFLE ? unshuffled(bytes, type.bytes) : inflated(bytes, filters_[step]);
+      }
     }
     if (bytes.size() != chunk_bytes_) {
       refuse(title, "a chunk has the wrong size");
@@ -238,10 +254,32 @@ class Hdf5Array : public Array {
     std::memcpy(values, bytes.data(), bytes.size());
   }
 
-  std::vector<uint8_t> inflated(const std::vector<uint8_t>& stored) const {
+  /// Fletcher's two sums, of big-endian pairs of bytes, follow the chunk.
+  void take_checksum(std::vector<uint8_t>& bytes) const {
+    constexpr uint32_t modulus = 65535;
+    const size_t count = bytes.size() - std::min<size_t>(bytes.size(), 4);
+    uint32_t first = 0;
+    uint32_t second = 0;
+    for (size_t at = 0; at < count; at += 2) {
+      first = (first + 256U * bytes[at] + (at + 1 < count ? bytes[at + 1] : 0U)) % modulus;
+      second = (second + first) % modulus;
+    }
+    if (count == 0 || load_sample<uint16_t>(&bytes[count], 0) % modulus != first ||
+        load_sample<uint16_t>(&bytes[count], 1) % modulus != second) {
+      refuse(title, "a chunk has the wrong checksum");
+    }
+    bytes.resize(count);
+  }
+
+  std::vector<uint8_t> inflated(const std::vector<uint8_t>& stored, H5Z_filter_t filter) const {
     std::vector<uint8_t> bytes(chunk_bytes_);
     uLongf count = bytes.size();
-    if (uncompress(bytes.data(), &count, stored.data(), stored.size()) != Z_OK || count != bytes.size()) {
+    if (filter == lzf_filter) {
+      count = lzf_decompress(stored.data(), stored.size(), bytes.data(), bytes.size());
+    } else if (uncompress(bytes.data(), &count, stored.data(), stored.size()) != Z_OK) {
+      count = 0;
+    }
+    if (count != bytes.size()) {
       refuse(title, "a chunk does not inflate to its size");
     }
     return bytes;
@@ -271,7 +309,7 @@ class Hdf5Array : public Array {
   Shape chunk_;
   size_t chunk_bytes_ = 0;
   std::vector<H5Z_filter_t> filters_;
-  bool is_plain_gzip_ = false;
+  bool decodes_itself_ = false;
   BlockCache cache_;
 };
 

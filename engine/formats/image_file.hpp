@@ -32,6 +32,8 @@ struct SampleFacts {
   bool nodata_is_colour = false;
   /// The last band is marked as alpha, which GDAL and tifffile also do to a fourth band of any kind.
   bool marks_alpha = false;
+  /// That band is among the channels.
+  bool has_alpha = false;
   bool is_georeferenced = false;
 };
 

@@ -70,7 +70,10 @@ class JpegReader {
   }
   JpegReader(const JpegReader&) = delete;
   JpegReader& operator=(const JpegReader&) = delete;
-  ~JpegReader() { jpeg_destroy_decompress(&jpeg_); }
+  ~JpegReader() {
+    jpeg_destroy_compress(&encoder_);
+    jpeg_destroy_decompress(&jpeg_);
+  }
 
   ImageShape read_header() {
     guarded([&] {
@@ -123,7 +126,69 @@ class JpegReader {
                 {region.top - decoded.top, region.left - decoded.left, region.height, region.width});
   }
 
+  /// Whether read_pixels() met bytes before the end marker that could be filler or image data.
+  bool has_doubtful_filler() const { return has_doubtful_filler_; }
+
+  /// In place of read_pixels(). A decoder that damage has led astray stops anywhere, but a whole scan is
+  /// exactly what its blocks encode to, up to the bits that pad its last byte.
+  void need_whole_scan() {
+    const uint64_t start = position_ - source_.bytes_in_buffer;
+    // Several scans could be coded in many ways, and all but the last were seen to end in the right place.
+    if (jpeg_has_multiple_scans(&jpeg_) != 0 || jpeg_.arith_code != 0) {
+      return;
+    }
+    jvirt_barray_ptr* blocks = nullptr;
+    guarded([&] { blocks = jpeg_read_coefficients(&jpeg_); });
+    std::vector<uint8_t> encoded(position_ - start + 4096);
+    jpeg_destination_mgr destination{.next_output_byte = encoded.data(), .free_in_buffer = encoded.size()};
+    destination.init_destination = destination.term_destination = [](j_compress_ptr) {};
+    destination.empty_output_buffer = [](j_compress_ptr encoder) -> boolean {
+      static_cast<JpegReader*>(encoder->client_data)->fail(lost_place);
+    };
+    guarded([&] { encode_again(blocks, destination); });
+
+    // Past the segments of the header, and without the end marker.
+    size_t first = 2;
+    for (bool is_scan = false; !is_scan; first += 2 + size_t{256} * encoded[first + 2] + encoded[first + 3]) {
+      is_scan = encoded[first + 1] == 0xda;
+    }
+    std::vector<uint8_t> stored(encoded.size() - destination.free_in_buffer - 2 - first);
+    file_.read_some(start, stored);
+    if (!std::ranges::equal(stored, std::span(encoded).subspan(first, stored.size()))) {
+      guarded([&] { fail(lost_place); });
+    }
+  }
+
  private:
+  static constexpr const char* lost_place = "its pixels end before its image data do";
+
+  /// Only within guarded().
+  void encode_again(jvirt_barray_ptr* blocks, jpeg_destination_mgr& destination) {
+    encoder_.err = &errors_;
+    encoder_.client_data = this;
+    jpeg_create_compress(&encoder_);
+    encoder_.dest = &destination;
+    jpeg_copy_critical_parameters(&jpeg_, &encoder_);
+    encoder_.restart_interval = jpeg_.restart_interval;
+    if (jpeg_.num_components > 1) {
+      // So that the blocks beyond the image's edges are kept as they are.
+      encoder_.image_width = jpeg_.MCUs_per_row * jpeg_.max_h_samp_factor * DCTSIZE;
+      encoder_.image_height = jpeg_.MCU_rows_in_scan * jpeg_.max_v_samp_factor * DCTSIZE;
+#if JPEG_LIB_VERSION >= 70
+      encoder_.jpeg_width = encoder_.image_width;
+      encoder_.jpeg_height = encoder_.image_height;
+#endif
+    }
+    std::ranges::copy(jpeg_.dc_huff_tbl_ptrs, encoder_.dc_huff_tbl_ptrs);
+    std::ranges::copy(jpeg_.ac_huff_tbl_ptrs, encoder_.ac_huff_tbl_ptrs);
+    for (int channel = 0; channel < jpeg_.num_components; ++channel) {
+      encoder_.comp_info[channel].dc_tbl_no = jpeg_.comp_info[channel].dc_tbl_no;
+      encoder_.comp_info[channel].ac_tbl_no = jpeg_.comp_info[channel].ac_tbl_no;
+    }
+    jpeg_write_coefficients(&encoder_, blocks);
+    jpeg_finish_compress(&encoder_);
+  }
+
   /// Tells the decoder which columns matter, and returns the region widened to those that it will give.
   Region narrow_to(Region wanted) {
     // Colour is interpolated from neighbours, so the pixels at the edge of a cut are not exact.
@@ -173,24 +238,36 @@ class JpegReader {
   }
 
   // Quirks of some cameras that leave the pixels whole.
-  bool warning_is_harmless() const {
+  bool warning_is_harmless() {
     switch (errors_.msg_code) {
       case JWRN_JFIF_MAJOR:
       case JWRN_NOT_SEQUENTIAL:
         return true;
       case JWRN_EXTRANEOUS_DATA:
-        return jpeg_.input_scan_number == 0 || skipped_only_zeros(errors_.msg_parm.i[0]);
+        return jpeg_.input_scan_number == 0 || may_be_filler(errors_.msg_parm.i[0], errors_.msg_parm.i[1]);
       default:
         return false;
     }
   }
 
-  // Zeros after a scan are padding. Anything else left over means that the decoder lost its place.
-  bool skipped_only_zeros(size_t count) const {
+  // Zeros may follow any scan, and other filler the last. Elsewhere the decoder has lost its place.
+  bool may_be_filler(size_t count, int next_marker) {
+    // More than the decoder reads ahead.
+    constexpr size_t margin = 16;
     const uint64_t consumed = position_ - source_.bytes_in_buffer;
-    std::vector<uint8_t> skipped(std::min<uint64_t>(count, consumed));
-    return file_.read_some(consumed - skipped.size(), skipped) == count &&
-           std::ranges::all_of(skipped, [](uint8_t byte) { return byte == 0; });
+    std::vector<uint8_t> last(std::min<uint64_t>(std::min(count, buffer_bytes) + margin, consumed));
+    file_.read_some(consumed - last.size(), last);
+    const std::span<const uint8_t> skipped = std::span(last).subspan(std::min(margin, last.size()));
+    if (std::ranges::all_of(skipped, [](uint8_t byte) { return byte == 0; })) {
+      return true;
+    }
+    const auto repeats = [](std::span<const uint8_t> bytes) {
+      constexpr size_t period = 4;
+      return bytes.size() >= 2 * period && std::equal(bytes.begin() + period, bytes.end(), bytes.begin());
+    };
+    has_doubtful_filler_ = !repeats(skipped) || count > buffer_bytes;
+    // Filler that starts well before the last pixel has taken the place of data that were cut off.
+    return next_marker == JPEG_EOI && (has_doubtful_filler_ || !repeats(last));
   }
 
   [[noreturn]] void fail(const char* problem) {
@@ -252,6 +329,8 @@ class JpegReader {
   jpeg_source_mgr source_{};
   jpeg_progress_mgr progress_{};
   jpeg_decompress_struct jpeg_{};
+  jpeg_compress_struct encoder_{};
+  bool has_doubtful_filler_ = false;
   jpeg_error_mgr errors_{};
   std::jmp_buf on_failure_{};
   std::array<char, JMSG_LENGTH_MAX> problem_{};
@@ -280,7 +359,13 @@ class JpegImage : public ImageReader {
     JpegReader reader(file_);
     reader.read_header();
     const int factor = shrink_factor(query);
-    return reader.read_pixels(shrunken(*query.region, factor), factor);
+    Bitmap image = reader.read_pixels(shrunken(*query.region, factor), factor);
+    if (reader.has_doubtful_filler()) {
+      JpegReader checker(file_);
+      checker.read_header();
+      checker.need_whole_scan();
+    }
+    return image;
   }
 
   InputFile file_;

@@ -48,9 +48,21 @@ auto load_number(const uint8_t* place, bool big_endian) {
   }
 }
 
+template <typename Stored>
+bool is_nodata(double number, double nodata) {
+  // A file gives the value as text, often with too few digits for the largest float, and never as a half.
+  const bool is_rounded = std::is_same_v<Stored, Half> || std::abs(nodata) > 1e38;
+  if (is_rounded && std::isfinite(nodata)) {
+    return std::abs(number - nodata) <= 0x1p-11 * std::abs(nodata);
+  }
+  return number == (std::is_same_v<Stored, float> ? static_cast<float>(nodata) : nodata);
+}
+
 /// Whether every number fits. `from_stride` is in bytes, and `to_stride` in samples.
-bool copy_run(NumberType type, const uint8_t* from, int64_t from_stride, uint8_t* to, int64_t to_stride,
+bool copy_run(const StoredPixels& stored, const uint8_t* from, int64_t from_stride, uint8_t* to, int64_t to_stride,
               int64_t count) {
+  const NumberType type = stored.type;
+  const std::optional<double> nodata = stored.nodata;
   if (type.samples() != DType::f32 && !type.big_endian && from_stride == type.bytes && to_stride == 1) {
     std::memcpy(to, from, count * type.bytes);
     return true;
@@ -59,8 +71,14 @@ bool copy_run(NumberType type, const uint8_t* from, int64_t from_stride, uint8_t
     using Sample = std::conditional_t<std::is_unsigned_v<Stored> && sizeof(Stored) <= 2, Stored, float>;
     for (int64_t i = 0; i < count; ++i) {
       const auto number = load_number<Stored>(from + i * from_stride, type.big_endian);
+      if constexpr (std::is_same_v<Sample, float>) {
+        if (nodata && is_nodata<Stored>(static_cast<double>(number), *nodata)) {
+          store_sample(std::numeric_limits<float>::quiet_NaN(), to, i * to_stride);
+          continue;
+        }
+      }
       if constexpr (!std::is_integral_v<Stored>) {
-        if (std::isnan(number) || std::abs(number) > std::numeric_limits<float>::max()) {
+        if (std::abs(number) > std::numeric_limits<float>::max()) {
           return false;
         }
       }
@@ -112,18 +130,18 @@ void paste(const StoredPixels& stored, Bitmap& image, Region place, int64_t firs
     const int64_t pixel = (place.top + y) * image.shape.width + place.left;
     uint8_t* to = &image.pixels[(pixel * channels + first_channel) * sample_bytes];
     if (rows_are_runs) {
-      fits &= copy_run(type, from, type.bytes, to, 1, place.width * channels);
+      fits &= copy_run(stored, from, type.bytes, to, 1, place.width * channels);
       continue;
     }
     for (int64_t channel = 0; channel < stored.channels; ++channel) {
-      fits &= copy_run(type, from + channel * stored.channel_stride, stored.column_stride,
+      fits &= copy_run(stored, from + channel * stored.channel_stride, stored.column_stride,
                        to + channel * sample_bytes, channels, place.width);
     }
   }
   if (!fits) {
     throw InputError(
-        "{} holds a value that is NaN, infinite or too large for a 32-bit float; replace such values with "
-        "numbers",
+        "{} holds a value that is infinite or too large for a 32-bit float; replace such values with "
+        "numbers, or with NaN if they are missing",
         file.string());
   }
 }

@@ -1,6 +1,8 @@
 // Numbers as files store them, and how they become an image's samples.
 #pragma once
 
+#include <optional>
+
 #include "formats/bitmap.hpp"
 
 namespace sidelight {
@@ -29,10 +31,12 @@ struct StoredPixels {
   int64_t column_stride = 0;
   int64_t channel_stride = 0;
   int64_t channels = 1;
+  /// Becomes NaN if the samples are f32.
+  std::optional<double> nodata;
 };
 
 /// Fills `place` in the image, from `first_channel` on. Throws InputError, naming the file, for a number that
-/// is not finite as a float.
+/// is infinite as a float.
 void paste(const StoredPixels& stored, Bitmap& image, Region place, int64_t first_channel,
            const fs::path& file);
 

@@ -74,6 +74,16 @@ class PngReader {
     return image;
   }
 
+  /// What the sBIT chunk says of 16-bit samples, or 0.
+  int significant_bits() const {
+    png_color_8p bits = nullptr;
+    if (png_get_bit_depth(png_, info_) != 16 || png_get_sBIT(png_, info_, &bits) == 0) {
+      return 0;
+    }
+    const bool colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
+    return (colour ? std::max({bits->red, bits->green, bits->blue}) : bits->gray) % 16;
+  }
+
   Orientation orientation() const {
     png_uint_32 length = 0;
     png_bytep exif = nullptr;
@@ -164,6 +174,7 @@ class PngImage : public ImageReader {
     PngReader reader(file_);
     stored_ = reader.read_header();
     orientation_ = reader.orientation();
+    facts_ = {.bits = reader.significant_bits(), .may_be_scaled_up = true};
   }
 
   Bitmap read_mask(int64_t level) const override {

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <mutex>
 
 #include "base/error.hpp"
 #include "formats/block_cache.hpp"
 #include "formats/codec_table.hpp"
+#include "formats/geotiff.hpp"
 #include "formats/number_type.hpp"
+#include "formats/sample_bytes.hpp"
 #include "formats/tiff_stack.hpp"
 
 namespace sidelight {
@@ -18,11 +21,12 @@ int64_t divide_up(int64_t total, int64_t part) {
   return (total + part - 1) / part;
 }
 
-/// Samples of fewer than 8 bits count as bytes, into which they are unpacked.
+/// Samples that fill no whole bytes count as the one or two into which they are unpacked.
 NumberType number_type(const TiffPage& page, const fs::path& file) {
   const int64_t bytes = divide_up(page.bits, 8);
-  if (std::has_single_bit(page.bits) && page.bits <= 64) {
-    if (page.sample_format == SAMPLEFORMAT_UINT || page.sample_format == SAMPLEFORMAT_VOID) {
+  const bool is_unsigned = page.sample_format == SAMPLEFORMAT_UINT || page.sample_format == SAMPLEFORMAT_VOID;
+  if ((std::has_single_bit(page.bits) && page.bits <= 64) || (is_unsigned && bytes > 0 && bytes <= 2)) {
+    if (is_unsigned) {
       return {NumberType::Kind::natural, bytes};
     }
     if (page.sample_format == SAMPLEFORMAT_INT && page.bits >= 8) {
@@ -110,14 +114,56 @@ struct BlockGrid {
   int64_t pixel_bytes;
 };
 
-/// Gives each sample a byte, in place, by working from the end. Stored rows start on whole bytes.
+/// Gives each sample one or two bytes, in place, by working from the end. Stored rows start on whole bytes,
+/// and in either byte order their highest bits come first.
 void unpack(uint8_t* bytes, int64_t rows, int64_t row_samples, int64_t bits) {
   const int64_t row_bytes = divide_up(row_samples * bits, 8);
   for (int64_t y = rows - 1; y >= 0; --y) {
     for (int64_t x = row_samples - 1; x >= 0; --x) {
-      const int64_t shift = 8 - bits - x * bits % 8;
-      bytes[y * row_samples + x] = (bytes[y * row_bytes + x * bits / 8] >> shift) & ((1 << bits) - 1);
+      const int64_t end = divide_up((x + 1) * bits, 8);
+      uint32_t value = 0;
+      for (int64_t byte = x * bits / 8; byte < end; ++byte) {
+        value = value << 8 | bytes[y * row_bytes + byte];
+      }
+      value = value >> (8 * end - (x + 1) * bits) & ((1U << bits) - 1);
+      if (bits < 8) {
+        bytes[y * row_samples + x] = static_cast<uint8_t>(value);
+      } else {
+        store_sample(static_cast<uint16_t>(value), bytes, y * row_samples + x);
+      }
     }
+  }
+}
+
+/// How many bits of a u16 sample are in use, or 0 if the file says nothing but 16.
+int stated_bits(const TiffPage& page, int64_t significant_bits, double highest) {
+  if (page.bits < 16) {
+    return page.bits;
+  }
+  // Some writers give the image's own highest value, which says nothing of its scale.
+  for (int bits = 8; bits < 16; ++bits) {
+    if (significant_bits == bits || highest == (1 << bits) - 1) {
+      return bits;
+    }
+  }
+  return 0;
+}
+
+bool can_hold(const TiffPage& page, NumberType type, double value) {
+  const bool is_signed = type.kind == NumberType::Kind::integer;
+  const double end = std::ldexp(1, page.bits - (is_signed ? 1 : 0));
+  return type.kind == NumberType::Kind::real ||
+         (value == std::floor(value) && value >= (is_signed ? -end : 0) && value < end);
+}
+
+void fill_with_nodata(std::span<uint8_t> bytes, NumberType type, double nodata) {
+  // All ones are NaN in a float of any size.
+  uint64_t bits = ~uint64_t{0};
+  if (type.kind != NumberType::Kind::real) {
+    bits = nodata < 0 ? static_cast<uint64_t>(static_cast<int64_t>(nodata)) : static_cast<uint64_t>(nodata);
+  }
+  for (size_t at = 0; at < bytes.size(); at += type.bytes) {
+    std::memcpy(&bytes[at], &bits, type.bytes);
   }
 }
 
@@ -143,6 +189,8 @@ class TiffImage : public ImageReader {
   TiffImage(InputFile file, const std::string& axes) : ImageReader(file.path()), file_(std::move(file)) {
     auto handle = std::make_unique<TiffHandle>(file_);
     const std::string description = handle->description();
+    const double highest = handle->highest_value();
+    geo_ = read_geo_tags(*handle, path_);
     stack_ = arrange_pages(handle->list_pages(), description, axes, path_);
     for (const TiffPage& page : stack_.pages) {
       check_page(page, path_);
@@ -153,28 +201,52 @@ class TiffImage : public ImageReader {
     type_ = number_type(first, path_);
     count_ = stack_.pages_are_images ? std::ssize(stack_.pages) : 1;
     pages_per_image_ = std::ssize(stack_.pages) / count_;
-    // tifffile declares the last of any four bands to be alpha, so in measurements it is a band.
-    const bool is_picture =
-        type_.samples() == DType::u8 || (type_.samples() == DType::u16 && !stack_.is_described);
-    page_channels_ = first.samples - (first.ends_in_alpha && first.samples > 1 && is_picture ? 1 : 0);
     orientation_ = tagged_orientation(first.orientation);
-    stored_ = {first.height, first.width, pages_per_image_ * page_channels_, type_.samples()};
-
     if (pages_per_image_ == 1 && first.photometric == PHOTOMETRIC_PALETTE && first.bits <= 8) {
       palette_ = handle->palette(first);
     }
     has_inks_ = pages_per_image_ == 1 && first.photometric == PHOTOMETRIC_SEPARATED;
-    if (has_inks_ || !palette_.empty()) {
-      stored_.channels = 3;
-    }
+    bits_ = type_.samples() == DType::u16 ? stated_bits(first, stack_.significant_bits, highest) : 0;
+    TiffImage::follow({});
     check_claimed_size(path_, {1, 1, stored_.channels});
-    if (std::ssize(stack_.channel_names) != stored_.channels) {
-      stack_.channel_names.clear();
-    }
     idle_handles_.push_back(std::move(handle));
   }
 
-  std::vector<std::string> channel_names() const override { return stack_.channel_names; }
+  void follow(ReadingRules rules) override {
+    const TiffPage& first = stack_.pages[0];
+    const bool has_bands = !has_inks_ && palette_.empty();
+    facts_ = {.marks_alpha = has_bands && first.marks_alpha && first.samples > 1,
+              .is_georeferenced = geo_.is_georeferenced};
+    // tifffile declares the last of any four bands to be alpha, so in measurements it is usually a band.
+    const bool is_picture =
+        type_.samples() == DType::u8 || (type_.samples() == DType::u16 && !stack_.is_described);
+    const bool drops_alpha = facts_.marks_alpha && rules.alpha_is_band ? !*rules.alpha_is_band
+                                                                     : first.ends_in_alpha && first.samples > 1 && is_picture;
+    facts_.has_alpha = facts_.marks_alpha && !drops_alpha;
+    page_channels_ = first.samples - (drops_alpha ? 1 : 0);
+    stored_ = {first.height, first.width, has_bands ? pages_per_image_ * page_channels_ : 3, type_.samples()};
+    is_negative_ = first.photometric == PHOTOMETRIC_MINISWHITE && (rules.follows_tags || stored_.is_picture());
+
+    // A single band needs no name to be found, and its description is often of that one file.
+    const bool takes_gdal_names = rules.follows_tags && has_bands && stack_.channel_names.empty() && stored_.channels > 1;
+    names_ = takes_gdal_names ? geo_.band_names : stack_.channel_names;
+    if (takes_gdal_names) {
+      names_.resize(stored_.channels);
+    }
+    if (std::ssize(names_) != stored_.channels || std::ranges::any_of(names_, &std::string::empty)) {
+      names_.clear();
+    }
+
+    const bool has_nodata = rules.follows_tags && has_bands && geo_.nodata && can_hold(first, type_, *geo_.nodata);
+    nodata_ = has_nodata ? geo_.nodata : std::nullopt;
+    facts_.bits = rules.follows_tags ? bits_ : 0;
+    if (nodata_) {
+      facts_.nodata = type_.samples() == DType::f32 ? *nodata_ : shown(static_cast<int>(*nodata_));
+      facts_.nodata_is_colour = type_.samples() == DType::u8 && first.photometric != PHOTOMETRIC_MINISBLACK;
+    }
+  }
+
+  std::vector<std::string> channel_names() const override { return names_; }
 
   Bitmap read_mask(int64_t level) const override {
     return upright(threshold(read_values(0, whole_region(stored_)), level), orientation_);
@@ -195,15 +267,34 @@ class TiffImage : public ImageReader {
     if (has_inks_) {
       return from_inks(values);
     }
-    const TiffPage& page = stack_.pages[0];
-    const bool is_negative = page.photometric == PHOTOMETRIC_MINISWHITE && stored_.is_picture();
-    if (page.bits < 8 || is_negative) {
-      const int step = 255 / ((1 << page.bits) - 1);
-      for (uint8_t& value : values.pixels) {
-        value = static_cast<uint8_t>(is_negative ? 255 - value * step : value * step);
-      }
+    if (stack_.pages[0].bits < 8 || is_negative_) {
+      visit_samples(values.shape.samples, [&]<typename Sample>(Sample) {
+        for (Sample& value : samples_in<Sample>(std::span(values.pixels))) {
+          if constexpr (std::is_integral_v<Sample>) {
+            value = static_cast<Sample>(shown(value));
+          } else {
+            value = inverted(value);
+          }
+        }
+      });
     }
     return values;
+  }
+
+  /// A stored u8 or u16 sample, with black as 0, and spread over a byte if it has fewer bits.
+  int shown(int value) const {
+    const int bits = bits_ > 0 ? bits_ : stack_.pages[0].bits;
+    const int top = (1 << bits) - 1;
+    value = is_negative_ ? value ^ top : value;
+    return bits < 8 ? (255 * value + top / 2) / top : value;
+  }
+
+  /// Integers are mirrored within their type's range, and floats within that from 0 to 1.
+  float inverted(float value) const {
+    if (type_.kind == NumberType::Kind::natural) {
+      return static_cast<float>(std::ldexp(1, stack_.pages[0].bits) - 1 - value);
+    }
+    return (type_.kind == NumberType::Kind::real ? 1.0F : -1.0F) - value;
   }
 
   /// The region lies inside the image.
@@ -233,7 +324,7 @@ class TiffImage : public ImageReader {
                         .row_stride = grid.width * grid.pixel_bytes,
                         .column_stride = grid.pixel_bytes,
                         .channel_stride = type_.bytes,
-                        .channels = std::min(grid.samples, page_channels_)};
+                        .channels = std::min(grid.samples, page_channels_), .nodata = nodata_};
     for (int64_t plane = 0; plane < std::min(grid.planes, page_channels_); ++plane) {
       for (int64_t row = blocks.top; row < blocks.top + blocks.height; ++row) {
         for (int64_t column = blocks.left; column < blocks.left + blocks.width; ++column) {
@@ -259,8 +350,13 @@ class TiffImage : public ImageReader {
     const int64_t row_samples = grid.width * grid.samples;
     // A handle that throws is not used again.
     std::unique_ptr<TiffHandle> handle = take_handle();
-    handle->decode(page, index, std::span(bytes, rows * divide_up(row_samples * page.bits, 8)));
-    if (page.bits < 8) {
+    const std::span<uint8_t> unpacked(bytes, rows * row_samples * type_.bytes);
+    if (!handle->decode(page, index, unpacked.first(rows * divide_up(row_samples * page.bits, 8)))) {
+      std::ranges::fill(unpacked, 0);
+      if (nodata_) {
+        fill_with_nodata(unpacked, type_, *nodata_);
+      }
+    } else if (page.bits % 8 != 0) {
       unpack(bytes, rows, row_samples, page.bits);
     }
     const std::scoped_lock held(lock_);
@@ -279,7 +375,13 @@ class TiffImage : public ImageReader {
 
   InputFile file_;
   TiffStack stack_;
+  GeoTags geo_;
   NumberType type_;
+  int bits_ = 0;
+  /// As it is stored.
+  std::optional<double> nodata_;
+  bool is_negative_ = false;
+  std::vector<std::string> names_;
   int64_t pages_per_image_ = 1;
   /// Without alpha.
   int64_t page_channels_ = 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 #include <new>
 
@@ -92,8 +93,38 @@ TiffHandle::~TiffHandle() {
 }
 
 std::string TiffHandle::description() const {
-  const char* text = tag<const char*>(tiff_, TIFFTAG_IMAGEDESCRIPTION);
-  return text == nullptr ? "" : text;
+  return text(TIFFTAG_IMAGEDESCRIPTION);
+}
+
+std::string TiffHandle::text(uint32_t number) const {
+  const TIFFField* field = TIFFFindField(tiff_, number, TIFF_ASCII);
+  const char* letters = nullptr;
+  if (field == nullptr) {
+    return "";
+  }
+  // libtiff gives the length of a tag that it does not know.
+  if (uint32_t count = 0; TIFFFieldPassCount(field) != 0) {
+    return TIFFGetField(tiff_, number, &count, &letters) == 0 || letters == nullptr ? "" : std::string(letters, strnlen(letters, count));
+  }
+  return TIFFGetField(tiff_, number, &letters) == 0 || letters == nullptr ? "" : letters;
+}
+
+bool TiffHandle::has_tag(uint32_t number) const {
+  for (int index = 0; index < TIFFGetTagListCount(tiff_); ++index) {
+    if (TIFFGetTagListEntry(tiff_, index) == number) {
+      return true;
+    }
+  }
+  return false;
+}
+
+double TiffHandle::highest_value() const {
+  if (uint16_t value = 0; TIFFGetField(tiff_, TIFFTAG_MAXSAMPLEVALUE, &value) != 0) {
+    return value;
+  }
+  double value = 0;
+  TIFFGetField(tiff_, TIFFTAG_SMAXSAMPLEVALUE, &value);
+  return value;
 }
 
 TiffPage TiffHandle::current_page() const {
@@ -117,7 +148,8 @@ TiffPage TiffHandle::current_page() const {
   uint16_t extras = 0;
   const uint16_t* kinds = nullptr;
   TIFFGetField(tiff_, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
-  page.ends_in_alpha = extras == 1 && kinds[0] != EXTRASAMPLE_UNSPECIFIED;
+  page.marks_alpha = extras > 0 && kinds[extras - 1] != EXTRASAMPLE_UNSPECIFIED;
+  page.ends_in_alpha = extras == 1 && page.marks_alpha;
 
   page.block_width = page.is_tiled ? tag<uint32_t>(tiff_, TIFFTAG_TILEWIDTH) : page.width;
   page.block_height = page.is_tiled ? tag<uint32_t>(tiff_, TIFFTAG_TILELENGTH)
@@ -182,11 +214,18 @@ void TiffHandle::prepare_inflating(const TiffPage& page, uint32_t block, std::sp
   std::ranges::fill(bytes, 0);
 }
 
-void TiffHandle::decode(const TiffPage& page, uint32_t block, std::span<uint8_t> bytes) {
+bool TiffHandle::decode(const TiffPage& page, uint32_t block, std::span<uint8_t> bytes) {
   turn_to(page);
-  if (TIFFGetStrileOffset(tiff_, block) == 0 || TIFFGetStrileByteCount(tiff_, block) == 0) {
-    problem_ = "one of its strips or tiles was never written";
+  int lacks_offset = 0;
+  int lacks_length = 0;
+  const uint64_t offset = TIFFGetStrileOffsetWithErr(tiff_, block, &lacks_offset);
+  const uint64_t length = TIFFGetStrileByteCountWithErr(tiff_, block, &lacks_length);
+  if (lacks_offset != 0 || lacks_length != 0 || (offset == 0) != (length == 0)) {
+    problem_ = "it does not say where one of its strips or tiles is";
     fail();
+  }
+  if (offset == 0) {
+    return false;
   }
   if (page.compression == COMPRESSION_ADOBE_DEFLATE || page.compression == COMPRESSION_DEFLATE) {
     prepare_inflating(page, block, bytes);
@@ -195,6 +234,7 @@ void TiffHandle::decode(const TiffPage& page, uint32_t block, std::span<uint8_t>
   if (read(tiff_, block, bytes.data(), std::ssize(bytes)) != std::ssize(bytes) || !problem_.empty()) {
     fail();
   }
+  return true;
 }
 
 void TiffHandle::fail() const {

@@ -25,7 +25,10 @@ struct TiffPage {
   uint16_t compression = 0;
   uint16_t orientation = 0;
   bool has_cmyk_inks = false;
+  /// Beyond its colours it has one sample, which is alpha.
   bool ends_in_alpha = false;
+  /// The last of any number of such samples is.
+  bool marks_alpha = false;
   bool is_planar = false;
   bool is_tiled = false;
   /// Of a tile or a strip.
@@ -43,12 +46,18 @@ class TiffHandle {
 
   /// Of the first page. Call before anything else.
   std::string description() const;
+  /// Likewise, any tag's text. Empty if it is absent.
+  std::string text(uint32_t number) const;
+  bool has_tag(uint32_t number) const;
+  /// The value that the page gives as the highest that a sample may have, or 0.
+  double highest_value() const;
   /// Call once, before any page is read.
   std::vector<TiffPage> list_pages();
   /// 8-bit red, green and blue for each index.
   std::vector<uint8_t> palette(const TiffPage& page);
-  /// Fills `bytes` with a strip or a tile, in the machine's byte order.
-  void decode(const TiffPage& page, uint32_t block, std::span<uint8_t> bytes);
+  /// Fills `bytes` with a strip or a tile, in the machine's byte order. False for one that a sparse file
+  /// leaves out.
+  bool decode(const TiffPage& page, uint32_t block, std::span<uint8_t> bytes);
 
  private:
   struct Callbacks;

@@ -13,6 +13,8 @@ struct TiffStack {
   /// Whether one of those conventions describes the file, which marks it as scientific data.
   bool is_described = false;
   std::vector<std::string> channel_names;
+  /// Of each sample, by an OME description. 0 if there is none.
+  int64_t significant_bits = 0;
 };
 
 /// `axes` is "CHW" or "NHW" to say what several pages are, or empty. Throws InputError if that is unclear.

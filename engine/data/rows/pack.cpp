@@ -10,8 +10,11 @@
 #include <atomic>
 #include <bit>
 #include <cerrno>
+#include <charconv>
 #include <cstring>
 #include <fstream>
+#include <map>
+#include <utility>
 
 #include "base/context.hpp"
 #include "base/error.hpp"
@@ -63,6 +66,47 @@ bool is_location(const std::string& name) {
   return std::ranges::count(locations, name) > 0;
 }
 
+/// An image's gaps as the lengths of runs, channel after channel. A run says whether samples differ in that from
+/// those of the channel before, so the usual gap, which goes through all channels, is written once.
+std::string gaps_as_runs(const std::vector<uint8_t>& gaps, size_t channels) {
+  std::string runs;
+  bool differs = false;
+  int64_t length = 0;
+  for (size_t channel = 0; channel < channels; ++channel) {
+    for (size_t at = channel; at < gaps.size(); at += channels, ++length) {
+      if ((gaps[at] != (channel == 0 ? 0 : gaps[at - 1])) != differs) {
+        runs += std::to_string(std::exchange(length, 0)) + ' ';
+        differs = !differs;
+      }
+    }
+  }
+  return runs;
+}
+
+std::vector<uint8_t> gaps_from_runs(std::string_view runs, ImageShape shape) {
+  const size_t channels = shape.channels;
+  std::vector<uint8_t> gaps(shape.values());
+  // The last run goes on to the end.
+  const auto next_length = [&] {
+    uint64_t length = UINT64_MAX;
+    std::from_chars(runs.data(), runs.data() + runs.size(), length);
+    runs.remove_prefix(std::min(runs.size(), runs.find(' ') + 1));
+    return length;
+  };
+  uint8_t differs = 0;
+  uint64_t left = next_length();
+  for (size_t channel = 0; channel < channels; ++channel) {
+    for (size_t at = channel; at < gaps.size(); at += channels, --left) {
+      if (left == 0) {
+        left = next_length();
+        differs ^= 1U;
+      }
+      gaps[at] = differs ^ (channel == 0 ? 0 : gaps[at - 1]);
+    }
+  }
+  return gaps;
+}
+
 class MappedFile {
  public:
   explicit MappedFile(const fs::path& path) {
@@ -88,6 +132,7 @@ class Pack : public ImageFile {
   explicit Pack(const fs::path& file) : file_(file), mapped_(file) {
     if (read_trailer() >= 2) {
       origin_ = next_text(text_);
+      read_gaps(next_text(text_));
     }
     for (uint64_t channel = 0; channel < trailer_.named_channels; ++channel) {
       channel_names_.emplace_back(next_text(text_));
@@ -97,6 +142,11 @@ class Pack : public ImageFile {
   int64_t count() const override { return static_cast<int64_t>(trailer_.count); }
   ImageShape shape() const override { return shape_; }
   ChannelNames channel_names() const override { return channel_names_; }
+
+  std::vector<uint8_t> gaps(int64_t item) const override {
+    const auto found = gaps_.find(item);
+    return found == gaps_.end() ? std::vector<uint8_t>() : gaps_from_runs(found->second, shape_);
+  }
 
   Bitmap read(const ImageQuery& query) const override {
     if (query.item < 0 || query.item >= count() || query.region) {
@@ -143,6 +193,17 @@ class Pack : public ImageFile {
     return text;
   }
 
+  /// Each image that has gaps has a line, with its number, a colon and the runs.
+  void read_gaps(std::string_view lines) {
+    while (!lines.empty()) {
+      const std::string_view line = lines.substr(0, lines.find('\n'));
+      int64_t item = -1;
+      std::from_chars(line.data(), line.data() + line.size(), item);
+      gaps_.emplace(item, line.substr(line.find(':') + 1));
+      lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+    }
+  }
+
   /// Returns the format.
   uint64_t read_trailer() {
     const std::string_view bytes = mapped_.bytes();
@@ -182,6 +243,7 @@ class Pack : public ImageFile {
   Trailer trailer_{};
   ImageShape shape_;
   std::string_view origin_;
+  std::map<int64_t, std::string_view> gaps_;
   ChannelNames channel_names_;
   /// The column names, and then the cells row by row.
   std::string_view text_;
@@ -322,7 +384,7 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
   const ImageShape shape = set.shape();
   const PackedColumns columns(set, table);
   std::string text;
-  for (const std::vector<std::string>& texts : {{origin}, channel_names, columns.names}) {
+  for (const std::vector<std::string>& texts : {channel_names, columns.names}) {
     append_texts(text, texts);
   }
   if (columns.names.size() > most_columns) {
@@ -338,6 +400,8 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
   const int64_t chunk = std::max<int64_t>(static_cast<int64_t>(chunk_bytes / shape.bytes()), threads);
   std::vector<uint8_t> pixels(std::min(chunk, set.size()) * shape.bytes());
   std::vector<char> is_read(chunk);
+  std::vector<std::string> runs(chunk);
+  std::string gaps;
   uint64_t count = 0;
   WorkProgress progress("Packing", set.size());
   for (int64_t first = 0; first < set.size(); first += chunk) {
@@ -348,16 +412,20 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
       return std::span(pixels).subspan(row * shape.bytes(), shape.bytes());
     };
     for_each_index(rows, threads,
-                   [&](int64_t row) { is_read[row] = images.try_read(first + row, image(row)) ? 1 : 0; });
+                   [&](int64_t row) { is_read[row] = images.try_read(first + row, image(row)) ? 1 : 0;
+      runs[row] = is_read[row] != 0 ? gaps_as_runs(set.gaps(first + row), shape.channels) : "";
+    });
     for (int64_t row = 0; row < rows; ++row) {
       if (is_read[row] != 0) {
         output.write({reinterpret_cast<const char*>(image(row).data()), shape.bytes()});
         append_texts(text, columns.cells(first + row));
+        gaps += runs[row].empty() ? "" : fmt::format("{}:{}\n", count, runs[row]);
         ++count;
       }
     }
   }
 
+  text.insert(0, origin + '\0' + gaps + '\0');
   Trailer trailer{.count = count,
                   .height = static_cast<uint64_t>(shape.height),
                   .width = static_cast<uint64_t>(shape.width),

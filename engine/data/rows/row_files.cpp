@@ -22,7 +22,7 @@ std::shared_ptr<const ImageFile> need_one_image(std::shared_ptr<const ImageFile>
 
 }  // namespace
 
-RowFiles::RowFiles(std::shared_ptr<const Rows> rows) : rows_(std::move(rows)) {}
+RowFiles::RowFiles(std::shared_ptr<const Rows> rows, SampleRules rules) : rows_(std::move(rows)), rules_(std::move(rules)) {}
 
 std::string_view RowFiles::cell(const char* column, int64_t row) const {
   const Table::Column* cells = rows_->table.find(column);
@@ -61,6 +61,37 @@ ImageQuery RowFiles::query(int64_t row) const {
   return query;
 }
 
+std::shared_ptr<const ImageFile> RowFiles::open_file(int64_t row, std::optional<bool> alpha_is_band) const {
+  return open_image_file(path(row), std::string(cell(column::array, row)), rows_->axes, {rules_.follows_tags, alpha_is_band});
+}
+
+const AlphaEvidence& RowFiles::alpha_evidence() const {
+  std::call_once(alpha_once_, [&] {
+    const int64_t count = std::min<int64_t>(size(), 16);
+    for (int64_t place = 0; place < count; ++place) {
+      try {
+        const int64_t row = place * size() / count;
+        if (const auto file = open_file(row, true); file->facts().marks_alpha) {
+          alpha_.add(*file, query(row));
+        }
+      } catch (const InputError&) {
+        // Whoever reads the image reports it.
+        continue;
+      }
+    }
+  });
+  return alpha_;
+}
+
+std::shared_ptr<const ImageFile> RowFiles::open_by_rules(int64_t row) const {
+  if (rules_.alpha_is_band || !rules_.follows_tags) {
+    return open_file(row, rules_.alpha_is_band);
+  }
+  const std::shared_ptr<const ImageFile> file = open_file(row, true);
+  const std::optional<bool> is_band = file->facts().marks_alpha ? alpha_evidence().is_band(*file, rules_) : true;
+  return is_band == true ? file : open_file(row, is_band);
+}
+
 std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
   if (rows_->in_memory) {
     return rows_->in_memory;
@@ -69,7 +100,7 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
   const std::string array(cell(column::array, row));
   const bool has_items = !cell(column::item, row).empty();
   if (!has_items && cell(column::height, row).empty()) {
-    return need_one_image(open_image_file(file, array, rows_->axes), file);
+    return need_one_image(open_by_rules(row), file);
   }
 
   constexpr size_t most_open_files = 32;
@@ -81,7 +112,7 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
     recent_.emplace_front(
-        key, has_items && is_pack(file) ? open_pack(file) : open_image_file(file, array, rows_->axes));
+        key, has_items && is_pack(file) ? open_pack(file) : open_by_rules(row));
     recent_.resize(std::min(recent_.size(), most_open_files));
   }
   return has_items ? recent_.front().second : need_one_image(recent_.front().second, file);
@@ -111,7 +142,7 @@ std::vector<RowFiles::Header> RowFiles::sample_headers(int64_t most) const {
     const int64_t row = place * size() / count;
     try {
       const std::shared_ptr<const ImageFile> file = open(row);
-      Header header{path(row), file->shape(), channel_names(*file, row)};
+      Header header{path(row), file->shape(), channel_names(*file, row), file->facts(), row};
       if (const std::optional<Region> region = query(row).region) {
         header.shape.height = region->height;
         header.shape.width = region->width;

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <map>
 
 #include "base/text.hpp"
 #include "data/rows/row_origins.hpp"
+#include "data/rows/sample_scale.hpp"
+#include "formats/gaps.hpp"
 
 namespace sidelight {
 namespace {
@@ -45,23 +48,48 @@ void need_convertible(ImageShape stored, ImageShape wanted) {
     throw InputError("has {} channels, but the run's images have {}; pick as many with its set's `channels`",
                      stored.channels, wanted.channels);
   }
-  if (stored.samples == DType::f32 && wanted.samples != DType::f32) {
-    throw InputError(
-        "has samples that {0} cannot hold, and the run's images are {1}-bit; convert it to uint{1} on their "
-        "scale, or set data.main.samples = \"f32\" in a new run",
-        name_of(wanted.samples), wanted.samples == DType::u8 ? 8 : 16);
+}
+
+/// Among pictures, grey or RGB files that say how many of their 16 bits they use are pictures too.
+void count_stated_depths_as_pictures(std::vector<Header>& headers) {
+  const auto is_picture = [](const Header& header) { return header.shape.is_picture(); };
+  const auto can_be_picture = [](const Header& header) {
+    return header.shape.is_picture() || (header.facts.bits > 0 && (header.shape.channels == 1 || header.shape.channels == 3));
+  };
+  if (std::ranges::any_of(headers, is_picture) && std::ranges::all_of(headers, can_be_picture)) {
+    for (Header& header : headers) {
+      header.shape.samples = DType::u8;
+    }
   }
+}
+
+std::string alpha_note(const RowFiles& files, const Header& first) {
+  const SampleRules& rules = files.rules();
+  if (!first.facts.marks_alpha || rules.alpha_is_band || !rules.follows_tags || !files.alpha_evidence().is_image()) {
+    return "";
+  }
+  return first.facts.has_alpha
+             ? fmt::format("the files' last band is marked as alpha but holds an image, so it is a band; {}.alpha = \"drop\" leaves it out", rules.table)
+             : fmt::format("the files' last band is marked as alpha and left out, but looks like an image; {}.alpha = \"band\" reads it", rules.table);
+}
+
+SampleRules rules_for(const DataSource& source, ImageShape shape) {
+  SampleRules rules = source.samples;
+  rules.wanted = shape;
+  rules.picks_channels = !source.channels.is_empty();
+  return rules;
 }
 
 class RowSet : public ImageSet {
  public:
   RowSet(const DataSource& source, ImageShape shape)
-      : files_(source.rows()),
+      : files_(source.rows(), rules_for(source, shape)),
+ scale_(files_, [this](int64_t index) { return decode(index).image; }),
         origins_(source.rows()),
         shape_(shape),
         choice_(source.channels),
         mask_above_(source.mask_above),
-        framing_(source.framing) {
+        framing_(source.framing), is_whole_(files_.size()) {
     number_classes();
   }
 
@@ -71,6 +99,9 @@ class RowSet : public ImageSet {
     for (const Header& header : files_.sample_headers(most_sampled_headers / 4)) {
       try {
         indices_to_read(header.path, header.shape, header.channel_names);
+        if (header.shape.samples == DType::f32 && shape_.samples != DType::f32) {
+          decode_on_scale(header.row);
+        }
         return;
       } catch (const InputError& error) {
         first_failure = first_failure.empty() ? error.what() : first_failure;
@@ -97,19 +128,15 @@ class RowSet : public ImageSet {
       convert(read_mask_of(index), shape_, pixels, framing_);
       return;
     }
-    const std::shared_ptr<const ImageFile> file = files_.open(index);
-    const Integers indices =
-        indices_to_read(files_.path(index), file->shape(),
-                        choice_.is_empty() ? ChannelNames() : files_.channel_names(*file, index));
-    ImageQuery query = files_.query(index);
-    query.least_height = shape_.height;
-    query.least_width = shape_.width;
-    const Bitmap image = file->read(query);
-    if (indices.empty()) {
-      convert(image, shape_, pixels, framing_);
-    } else {
-      convert(pick_channels(image, indices), shape_, pixels, framing_);
+    read_and_fill(index, pixels);
+  }
+
+  std::vector<uint8_t> gaps(int64_t index) const override {
+    if (mask_above_ || is_whole_[index]) {
+      return {};
     }
+    std::vector<uint8_t> pixels(shape_.bytes());
+    return read_and_fill(index, pixels);
   }
 
   std::string name(int64_t index) const override {
@@ -126,6 +153,85 @@ class RowSet : public ImageSet {
   ListedRow listed_row(int64_t index) const override { return {&files_, index}; }
 
  private:
+  struct Decoded {
+    std::shared_ptr<const ImageFile> file;
+    Bitmap image;
+    Gaps gaps;
+    /// As they are in a pack.
+    bool are_gaps_filled = false;
+  };
+
+  /// The channels that are in use, at the file's size and depth.
+  Decoded decode(int64_t index) const {
+    const std::shared_ptr<const ImageFile> file = files_.open(index);
+    const Integers indices =
+        indices_to_read(files_.path(index), file->shape(),
+                        choice_.is_empty() ? ChannelNames() : files_.channel_names(*file, index));
+    ImageQuery query = files_.query(index);
+    query.least_height = shape_.height;
+    query.least_width = shape_.width;
+    Decoded read{file, file->read(query), file->gaps(query.item)};
+    read.are_gaps_filled = !read.gaps.empty();
+    if (!read.are_gaps_filled) {
+      read.gaps = take_gaps(read.image, *file, query);
+    }
+    if (!read.gaps.empty() && !read.are_gaps_filled && !files_.rules().follows_tags) {
+      throw InputError("{} holds NaN, which a run of Sidelight 1.0.0 does not read; replace it with numbers", files_.path(index).string());
+    }
+    if (!indices.empty()) {
+      const ImageShape all = read.image.shape;
+      read.image = pick_channels(read.image, indices);
+      if (!read.gaps.empty()) {
+        read.gaps = pick_channels({{all.height, all.width, all.channels}, std::move(read.gaps)}, indices).pixels;
+      }
+    }
+    return read;
+  }
+
+  Decoded decode_on_scale(int64_t index) const {
+    Decoded read = decode(index);
+    read.image = scale_.fit(std::move(read.image), *read.file, index);
+    return read;
+  }
+
+  Gaps read_and_fill(int64_t index, std::span<uint8_t> pixels) const {
+    Decoded read = decode_on_scale(index);
+    const ImageShape own = read.image.shape;
+    if (read.gaps.empty() || (read.are_gaps_filled && own == shape_)) {
+      convert(read.image, shape_, pixels, framing_);
+    } else {
+      read.gaps = convert_around_gaps(std::move(read.image), std::move(read.gaps), shape_, pixels, framing_,
+                                      [&] { return usual_means(own); });
+    }
+    is_whole_[index] = read.gaps.empty();
+    return std::move(read.gaps);
+  }
+
+  /// For an image that lacks a channel altogether, the means of some others of its kind.
+  Numbers usual_means(ImageShape kind) const {
+    const std::scoped_lock held(means_lock_);
+    Numbers& means = usual_means_[{kind.channels, kind.samples}];
+    if (!means.empty()) {
+      return means;
+    }
+    means.resize(kind.channels);
+    Numbers counts(kind.channels);
+    for (const Header& header : files_.sample_headers(most_sampled_headers)) {
+      try {
+        const Decoded read = decode_on_scale(header.row);
+        const bool is_alike = read.image.shape.channels == kind.channels && (!shape_.is_picture() || read.image.shape.samples == kind.samples);
+        const Numbers own = is_alike ? present_means(read.image, read.gaps) : Numbers();
+        for (size_t channel = 0; channel < own.size(); ++channel) {
+          means[channel] += std::isnan(own[channel]) ? 0 : (own[channel] - means[channel]) / ++counts[channel];
+        }
+      } catch (const InputError&) {
+        // Whoever reads that image reports it.
+        continue;
+      }
+    }
+    return means;
+  }
+
   void number_classes() {
     std::map<std::string_view, int32_t> numbers;
     for (int64_t row = 0; row < size(); ++row) {
@@ -162,11 +268,16 @@ class RowSet : public ImageSet {
   }
 
   RowFiles files_;
+  SampleScale scale_;
   RowOrigins origins_;
   ImageShape shape_;
   ChannelChoice choice_;
   std::optional<int64_t> mask_above_;
   Framing framing_;
+  /// True once an image has been read without gaps, so that asking for them costs nothing.
+  mutable std::vector<std::atomic<bool>> is_whole_;
+  mutable std::mutex means_lock_;
+  mutable std::map<std::pair<int64_t, DType>, Numbers> usual_means_;
   std::vector<std::string> classes_;
   std::vector<int32_t> labels_;
 };
@@ -174,7 +285,9 @@ class RowSet : public ImageSet {
 }  // namespace
 
 NaturalFormat natural_format(const DataSource& source) {
-  const std::vector<Header> headers = RowFiles(source.rows()).sample_headers(most_sampled_headers);
+  const RowFiles files(source.rows(), source.samples);
+  std::vector<Header> headers = files.sample_headers(most_sampled_headers);
+  count_stated_depths_as_pictures(headers);
   std::map<int64_t, int64_t> counts;
   for (const Header& header : headers) {
     ++counts[kind_of(header)];
@@ -183,8 +296,11 @@ NaturalFormat natural_format(const DataSource& source) {
   const Header& first = *std::ranges::find(headers, kind, kind_of);
 
   NaturalFormat format{suitable_size(headers), first.shape.channels, first.channel_names};
+  format.alpha_note = alpha_note(files, first);
   Numbers aspects;
   for (const Header& header : headers) {
+    fs::path& example = header.shape.is_picture() ? format.picture : format.deep_file;
+    example = example.empty() && (header.shape.is_picture() || header.facts.bits == 0) ? header.path : example;
     aspects.push_back(static_cast<double>(header.shape.width) / static_cast<double>(header.shape.height));
   }
   std::ranges::sort(aspects);

@@ -18,6 +18,11 @@ struct NaturalFormat {
   double aspect = 1;
   /// A height and a width that no more than a quarter of them pass.
   ImageShape large_file;
+  /// An 8-bit picture among them, and a file of more bits that does not say how many. Empty if there is none.
+  fs::path picture;
+  fs::path deep_file;
+  /// What was made of a band that is marked as alpha but holds an image. Empty if there is none.
+  std::string alpha_note;
 };
 
 NaturalFormat natural_format(const DataSource& source);

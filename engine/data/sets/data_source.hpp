@@ -8,6 +8,7 @@
 #include "data/catalogue/mnist_cifar.hpp"
 #include "data/rows/exclusion.hpp"
 #include "data/rows/rows.hpp"
+#include "data/rows/sample_rules.hpp"
 #include "data/sets/channels.hpp"
 #include "data/sets/image_set.hpp"
 
@@ -39,6 +40,7 @@ struct DataSource {
   /// Reads the images as masks, which are white where the file's own value is above this, before resizing.
   std::optional<int64_t> mask_above;
   ChannelChoice channels;
+  SampleRules samples;
   Framing framing = Framing::stretch;
   /// Shared by all copies of this source, so that it is listed once.
   std::shared_ptr<std::shared_ptr<const Rows>> listed = std::make_shared<std::shared_ptr<const Rows>>();

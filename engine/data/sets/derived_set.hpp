@@ -14,6 +14,7 @@ class DerivedSet : public ImageSet {
   int64_t size() const override { return source_->size(); }
   ImageShape shape() const override { return source_->shape(); }
   void read(int64_t index, std::span<uint8_t> pixels) const override { source_->read(index, pixels); }
+  std::vector<uint8_t> gaps(int64_t index) const override { return source_->gaps(index); }
   std::string name(int64_t index) const override { return source_->name(index); }
   const std::vector<std::string>& classes() const override { return source_->classes(); }
   int64_t label(int64_t index) const override { return source_->label(index); }

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "data/sets/derived_set.hpp"
+#include "formats/bitmap.hpp"
 
 namespace sidelight {
 namespace {
@@ -18,6 +19,7 @@ class SelectedImages : public DerivedSet {
   void read(int64_t index, std::span<uint8_t> pixels) const override {
     source().read(indices_[index], pixels);
   }
+  std::vector<uint8_t> gaps(int64_t index) const override { return source().gaps(indices_[index]); }
   std::string name(int64_t index) const override { return source().name(indices_[index]); }
   int64_t label(int64_t index) const override { return source().label(indices_[index]); }
   std::vector<std::string> labels(int64_t index) const override { return source().labels(indices_[index]); }
@@ -77,6 +79,12 @@ class CroppedSet : public DerivedSet {
         }
       }
     });
+  }
+
+  std::vector<uint8_t> gaps(int64_t index) const override {
+    const ImageShape whole = source().shape();
+    Bitmap marks{{whole.height, whole.width, whole.channels}, source().gaps(index)};
+    return marks.pixels.empty() ? marks.pixels : pick_channels(crop(std::move(marks), region_), channels_).pixels;
   }
 
  private:

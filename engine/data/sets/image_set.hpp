@@ -38,6 +38,8 @@ class ImageSet {
   /// Fills `pixels` with the bytes of [height, width, channels] samples. Throws InputError, naming the file,
   /// if it cannot.
   virtual void read(int64_t index, std::span<uint8_t> pixels) const = 0;
+  /// For each of those samples, 1 if it was missing and has been filled in. Empty if none was.
+  virtual std::vector<uint8_t> gaps(int64_t /*index*/) const { return {}; }
   /// What the user knows an image by: its path inside the folder, or the set's name and its position.
   virtual std::string name(int64_t index) const = 0;
   /// Empty if no image has a label.

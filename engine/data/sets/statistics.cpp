@@ -40,6 +40,25 @@ double percentile_of(std::vector<float>& values, double percentile) {
   return *below + (above - *below) * (position - std::floor(position));
 }
 
+/// The bounds of one channel. If the percentiles both lie in the background, as with a marker of few cells,
+/// they would erase what stands out from it, so that side's is taken among those values alone.
+std::array<double, 2> clipping_of(std::vector<float>& values, std::array<double, 2> percentiles) {
+  const std::array usual{percentile_of(values, percentiles[0]), percentile_of(values, percentiles[1])};
+  const double reach = 20 * (usual[1] - usual[0]);
+  std::array bounds = usual;
+  for (const size_t side : {0, 1}) {
+    std::vector<float> far;
+    std::ranges::copy_if(values, std::back_inserter(far), [&](double value) {
+      return side == 0 ? value < usual[0] - reach : value > usual[1] + reach;
+    });
+    // Above a noisy background, a handful are hot pixels, which clipping is for.
+    if (far.size() > (reach > 0 ? values.size() / 100 : 0)) {
+      bounds.at(side) = percentile_of(far, percentiles.at(side));
+    }
+  }
+  return bounds;
+}
+
 /// Sets `low` and `high`, from at most about a million pixels.
 void measure_percentiles(const ImageSet& set, int threads, std::array<double, 2> percentiles,
                          ChannelStatistics& result) {
@@ -50,12 +69,12 @@ void measure_percentiles(const ImageSet& set, int threads, std::array<double, 2>
   std::vector<std::vector<float>> by_image(samples);
   for_each_sample(set, samples, threads, [&](int64_t place, std::span<const uint8_t> pixels) {
     Random random(0, "pixels for percentiles", 0, place);
+    const std::vector<uint8_t> gaps = set.gaps(place * set.size() / samples);
     visit_dtype(shape.samples, [&]<typename Sample>(Sample) {
       for (int64_t draw = 0; draw < kept; ++draw) {
         const int64_t pixel = kept == area ? draw : random.below(area);
-        for (const Sample value :
-             samples_in<const Sample>(pixels).subspan(pixel * shape.channels, shape.channels)) {
-          by_image[place].push_back(static_cast<float>(value));
+        for (int64_t at = pixel * shape.channels; at < (pixel + 1) * shape.channels; ++at) {
+          by_image[place].push_back(gaps.empty() || gaps[at] == 0 ? static_cast<float>(samples_in<const Sample>(pixels)[at]) : NAN);
         }
       }
     });
@@ -68,8 +87,10 @@ void measure_percentiles(const ImageSet& set, int threads, std::array<double, 2>
         values.push_back(image[at]);
       }
     }
-    result.low[channel] = values.empty() ? 0 : percentile_of(values, percentiles[0]);
-    result.high[channel] = values.empty() ? 0 : percentile_of(values, percentiles[1]);
+    std::erase_if(values, [](float value) { return std::isnan(value); });
+    const std::array bounds = values.empty() ? std::array{0.0, 0.0} : clipping_of(values, percentiles);
+    result.low[channel] = bounds[0];
+    result.high[channel] = bounds[1];
   }
 }
 
@@ -79,18 +100,23 @@ struct Sums {
   double squares = 0;
 };
 
-/// For each channel, of the values clipped to `bounds`.
+/// For each channel, of the values that are not missing, clipped to `bounds`.
 std::vector<Sums> sum_channels(const ImageSet& set, int threads, const ChannelStatistics& bounds) {
   const ImageShape shape = set.shape();
   const int64_t samples = sample_count(set);
   // Kept apart by image, so that the order in which threads finish does not matter.
   std::vector<Sums> by_image(samples * shape.channels);
   for_each_sample(set, samples, threads, [&](int64_t place, std::span<const uint8_t> pixels) {
+    const std::vector<uint8_t> gaps = set.gaps(place * set.size() / samples);
     visit_dtype(shape.samples, [&]<typename Sample>(Sample) {
       const auto values = samples_in<const Sample>(pixels);
       for (int64_t channel = 0; channel < shape.channels; ++channel) {
         Sums sums{.count = static_cast<double>(shape.height * shape.width)};
         for (size_t at = channel; at < values.size(); at += shape.channels) {
+          if (!gaps.empty() && gaps[at] != 0) {
+            --sums.count;
+            continue;
+          }
           const double value =
               std::clamp(static_cast<double>(values[at]), bounds.low[channel], bounds.high[channel]);
           sums.values += value;
@@ -122,7 +148,7 @@ ChannelStatistics measure_channels(const ImageSet& set, int threads,
     measure_percentiles(set, threads, *percentiles, bounds);
   }
   const std::vector<Sums> totals = sum_channels(set, threads, bounds);
-  if (totals[0].count == 0) {
+  if (std::ranges::max(totals, {}, &Sums::count).count == 0) {
     // Throws, with the reason why not even this one was readable.
     std::vector<uint8_t> pixels(shape.bytes());
     set.read(0, pixels);
@@ -131,8 +157,9 @@ ChannelStatistics measure_channels(const ImageSet& set, int threads,
   const double white = shape.is_picture() ? 255 : 1;
   ChannelStatistics statistics;
   for (int64_t channel = 0; channel < shape.channels; ++channel) {
-    const double mean = totals[channel].values / totals[channel].count;
-    const double variance = totals[channel].squares / totals[channel].count - mean * mean;
+    const double count = std::max(totals[channel].count, 1.0);
+    const double mean = totals[channel].values / count;
+    const double variance = totals[channel].squares / count - mean * mean;
     // Rounding leaves a constant float channel a trace of variance.
     const bool varies = variance > 1e-12 * mean * mean;
     statistics.mean.push_back(mean / white);
