@@ -101,8 +101,10 @@ void check_training_labels(const Settings& settings, const ImageSet& main, int64
 /// A config does not say in what unit its bands were, such as reflectance from 0 to 1 or to 10,000.
 Warnings check_scale_of_bands(const Experiment& experiment) {
   const std::optional<ChannelStatistics>& given = experiment.normalisation.given;
-  const auto main = experiment.weights.has_band_statistics() && given && experiment.settings().find("data.main.mean") == nullptr
-                        ? experiment.data.open_if_present("main") : nullptr;
+  const auto main = experiment.weights.has_band_statistics() && given &&
+                            experiment.settings().find("data.main.mean") == nullptr
+                        ? experiment.data.open_if_present("main")
+                        : nullptr;
   if (main == nullptr || main->size() == 0) {
     return {};
   }
@@ -112,15 +114,19 @@ Warnings check_scale_of_bands(const Experiment& experiment) {
   }
   const ChannelStatistics own = measure_channels(*select_images(main, some), 1);
   const auto size_of_values = [](const ChannelStatistics& statistics) {
-    return std::transform_reduce(statistics.mean.begin(), statistics.mean.end(), statistics.deviation.begin(), 0.0, std::plus(),
+    return std::transform_reduce(statistics.mean.begin(), statistics.mean.end(), statistics.deviation.begin(),
+                                 0.0, std::plus(),
                                  [](double mean, double deviation) { return std::hypot(mean, deviation); });
   };
   const double ratio = size_of_values(own) / size_of_values(*given);
   if (ratio > 0.1 && ratio < 10) {
     return {};
   }
-  return {fmt::format("the values of data.main are about {:.2g} times those of the `mean` and `std` that come with encoder.weights, so "
-                      "they seem to be in another unit; give data.main.mean and data.main.std in the files' unit", ratio)};
+  return {
+      fmt::format("the values of data.main are about {:.2g} times those of the `mean` and `std` that come "
+                  "with encoder.weights, so "
+                  "they seem to be in another unit; give data.main.mean and data.main.std in the files' unit",
+                  ratio)};
 }
 
 }  // namespace

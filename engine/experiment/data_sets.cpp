@@ -82,7 +82,8 @@ DataSets::DataSets(Settings& settings, const std::optional<Integers>& usual_size
   for (auto& [name, source] : sources_) {
     source.framing = framing;
     source.samples.main_white = main_rules.white;
-    source.samples.alpha_is_band = source.samples.alpha_is_band ? source.samples.alpha_is_band : main_rules.alpha_is_band;
+    source.samples.alpha_is_band =
+        source.samples.alpha_is_band ? source.samples.alpha_is_band : main_rules.alpha_is_band;
     const ChannelChoice own = name == "main"
                                   ? format_.choice
                                   : read_channel_choice(settings, "data." + name + ".channels", /*help=*/{});
@@ -148,8 +149,8 @@ void DataSets::read_main_format(const std::optional<Integers>& usual_size) {
 }
 
 PixelFormat DataSets::read_own_format(const std::string& name, int64_t picture_channels) const {
-  NaturalFormat files =
-      (is_written_out(name) ? std::nullopt : look_at(name, /*is_apart=*/true)).value_or(NaturalFormat{assumed_shape});
+  NaturalFormat files = (is_written_out(name) ? std::nullopt : look_at(name, /*is_apart=*/true))
+                            .value_or(NaturalFormat{assumed_shape});
   files.shape = {shape().height, shape().width,
                  files.shape.is_picture() ? picture_channels : files.shape.channels, files.shape.samples};
   return read_pixel_format(settings_, key_in("data", name), files);
@@ -188,18 +189,19 @@ void DataSets::need_one_scale(const std::string& name, const NaturalFormat& file
   if (!shape().is_picture() && (files.has_stray_pictures || files.shape.is_picture()) &&
       !(name == "main" && files.shape.is_picture())) {
     settings_.refuse(
-        key,
-        fmt::format("is false, but the set has 8-bit pictures, such as {}, whose values from 0 to 255 would stand beside "
-                    "measurements of another scale{}; {}",
-                    files.picture.string(), files.deep_file.empty() ? "" : ", such as " + files.deep_file.string(), advice));
+        key, fmt::format("is false, but the set has 8-bit pictures, such as {}, whose values from 0 to 255 "
+                         "would stand beside "
+                         "measurements of another scale{}; {}",
+                         files.picture.string(),
+                         files.deep_file.empty() ? "" : ", such as " + files.deep_file.string(), advice));
   }
   if (shape().is_picture() && files.shape.samples == DType::u16 && !files.deep_file.empty() && !rules.white &&
       rules.main_white <= 255 && is_nearly_black(name)) {
     settings_.refuse(
-        key, fmt::format(
-                 "is false, but the set's files, such as {}, use few of their 16 bits, and would be nearly black as 8-bit "
-                 "pictures; say which value is white, as with data.{}.white = 4095 for 12 bits, {}",
-                 files.deep_file.string(), name, advice));
+        key, fmt::format("is false, but the set's files, such as {}, use few of their 16 bits, and would be "
+                         "nearly black as 8-bit "
+                         "pictures; say which value is white, as with data.{}.white = 4095 for 12 bits, {}",
+                         files.deep_file.string(), name, advice));
   }
 }
 

@@ -64,19 +64,22 @@ void read_channel_names(Settings& settings, const std::string& table, DataSource
 
 SampleRules read_sample_rules(Settings& settings, const std::string& table) {
   SampleRules rules{.table = table, .follows_tags = release_of(settings.manifest()) != first_release};
-  rules.mixes_depths = settings
-            .get_if_given(table + ".mixed_depths", false,
-                          "Allows 8-bit pictures among measurements, and dark 16-bit files among pictures")
-            .value_or(false);
-  const std::optional<std::string> alpha = settings.get_if_given<std::string>(
-      table + ".alpha", "drop",
-      {"Whether a TIFF file's last band is read if it is marked as alpha", "as on the main set, or by its values"},
-      {{"choices", "band\ndrop\n"}});
+  rules.mixes_depths =
+      settings
+          .get_if_given(table + ".mixed_depths", false,
+                        "Allows 8-bit pictures among measurements, and dark 16-bit files among pictures")
+          .value_or(false);
+  const std::optional<std::string> alpha =
+      settings.get_if_given<std::string>(table + ".alpha", "drop",
+                                         {"Whether a TIFF file's last band is read if it is marked as alpha",
+                                          "as on the main set, or by its values"},
+                                         {{"choices", "band\ndrop\n"}});
   rules.alpha_is_band = alpha ? std::optional(*alpha == "band") : std::nullopt;
   rules.white = settings.get_if_given(
       table + ".white", 65535.0,
       {"The value that is white in 16-bit or float files that are read as pictures, such as 4095",
-       "as on the main set, or what the files state"}, sl::above(0));
+       "as on the main set, or what the files state"},
+      sl::above(0));
   return rules;
 }
 

@@ -117,8 +117,9 @@ std::optional<ChannelStatistics> as_band_statistics(ChannelStatistics statistics
     statistics.deviation[band] *= 255;
   }
   const size_t bands = statistics.mean.size();
-  const bool fit_pictures = (bands == 1 || bands == 3) && std::ranges::min(statistics.mean) >= 0 &&
-                            std::max(std::ranges::max(statistics.mean), std::ranges::max(statistics.deviation)) <= 255;
+  const bool fit_pictures =
+      (bands == 1 || bands == 3) && std::ranges::min(statistics.mean) >= 0 &&
+      std::max(std::ranges::max(statistics.mean), std::ranges::max(statistics.deviation)) <= 255;
   return fit_pictures ? std::nullopt : std::optional(statistics);
 }
 

@@ -189,7 +189,8 @@ DataSource read_source(Settings& settings, const std::string& table) {
   source.exclusion = read_exclusion(settings, table + ".exclude");
   source.exclusion.encoding = read_encodings(settings, table).of(source.exclusion.file);
   // What is left, such as `size`, is not about the source. These are, and the caller reads them.
-  const std::set<std::string> read_later{"alpha", "channels", "channel_names", "mixed_depths", "unreadable", "white"};
+  const std::set<std::string> read_later{"alpha",        "channels",   "channel_names",
+                                         "mixed_depths", "unreadable", "white"};
   for (const std::string& key : inherited) {
     if (!is_read(settings, key) && !read_later.contains(name_of(key))) {
       settings.discard(key);

@@ -33,7 +33,9 @@ class StartingWeights {
   /// True if the weights do not say, and ImageNet's is used.
   bool is_normalisation_assumed() const { return model_ && !model_->normalisation; }
   /// True if they are for measurements, and a config gives their statistics.
-  bool has_band_statistics() const { return model_ && model_->is_for_measurements && model_->band_statistics; }
+  bool has_band_statistics() const {
+    return model_ && model_->is_for_measurements && model_->band_statistics;
+  }
 
  private:
   std::optional<PretrainedModel> model_;

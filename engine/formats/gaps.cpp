@@ -21,14 +21,16 @@ Bitmap resize_present(const Bitmap& image, const Gaps& gaps, int64_t height, int
       for (int64_t pixel = 0; pixel < from.height * from.width; ++pixel) {
         const int64_t at = pixel * from.channels + channel;
         const float weight = gaps[at] == 0 ? 1 : 0;
-        store_sample(weight * load_sample<Sample>(image.pixels.data(), at), weighted.pixels.data(), 2 * pixel);
+        store_sample(weight * load_sample<Sample>(image.pixels.data(), at), weighted.pixels.data(),
+                     2 * pixel);
         store_sample(weight, weighted.pixels.data(), 2 * pixel + 1);
       }
     });
     const std::vector<float> sums = resize(weighted.pixels);
     for (int64_t pixel = 0; pixel < height * width; ++pixel) {
       const float weight = sums[2 * pixel + 1];
-      store_sample(weight > 0 ? sums[2 * pixel] / weight : NAN, resized.pixels.data(), pixel * from.channels + channel);
+      store_sample(weight > 0 ? sums[2 * pixel] / weight : NAN, resized.pixels.data(),
+                   pixel * from.channels + channel);
     }
   }
   return resized;
@@ -53,7 +55,8 @@ Bitmap filled(const Bitmap& image, const Gaps& gaps, const Numbers& means, DType
   Bitmap result = blank_bitmap({image.shape.height, image.shape.width, image.shape.channels, samples});
   visit_samples(samples, [&]<typename Sample>(Sample) {
     for (size_t at = 0; at < image.shape.values(); ++at) {
-      double value = gaps.empty() || gaps[at] == 0 ? load_sample<float>(image.pixels.data(), at) : means[at % means.size()];
+      double value = gaps.empty() || gaps[at] == 0 ? load_sample<float>(image.pixels.data(), at)
+                                                   : means[at % means.size()];
       if constexpr (std::is_integral_v<Sample>) {
         value = std::clamp<double>(std::round(value), 0, std::numeric_limits<Sample>::max());
       }
@@ -81,7 +84,8 @@ Gaps take_gaps(Bitmap& image, const ImageFile& file, const ImageQuery& query) {
       const int64_t y = region.top + pixel / shape.width - inside.top;
       const int64_t x = region.left + pixel % shape.width - inside.left;
       const bool is_outside = y < 0 || y >= inside.height || x < 0 || x >= inside.width;
-      const auto values = samples_in<Sample>(std::span(image.pixels)).subspan(pixel * shape.channels, shape.channels);
+      const auto values =
+          samples_in<Sample>(std::span(image.pixels)).subspan(pixel * shape.channels, shape.channels);
       const bool may_lack_some = !facts.nodata_is_colour || std::ranges::all_of(values, is_nodata);
       for (int64_t channel = 0; channel < shape.channels; ++channel) {
         if (is_outside || (may_lack_some && is_nodata(values[channel]))) {
@@ -106,14 +110,16 @@ Numbers present_means(const Bitmap& image, const Gaps& gaps) {
       }
     }
   });
-  std::ranges::transform(means, counts, means.begin(), [](double sum, double count) { return count > 0 ? sum / count : NAN; });
+  std::ranges::transform(means, counts, means.begin(),
+                         [](double sum, double count) { return count > 0 ? sum / count : NAN; });
   return means;
 }
 
-Gaps convert_around_gaps(Bitmap image, Gaps gaps, ImageShape wanted, std::span<uint8_t> pixels, Framing framing,
-                         const std::function<Numbers()>& usual_means) {
+Gaps convert_around_gaps(Bitmap image, Gaps gaps, ImageShape wanted, std::span<uint8_t> pixels,
+                         Framing framing, const std::function<Numbers()>& usual_means) {
   const int64_t channels = image.shape.channels;
-  const Region place = framing == Framing::pad ? frame_of(wanted, image.shape, Framing::crop) : whole_region(wanted);
+  const Region place =
+      framing == Framing::pad ? frame_of(wanted, image.shape, Framing::crop) : whole_region(wanted);
   if (framing == Framing::crop) {
     const Region frame = frame_of(image.shape, wanted, framing);
     gaps = crop({{image.shape.height, image.shape.width, channels}, std::move(gaps)}, frame).pixels;
@@ -125,7 +131,8 @@ Gaps convert_around_gaps(Bitmap image, Gaps gaps, ImageShape wanted, std::span<u
   for (int64_t channel = 0; channel < channels; ++channel) {
     means[channel] = std::isnan(means[channel]) ? usual_means().at(channel) : means[channel];
   }
-  convert(filled(resized, gaps, means, wanted.is_picture() ? image.shape.samples : wanted.samples), wanted, pixels, framing);
+  convert(filled(resized, gaps, means, wanted.is_picture() ? image.shape.samples : wanted.samples), wanted,
+          pixels, framing);
   if (gaps.empty()) {
     return {};
   }
@@ -135,7 +142,8 @@ Gaps convert_around_gaps(Bitmap image, Gaps gaps, ImageShape wanted, std::span<u
     sources[channel] = std::min(channel, channels - 1);
   }
   return crop(pick_channels({{place.height, place.width, channels}, std::move(gaps)}, sources),
-              {-place.top, -place.left, wanted.height, wanted.width}).pixels;
+              {-place.top, -place.left, wanted.height, wanted.width})
+      .pixels;
 }
 
 }  // namespace sidelight

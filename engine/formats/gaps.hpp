@@ -19,7 +19,7 @@ Numbers present_means(const Bitmap& image, const Gaps& gaps);
 
 /// As convert(), but blends only the samples that are there. What is still missing then gets its channel's
 /// mean in this image, or else in `usual_means`. Returns the gaps of the result.
-Gaps convert_around_gaps(Bitmap image, Gaps gaps, ImageShape wanted, std::span<uint8_t> pixels, Framing framing,
-                         const std::function<Numbers()>& usual_means);
+Gaps convert_around_gaps(Bitmap image, Gaps gaps, ImageShape wanted, std::span<uint8_t> pixels,
+                         Framing framing, const std::function<Numbers()>& usual_means);
 
 }  // namespace sidelight

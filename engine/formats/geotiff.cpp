@@ -56,7 +56,8 @@ std::vector<std::string> parse_band_names(const std::string& metadata) {
   std::vector<std::string> names;
   for (const pugi::xml_node item : document.child("GDALMetadata").children("Item")) {
     const int band = item.attribute("sample").as_int(-1);
-    if (lower_case(item.attribute("role").value()) == "description" && band >= 0 && band < most_image_channels) {
+    if (lower_case(item.attribute("role").value()) == "description" && band >= 0 &&
+        band < most_image_channels) {
       names.resize(std::max<size_t>(names.size(), band + 1));
       names[band] = unescaped(item.child_value());
     }

@@ -172,7 +172,8 @@ class Hdf5Array : public Array {
     for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
       const H5Z_filter_t filter = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
       if (filter != lzf_filter && H5Zfilter_avail(filter) <= 0) {
-        throw InputError("{} is compressed with HDF5 filter {}, which cannot be read; save it with gzip", title, filter);
+        throw InputError("{} is compressed with HDF5 filter {}, which cannot be read; save it with gzip",
+                         title, filter);
       }
       filters_.push_back(filter);
     }
@@ -188,7 +189,8 @@ class Hdf5Array : public Array {
     }
     decodes_itself_ = options == 0 && (rest == Filters{H5Z_FILTER_DEFLATE} || rest == Filters{lzf_filter});
     if (!decodes_itself_ && std::ranges::count(filters_, lzf_filter) > 0) {
-      throw InputError("{} combines LZF with a filter other than shuffle and Fletcher32; save it with gzip", title);
+      throw InputError("{} combines LZF with a filter other than shuffle and Fletcher32; save it with gzip",
+                       title);
     }
   }
 
@@ -245,7 +247,8 @@ class Hdf5Array : public Array {
       if (filters_[step] == H5Z_FILTER_FLETCHER32) {
         take_checksum(bytes);
       } else {
-        bytes = filters_[step] == H5Z_FILTER_SHUFFLE ? unshuffled(bytes, type.bytes) : inflated(bytes, filters_[step]);
+        bytes = filters_[step] == H5Z_FILTER_SHUFFLE ? unshuffled(bytes, type.bytes)
+                                                     : inflated(bytes, filters_[step]);
       }
     }
     if (bytes.size() != chunk_bytes_) {

@@ -59,8 +59,8 @@ bool is_nodata(double number, double nodata) {
 }
 
 /// Whether every number fits. `from_stride` is in bytes, and `to_stride` in samples.
-bool copy_run(const StoredPixels& stored, const uint8_t* from, int64_t from_stride, uint8_t* to, int64_t to_stride,
-              int64_t count) {
+bool copy_run(const StoredPixels& stored, const uint8_t* from, int64_t from_stride, uint8_t* to,
+              int64_t to_stride, int64_t count) {
   const NumberType type = stored.type;
   const std::optional<double> nodata = stored.nodata;
   if (type.samples() != DType::f32 && !type.big_endian && from_stride == type.bytes && to_stride == 1) {

@@ -220,15 +220,18 @@ class TiffImage : public ImageReader {
     // tifffile declares the last of any four bands to be alpha, so in measurements it is usually a band.
     const bool is_picture =
         type_.samples() == DType::u8 || (type_.samples() == DType::u16 && !stack_.is_described);
-    const bool drops_alpha = facts_.marks_alpha && rules.alpha_is_band ? !*rules.alpha_is_band
-                                                                     : first.ends_in_alpha && first.samples > 1 && is_picture;
+    const bool drops_alpha = facts_.marks_alpha && rules.alpha_is_band
+                                 ? !*rules.alpha_is_band
+                                 : first.ends_in_alpha && first.samples > 1 && is_picture;
     facts_.has_alpha = facts_.marks_alpha && !drops_alpha;
     page_channels_ = first.samples - (drops_alpha ? 1 : 0);
     stored_ = {first.height, first.width, has_bands ? pages_per_image_ * page_channels_ : 3, type_.samples()};
-    is_negative_ = first.photometric == PHOTOMETRIC_MINISWHITE && (rules.follows_tags || stored_.is_picture());
+    is_negative_ =
+        first.photometric == PHOTOMETRIC_MINISWHITE && (rules.follows_tags || stored_.is_picture());
 
     // A single band needs no name to be found, and its description is often of that one file.
-    const bool takes_gdal_names = rules.follows_tags && has_bands && stack_.channel_names.empty() && stored_.channels > 1;
+    const bool takes_gdal_names =
+        rules.follows_tags && has_bands && stack_.channel_names.empty() && stored_.channels > 1;
     names_ = takes_gdal_names ? geo_.band_names : stack_.channel_names;
     if (takes_gdal_names) {
       names_.resize(stored_.channels);
@@ -237,7 +240,8 @@ class TiffImage : public ImageReader {
       names_.clear();
     }
 
-    const bool has_nodata = rules.follows_tags && has_bands && geo_.nodata && can_hold(first, type_, *geo_.nodata);
+    const bool has_nodata =
+        rules.follows_tags && has_bands && geo_.nodata && can_hold(first, type_, *geo_.nodata);
     nodata_ = has_nodata ? geo_.nodata : std::nullopt;
     facts_.bits = rules.follows_tags ? bits_ : 0;
     if (nodata_) {
@@ -324,7 +328,8 @@ class TiffImage : public ImageReader {
                         .row_stride = grid.width * grid.pixel_bytes,
                         .column_stride = grid.pixel_bytes,
                         .channel_stride = type_.bytes,
-                        .channels = std::min(grid.samples, page_channels_), .nodata = nodata_};
+                        .channels = std::min(grid.samples, page_channels_),
+                        .nodata = nodata_};
     for (int64_t plane = 0; plane < std::min(grid.planes, page_channels_); ++plane) {
       for (int64_t row = blocks.top; row < blocks.top + blocks.height; ++row) {
         for (int64_t column = blocks.left; column < blocks.left + blocks.width; ++column) {

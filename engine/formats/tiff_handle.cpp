@@ -104,7 +104,9 @@ std::string TiffHandle::text(uint32_t number) const {
   }
   // libtiff gives the length of a tag that it does not know.
   if (uint32_t count = 0; TIFFFieldPassCount(field) != 0) {
-    return TIFFGetField(tiff_, number, &count, &letters) == 0 || letters == nullptr ? "" : std::string(letters, strnlen(letters, count));
+    return TIFFGetField(tiff_, number, &count, &letters) == 0 || letters == nullptr
+               ? ""
+               : std::string(letters, strnlen(letters, count));
   }
   return TIFFGetField(tiff_, number, &letters) == 0 || letters == nullptr ? "" : letters;
 }

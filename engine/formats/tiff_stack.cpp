@@ -116,7 +116,9 @@ std::optional<TiffStack> ome_stack(const Pages& pages, const std::string& descri
   }
   const pugi::xml_node root = child(document, "OME");
   const pugi::xml_node pixels = ome_pixels(root, file);
-  TiffStack stack{.pages = ome_pages(root, pixels, pages, file), .is_described = true, .significant_bits = number(pixels, "SignificantBits", 0)};
+  TiffStack stack{.pages = ome_pages(root, pixels, pages, file),
+                  .is_described = true,
+                  .significant_bits = number(pixels, "SignificantBits", 0)};
   for (const pugi::xml_node channel : children(pixels, "Channel")) {
     stack.channel_names.emplace_back(channel.attribute("Name").value());
   }

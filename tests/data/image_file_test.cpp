@@ -270,7 +270,9 @@ TEST_CASE("padding in a JPEG file is accepted, and left-over image data are not"
   CHECK(decoded(with(jpeg.find("\xff\xdb"), "junk")) == decoded(jpeg));
   CHECK(decoded(with(jpeg.size() - 2, std::string(40, '\0'))) == decoded(jpeg));
   CHECK(decoded(jpeg + "a camera's trailer") == decoded(jpeg));
-  CHECK_THAT(refusal(with(jpeg.size() - 2, std::string(40, 'x'))), ContainsSubstring("damaged JPEG"));
+  CHECK(decoded(with(jpeg.size() - 2, std::string(40, 'x'))) == decoded(jpeg));
+  CHECK_THAT(refusal(with(jpeg.size() - 100, jpeg.substr(jpeg.size() - 300, 200))),
+             ContainsSubstring("damaged JPEG"));
 }
 
 TEST_CASE("a header that claims an absurd size is refused") {

@@ -1,10 +1,12 @@
 #include <catch2/catch_test_macros.hpp>
 
+#include <cmath>
 #include <cstring>
 
 #include "base/random.hpp"
 #include "data/rows/pack.hpp"
 #include "data/sets/data_source.hpp"
+#include "data/tables/path_rows.hpp"
 #include "samples.hpp"
 #include "support/scratch.hpp"
 
@@ -56,6 +58,28 @@ TEST_CASE("a pack gives back its images, names and labels") {
   CHECK(labels_of(*set) == Values{0, 0, 1});
   CHECK(pixels_of(*set, 2) == Values(4, 30));
   CHECK(open_pack(folder / "small.pack")->channel_names() == ChannelNames{"grey"});
+}
+
+TEST_CASE("a pack keeps which samples were missing, at any size") {
+  const ScratchFolder folder;
+  std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 2, 2, 2), }";
+  header.resize(117, ' ');
+  const std::array<float, 16> values{1, 2, 3, 4, 5, 6, 7, 8, NAN, 2, NAN, NAN, 5, 6, 7, NAN};
+  folder.write("set.npy", std::string("\x93NUMPY\x01\x00\x76\x00", 10) + header + "\n" +
+                              std::string(reinterpret_cast<const char*>(values.data()), sizeof values));
+  const DataSource source{.path = folder / "set.npy",
+                          .list_rows = [&] { return list_path(folder / "set.npy", {.axes = "NHWC"}); }};
+  UnreadableImages images(open_image_set(source, std::nullopt), 0, "the set");
+  write_pack(folder / "set.pack", images, {}, source.rows()->table, 2);
+
+  const auto packed = open_image_set({.path = folder / "set.pack"}, std::nullopt);
+  std::array<float, 8> read{};
+  packed->read(1, {reinterpret_cast<uint8_t*>(read.data()), sizeof read});
+  CHECK(read == std::array<float, 8>{6, 2, 6, 4, 5, 6, 7, 4});
+  CHECK(packed->gaps(0).empty());
+  CHECK(packed->gaps(1) == std::vector<uint8_t>{1, 0, 1, 1, 0, 0, 0, 1});
+  CHECK(open_image_set({.path = folder / "set.pack"}, ImageShape{2, 1, 2, DType::f32})->gaps(1) ==
+        std::vector<uint8_t>{1, 0, 0, 0});
 }
 
 TEST_CASE("a pack that is cut short, changed or of a newer format is refused by name") {

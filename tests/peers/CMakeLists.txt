@@ -7,6 +7,7 @@ sidelight_add_peer_test("metrics, folds and the probe are scikit-learn's" sklear
 sidelight_add_peer_test("exports give embed's features in timm, torchvision and ONNX Runtime" export_peer.py)
 sidelight_add_peer_test("the lens gives its definition's features, in `embed` and in ONNX Runtime" lens_peer.py)
 sidelight_add_peer_test("`fit` scores as scikit-learn does, and its maps and masks find the spots" fit_peer.py)
+sidelight_add_peer_test("nodata, alpha, band names and bits give the results of plain twins" samples_peer.py)
 sidelight_add_peer_test("DINOv2's loss terms and gradients are PyTorch's" dinov2_peer.py)
 sidelight_add_peer_test("TensorBoard reads the log of a resumed run" tensorboard_peer.py)
 sidelight_add_peer_test("reports open cleanly in a browser, and names stay text" browser_peer.py)

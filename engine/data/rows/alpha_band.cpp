@@ -31,7 +31,7 @@ void AlphaEvidence::add(const ImageFile& file, ImageQuery query) {
 std::optional<bool> AlphaEvidence::is_band(const ImageFile& file, const SampleRules& rules) const {
   const int64_t channels = file.shape().channels;
   if (rules.wanted && !rules.picks_channels &&
-      (rules.wanted->is_picture() || rules.wanted->channels == channels - 1)) {
+      (rules.wanted->is_picture() || (rules.wanted->channels == channels - 1 && !is_image()))) {
     return false;
   }
   if (rules.wanted && rules.wanted->channels == channels && between_ >= opaque_) {

@@ -6,7 +6,8 @@
 
 namespace sidelight {
 
-/// What the band that is marked as alpha holds, in some of a set's images. Each file has that band as its last.
+/// What the band that is marked as alpha holds, in some of a set's images. Each file has that band as its
+/// last.
 class AlphaEvidence {
  public:
   void add(const ImageFile& file, ImageQuery query);

@@ -66,8 +66,8 @@ bool is_location(const std::string& name) {
   return std::ranges::count(locations, name) > 0;
 }
 
-/// An image's gaps as the lengths of runs, channel after channel. A run says whether samples differ in that from
-/// those of the channel before, so the usual gap, which goes through all channels, is written once.
+/// An image's gaps as the lengths of runs, channel after channel. A run says whether samples differ in that
+/// from those of the channel before, so the usual gap, which goes through all channels, is written once.
 std::string gaps_as_runs(const std::vector<uint8_t>& gaps, size_t channels) {
   std::string runs;
   bool differs = false;
@@ -411,8 +411,8 @@ int64_t write_pack(const fs::path& file, UnreadableImages& images, const Channel
     const auto image = [&](int64_t row) {
       return std::span(pixels).subspan(row * shape.bytes(), shape.bytes());
     };
-    for_each_index(rows, threads,
-                   [&](int64_t row) { is_read[row] = images.try_read(first + row, image(row)) ? 1 : 0;
+    for_each_index(rows, threads, [&](int64_t row) {
+      is_read[row] = images.try_read(first + row, image(row)) ? 1 : 0;
       runs[row] = is_read[row] != 0 ? gaps_as_runs(set.gaps(first + row), shape.channels) : "";
     });
     for (int64_t row = 0; row < rows; ++row) {

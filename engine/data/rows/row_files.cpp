@@ -22,7 +22,8 @@ std::shared_ptr<const ImageFile> need_one_image(std::shared_ptr<const ImageFile>
 
 }  // namespace
 
-RowFiles::RowFiles(std::shared_ptr<const Rows> rows, SampleRules rules) : rows_(std::move(rows)), rules_(std::move(rules)) {}
+RowFiles::RowFiles(std::shared_ptr<const Rows> rows, SampleRules rules)
+    : rows_(std::move(rows)), rules_(std::move(rules)) {}
 
 std::string_view RowFiles::cell(const char* column, int64_t row) const {
   const Table::Column* cells = rows_->table.find(column);
@@ -62,7 +63,8 @@ ImageQuery RowFiles::query(int64_t row) const {
 }
 
 std::shared_ptr<const ImageFile> RowFiles::open_file(int64_t row, std::optional<bool> alpha_is_band) const {
-  return open_image_file(path(row), std::string(cell(column::array, row)), rows_->axes, {rules_.follows_tags, alpha_is_band});
+  return open_image_file(path(row), std::string(cell(column::array, row)), rows_->axes,
+                         {rules_.follows_tags, alpha_is_band});
 }
 
 const AlphaEvidence& RowFiles::alpha_evidence() const {
@@ -88,7 +90,8 @@ std::shared_ptr<const ImageFile> RowFiles::open_by_rules(int64_t row) const {
     return open_file(row, rules_.alpha_is_band);
   }
   const std::shared_ptr<const ImageFile> file = open_file(row, true);
-  const std::optional<bool> is_band = file->facts().marks_alpha ? alpha_evidence().is_band(*file, rules_) : true;
+  const std::optional<bool> is_band =
+      file->facts().marks_alpha ? alpha_evidence().is_band(*file, rules_) : true;
   return is_band == true ? file : open_file(row, is_band);
 }
 
@@ -111,8 +114,7 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
       found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
-    recent_.emplace_front(
-        key, has_items && is_pack(file) ? open_pack(file) : open_by_rules(row));
+    recent_.emplace_front(key, has_items && is_pack(file) ? open_pack(file) : open_by_rules(row));
     recent_.resize(std::min(recent_.size(), most_open_files));
   }
   return has_items ? recent_.front().second : need_one_image(recent_.front().second, file);

@@ -54,7 +54,8 @@ void need_convertible(ImageShape stored, ImageShape wanted) {
 void count_stated_depths_as_pictures(std::vector<Header>& headers) {
   const auto is_picture = [](const Header& header) { return header.shape.is_picture(); };
   const auto can_be_picture = [](const Header& header) {
-    return header.shape.is_picture() || (header.facts.bits > 0 && (header.shape.channels == 1 || header.shape.channels == 3));
+    return header.shape.is_picture() ||
+           (header.facts.bits > 0 && (header.shape.channels == 1 || header.shape.channels == 3));
   };
   if (std::ranges::any_of(headers, is_picture) && std::ranges::all_of(headers, can_be_picture)) {
     for (Header& header : headers) {
@@ -65,12 +66,18 @@ void count_stated_depths_as_pictures(std::vector<Header>& headers) {
 
 std::string alpha_note(const RowFiles& files, const Header& first) {
   const SampleRules& rules = files.rules();
-  if (!first.facts.marks_alpha || rules.alpha_is_band || !rules.follows_tags || !files.alpha_evidence().is_image()) {
+  if (!first.facts.marks_alpha || rules.alpha_is_band || !rules.follows_tags ||
+      !files.alpha_evidence().is_image()) {
     return "";
   }
-  return first.facts.has_alpha
-             ? fmt::format("the files' last band is marked as alpha but holds an image, so it is a band; {}.alpha = \"drop\" leaves it out", rules.table)
-             : fmt::format("the files' last band is marked as alpha and left out, but looks like an image; {}.alpha = \"band\" reads it", rules.table);
+  return first.facts.has_alpha ? fmt::format(
+                                     "the files' last band is marked as alpha but holds an image, so it is a "
+                                     "band; {}.alpha = \"drop\" leaves it out",
+                                     rules.table)
+                               : fmt::format(
+                                     "the files' last band is marked as alpha and left out, but looks like "
+                                     "an image; {}.alpha = \"band\" reads it",
+                                     rules.table);
 }
 
 SampleRules rules_for(const DataSource& source, ImageShape shape) {
@@ -84,12 +91,13 @@ class RowSet : public ImageSet {
  public:
   RowSet(const DataSource& source, ImageShape shape)
       : files_(source.rows(), rules_for(source, shape)),
- scale_(files_, [this](int64_t index) { return decode(index).image; }),
+        scale_(files_, [this](int64_t index) { return decode(index).image; }),
         origins_(source.rows()),
         shape_(shape),
         choice_(source.channels),
         mask_above_(source.mask_above),
-        framing_(source.framing), is_whole_(files_.size()) {
+        framing_(source.framing),
+        is_whole_(files_.size()) {
     number_classes();
   }
 
@@ -98,7 +106,7 @@ class RowSet : public ImageSet {
     std::string first_failure;
     for (const Header& header : files_.sample_headers(most_sampled_headers / 4)) {
       try {
-        indices_to_read(header.path, header.shape, header.channel_names);
+        indices_to_read(header.path, header.shape, header.channel_names, header.facts);
         if (header.shape.samples == DType::f32 && shape_.samples != DType::f32) {
           decode_on_scale(header.row);
         }
@@ -164,9 +172,9 @@ class RowSet : public ImageSet {
   /// The channels that are in use, at the file's size and depth.
   Decoded decode(int64_t index) const {
     const std::shared_ptr<const ImageFile> file = files_.open(index);
-    const Integers indices =
-        indices_to_read(files_.path(index), file->shape(),
-                        choice_.is_empty() ? ChannelNames() : files_.channel_names(*file, index));
+    const Integers indices = indices_to_read(
+        files_.path(index), file->shape(),
+        choice_.is_empty() ? ChannelNames() : files_.channel_names(*file, index), file->facts());
     ImageQuery query = files_.query(index);
     query.least_height = shape_.height;
     query.least_width = shape_.width;
@@ -176,13 +184,15 @@ class RowSet : public ImageSet {
       read.gaps = take_gaps(read.image, *file, query);
     }
     if (!read.gaps.empty() && !read.are_gaps_filled && !files_.rules().follows_tags) {
-      throw InputError("{} holds NaN, which a run of Sidelight 1.0.0 does not read; replace it with numbers", files_.path(index).string());
+      throw InputError("{} holds NaN, which a run of Sidelight 1.0.0 does not read; replace it with numbers",
+                       files_.path(index).string());
     }
     if (!indices.empty()) {
       const ImageShape all = read.image.shape;
       read.image = pick_channels(read.image, indices);
       if (!read.gaps.empty()) {
-        read.gaps = pick_channels({{all.height, all.width, all.channels}, std::move(read.gaps)}, indices).pixels;
+        read.gaps =
+            pick_channels({{all.height, all.width, all.channels}, std::move(read.gaps)}, indices).pixels;
       }
     }
     return read;
@@ -219,10 +229,12 @@ class RowSet : public ImageSet {
     for (const Header& header : files_.sample_headers(most_sampled_headers)) {
       try {
         const Decoded read = decode_on_scale(header.row);
-        const bool is_alike = read.image.shape.channels == kind.channels && (!shape_.is_picture() || read.image.shape.samples == kind.samples);
+        const bool is_alike = read.image.shape.channels == kind.channels &&
+                              (!shape_.is_picture() || read.image.shape.samples == kind.samples);
         const Numbers own = is_alike ? present_means(read.image, read.gaps) : Numbers();
         for (size_t channel = 0; channel < own.size(); ++channel) {
-          means[channel] += std::isnan(own[channel]) ? 0 : (own[channel] - means[channel]) / ++counts[channel];
+          means[channel] +=
+              std::isnan(own[channel]) ? 0 : (own[channel] - means[channel]) / ++counts[channel];
         }
       } catch (const InputError&) {
         // Whoever reads that image reports it.
@@ -249,14 +261,18 @@ class RowSet : public ImageSet {
     }
   }
 
-  Integers indices_to_read(const fs::path& file, ImageShape stored, const ChannelNames& names) const {
+  Integers indices_to_read(const fs::path& file, ImageShape stored, const ChannelNames& names,
+                           const SampleFacts& facts) const {
     try {
       Integers indices = choose_channels(choice_, stored.channels, names);
       stored.channels = indices.empty() ? stored.channels : std::ssize(indices);
       need_convertible(stored, shape_);
       return indices;
     } catch (const InputError& reason) {
-      throw InputError("{} {}", file.string(), reason.what());
+      const std::string hint = fmt::format(
+          ". Its last band was left out as alpha; {}.alpha = \"band\" reads it", files_.rules().table);
+      throw InputError("{} {}{}", file.string(), reason.what(),
+                       facts.marks_alpha && !facts.has_alpha ? hint : "");
     }
   }
 
@@ -300,7 +316,8 @@ NaturalFormat natural_format(const DataSource& source) {
   Numbers aspects;
   for (const Header& header : headers) {
     fs::path& example = header.shape.is_picture() ? format.picture : format.deep_file;
-    example = example.empty() && (header.shape.is_picture() || header.facts.bits == 0) ? header.path : example;
+    example =
+        example.empty() && (header.shape.is_picture() || header.facts.bits == 0) ? header.path : example;
     aspects.push_back(static_cast<double>(header.shape.width) / static_cast<double>(header.shape.height));
   }
   std::ranges::sort(aspects);

@@ -14,9 +14,11 @@ class SampleScale {
   using Reader = std::function<Bitmap(int64_t row)>;
 
   /// The rules of `files` say what shape is wanted.
-  SampleScale(const RowFiles& files, Reader read) : files_(files), rules_(files.rules()), read_(std::move(read)) {}
+  SampleScale(const RowFiles& files, Reader read)
+      : files_(files), rules_(files.rules()), read_(std::move(read)) {}
 
-  /// The row's image with samples that convert() takes. Throws InputError, naming the file, if its scale is unknown.
+  /// The row's image with samples that convert() takes. Throws InputError, naming the file, if its scale is
+  /// unknown.
   Bitmap fit(Bitmap image, const ImageFile& file, int64_t row) const;
 
   struct Range {

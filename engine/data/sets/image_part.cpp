@@ -84,7 +84,8 @@ class CroppedSet : public DerivedSet {
   std::vector<uint8_t> gaps(int64_t index) const override {
     const ImageShape whole = source().shape();
     Bitmap marks{{whole.height, whole.width, whole.channels}, source().gaps(index)};
-    return marks.pixels.empty() ? marks.pixels : pick_channels(crop(std::move(marks), region_), channels_).pixels;
+    return marks.pixels.empty() ? marks.pixels
+                                : pick_channels(crop(std::move(marks), region_), channels_).pixels;
   }
 
  private:

@@ -74,7 +74,8 @@ void measure_percentiles(const ImageSet& set, int threads, std::array<double, 2>
       for (int64_t draw = 0; draw < kept; ++draw) {
         const int64_t pixel = kept == area ? draw : random.below(area);
         for (int64_t at = pixel * shape.channels; at < (pixel + 1) * shape.channels; ++at) {
-          by_image[place].push_back(gaps.empty() || gaps[at] == 0 ? static_cast<float>(samples_in<const Sample>(pixels)[at]) : NAN);
+          by_image[place].push_back(
+              gaps.empty() || gaps[at] == 0 ? static_cast<float>(samples_in<const Sample>(pixels)[at]) : NAN);
         }
       }
     });

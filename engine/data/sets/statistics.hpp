@@ -17,8 +17,8 @@ struct ChannelStatistics {
   Numbers high;
 };
 
-/// Over all readable images, or over an evenly spaced 256 MiB of them if there are more, and without missing samples. With `percentiles`,
-/// from 0 to 100, the mean and deviation are those of the values clipped there.
+/// Over all readable images, or over an evenly spaced 256 MiB of them if there are more, and without missing
+/// samples. With `percentiles`, from 0 to 100, the mean and deviation are those of the values clipped there.
 ChannelStatistics measure_channels(const ImageSet& set, int threads,
                                    std::optional<std::array<double, 2>> percentiles = std::nullopt);
 

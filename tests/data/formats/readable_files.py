@@ -109,6 +109,17 @@ def pictures():
     expect_as_pillow(saved(picture("RGB", 400, 500), "JPEG", quality=98, restart_marker_rows=1), tolerance=1)
     picture("RGB").save(folder / "profile.jpg", icc_profile=bytes(200_000))
     expect_as_pillow(folder / "profile.jpg", tolerance=1)
+    fillers = [
+        b"\x55" * 24,
+        b"\xde\xad\xbe\xef" * 50_000,
+        (noise(300) % 255).tobytes(),
+        b"a camera's own words",
+    ]
+    codings = [{}, {"subsampling": 0, "optimize": True}, {"progressive": True}, {"restart_marker_rows": 1}]
+    for mode, filler, coding in itertools.product(["L", "RGB", "CMYK"], fillers, codings):
+        file = saved(picture(mode), "JPEG", **coding)
+        file.write_bytes(file.read_bytes()[:-2] + filler + b"\xff\xd9")
+        expect_as_pillow(file, tolerance=1)
     for orientation in range(1, 9):
         expect_as_pillow(saved(picture("I;16"), "PNG", exif=turned(orientation)))
         expect_as_pillow(saved(picture("RGB"), "JPEG", exif=turned(orientation)), tolerance=1)
@@ -181,6 +192,36 @@ def tiff_colours():
     expect_mask(saved(indexed, "TIFF"), np.asarray(indexed), 100)
 
 
+def tiff_samples():
+    for bits, block, order in itertools.product(
+        [9, 10, 12, 14], [{"rowsperstrip": 5}, {"tile": (16, 32)}], "<>"
+    ):
+        for layout, shape in {"HW": (HEIGHT, WIDTH), "HWC": (HEIGHT, WIDTH, 3)}.items():
+            values = noise(shape, "u2") >> (16 - bits)
+            colours = "rgb" if layout == "HWC" else "minisblack"
+            expect(
+                tiff(values, bitspersample=bits, byteorder=order, photometric=colours, **block),
+                values,
+                layout,
+            )
+    values = noise((HEIGHT, WIDTH)) >> 2
+    expect(tiff(values, bitspersample=6), np.round(values / 63 * 255).astype("u1"), "HW")
+
+    for dtype, top in {"u2": 65535, "i2": -1, "f4": 1}.items():
+        values = noise((HEIGHT, WIDTH), dtype)
+        expect(tiff(values, photometric="miniswhite"), top - values, "HW")
+
+    for dtype, nodata in [("u1", None), ("u2", 65535), ("i2", -9999), ("f4", None), ("f8", -9999)]:
+        tiles = iter([None, noise((16, 16), dtype), noise((16, 16), dtype), None])
+        file = new_file("sparse", dtype)
+        tags = [(42113, "s", 0, str(nodata))] if nodata else []
+        tifffile.imwrite(
+            file, tiles, shape=(30, 30), dtype=dtype, tile=(16, 16), compression="zlib", extratags=tags
+        )
+        values = tifffile.imread(file)
+        expect(file, values if dtype[0] == "u" else np.where(values == nodata, np.nan, values), "HW")
+
+
 def tiff_stacks():
     values = noise((19, HEIGHT, WIDTH), "u2")
     names = [f"marker <{i}> é" for i in range(19)]
@@ -248,13 +289,18 @@ def hdf5_files():
         {"chunks": (2, 5, 7, 9), "compression": "gzip", "shuffle": True},
         {"chunks": (2, 5, 7, 9), "compression": "gzip", "fletcher32": True},
         {"chunks": (2, 5, 7, 9)},
+        {"chunks": (1, 13, 16, 16), "compression": "lzf"},
+        {"chunks": (2, 5, 7, 9), "compression": "lzf", "shuffle": True, "fletcher32": True},
     ]
     for dtype, storage in itertools.product(
         ["u1", "<u2", ">u2", "i1", ">i4", "f2", ">f4", "f8", "?"], storages
     ):
         file = new_file(dtype, *storage, ".h5")
+        # LZF leaves a chunk of noise as it is.
+        values = noise((3, 13, 16, 16), dtype)[:, [0] * 13]
+        values[2] = noise((13, 16, 16), dtype)
         with h5py.File(file, "w") as archive:
-            archive.create_dataset("sentinel2", data=noise((3, 13, 16, 16), dtype), **storage)
+            archive.create_dataset("sentinel2", data=values, **storage)
             archive.create_dataset(
                 "more/labels", data=noise((5, 2), dtype), chunks=(2, 1), compression="gzip"
             )
@@ -286,7 +332,7 @@ def real_samples(root):
 
 kinds = {
     "pictures": [pictures],
-    "tiff": [tiff_grid, tiff_colours, tiff_stacks],
+    "tiff": [tiff_grid, tiff_colours, tiff_samples, tiff_stacks],
     "arrays": [numpy_files, hdf5_files],
 }
 for make in kinds.get(sys.argv[2], [lambda: real_samples(sys.argv[2])]):

@@ -28,6 +28,12 @@ def tiff(values, **options):
     return made_by(tifffile.imwrite, values, **{"photometric": "minisblack", **options})
 
 
+def sparse_tiff(side, tile=16):
+    """Only its first tile is written."""
+    tiles = iter([noise((tile, tile))] + [None] * ((side // tile) ** 2 - 1))
+    return tiff(tiles, shape=(side, side), dtype="u1", tile=(tile, tile), compression="zlib")
+
+
 def jpeg_claiming(side, **options):
     content = made_by(Image.new("RGB", (16, 16)).save, "JPEG", subsampling=0, **options)
     place = content.index(b"\xff\xc2" if options else b"\xff\xc0") + 5
@@ -88,6 +94,7 @@ def bombs():
     refuse("tile.tif", tiled_tiff(16, 46_336, zeros), "smaller tiles")
     refuse("surplus.tif", tiled_tiff(16, 16, zeros), "far more data")
     refuse("hollow.tif", tiled_tiff(12_000, 12_000, zeros[:99]), "damaged TIFF")
+    refuse("sparse.tif", sparse_tiff(65_536, 1024), "the limits are")
     refuse("bands.tif", tiled_tiff(16, 16, zeros[:99], samples=60_000), "60000 channels")
     refuse("pages.tif", tiff(noise((10_001, 2, 2))), "more than 10000 pages")
     refuse(
@@ -130,11 +137,22 @@ def tiff_faults():
     refuse("header.tif", b"II*\0\xff\xff\0\0", "damaged TIFF")
     refuse("wavelet.tif", tiff(grey, compression="jpeg2000"), "JPEG 2000")
     refuse("wavelet.jp2", imagecodecs.jpeg2k_encode(grey), "JPEG 2000")
-    refuse("twelve.tif", tiff(grey >> 4, bitspersample=12), "12-bit")
+    refuse("cut-twelve.tif", tiff(grey >> 4, bitspersample=12)[:-99], "damaged TIFF")
+    refuse("nodata.tif", tiff(grey, extratags=[(42113, "s", 0, "cloud")]), "nodata value that is no number")
+    # Tiles whose places have been cut off, or were never listed, are not blank ones.
+    tiles = tiled_tiff(64, 16, zlib.compress(bytes(256)))
+    for name, entry in {"cut": (324, 4, 16, len(tiles) - 8), "short": (324, 4, 1, 8)}.items():
+        place = tiles.rindex(struct.pack("<HH", 324, 4))
+        refuse(
+            f"{name}-list.tif",
+            tiles[:place] + struct.pack("<HHII", *entry) + tiles[place + 12 :],
+            "damaged TIFF",
+        )
+    refuse("cut-sparse.tif", sparse_tiff(32)[:-99], "damaged TIFF")
     refuse("complex.tif", tiff(grey.astype("c8")), "64-bit samples")
     refuse("lab.tif", tiff(noise((8, 8, 3)), photometric="cielab"), "photometric tag 8")
-    for name, value in {"nan": np.nan, "infinite": -np.inf, "huge": 1e300}.items():
-        refuse(f"{name}.tif", tiff(np.full((4, 4), value)), "NaN, infinite or too large")
+    for name, value in {"infinite": -np.inf, "huge": 1e300}.items():
+        refuse(f"{name}.tif", tiff(np.full((4, 4), value)), "infinite or too large")
     refuse("pages.tif", tiff(stack, metadata=None), "set `axes")
     refuse("rows.tif", tiff(noise((64, 64, 13), "u2")), "bands last")
     refuse("hyperstack.tif", tiff(noise((2, 3, 8, 8)), imagej=True), "[3, 2] pages")
@@ -149,11 +167,21 @@ def tiff_faults():
     add(folder / "series.ome.tif", reason="2 series")
 
 
+def jpeg_faults():
+    whole = made_by(Image.fromarray(noise((64, 64, 3))).save, "JPEG")
+    refuse("cut-and-filled.jpg", whole[:-900] + b"\x55" * 4000 + whole[-2:], "damaged JPEG")
+    refuse("filled-without-end.jpg", whole[:-2] + b"\x55" * 40, "cut short")
+    refuse("doubled.jpg", whole[:-500] + whole[-1500:], "damaged JPEG")
+    scans = made_by(Image.fromarray(noise((64, 64, 3))).save, "JPEG", progressive=True)
+    place = scans.rindex(b"\xff\xc4")
+    refuse("between-scans.jpg", scans[:place] + b"\x55" * 40 + scans[place:], "damaged JPEG")
+
+
 def array_faults():
     grey = noise((37, 45), "u2")
     refuse("cut.npy", made_by(np.save, grey)[:-1], "cut short")
     refuse("named.npy", made_by(np.save, grey), "has no array 'a'", array="a")
-    refuse("nan.npy", made_by(np.save, np.full((4, 4), np.nan, "f2")), "NaN")
+    refuse("infinite.npy", made_by(np.save, np.full((4, 4), np.inf, "f2")), "infinite")
     for number, dtype in enumerate(["O", "c8", "U3", "u1,u2"]):
         refuse(f"type-{number}.npy", made_by(np.save, np.zeros((4, 4), dtype)), "NumPy type")
     pair = made_by(np.savez_compressed, a=grey, b=grey)
@@ -164,7 +192,12 @@ def array_faults():
     refuse("nothing.npz", made_by(np.savez), "no arrays")
 
     refuse("cut.h5", hdf5(data=grey)[:-99], "truncated")
-    refuse("lzf.h5", hdf5(data=grey, compression="lzf"), "LZF")
+    lzf = {"dtype": "u1", "chunks": (64, 64), "compression": "lzf"}
+    stream = imagecodecs.lzf_encode(bytes(range(64)) * 64)
+    refuse("cut-lzf.h5", hdf5((64, 64), chunk=stream[:-5], **lzf), "does not inflate")
+    refuse("long-lzf.h5", hdf5((64, 64), chunk=stream * 2, **lzf), "does not inflate")
+    refuse("sum-lzf.h5", hdf5((64, 64), chunk=stream + b"1234", fletcher32=True, **lzf), "checksum")
+    refuse("scaled-lzf.h5", hdf5(data=grey, compression="lzf", scaleoffset=0), "combines LZF")
     refuse("text.h5", hdf5(data=np.zeros((4, 4), "S3")), "plain numbers")
     refuse("unwritten.h5", hdf5((8, 8), "u1"), "never written")
     refuse("unwritten-chunks.h5", hdf5((8, 8), "u1", chunks=(4, 4)), "never written")
@@ -175,6 +208,6 @@ def array_faults():
     add(folder / "link.h5", array="link", reason="no array 'link'")
 
 
-for make in {"bombs": [bombs], "faults": [tiff_faults, array_faults]}[sys.argv[2]]:
+for make in {"bombs": [bombs], "faults": [tiff_faults, jpeg_faults, array_faults]}[sys.argv[2]]:
     make()
 save_cases()
