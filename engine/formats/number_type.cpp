@@ -72,7 +72,7 @@ bool copy_run(const StoredPixels& stored, const uint8_t* from, int64_t from_stri
     for (int64_t i = 0; i < count; ++i) {
       const auto number = load_number<Stored>(from + i * from_stride, type.big_endian);
       if constexpr (std::is_same_v<Sample, float>) {
-        if (nodata && is_nodata<Stored>(static_cast<double>(number), *nodata)) {
+        if (std::isnan(number) || (nodata && is_nodata<Stored>(static_cast<double>(number), *nodata))) {
           store_sample(std::numeric_limits<float>::quiet_NaN(), to, i * to_stride);
           continue;
         }

@@ -172,6 +172,8 @@ def test_a_run_refuses_other_arrays_and_pixels_of_another_scale(run):
     with pytest.raises(sidelight.InputError, match="data.main.path was"):
         sidelight.train(with_main(images=changed), out=run.folder)
     for other in [pixels / 255, pixels.astype(np.float32), pixels.astype(np.int64)]:
+        assert np.array_equal(run.embed(other), run.embed(pixels))
+    for other in [pixels / 128 - 1, pixels * 3.5]:
         with pytest.raises(sidelight.InputError, match="8-bit"):
             run.embed(other)
 

@@ -199,11 +199,8 @@ def tiff_samples():
         for layout, shape in {"HW": (HEIGHT, WIDTH), "HWC": (HEIGHT, WIDTH, 3)}.items():
             values = noise(shape, "u2") >> (16 - bits)
             colours = "rgb" if layout == "HWC" else "minisblack"
-            expect(
-                tiff(values, bitspersample=bits, byteorder=order, photometric=colours, **block),
-                values,
-                layout,
-            )
+            file = tiff(values, bitspersample=bits, byteorder=order, photometric=colours, **block)
+            expect_as_tifffile(file, layout)
     values = noise((HEIGHT, WIDTH)) >> 2
     expect(tiff(values, bitspersample=6), np.round(values / 63 * 255).astype("u1"), "HW")
 
@@ -212,7 +209,7 @@ def tiff_samples():
         expect(tiff(values, photometric="miniswhite"), top - values, "HW")
 
     for dtype, nodata in [("u1", None), ("u2", 65535), ("i2", -9999), ("f4", None), ("f8", -9999)]:
-        tiles = iter([None, noise((16, 16), dtype), noise((16, 16), dtype), None])
+        tiles = iter([noise((16, 16), dtype), None, noise((16, 16), dtype), None])
         file = new_file("sparse", dtype)
         tags = [(42113, "s", 0, str(nodata))] if nodata else []
         tifffile.imwrite(
