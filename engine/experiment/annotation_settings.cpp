@@ -11,6 +11,7 @@
 #include "data/video/video_files.hpp"
 #include "data/video/video_rows.hpp"
 #include "experiment/encoding_setting.hpp"
+#include "experiment/migration.hpp"
 
 namespace sidelight {
 namespace {
@@ -115,7 +116,12 @@ FrameChoice read_frame_choice(Settings& settings, const std::string& table) {
   const sl::Integers border = settings.get(table + ".border", sl::Integers(4, 0),
                                            "Pixels to cut from each frame: top, bottom, left and right",
                                            {{"min", 0}, {"max", 100'000}, {"length", 4}});
-  return {.fps = fps, .top = border[0], .bottom = border[1], .left = border[2], .right = border[3]};
+  return {.fps = fps,
+          .top = border[0],
+          .bottom = border[1],
+          .left = border[2],
+          .right = border[3],
+          .is_as_first_release = release_of(settings.manifest()) == first_release};
 }
 
 RowLister read_videos(Settings& settings, const std::string& table, const fs::path& path) {
@@ -130,6 +136,12 @@ RowLister read_videos(Settings& settings, const std::string& table, const fs::pa
         settings.get(table + ".margin", source.margin,
                      "Seconds around each finding that are not taken as outside it", sl::between(0, 1e6));
     source.unannotated_are_empty = read_unannotated_are_empty(settings, table);
+    source.unit = settings.choose(table + ".time_unit",
+                                  source.frames.is_as_first_release ? TimeUnit::seconds : TimeUnit::detect,
+                                  "Whether a time such as 1.30 is seconds, or minutes and seconds",
+                                  {{"detect", TimeUnit::detect},
+                                   {"m.ss", TimeUnit::minutes_and_seconds},
+                                   {"seconds", TimeUnit::seconds}});
     const auto column_for = [&](const char* role, const char* help) {
       return settings.get<std::string>(table + ".range_columns." + role, "", {help, "found by its name"});
     };

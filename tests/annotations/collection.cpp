@@ -28,6 +28,17 @@ fs::path ffmpeg_or_skip() {
 
 }  // namespace
 
+void run_ffmpeg_with(const std::string& text, const Lines& words, const std::string& more_text,
+                     const Lines& more_words) {
+  Words all{"-nostdin", "-v", "error", "-y"};
+  for (const Lines& part : {split(text, ' '), words, split(more_text, ' '), more_words}) {
+    all.insert(all.end(), part.begin(), part.end());
+  }
+  const Outcome outcome = Process(ffmpeg_or_skip(), all).wait();
+  INFO(outcome.output);
+  REQUIRE(outcome.status == 0);
+}
+
 Collection::Collection() : cache_("SIDELIGHT_CACHE", (path() / "cache 100%d").string()) {}
 
 void Collection::write_frame(const fs::path& inside, int64_t width, int64_t height) const {
@@ -41,19 +52,15 @@ void Collection::write_frame(const fs::path& inside, int64_t width, int64_t heig
 
 fs::path Collection::write_video(const fs::path& inside, int seconds, const std::string& filters,
                                  const Lines& options) const {
-  const fs::path ffmpeg = ffmpeg_or_skip();
   const fs::path file = write(inside, "");
   const std::string source = fmt::format(
       "color=s=64x48:r=10:d={},format=gbrp,geq=r='if(lt(X,32),2*N,200)':g='if(lt(X,32),2*N,50)':"
       "b='if(lt(X,32),2*N,100)',scale=out_color_matrix=bt709,format=yuv420p,{}",
       seconds, filters);
-  Words words{"-nostdin",  "-v",          "error", "-y",    "-f",   "lavfi", "-i",          source,
-              "-fps_mode", "passthrough", "-c:v",  "mpeg4", "-q:v", "1",     "-colorspace", "bt709"};
-  words.insert(words.end(), options.begin(), options.end());
+  Lines words = options;
   words.push_back("file:" + file.string());
-  const Outcome outcome = Process(ffmpeg, words).wait();
-  INFO(outcome.output);
-  REQUIRE(outcome.status == 0);
+  run_ffmpeg_with("-f lavfi -i", {source}, "-fps_mode passthrough -c:v mpeg4 -q:v 1 -colorspace bt709",
+                  words);
   return file;
 }
 

@@ -36,6 +36,11 @@ class Collection : public ScratchFolder {
   ScopedVariable cache_;
 };
 
+/// The texts are split at spaces, and each is followed by its words as they are. Skips the test if there is
+/// no ffmpeg.
+void run_ffmpeg_with(const std::string& text, const Lines& words, const std::string& more_text = "",
+                     const Lines& more_words = {});
+
 /// `edges` are "xmin ymin xmax ymax".
 std::string voc_object(const std::string& edges, const std::string& name = "polyp",
                        const std::string& more = "");

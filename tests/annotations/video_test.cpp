@@ -4,6 +4,7 @@
 #include <array>
 #include <future>
 
+#include "base/text.hpp"
 #include "collection.hpp"
 #include "data/sets/data_source.hpp"
 #include "data/video/frame_cache.hpp"
@@ -134,6 +135,144 @@ TEST_CASE("a video that cannot be read whole is an error that names it") {
   }
 }
 
+TEST_CASE("grey video of more than 8 bits keeps its values") {
+  const Collection files;
+  for (const int bits : {10, 12, 16}) {
+    INFO(bits);
+    std::vector<uint16_t> values(size_t{32} * 32);
+    for (size_t index = 0; index < values.size(); ++index) {
+      values[index] = static_cast<uint16_t>(index * ((1 << bits) - 1) / (values.size() - 1));
+    }
+    const fs::path raw =
+        files.write("raw", std::string(reinterpret_cast<const char*>(values.data()), 2 * values.size()));
+    run_ffmpeg_with(fmt::format("-f rawvideo -pix_fmt gray{}le -s 32x32 -i", bits),
+                    {raw, "-c:v", "ffv1", files / "a.mkv"});
+    for (int time = 0; time < 2; ++time) {
+      const Bitmap frame = frame_of(files.rows("main", "path = 'a.mkv'\nborder = [1, 0, 0, 0]"), 0);
+      REQUIRE(frame.shape == ImageShape{31, 32, 1, DType::u16});
+      CHECK(std::ranges::equal(sidelight::samples_in<const uint16_t>(std::span(frame.pixels)),
+                               std::span(values).subspan(32)));
+    }
+  }
+}
+
+TEST_CASE("a video without a colour tag has the matrix that players give its size") {
+  const Collection files;
+  const auto error_in = [&](const char* size, const char* matrix, const char* tag, bool is_old = false) {
+    run_ffmpeg_with(
+        fmt::format("-f lavfi -i color=c=0xC83264:s={}:d=0.04,format=rgb24,scale=out_color_matrix={},"
+                    "format=yuv420p,setparams=colorspace={} -c:v ffv1",
+                    size, matrix, tag),
+        {files / "a.mkv"});
+    const fs::path folder =
+        frame_cache_root() / cached_frames(files / "a.mkv", {.is_as_first_release = is_old}).folder;
+    const Bitmap frame = open_image_file(folder / "0000000.jpg")->read({});
+    return std::abs(frame.pixels[0] - 200) + std::abs(frame.pixels[1] - 50) + std::abs(frame.pixels[2] - 100);
+  };
+  CHECK(error_in("1280x536", "bt709", "unknown") < 9);
+  CHECK(error_in("960x720", "bt709", "unknown") < 9);
+  CHECK(error_in("720x576", "bt601", "unknown") < 9);
+  CHECK(error_in("1280x720", "bt601", "smpte170m") < 9);
+  CHECK(error_in("1280x720", "bt601", "unknown", true) < 9);
+  CHECK(cached_frames(files / "a.mkv", {}).folder !=
+        cached_frames(files / "a.mkv", {.is_as_first_release = true}).folder);
+}
+
+/// Six seconds of write_video()'s picture, with a key frame in each, and with sound.
+std::string with_sound(const Collection& files, const std::string& name, const std::string& options = "",
+                       int delay = 0) {
+  const fs::path picture = files.write_video("silent.mkv", 6, "noise=c0s=2:c0f=t");
+  run_ffmpeg_with(fmt::format("-f lavfi -i sine=d={} -i", 6 + delay), {picture},
+                  fmt::format("-map 1 -map 0 -vf setpts=PTS+{}/TB -fps_mode passthrough -c:v mpeg2video -q:v "
+                              "1 -g 10 -bf 2 -sc_threshold 1000000000 -c:a mp2 -b:a 32k {}",
+                              delay, options),
+                  {files / name});
+  return read_file(files / name);
+}
+
+/// Each frame's time, and the time in write_video() that it shows.
+std::string times_and_pictures(const Rows& rows) {
+  Lines pairs = cells_in(rows, {"time"});
+  for (int64_t row = 0; row < std::ssize(pairs); ++row) {
+    pairs[row] += fmt::format("={:.0f}", frame_of(rows, row).pixels[0] / 20.0);
+  }
+  return join(pairs, " ");
+}
+
+TEST_CASE("times count from the start of the sound, in any container") {
+  const Collection files;
+  for (const std::string name : {"a.mkv", "a.ts", "a.m2ts", "a.mpg"}) {
+    INFO(name);
+    with_sound(files, name, "", 3);
+    files.write("ranges.csv", "start,end\n0:04.5,0:06.5\n");
+    const Rows rows = files.rows("main", fmt::format("path = '{}'\nranges = 'ranges.csv'", name));
+    REQUIRE(rows.table.rows() == 2);
+    CHECK(std::abs(frame_of(rows, 0).pixels[0] - 40) < 5);
+    CHECK(rows.warnings.empty());
+  }
+}
+
+TEST_CASE("transport streams that were cut or joined are read, and damaged ones refused") {
+  const Collection files;
+  const std::string whole = with_sound(files, "a.ts");
+  const auto rows_of = [&](const std::string& bytes, const std::string& keys = "") {
+    files.write("b.ts", bytes);
+    return files.rows("main", "path = 'b.ts'\n" + keys);
+  };
+  CHECK(rows_of(whole, "fps = 10").table.rows() == 60);
+  const std::string once = "0=0 1=1 2=2 3=3 4=4 5=5";
+  for (const std::string& second : {whole, with_sound(files, "c.ts", "-output_ts_offset 500")}) {
+    const Rows rows = rows_of(whole + second);
+    CHECK(times_and_pictures(rows) == once + " 6=0 7=1 8=2 9=3 10=4 11=5");
+    CHECK_THAT(warnings_of(rows), says("clock jumps") && says("b.ts"));
+  }
+  CHECK(times_and_pictures(rows_of(whole + with_sound(files, "c.ts", "-output_ts_offset 6.1")))
+            .starts_with(once + " 6"));
+
+  const std::string head = whole.substr(0, whole.size() * 6 / 10 + 1);
+  const std::string tail = whole.substr(whole.size() * 4 / 10 + 1);
+  CHECK(times_and_pictures(rows_of(head)).starts_with("0=0 1=1 2=2"));
+  const Rows late = rows_of(tail, "fps = 10");
+  CHECK_THAT(warnings_of(late), says("were cut"));
+  CHECK(std::abs(frame_of(late, late.table.rows() - 1).pixels[0] - 118) < 5);
+  CHECK(rows_of(head + tail, "fps = 10").table.rows() > late.table.rows() + 25);
+
+  std::string damaged = whole;
+  for (size_t at = whole.size() / 188 / 2 * 188, end = at + size_t{20} * 188; at < end; at += 188) {
+    damaged.replace(at + 100, 60, 60, '\x55');
+  }
+  for (const std::string& bytes : {damaged, whole.substr(0, 700)}) {
+    CHECK_THAT(error_of([&] { rows_of(bytes); }), says("b.ts is truncated, damaged"));
+  }
+  CHECK_THAT(error_of([&] { rows_of(whole + with_sound(files, "c.ts", "-mpegts_start_pid 300")); }),
+             says("different streams"));
+}
+
+TEST_CASE("times that could be seconds or minutes are refused until the set says which") {
+  const Collection files;
+  run_ffmpeg_with("-f lavfi -i color=s=16x16:r=1:d=150 -c:v mpeg4", {files / "a.mp4"});
+  const auto span_of = [&](const std::string& table, const std::string& keys = "") {
+    files.write("ranges.csv", table);
+    const Lines times =
+        cells_in(files.rows("main", "path = 'a.mp4'\nranges = 'ranges.csv'\n" + keys), {"time"});
+    return times.front() + " to " + times.back();
+  };
+  for (const std::string rows :
+       {"0.50;1.10\n1.30;2.05", "0,5;1,1", "1;2.3", "0:50;1.10", "0:10;0:20\n1.30;2.05"}) {
+    INFO(rows);
+    CHECK_THAT(error_of([&] { span_of("start;end\n" + rows); }),
+               says("ranges.csv:") && says("m:ss") && says("time_unit"));
+  }
+  CHECK(span_of("start,end\n0.5,2.05", "time_unit = 'm.ss'") == "50 to 125");
+  CHECK(span_of("start,end\n0.5,2.05", "time_unit = 'seconds'") == "1 to 2");
+  CHECK(span_of("start (s),end\n0.5,2.05", "range_columns.start = 'start (s)'") == "1 to 2");
+  CHECK(span_of("start,end\n0.5,2.75") == "1 to 2");
+  CHECK(span_of("start,end\n1.0,2.0") == "1 to 2");
+  CHECK(span_of("start,end\n0.5,30.5") == "1 to 30");
+  CHECK_THAT(error_of([&] { span_of("start,end\n0.5,2.75", "time_unit = 'm.ss'"); }),
+             says("'2.75' is not minutes"));
+}
+
 TEST_CASE("without ffmpeg, the message says how to install it") {
   const Collection files;
   files.write("a.mp4", "video");
@@ -154,7 +293,7 @@ TEST_CASE("frames are extracted once, and again if the video or the cache has ch
     const ScopedVariable nowhere("PATH", files.path().string());
     CHECK(checked_times(files.rows("main", "path = 'a.mp4'")) == "0 1 2");
   }
-  fs::remove(frame_cache_root() / first.folder / frame_file_name(1));
+  fs::remove(frame_cache_root() / first.folder / frame_file_name(1, ".jpg"));
   CHECK(checked_times(files.rows("main", "path = 'a.mp4'")) == "0 1 2");
   files.write_video("a.mp4", 2);
   CHECK(checked_times(files.rows("main", "path = 'a.mp4'")) == "0 1");

@@ -16,15 +16,17 @@
 #include "base/cache_folder.hpp"
 #include "base/context.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "fetch/sha256.hpp"
 
 namespace sidelight {
 namespace {
 
 /// Raise it when the same video and choice would give other frames.
-constexpr int cache_version = 1;
+constexpr int cache_version = 2;
 /// The time of the video's last frame, then that of each file.
 constexpr const char* times_file = "times.txt";
+constexpr const char* oddities_file = "oddities.txt";
 
 std::string folder_name(const fs::path& video, const FrameChoice& choice) {
   std::string head(size_t{1} << 16, '\0');
@@ -35,9 +37,10 @@ std::string folder_name(const fs::path& video, const FrameChoice& choice) {
   file.read(head.data(), std::ssize(head));
   Sha256 digest;
   digest.add(head);
-  digest.add(fmt::format("{} {} {} {} {} {} {} {} {}", cache_version, fs::file_size(video),
-                         fs::last_write_time(video).time_since_epoch().count(), choice.fps, choice.top,
-                         choice.bottom, choice.left, choice.right, fs::canonical(video).string()));
+  digest.add(fmt::format("{} {} {} {} {} {} {} {} {}", choice.is_as_first_release ? 1 : cache_version,
+                         fs::file_size(video), fs::last_write_time(video).time_since_epoch().count(),
+                         choice.fps, choice.top, choice.bottom, choice.left, choice.right,
+                         fs::canonical(video).string()));
   return digest.finish().substr(0, 24);
 }
 
@@ -53,7 +56,12 @@ std::optional<FrameTimes> read_times(const fs::path& folder) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const fs::path name = entry.path().filename();
-    frames += name.extension() == ".jpg" && !name.native().starts_with('.') ? 1 : 0;
+    if ((name.extension() == ".jpg" || name.extension() == ".png") && !name.native().starts_with('.')) {
+      times.extension = name.extension();
+      ++frames;
+    } else if (name == oddities_file) {
+      times.oddities = split(read_file(entry.path()), '\n');
+    }
   }
   return frames > 0 && frames == std::ssize(times.kept) ? std::optional(times) : std::nullopt;
 }
@@ -64,6 +72,9 @@ void write_times(const fs::path& folder, const FrameTimes& times) {
     text += fmt::format("{}\n", time);
   }
   write_file_atomically(folder / times_file, text);
+  if (!times.oddities.empty()) {
+    write_file_atomically(folder / oddities_file, join(times.oddities, "\n"));
+  }
 }
 
 /// Saves a second run the work. Without locks each does it, and the first to finish wins.

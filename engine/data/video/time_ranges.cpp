@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <regex>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/annotations/file_names.hpp"
@@ -77,7 +79,61 @@ size_t video_named(const CsvColumn& column, int64_t row, const Names& videos) {
   column.refuse(row, fmt::format("names no video (the nearest is {}); correct or remove the row", nearest));
 }
 
-int64_t microseconds_in(const CsvColumn& column, int64_t row) {
+/// In microseconds, with 1.30 as 1:30. So is 1.3, as which a spreadsheet saves it. Nothing if it cannot be
+/// that.
+std::optional<int64_t> with_point_as_colon(std::string_view cell) {
+  std::string clock(cell);
+  if (clock.find(':') == std::string::npos) {
+    const size_t mark = std::min(clock.find_first_of(".,"), clock.size());
+    clock.resize(std::max(clock.size(), mark + 3), '0');
+    clock[mark] = ':';
+  }
+  const std::optional<double> seconds = parse_clock_time(clock);
+  return seconds && *seconds < 1e9 ? std::optional(std::llround(*seconds * 1e6)) : std::nullopt;
+}
+
+/// As do "start_sec" and "Start (s)".
+bool is_named_as_seconds(const CsvColumn& column) {
+  static const std::regex unit("(^|[^a-z])(s|secs?|seconds?)([^a-z]|$)");
+  static const std::regex minutes("(^|[^a-z])(m|mm|mins?|minutes?)([^a-z]|$)");
+  const std::string name = lower_case(column.name());
+  return std::regex_search(name, unit) && !std::regex_search(name, minutes);
+}
+
+/// Empty unless some time has a point, and every time could be minutes and seconds.
+std::string doubt_about_unit(const CsvTable& table, const CsvColumn& start, const CsvColumn& end) {
+  std::string doubt;
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    for (const CsvColumn* column : {&start, &end}) {
+      const std::string_view cell = (*column)[row];
+      const std::optional<int64_t> time = with_point_as_colon(cell);
+      if (!time) {
+        return "";
+      }
+      if (const int64_t seconds = *time / 1'000'000;
+          doubt.empty() && !parse_clock_time(cell) && seconds % 60 != 0) {
+        doubt = fmt::format(
+            "{0}:{1}: in the column '{2}', '{3}' could be seconds, or {4}:{5:02} in minutes and seconds, and "
+            "the rest of "
+            "the table does not tell which; write the times as m:ss, or give the set `time_unit = "
+            "\"seconds\"` "
+            "or `time_unit = \"m.ss\"`",
+            table.file().string(), table.line(row), column->name(), cell, seconds / 60, seconds % 60);
+      }
+    }
+  }
+  return is_named_as_seconds(start) || is_named_as_seconds(end) ? "" : doubt;
+}
+
+int64_t microseconds_in(const CsvColumn& column, int64_t row, TimeUnit unit) {
+  if (unit == TimeUnit::minutes_and_seconds) {
+    const std::optional<int64_t> time = with_point_as_colon(column[row]);
+    if (!time) {
+      column.refuse(row,
+                    "is not minutes and seconds, such as 1.05 for 1:05; correct it, or change `time_unit`");
+    }
+    return *time;
+  }
   constexpr double most_seconds = 1e9;
   const double seconds = column.seconds(row);
   if (seconds > most_seconds) {
@@ -89,7 +145,7 @@ int64_t microseconds_in(const CsvColumn& column, int64_t row) {
 }  // namespace
 
 TimeRanges read_time_ranges(const fs::path& file, const std::string& encoding, const RangeColumns& columns,
-                            const Names& videos) {
+                            TimeUnit unit, const Names& videos) {
   const Role video_role{"video", columns.video, {"video", "file", "filename", "file name", "path"}};
   const Role start_role{"start", columns.start, {"start", "start_time", "start time", "begin", "from"}};
   const Role end_role{"end", columns.end, {"end", "end_time", "end time", "stop", "to"}};
@@ -108,6 +164,7 @@ TimeRanges read_time_ranges(const fs::path& file, const std::string& encoding, c
   const std::optional<CsvColumn> label = find_role(table, label_role);
 
   TimeRanges ranges{.has_labels = label.has_value()};
+  ranges.doubt = unit == TimeUnit::detect ? doubt_about_unit(table, start, end) : "";
   ranges.by_video.resize(videos.size());
   std::vector<CsvColumn> others;
   for (size_t index = 0; index < table.table().names().size(); ++index) {
@@ -118,11 +175,17 @@ TimeRanges read_time_ranges(const fs::path& file, const std::string& encoding, c
     }
   }
   for (int64_t row = 0; row < table.rows(); ++row) {
-    TimeRange range{.start = microseconds_in(start, row),
-                    .end = microseconds_in(end, row),
+    TimeRange range{.start = microseconds_in(start, row, unit),
+                    .end = microseconds_in(end, row, unit),
+                    .start_in_minutes = with_point_as_colon(start[row]).value_or(0),
+                    .end_in_minutes = with_point_as_colon(end[row]).value_or(0),
                     .label = label ? std::string((*label)[row]) : "",
                     .origin = fmt::format("{}:{}", file.string(), table.line(row))};
     if (range.end < range.start) {
+      // As from 0:50 to 1.10.
+      if (!ranges.doubt.empty() && range.start_in_minutes <= range.end_in_minutes) {
+        throw InputError("{}", ranges.doubt);
+      }
       end.refuse(row, fmt::format("is before the start, '{}'; correct the row", start[row]));
     }
     for (const CsvColumn& column : others) {

@@ -16,10 +16,16 @@ struct RangeColumns {
   std::string label;
 };
 
+/// What a time without a colon is. 1.30 may be 1.3 seconds, or a minute and a half.
+enum class TimeUnit { detect, seconds, minutes_and_seconds };
+
 struct TimeRange {
   /// In microseconds. Both belong to the range.
   int64_t start = 0;
   int64_t end = 0;
+  /// What they would be if 1.30 stood for 1:30.
+  int64_t start_in_minutes = 0;
+  int64_t end_in_minutes = 0;
   std::string label;
   /// A cell for each of the other columns.
   std::vector<std::string> others;
@@ -31,10 +37,12 @@ struct TimeRanges {
   std::vector<std::vector<TimeRange>> by_video;
   bool has_labels = false;
   std::vector<std::string> other_columns;
+  /// The error to give if the times fit their videos as minutes too. Empty if they can only be seconds.
+  std::string doubt;
 };
 
 /// `videos` are relative paths. Throws MissingData, or InputError for any row that cannot be placed.
 TimeRanges read_time_ranges(const fs::path& file, const std::string& encoding, const RangeColumns& columns,
-                            const std::vector<std::string>& videos);
+                            TimeUnit unit, const std::vector<std::string>& videos);
 
 }  // namespace sidelight

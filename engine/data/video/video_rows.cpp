@@ -54,7 +54,7 @@ class RowMaker {
         videos_(list_videos(source.path, oddities_)) {
     Names names{column::path, column::name, column::group, "video", "time"};
     if (!source.ranges.empty()) {
-      ranges_ = read_time_ranges(source.ranges, source.encoding, source.columns, videos_);
+      ranges_ = read_time_ranges(source.ranges, source.encoding, source.columns, source.unit, videos_);
     }
     if (takes_inside() && ranges_.has_labels) {
       names.emplace_back(column::label);
@@ -70,6 +70,7 @@ class RowMaker {
   }
 
   Rows list() && {
+    refuse_if_in_minutes();
     for (size_t index = 0; index < videos_.size(); ++index) {
       if (source_.ranges.empty() || !ranges_.by_video[index].empty()) {
         add_video(videos_[index], source_.ranges.empty() ? Ranges() : ranges_.by_video[index]);
@@ -93,6 +94,25 @@ class RowMaker {
  private:
   bool takes_inside() const { return !source_.ranges.empty() && !source_.takes_outside; }
 
+  /// Times that as minutes would lie beyond their videos are seconds, unless they are few enough to be slips.
+  void refuse_if_in_minutes() const {
+    constexpr int64_t minute = 60'000'000;
+    int64_t count = 0;
+    int64_t misfits = 0;
+    for (size_t index = 0; index < videos_.size() && !ranges_.doubt.empty(); ++index) {
+      const Ranges& ranges = ranges_.by_video[index];
+      const int64_t last =
+          ranges.empty() ? 0 : cached_frames(folder_ / videos_[index], source_.frames).times.last;
+      count += std::ssize(ranges);
+      misfits += std::ranges::count_if(ranges, [&](const TimeRange& range) {
+        return range.start_in_minutes > last + end_tolerance || range.end_in_minutes > last + minute;
+      });
+    }
+    if (4 * misfits < count) {
+      throw InputError("{}", ranges_.doubt);
+    }
+  }
+
   void check_range(const TimeRange& range, const std::string& video, const FrameTimes& times) {
     if (range.start > times.last + end_tolerance) {
       throw InputError(
@@ -111,6 +131,9 @@ class RowMaker {
 
   void add_video(const std::string& video, const Ranges& ranges) {
     const CachedFrames frames = cached_frames(folder_ / video, source_.frames);
+    for (const std::string& oddity : frames.times.oddities) {
+      oddities_.add(oddity, video);
+    }
     for (const TimeRange& range : ranges) {
       check_range(range, video, frames.times);
     }
@@ -128,7 +151,7 @@ class RowMaker {
       if (near.empty() == takes_inside()) {
         continue;
       }
-      Names cells{frames.folder + '/' + frame_file_name(index),
+      Names cells{frames.folder + '/' + frame_file_name(index, frames.times.extension),
                   fmt::format("{}@{:.3f}s", video, in_seconds(time)), stem, stem,
                   fmt::format("{}", in_seconds(time))};
       if (near.empty()) {

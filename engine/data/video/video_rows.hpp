@@ -15,6 +15,7 @@ struct VideoSource {
   fs::path ranges;
   std::string encoding;
   RangeColumns columns;
+  TimeUnit unit = TimeUnit::detect;
   bool takes_outside = false;
   /// A frame is outside if it is more than so many seconds from every range.
   double margin = 5;
