@@ -86,7 +86,7 @@ Arguments pixel_filters(const VideoFacts& facts, const FrameChoice& choice) {
   if (const int bits = facts.measured_bits(); bits > 0) {
     // Widening multiplies the values, so that is undone.
     return {crop, "scale=in_range=pc:out_range=pc", "format=gray16le",
-            fmt::format("lut=c0='floor(val/{})'", 1 << (16 - std::min(bits, 16))), "format=gray16be"};
+            bits < 16 ? fmt::format("lut=c0='floor(val/{})'", 1 << (16 - bits)) : "null", "format=gray16be"};
   }
   // RGB can be cropped at any pixel, and leads from the video's colour matrix to JPEG's.
   return {facts.is_untagged_hd() ? "scale=in_color_matrix=bt709" : "null", "format=rgb24", crop,
@@ -204,7 +204,7 @@ class Extraction {
     }
     const int64_t count = std::ssize(times_.kept);
     if (count == 0) {
-      refuse_video(video_, first_complaint_);
+      refuse_video(video_, complaints_);
     }
     if (!fs::exists(folder_ / frame_file_name(count - 1, times_.extension)) ||
         fs::exists(folder_ / frame_file_name(count, times_.extension))) {
@@ -270,17 +270,17 @@ class Extraction {
   void add_recording(const Recording& recording) {
     std::vector<StreamFrame> keys;
     std::ranges::copy_if(recording.frames, std::back_inserter(keys), &StreamFrame::is_key);
-    if (keys.size() > 1 && !decodes(recording, keys[0].position, keys[1].position)) {
+    // Not every key frame repeats the parameters that a decoder needs.
+    constexpr int most_skipped = 20;
+    for (int skipped = 0;
+         skipped < most_skipped && keys.size() > 1 && !decodes(recording, keys[0].position, keys[1].position);
+         ++skipped) {
       keys.erase(keys.begin());
+      if (complaints_.find("PPS") == std::string::npos) {
+        break;
+      }
     }
-    int64_t end = 0;
-    if (!keys.empty()) {
-      const int64_t last_key = keys.back().position;
-      const int64_t last_frame = recording.frames.back().position;
-      end = decodes(recording, last_key, recording.end)                         ? recording.end
-            : last_frame > last_key && decodes(recording, last_key, last_frame) ? last_frame
-                                                                                : last_key;
-    }
+    const int64_t end = keys.empty() ? 0 : readable_end(recording, keys);
     if (keys.empty() || keys[0].position != recording.frames[0].position || end != recording.end) {
       mention("transport streams that were cut; the broken frames beside each cut are left out");
     }
@@ -292,6 +292,22 @@ class Extraction {
     }
     add_frames(options_for(keys[0].position, end),
                VideoFacts(stream_input(video_, keys[0].position, end), stream_), keys[0].time);
+  }
+
+  /// Before the last frame if that is broken, or else before the last key frame if any after it is.
+  int64_t readable_end(const Recording& recording, const std::vector<StreamFrame>& keys) {
+    const int64_t last_key = keys.back().position;
+    const int64_t last_frame = recording.frames.back().position;
+    if (decodes(recording, last_key, recording.end)) {
+      return recording.end;
+    }
+    const auto next = std::ranges::upper_bound(recording.frames, last_key, {}, &StreamFrame::position);
+    const bool stands_alone = next != recording.frames.end() && decodes(recording, last_key, next->position);
+    const int64_t from = stands_alone ? last_key : keys[0].position;
+    if (from != last_key && decodes(recording, from, recording.end)) {
+      return recording.end;
+    }
+    return last_frame > last_key && decodes(recording, from, last_frame) ? last_frame : last_key;
   }
 
   static const StreamFrame* first_loss(const Recording& recording, int64_t begin, int64_t end) {
@@ -310,11 +326,12 @@ class Extraction {
 
   bool decodes(const Recording& recording, int64_t begin, int64_t end) {
     std::vector<Arguments> options = options_for(begin, end);
+    // On several threads, a decoder does not always mark a frame that it has patched up.
+    options.insert(options.begin(), Arguments{"-threads", "1"});
     options.push_back({"-nostdin", "-f", "null", "-"});
     const bool has_succeeded = run_ffmpeg(options, outputs_);
-    const std::string complaints = read_complaints();
-    first_complaint_ = first_complaint_.empty() ? complaints : first_complaint_;
-    return has_succeeded && complaints.empty() && first_loss(recording, begin, end) == nullptr;
+    complaints_ = read_complaints();
+    return has_succeeded && complaints_.empty() && first_loss(recording, begin, end) == nullptr;
   }
 
   void mention(const std::string& oddity) {
@@ -329,7 +346,8 @@ class Extraction {
   std::map<int, fs::path> outputs_;
   /// Names the picture of a transport stream. Empty for other files.
   std::string stream_;
-  std::string first_complaint_;
+  /// Of the latest trial.
+  std::string complaints_;
   FrameTimes times_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "formats/ffmpeg_programs.hpp"
+#include "formats/input_file.hpp"
 
 namespace sidelight {
 namespace {
@@ -83,6 +84,21 @@ double lead_of_sound(const std::vector<Packet>& packets, size_t index) {
              : 0;
 }
 
+/// Whether something else was written over the stream between two frames. A cut leaves at most two part
+/// packets.
+bool is_overwritten(const InputFile& file, int64_t begin, int64_t end) {
+  constexpr size_t packet = 188;
+  const std::string bytes = file.read(begin, std::clamp<int64_t>(end - begin, 0, 16 << 20));
+  size_t stray = 0;
+  for (size_t at = 0; at + packet + 4 < bytes.size() && stray < 4 * packet;) {
+    // A camcorder puts four bytes between packets.
+    const bool is_packet = bytes[at] == 'G' && (bytes[at + packet] == 'G' || bytes[at + packet + 4] == 'G');
+    at += is_packet ? packet : 1;
+    stray = is_packet ? 0 : stray + 1;
+  }
+  return stray == 4 * packet;
+}
+
 }  // namespace
 
 void refuse_changing_stream(const fs::path& video) {
@@ -94,6 +110,7 @@ void refuse_changing_stream(const fs::path& video) {
 
 std::vector<Recording> find_recordings(const fs::path& video, int64_t stream, double start) {
   const std::vector<Packet> packets = list_packets(video, stream);
+  const InputFile file(video);
   const double usual = usual_step(packets);
   std::vector<Recording> recordings(1);
   double latest = 0;
@@ -111,7 +128,9 @@ std::vector<Recording> find_recordings(const fs::path& video, int64_t stream, do
                                std::abs(packet.sound - packet.frame.time) < longest_pause / 2;
     const bool jumps = step < 0 || (step > std::max(longest_pause, 3 * usual) && !sound_went_on);
     const bool skips = is_interrupted && step > 1.6 * usual;
-    const bool breaks = jumps || (skips && (packet.frame.is_key || step > longest_loss));
+    const bool breaks =
+        jumps || (skips && (packet.frame.is_key || step > longest_loss) &&
+                  !is_overwritten(file, packets[index - 1].frame.position, packet.frame.position));
     if (jumps) {
       start = packet.frame.time - (latest + usual + lead_of_sound(packets, index));
     }
@@ -127,7 +146,7 @@ std::vector<Recording> find_recordings(const fs::path& video, int64_t stream, do
       recordings.back().after_losses.push_back(frame);
     }
   }
-  recordings.back().end = static_cast<int64_t>(fs::file_size(video));
+  recordings.back().end = static_cast<int64_t>(file.size());
   return recordings;
 }
 

@@ -237,11 +237,11 @@ TEST_CASE("transport streams that were cut or joined are read, and damaged ones 
   CHECK(std::abs(frame_of(late, late.table.rows() - 1).pixels[0] - 118) < 5);
   CHECK(rows_of(head + tail, "fps = 10").table.rows() > late.table.rows() + 25);
 
-  std::string damaged = whole;
-  for (size_t at = whole.size() / 188 / 2 * 188, end = at + size_t{20} * 188; at < end; at += 188) {
-    damaged.replace(at + 100, 60, 60, '\x55');
-  }
-  for (const std::string& bytes : {damaged, whole.substr(0, 700)}) {
+  const auto overwritten = [&](size_t share) {
+    return std::string(whole).replace(whole.size() * 4 / 10, whole.size() / share, whole.size() / share,
+                                      '\0');
+  };
+  for (const std::string& bytes : {overwritten(15), overwritten(4), whole.substr(0, 700)}) {
     CHECK_THAT(error_of([&] { rows_of(bytes); }), says("b.ts is truncated, damaged"));
   }
   CHECK_THAT(error_of([&] { rows_of(whole + with_sound(files, "c.ts", "-mpegts_start_pid 300")); }),
