@@ -1,0 +1,30 @@
+// The one reader of masks, for components, outlines and annotations. All throw InputError with the file.
+#pragma once
+
+#include "formats/bitmap.hpp"
+
+namespace sidelight {
+
+/// An upright mask with the values that its file stores. A palette index is one value.
+struct StoredMask {
+  Bitmap values;
+  bool ends_in_alpha = false;
+  /// Its values have a codec's noise.
+  bool is_lossy = false;
+};
+
+/// The file must be one whole image.
+StoredMask read_stored_mask(const fs::path& file);
+
+/// The same without an alpha channel. If that varies, what is transparent is 0 and what is painted is not.
+StoredMask read_mask_values(const fs::path& file, bool reads_alpha = true);
+
+/// In grey: 255 where such a value is above `level`, and 0 elsewhere. A JPEG file is refused at level 0.
+Bitmap read_mask(const fs::path& file, int64_t level, bool reads_alpha = true);
+
+/// Refuses a mask of another aspect ratio than its image's, unless `may_stretch`, and always one that is its
+/// image on its side.
+void check_mask_shape(const fs::path& file, ImageShape mask, std::string_view image_name, ImageShape image,
+                      bool may_stretch);
+
+}  // namespace sidelight
