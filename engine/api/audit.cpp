@@ -6,6 +6,7 @@
 #include "api/detail/session.hpp"
 #include "api/run.hpp"
 #include "base/context.hpp"
+#include "experiment/shortcuts.hpp"
 #include "report/audit_files.hpp"
 #include "report/text_tables.hpp"
 
@@ -48,6 +49,7 @@ Audit audit(const Context& context, const Run& audited, bool is_forced) {
   return {.side_images = std::ssize(scores),
           .suspects = std::ranges::count_if(scores, [](double score) { return score > 0.5; }),
           .most_suspect = format_table(rows),
+          .shortcuts = look_for_shortcuts(data, threads),
           .table = run.audit(),
           .sheet = run.audit_sheet()};
 }

@@ -6,6 +6,7 @@
 #include "eval/features.hpp"
 #include "experiment/data_checks.hpp"
 #include "experiment/label_checks.hpp"
+#include "experiment/shortcuts.hpp"
 #include "train/step_memory.hpp"
 
 namespace sidelight {
@@ -73,6 +74,11 @@ Facts check(const Context& context, const ManifestSource& manifest) {
   Facts lines;
   for (const std::string& name : experiment.data.names()) {
     lines.emplace_back("data." + name, describe_set(experiment, name));
+  }
+  if (experiment.uses_side_set()) {
+    if (const std::string found = look_for_shortcuts(experiment.data, session.compute.threads); !found.empty()) {
+      lines.emplace_back("shortcuts", found);
+    }
   }
   const BatchLayout batch = experiment.train.batch;
   lines.emplace_back("images",

@@ -59,6 +59,8 @@ struct Audit {
   int64_t suspects = 0;
   /// The ten highest scores, in aligned columns.
   std::string most_suspect;
+  /// A phrase that says whether something as simple as size tells main images from side images.
+  std::string shortcuts;
   fs::path table;
   fs::path sheet;
 };

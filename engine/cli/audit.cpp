@@ -13,6 +13,7 @@ void add_audit(CLI::App& app, Arguments& given) {
     say("{} of the {} side images look more like main images than like the other side images. The most "
         "suspect:\n\n{}\n",
         found.suspects, found.side_images, found.most_suspect);
+    say("Shortcuts: {}.\n", found.shortcuts);
     say("{} ranks them all, and {} shows the first hundred, ten to a row.\nTo leave some out, save their "
         "lines below the header in a file, and name that as data.side.exclude.",
         found.table.string(), found.sheet.string());

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/encoding.hpp"
 #include "base/random.hpp"
 #include "data/rows/row_files.hpp"
 #include "data/tables/kept_columns.hpp"
@@ -14,6 +13,8 @@
 #include "eval/lens/patch_encoder.hpp"
 #include "eval/patch_maps.hpp"
 #include "eval/preparation.hpp"
+#include "experiment/annotation_settings.hpp"
+#include "formats/mask.hpp"
 
 namespace sidelight {
 namespace {
@@ -105,6 +106,7 @@ class Outlines : public Evaluator {
             table + ".mask_above", 0,
             {"A mask is inside where its value is above this", "127 for a JPEG file, and else 0"},
             {{"min", 0}, {"below", 65535}})),
+        may_stretch_(read_stretch_masks(settings, table)),
         decay_(
             settings.get(table + ".outline_decay", 1e-3,
                          "The penalty on half the head's squared weights, against the mean loss of a patch",
@@ -176,22 +178,18 @@ class Outlines : public Evaluator {
   }
 
  private:
-  /// 1 inside and 0 outside, at the mask's own size.
+  /// 1 inside and 0 outside, at the mask's own size unless that must fit the image's.
   Matrix mask_of(const ImageSet& images, int64_t index) const {
     const fs::path file = masks_.of(images, index);
-    const std::string ending = lower_case(file.extension().string());
-    Bitmap mask = read_mask(file, mask_above_.value_or(ending == ".jpg" || ending == ".jpeg" ? 127 : 0));
+    Bitmap mask = read_mask(file, mask_above_);
     const auto [files, row] = images.listed_row(index);
     const ImageShape whole = files->open(row)->shape();
+    check_mask_shape(file, mask.shape, images.name(index), whole, may_stretch_);
     const std::optional<Region> region = files->query(row).region;
-    const int64_t misfit = std::abs(mask.shape.height * whole.width - mask.shape.width * whole.height);
-    if (misfit > whole.height + whole.width || (region && mask.shape.height != whole.height)) {
-      throw InputError("{} is {}x{}, but its image {} is {}x{}; give each image a mask of its own shape",
-                       file.string(), mask.shape.height, mask.shape.width, images.name(index), whole.height,
-                       whole.width);
-    }
-    if (region) {
-      mask = crop(std::move(mask), *region);
+    if (may_stretch_ || region) {
+      Bitmap resized = blank_bitmap({whole.height, whole.width, 1});
+      convert(mask, resized.shape, resized.pixels);
+      mask = crop(threshold(resized, 127), region.value_or(whole_region(whole)));
     }
     Matrix inside{mask.shape.height, mask.shape.width};
     std::ranges::transform(mask.pixels, std::back_inserter(inside.values),
@@ -242,6 +240,7 @@ class Outlines : public Evaluator {
 
   KeptColumn masks_;
   std::optional<int64_t> mask_above_;
+  bool may_stretch_;
   double decay_;
 };
 

@@ -4,13 +4,16 @@
 
 #include <mutex>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/annotations/box_files.hpp"
 #include "data/annotations/box_rows.hpp"
+#include "data/annotations/mask_files.hpp"
 #include "data/catalogue/colonoscopy_layouts.hpp"
 #include "data/video/video_files.hpp"
 #include "data/video/video_rows.hpp"
 #include "experiment/encoding_setting.hpp"
+#include "manifest/path_setting.hpp"
 
 namespace sidelight {
 namespace {
@@ -35,12 +38,10 @@ class SharedFrames {
     return frames;
   }
 
-  const AnnotatedFrames& get(const FrameReader& read, StatedSize stated_size) {
+  const AnnotatedFrames& get(const FrameReader& read) {
     const std::scoped_lock guard(lock_);
     if (!frames_) {
-      AnnotatedFrames frames = read();
-      frames.settle_sizes(stated_size);
-      frames_ = std::move(frames);
+      frames_ = read();
     }
     return *frames_;
   }
@@ -61,16 +62,37 @@ bool read_unannotated_are_empty(Settings& settings, const std::string& table) {
                          {{"empty", true}, {"unknown", false}});
 }
 
+void read_side_samples(Settings& settings, const std::string& table, BoxRecipe& recipe) {
+  const auto is_read = [&](const std::string& key, bool applies, const char* cause, const char* reason) {
+    // A set that another is `like` may hold the key for that one.
+    if (!applies && settings.find(key) != nullptr) {
+      settings.mark_idle(key, key_in(table, cause), reason);
+    }
+    return applies;
+  };
+  const bool is_outside = recipe.take == BoxRecipe::Take::outside;
+  if (is_read(table + ".side_samples", is_outside, "take", "unless `take` is \"outside\", as for data.side")) {
+    recipe.cuts_strips = settings.choose(table + ".side_samples", false,
+        "What is cut outside the findings: patches like their crops, or the paper's strips and whole frames",
+        {{"patches", false}, {"strips", true}});
+  }
+  if (is_read(table + ".black_level", is_outside && !recipe.cuts_strips, is_outside ? "side_samples" : "take", "on a set without side patches")) {
+    recipe.black_level = settings.get(table + ".black_level", recipe.black_level,
+        "Side patches avoid a frame's border where it is darker than this; 0 for no border", sl::between(0, 255));
+  }
+}
+
 BoxRecipe read_box_recipe(Settings& settings, const std::string& table) {
   using enum BoxRecipe::Take;
   BoxRecipe recipe;
   recipe.take = settings.choose(table + ".take", table == "data.side" ? outside : inside, take_help,
                                 {{"frames", frames}, {"inside", inside}, {"outside", outside}});
+  read_side_samples(settings, table, recipe);
   recipe.classes =
       settings.get(table + ".box_classes", sl::Texts(), {"The classes of box that count", "all"}).list();
   // A sliver beside a box shows nothing, but a small box is a sample like any other.
   recipe.min_diagonal = settings.get(
-      table + ".min_diagonal", recipe.take == outside ? 0.1 : 0.0,
+      table + ".min_diagonal", recipe.cuts_strips ? 0.1 : 0.0,
       {"The least diagonal of a crop, as a share of the frame's", "0.1 for the strips beside boxes; else 0"},
       sl::between(0, 1));
   recipe.min_area = settings.get(table + ".min_area", recipe.min_area,
@@ -92,8 +114,12 @@ RowLister read_box_set(Settings& settings, const std::string& table, std::vector
       table + ".stated_size", check, "What to do if an annotation states another size than its image has",
       {{"check", check}, {"ignore", ignore}, {"scale", scale}});
   identity.push_back(std::to_string(static_cast<int>(stated_size)));
-  return
-      [=, shared = SharedFrames::of(identity)] { return box_rows(shared->get(read, stated_size), recipe); };
+  const FrameReader read_and_settle = [=] {
+    AnnotatedFrames frames = read();
+    frames.settle_sizes(stated_size);
+    return frames;
+  };
+  return [=, shared = SharedFrames::of(identity)] { return box_rows(shared->get(read_and_settle), recipe); };
 }
 
 RowLister read_boxes(Settings& settings, const std::string& table, const fs::path& path) {
@@ -106,6 +132,27 @@ RowLister read_boxes(Settings& settings, const std::string& table, const fs::pat
   return read_box_set(settings, table,
                       {path.string(), boxes.string(), std::to_string(static_cast<int>(format))},
                       [=] { return read_box_files(path, boxes, format); });
+}
+
+RowLister read_masks(Settings& settings, const std::string& table, const fs::path& path) {
+  MaskSource source{.frames = path, .masks = read_image_path(settings, table + ".masks",
+      {"The folder or pattern of the frames' masks, whose findings count as boxes", "none"})};
+  const sl::Texts rules = settings.get(table + ".mask_classes", sl::Texts(),
+      {"Names the masks' values or colours, each \"NAME: VALUES\"", "the values, or for binary masks the folders"});
+  for (const std::string& rule : rules.list()) {
+    try {
+      source.classes.add(rule);
+    } catch (const InputError& error) {
+      settings.refuse(table + ".mask_classes", fmt::format("cannot be read: {}", error.what()));
+    }
+  }
+  source.above = settings.get_if_given<int64_t>(table + ".mask_above", 0,
+      {"Makes `masks` binary: a finding is where the value is above this", "none"}, {{"min", 0}, {"below", 65535}});
+  source.may_stretch = read_stretch_masks(settings, table);
+  const BoxRecipe recipe = read_box_recipe(settings, table);
+  const auto shared = SharedFrames::of({"masks", path.string(), source.masks.string(), join(rules.list(), "\n"),
+      fmt::format("{} {}", source.above.value_or(-1), source.may_stretch)});
+  return [=] { return box_rows(shared->get([&] { return read_mask_files(source); }), recipe); };
 }
 
 FrameChoice read_frame_choice(Settings& settings, const std::string& table) {
@@ -155,17 +202,31 @@ std::optional<RowLister> read_annotated_rows(Settings& settings, const std::stri
     return settings.find(key_in(table, name)) != nullptr;
   };
   const bool names_videos = has("fps") || has("ranges") || has("border");
-  if (has("boxes")) {
+  if (has("boxes") && has("masks")) {
+    // Whichever is given later, by `extends` or --set, replaces the other.
+    settings.discard_older(table, "masks", {"boxes", "box_format", "stated_size"});
+    if (has("boxes")) {
+      settings.discard_older(table, "boxes", {"masks", "mask_classes", "mask_above", "stretch_masks"});
+    }
+    if (has("boxes") && has("masks")) {
+      settings.refuse(table + ".masks", "cannot stand beside `boxes`; keep one of the two");
+    }
+  }
+  if (has("masks") || has("boxes")) {
     if (names_videos) {
-      settings.refuse(table + ".boxes",
+      settings.refuse(key_in(table, has("masks") ? "masks" : "boxes"),
                       "are for images, so they cannot stand beside `fps`, `border` or `ranges`");
     }
-    return read_boxes(settings, table, path);
+    return (has("masks") ? read_masks : read_boxes)(settings, table, path);
   }
   if (names_videos || holds_videos(path)) {
     return read_videos(settings, table, path);
   }
   return std::nullopt;
+}
+
+bool read_stretch_masks(Settings& settings, const std::string& table) {
+  return settings.get(table + ".stretch_masks", false, "Stretches a mask of another aspect ratio onto its image");
 }
 
 std::vector<std::string> annotated_layouts() {

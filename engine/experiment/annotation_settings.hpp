@@ -7,10 +7,13 @@
 
 namespace sidelight {
 
-/// Reads the keys of a set that comes from boxes, from videos or from one of annotated_layouts(). Nothing
+/// Reads the keys of a set that comes from boxes, masks, videos or one of annotated_layouts(). Nothing
 /// for any other set. `table` is such as "data.main", and `layout` is empty if it names none.
 std::optional<RowLister> read_annotated_rows(Settings& settings, const std::string& table,
                                              const fs::path& path, const std::string& layout);
+
+/// The key is the same in any table that reads masks.
+bool read_stretch_masks(Settings& settings, const std::string& table);
 
 std::vector<std::string> annotated_layouts();
 

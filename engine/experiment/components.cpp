@@ -11,6 +11,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "data/sets/pairing.hpp"
+#include "experiment/annotation_settings.hpp"
 
 namespace sidelight {
 namespace {
@@ -183,11 +184,15 @@ class ComponentReader {
     if (component.mask_sets.empty()) {
       mark_idle_without("mask", invert_key);
       mark_idle_without("mask", threshold_key);
+      mark_idle_without("mask", component.table + ".mask_alpha");
+      mark_idle_without("mask", component.table + ".stretch_masks");
       return;
     }
     component.invert = settings_.get(invert_key, false, "Keeps what is outside the mask");
     component.mask_above = settings_.get<int64_t>(
         threshold_key, 0, "A mask is inside where its value is above this", {{"min", 0}, {"below", 65535}});
+    component.reads_mask_alpha = settings_.get(component.table + ".mask_alpha", true, "Reads a mask that is held in its file's alpha channel");
+    component.may_stretch_masks = read_stretch_masks(settings_, component.table);
   }
 
   Region read_region(const std::string& key) {
@@ -262,7 +267,7 @@ std::shared_ptr<const ImageSet> Components::open(const Component& component, con
                                                  std::shared_ptr<const ImageSet> images) const {
   std::shared_ptr<const ImageSet> masks;
   if (!component.mask_sets.empty()) {
-    masks = load({role, component.mask_sets.at(role), component.mask_above}, component, *images);
+    masks = load({role, component.mask_sets.at(role), component.mask_above, component.reads_mask_alpha}, component, *images);
   }
   if (!component.paired_sets.empty()) {
     images = load({role, component.paired_sets.at(role)}, component, *images);
@@ -330,6 +335,7 @@ std::shared_ptr<const ImageSet> Components::pair(const Partners& partners, const
                                                  const ImageSet& images) const {
   DataSource source = data_.source(partners.set);
   source.mask_above = partners.mask_above;
+  source.reads_mask_alpha = partners.reads_mask_alpha;
   // Unless it picks its own, a side set's partners have the channels of the main set's.
   if (partners.mask_above || source.channels.is_empty() || source.channels.trusts_order) {
     source.channels = partners.mask_above ? ChannelChoice() : component.source.choice;
@@ -364,7 +370,9 @@ void Components::check_pairing() const {
   for (const Component& component : list_) {
     try {
       for (const auto& [role, set] : component.mask_sets) {
-        pair({role, set, component.mask_above}, component, *data_.open(role));
+        const std::shared_ptr<const ImageSet> images = data_.open(role);
+        const auto masks = pair({role, set, component.mask_above}, component, *images);
+if (!component.may_stretch_masks) {blaming(settings_, partner_key(component.table, "mask", role), [&] { check_mask_shapes(*images, *masks); });}
       }
       for (const auto& [role, set] : component.paired_sets) {
         pair({role, set}, component, *data_.open(role));

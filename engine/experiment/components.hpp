@@ -19,6 +19,8 @@ struct Component {
   std::map<std::string, std::string> paired_sets;
   std::map<std::string, std::string> mask_sets;
   int64_t mask_above = 0;
+  bool reads_mask_alpha = true;
+  bool may_stretch_masks = false;
   bool invert = false;
   Region region;
   /// Of the images that it is cut from.
@@ -66,6 +68,7 @@ class Components {
     std::string role;
     std::string set;
     std::optional<int64_t> mask_above;
+    bool reads_mask_alpha = true;
 
     auto operator<=>(const Partners&) const = default;
   };

@@ -64,7 +64,7 @@ Warnings check_side_against_main(const Experiment& experiment) {
   if (std::ssize(shared) == side->size() && side->size() == main->size()) {
     experiment.settings().refuse("data.side",
                                  "has the very images of data.main; give it those that show only the "
-                                 "nuisance. With `like`, only `boxes` and "
+                                 "nuisance. With `like`, only `boxes`, `masks` and "
                                  "`ranges` tell the two apart by themselves");
   }
   return {fmt::format(

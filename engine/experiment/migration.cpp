@@ -68,6 +68,11 @@ Manifest migrated(Manifest manifest) {
                               {"encoder.antialias", false}});
   }
   for (const auto& [table, entry] : manifest.entries) {
+    if (table_of(table) == "data" && settings.is_from_run(key_in(table, "take"))) {
+      manifest.defaults.emplace(key_in(table, "side_samples"), "strips");
+    } else if (table_of(table) == "components" && settings.is_from_run(key_in(table, "mask"))) {
+      manifest.defaults.insert({{key_in(table, "stretch_masks"), true}, {key_in(table, "mask_alpha"), false}});
+    }
     if (table_of(table) == "data" && is_table_from_run(settings, table)) {
       keep_guessed_encodings(settings, table, manifest.defaults);
     } else if (table_of(table) == "views" && entry.is_table) {

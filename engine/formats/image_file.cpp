@@ -30,12 +30,12 @@ std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std
   return reader;
 }
 
-Bitmap read_mask(const fs::path& file, int64_t level) {
+StoredMask read_stored_mask(const fs::path& file) {
   const std::unique_ptr<ImageReader> reader = open_reader(file, "", "");
   if (reader->count() != 1) {
     throw InputError("{} holds {} images where one is expected", file.string(), reader->count());
   }
-  return reader->read_mask(level);
+  return reader->read_mask();
 }
 
 }  // namespace sidelight

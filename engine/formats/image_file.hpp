@@ -67,8 +67,4 @@ class ImageFile {
 std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array = "",
                                                  const std::string& axes = "", ReadingRules rules = {});
 
-/// The upright mask in grey: 255 where a value as the file stores it is above `level`, and 0 elsewhere.
-/// Throws InputError if the file is not one whole image, and for a JPEG file at level 0.
-Bitmap read_mask(const fs::path& file, int64_t level);
-
 }  // namespace sidelight

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/image_file.hpp"
+#include "formats/mask.hpp"
 #include "formats/orientation.hpp"
 
 namespace sidelight {
@@ -16,8 +17,8 @@ class ImageReader : public ImageFile {
   /// Call before any pixels are read.
   virtual void follow(ReadingRules rules) { facts_ = rules.follows_tags ? facts_ : SampleFacts(); }
 
-  /// As sidelight::read_mask().
-  virtual Bitmap read_mask(int64_t level) const { return threshold(read({}), level); }
+  /// As read_stored_mask().
+  virtual StoredMask read_mask() const { return {read({})}; }
 
  protected:
   explicit ImageReader(fs::path path) : path_(std::move(path)) {}

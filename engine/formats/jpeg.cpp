@@ -265,15 +265,7 @@ class JpegImage : public ImageReader {
     orientation_ = reader.orientation();
   }
 
-  Bitmap read_mask(int64_t level) const override {
-    if (level == 0) {
-      throw InputError(
-          "{} is a JPEG file, whose compression noise would count as part of the mask; set `mask_above = "
-          "127` beside `mask` if it is white on black, or save the masks as PNG",
-          path_.string());
-    }
-    return ImageReader::read_mask(level);
-  }
+  StoredMask read_mask() const override { return {.values = read({}), .is_lossy = true}; }
 
  private:
   Bitmap read_stored(const ImageQuery& query) const override {

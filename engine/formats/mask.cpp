@@ -83,7 +83,7 @@ StoredMask read_mask_values(const fs::path& file, bool reads_alpha) {
   return {.values = std::move(colours), .is_lossy = mask.is_lossy};
 }
 
-Bitmap read_mask(const fs::path& file, int64_t level, bool reads_alpha) {
+Bitmap read_mask(const fs::path& file, std::optional<int64_t> level, bool reads_alpha) {
   const StoredMask mask = read_mask_values(file, reads_alpha);
   if (mask.is_lossy && level == 0) {
     throw InputError(
@@ -91,25 +91,23 @@ Bitmap read_mask(const fs::path& file, int64_t level, bool reads_alpha) {
         "127` beside `mask` if it is white on black, or save the masks as PNG",
         file.string());
   }
-  return threshold(mask.values, level);
+  return threshold(mask.values, level.value_or(mask.is_lossy ? 127 : 0));
 }
 
 void check_mask_shape(const fs::path& file, ImageShape mask, std::string_view image_name, ImageShape image,
                       bool may_stretch) {
   // Resizing rounds each side of the smaller one by up to a pixel.
-  if (std::abs(mask.height * image.width - mask.width * image.height) <=
+  if (may_stretch || std::abs(mask.height * image.width - mask.width * image.height) <=
       std::max(image.height + image.width, mask.height + mask.width)) {
     return;
   }
   const bool is_turned = mask.height == image.width && mask.width == image.height;
-  if (is_turned || !may_stretch) {
-    throw InputError("{} is {} wide and {} high, but its image {} is {} wide and {} high; {}", file.string(),
+  throw InputError("{} is {} wide and {} high, but its image {} is {} wide and {} high; {}", file.string(),
                      mask.width, mask.height, image_name, image.width, image.height,
                      is_turned ? "one of them is turned, perhaps by its EXIF orientation, so turn the mask to "
                                  "lie on the image as viewers show it"
                                : "give each image a mask of its own shape, or set `stretch_masks = true` if "
                                  "the masks were only resized");
-  }
 }
 
 }  // namespace sidelight

@@ -1,6 +1,8 @@
 // The one reader of masks, for components, outlines and annotations. All throw InputError with the file.
 #pragma once
 
+#include <optional>
+
 #include "formats/bitmap.hpp"
 
 namespace sidelight {
@@ -20,10 +22,10 @@ StoredMask read_stored_mask(const fs::path& file);
 StoredMask read_mask_values(const fs::path& file, bool reads_alpha = true);
 
 /// In grey: 255 where such a value is above `level`, and 0 elsewhere. A JPEG file is refused at level 0.
-Bitmap read_mask(const fs::path& file, int64_t level, bool reads_alpha = true);
+/// Without a level, it is 127 for a JPEG file and else 0.
+Bitmap read_mask(const fs::path& file, std::optional<int64_t> level, bool reads_alpha = true);
 
-/// Refuses a mask of another aspect ratio than its image's, unless `may_stretch`, and always one that is its
-/// image on its side.
+/// Refuses a mask of another aspect ratio than its image's, unless `may_stretch`.
 void check_mask_shape(const fs::path& file, ImageShape mask, std::string_view image_name, ImageShape image,
                       bool may_stretch);
 

@@ -57,21 +57,17 @@ class PngReader {
   }
 
   /// The samples as they are stored. A palette index is one sample.
-  Bitmap read_stored_values(ImageShape shape) {
-    const int colour_type = png_get_color_type(png_, info_);
-    if (colour_type == PNG_COLOR_TYPE_PALETTE) {
-      shape.channels = 1;
-    }
+  StoredMask read_stored_values(ImageShape shape) {
+    const bool has_alpha = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0;
+    shape.channels = png_get_channels(png_, info_);
+    check_claimed_size(file_.path(), shape);
     Bitmap image = blank_bitmap(shape);
     guarded([&] {
       // Unlike png_set_expand, this gives each small sample a byte without changing its value.
       png_set_packing(png_);
-      if ((colour_type & PNG_COLOR_MASK_ALPHA) != 0) {
-        png_set_strip_alpha(png_);
-      }
       read_rows(image.pixels, shape.height);
     });
-    return image;
+    return {std::move(image), has_alpha};
   }
 
   Orientation orientation() const {
@@ -166,9 +162,11 @@ class PngImage : public ImageReader {
     orientation_ = reader.orientation();
   }
 
-  Bitmap read_mask(int64_t level) const override {
+  StoredMask read_mask() const override {
     PngReader reader(file_);
-    return upright(threshold(reader.read_stored_values(reader.read_header()), level), orientation_);
+    StoredMask mask = reader.read_stored_values(reader.read_header());
+ mask.values = upright(std::move(mask.values), orientation_);
+ return mask;
   }
 
  private:

@@ -176,8 +176,8 @@ class TiffImage : public ImageReader {
 
   std::vector<std::string> channel_names() const override { return stack_.channel_names; }
 
-  Bitmap read_mask(int64_t level) const override {
-    return upright(threshold(read_values(0, whole_region(stored_)), level), orientation_);
+  StoredMask read_mask() const override {
+    return {upright(read_values(0, whole_region(stored_)), orientation_)};
   }
 
  private:

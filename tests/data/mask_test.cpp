@@ -3,6 +3,7 @@
 #include "data/sets/data_source.hpp"
 #include "data/sets/image_part.hpp"
 #include "formats/image_file.hpp"
+#include "formats/mask.hpp"
 #include "samples.hpp"
 #include "support/scratch.hpp"
 

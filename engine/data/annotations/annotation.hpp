@@ -19,6 +19,8 @@ struct Box {
   std::string object;
   /// It surrounds many things, so it is no sample of one.
   bool is_crowd = false;
+  /// From a mask: neither a sample, nor known to be free of findings.
+  bool is_void = false;
 };
 
 /// One without boxes declares its frame empty.

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/annotations/side_patches.hpp"
 #include "data/sets/image_set.hpp"
 
 namespace sidelight {
@@ -76,13 +77,16 @@ class RowMaker {
       count("frames without an annotation, left out as unknown unless `unannotated = \"empty\"`");
     } else if (!set_.boxes_of(frame).empty()) {
       add_boxes();
+    } else if (cuts_patches()) {
+      patch_frames_.push_back({frame});
     } else if (recipe_.take == Take::outside) {
       add_row(std::nullopt);
     }
   }
 
   Rows finish() && {
-    Rows rows{.root = set_.root, .warnings = oddities_.warnings()};
+    add_patches();
+    Rows rows{.root = set_.root, .warnings = oddities_.warnings(), .notes = set_.notes};
     if (labels_.size() == 0) {
       throw InputError("none of the {} frames in {} gives a sample {}{}{}", set_.frames.size(),
                        set_.root.string(), recipe_.take == Take::outside ? "free of boxes" : "with a box",
@@ -97,7 +101,7 @@ class RowMaker {
         rows.table.set_column(names[index], std::move(region_[index]));
       }
     }
-    if (recipe_.take == Take::inside) {
+    if (names_.size() > 0) {
       rows.table.set_column(column::name, std::move(names_));
     }
     if (recipe_.take != Take::outside) {
@@ -112,8 +116,10 @@ class RowMaker {
  private:
   void count(std::string_view kind) { oddities_.add(kind, set_.path_of(frame_)); }
 
+  bool cuts_patches() const { return recipe_.take == Take::outside && !recipe_.cuts_strips; }
+
   bool is_chosen(const Box& box) const {
-    return recipe_.classes.empty() || std::ranges::count(recipe_.classes, box.label) > 0;
+    return !box.is_void && (recipe_.classes.empty() || std::ranges::count(recipe_.classes, box.label) > 0);
   }
 
   bool is_large_enough(const Region& region) const {
@@ -163,7 +169,10 @@ class RowMaker {
     }
     if (recipe_.take == Take::outside) {
       // What a dropped box was meant to mark could be anywhere in the frame.
-      if (placed.size() == set_.boxes_of(frame_).size()) {
+      const bool is_known = placed.size() == set_.boxes_of(frame_).size();
+      if (cuts_patches()) {
+        add_patch_frame(placed, is_known);
+      } else if (is_known) {
         add_strip(largest_strip(placed, set_.frames[frame_]));
       }
       return;
@@ -173,6 +182,37 @@ class RowMaker {
       add_crops(placed);
     } else if (!placed.empty()) {
       add_whole(placed);
+    }
+  }
+
+  void add_patch_frame(const std::vector<PlacedBox>& boxes, bool gives_patches) {
+    PatchFrame& frame = patch_frames_.emplace_back(PatchFrame{.number = frame_, .gives_patches = gives_patches});
+    for (const auto& [box, region] : boxes) {
+      frame.findings.push_back(region);
+      if (is_chosen(*box) && !box->is_crowd && is_large_enough(region)) {
+        frame.crops.push_back(region);
+      }
+    }
+  }
+
+  void add_patches() {
+    if (std::ranges::all_of(patch_frames_, [](const PatchFrame& frame) { return frame.crops.empty(); })) {
+      for (const PatchFrame& frame : patch_frames_) {
+        frame_ = frame.number;
+        if (frame.findings.empty() && frame.gives_patches) {
+          count("empty frames taken whole, since there is no crop to cut them like");
+          add_row(std::nullopt);
+        }
+      }
+      return;
+    }
+    const auto patches = place_side_patches(set_, patch_frames_, recipe_.black_level, oddities_);
+    for (size_t index = 0; index < patches.size(); ++index) {
+      frame_ = patch_frames_[index].number;
+      for (const Region& patch : patches[index]) {
+        add_row(patch);
+        names_.push_back(fmt::format("{}@{}x{}+{}+{}", set_.path_of(frame_), patch.width, patch.height, patch.left, patch.top));
+      }
     }
   }
 
@@ -243,6 +283,7 @@ class RowMaker {
   const BoxRecipe& recipe_;
   Tally oddities_;
   int64_t frame_ = 0;
+  std::vector<PatchFrame> patch_frames_;
   std::vector<Table::Column> inherited_;
   std::array<Table::Column, 4> region_;
   Table::Column names_;

@@ -10,13 +10,18 @@ struct BoxRecipe {
   enum class Take {
     /// A crop of each box.
     inside,
-    /// Each empty frame, and the largest strip beside the boxes of any other.
+    /// Patches of the empty frames, and beside the boxes of the others.
     outside,
     /// Each frame that has a box, whole.
     frames,
   };
 
   Take take = Take::inside;
+  /// For `outside`, the paper's samples in place of patches like the crops: each empty frame, and the largest
+  /// strip of any other.
+  bool cuts_strips = false;
+  /// For those patches: see BlackBorder.
+  int64_t black_level = 24;
   /// The boxes that count as samples; all, if empty. The others still keep their area out of `outside`.
   std::vector<std::string> classes;
   /// A crop or strip needs these shares of its frame's diagonal and area.

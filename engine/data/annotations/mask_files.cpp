@@ -89,9 +89,8 @@ void settle_values(std::vector<FrameFindings>& frames, const MaskClasses& classe
   using enum Finding::Certainty;
   std::set<MaskValue> known;
   for (const auto& [value, name] : classes.named) {
-    known.insert(value);
+    if (value != 0) { known.insert(value); }
   }
-  known.erase(0);
   for (const Finding::Certainty certainty : {exact, noisy, faint}) {
     for (FrameFindings& frame : frames) {
       for (Finding& finding : frame.findings) {
@@ -103,7 +102,7 @@ void settle_values(std::vector<FrameFindings>& frames, const MaskClasses& classe
           const MaskValue nearest = std::ranges::min(known, {}, distance);
           finding.value = certainty == faint || distance(nearest) <= noise_distance ? nearest : finding.value;
         }
-        known.insert(finding.value);
+if (finding.value != 0) { known.insert(finding.value); }
       }
     }
   }
@@ -126,7 +125,7 @@ class MaskLegend {
       seen.merge(own);
     }
     // As in Pascal VOC and Cityscapes, whose classes are small numbers.
-    if (is_white_shared && *seen.rbegin() == 255 && *std::next(seen.rbegin()) < 64) {
+    if (is_white_shared && *seen.rbegin() == 255 && *std::next(seen.rbegin()) <= 40) {
       has_guessed_void_ = classes_.named.emplace(255, void_class).second;
     }
     std::ranges::copy_if(seen, std::back_inserter(unnamed_),

@@ -16,6 +16,8 @@ struct MaskClasses {
 
   /// From a rule such as "polyp: 1, 2", "tool: #ff0000" or "cell: *". Throws InputError.
   void add(const std::string& rule);
+  /// Whether 0 is a class, and not the background.
+  bool marks_with_zero() const;
 };
 
 struct MaskSource {

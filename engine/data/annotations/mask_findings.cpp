@@ -232,7 +232,7 @@ int distance_between(MaskValue first, MaskValue second) {
   return std::max({std::abs(one[0] - other[0]), std::abs(one[1] - other[1]), std::abs(one[2] - other[2])});
 }
 
-std::vector<Finding> find_findings(const StoredMask& mask, std::optional<int64_t> above) {
+std::vector<Finding> find_findings(const StoredMask& mask, std::optional<int64_t> above, bool with_zero) {
   using enum Finding::Certainty;
   ValueGrid grid = above ? grid_of(threshold(mask.values, *above)) : grid_of(mask.values);
   std::optional<Sharpener> soft;
@@ -248,13 +248,14 @@ std::vector<Finding> find_findings(const StoredMask& mask, std::optional<int64_t
   size_t largest = 0;
   int64_t most_pixels = 0;
   for (int64_t at = 0; at < std::ssize(grid.values); ++at) {
-    if (grid.values[at] != 0 && !is_seen[at]) {
+    if ((grid.values[at] != 0 || with_zero) && !is_seen[at]) {
       const ConnectedPart part = follow_part(grid, at, soft, is_seen);
       // The edge of a bright class passes through the values of darker ones.
-      const bool is_speck = soft && !part.has_core && (part.pixels <= largest_speck || part.touches_another);
+      const bool is_fringe = part.touches_another && grid.values[at] != 0;
+const bool is_speck = soft && !part.has_core && (part.pixels <= largest_speck || is_fringe);
       largest = part.pixels > most_pixels ? findings.size() : largest;
       most_pixels = std::max(most_pixels, part.pixels);
-      findings.push_back({part.region, grid.values[at], certainty, is_speck});
+      findings.push_back({part.region, grid.values[at], grid.values[at] == 0 ? exact : certainty, is_speck});
     }
   }
   if (!findings.empty() && std::ranges::all_of(findings, &Finding::is_speck)) {

@@ -34,8 +34,8 @@ struct Finding {
   bool is_speck = false;
 };
 
-/// The parts of one value, other than 0, that touch at a side or a corner, in reading order. With `above`,
-/// all that is above it has the value 255.
-std::vector<Finding> find_findings(const StoredMask& mask, std::optional<int64_t> above);
+/// The parts of one value, that touch at a side or a corner, in reading order; those of 0 only `with_zero`.
+/// With `above`, all that is above it has the value 255.
+std::vector<Finding> find_findings(const StoredMask& mask, std::optional<int64_t> above, bool with_zero);
 
 }  // namespace sidelight

@@ -1,5 +1,6 @@
 #include "data/annotations/mask_names.hpp"
 
+#include <array>
 #include <map>
 #include <regex>
 #include <unordered_map>

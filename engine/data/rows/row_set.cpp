@@ -6,8 +6,10 @@
 #include <cmath>
 #include <map>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "data/rows/row_origins.hpp"
+#include "formats/mask.hpp"
 
 namespace sidelight {
 namespace {
@@ -61,6 +63,7 @@ class RowSet : public ImageSet {
         shape_(shape),
         choice_(source.channels),
         mask_above_(source.mask_above),
+ reads_mask_alpha_(source.reads_mask_alpha),
         framing_(source.framing) {
     number_classes();
   }
@@ -156,9 +159,15 @@ class RowSet : public ImageSet {
 
   Bitmap read_mask_of(int64_t index) const {
     const ImageQuery query = files_.query(index);
-    const bool is_whole_file = !query.region && files_.cell(column::item, index).empty();
-    return is_whole_file ? read_mask(files_.path(index), *mask_above_)
-                         : threshold(files_.open(index)->read(query), *mask_above_);
+    const fs::path file = files_.path(index);
+    // A PNG file is decoded whole in any case, unlike a slide.
+    const bool is_read_whole = !query.region || (reads_mask_alpha_ && lower_case(file.extension().string()) == ".png");
+    if (!is_read_whole || !files_.cell(column::item, index).empty()) {
+      return threshold(files_.open(index)->read(query), *mask_above_);
+    }
+    Bitmap mask = read_mask(file, *mask_above_, reads_mask_alpha_);
+    const Region region = query.region.value_or(whole_region(mask.shape));
+    return crop(std::move(mask), region);
   }
 
   RowFiles files_;
@@ -166,6 +175,7 @@ class RowSet : public ImageSet {
   ImageShape shape_;
   ChannelChoice choice_;
   std::optional<int64_t> mask_above_;
+  bool reads_mask_alpha_;
   Framing framing_;
   std::vector<std::string> classes_;
   std::vector<int32_t> labels_;

@@ -38,6 +38,7 @@ struct DataSource {
   MnistCifarVariant mnist_cifar;
   /// Reads the images as masks, which are white where the file's own value is above this, before resizing.
   std::optional<int64_t> mask_above;
+  bool reads_mask_alpha = true;
   ChannelChoice channels;
   Framing framing = Framing::stretch;
   /// Shared by all copies of this source, so that it is listed once.

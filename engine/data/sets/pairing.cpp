@@ -4,7 +4,12 @@
 #include <cctype>
 #include <map>
 
+#include "base/context.hpp"
+#include "base/parallel.hpp"
+#include "data/rows/row_files.hpp"
+#include "data/rows/row_set.hpp"
 #include "data/sets/image_part.hpp"
+#include "formats/mask.hpp"
 
 namespace sidelight {
 namespace {
@@ -117,6 +122,28 @@ std::shared_ptr<const ImageSet> open_partners(const ImageSet& images, const Data
   }
   return (has_ids(source) && has_ids(partner_source) ? pair_by_id : pair_by_path)(images, source,
                                                                                   partner_source, shape);
+}
+
+void check_mask_shapes(const ImageSet& images, const ImageSet& masks) {
+  // A named set or a pack no longer has its images in their own shapes.
+  const auto has_own_shapes = [](const ImageSet& set) {
+    const auto [files, row] = set.listed_row(0);
+    return files != nullptr && files->cell(column::source, row).empty();
+  };
+  if (!has_own_shapes(images) || !has_own_shapes(masks)) {
+    return;
+  }
+  for_each_index("Checking masks", images.size(), current_context().threads, [&](int64_t index) {
+    std::pair<ImageShape, ImageShape> shapes;
+    try {
+      shapes = {stored_shape(masks, index), stored_shape(images, index)};
+    } catch (const InputError&) {
+      // Whoever reads its pixels reports it.
+      return;
+    }
+    const auto [files, row] = masks.listed_row(index);
+    check_mask_shape(files->path(row), shapes.first, images.name(index), shapes.second, false);
+  });
 }
 
 }  // namespace sidelight

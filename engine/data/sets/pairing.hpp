@@ -13,4 +13,7 @@ namespace sidelight {
 std::shared_ptr<const ImageSet> open_partners(const ImageSet& images, const DataSource& source,
                                               const DataSource& partner_source, ImageShape shape);
 
+/// Reads the headers of all pairs, and refuses the first as check_mask_shape() does.
+void check_mask_shapes(const ImageSet& images, const ImageSet& masks);
+
 }  // namespace sidelight

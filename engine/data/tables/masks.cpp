@@ -39,20 +39,8 @@ bool looks_like_mask(const Bitmap& image) {
   return std::accumulate(commonest.begin(), commonest.end(), 0.0) >= least_share * seen;
 }
 
-/// Of some of those rows, spread evenly.
-double share_of_masks(const Sheet& sheet, const std::vector<int64_t>& rows) {
-  const int64_t count = std::min(most_inspected_masks, std::ssize(rows));
-  double masks = 0;
-  for (int64_t index = 0; index < count; ++index) {
-    try {
-      const fs::path file = sheet.rows().root / sheet.source_paths()[rows[index * rows.size() / count]];
-      masks += looks_like_mask(open_image_file(file, "", sheet.rows().axes)->read({})) ? 1 : 0;
-    } catch (const InputError&) {
-      // It is reported when it is read.
-      continue;
-    }
-  }
-  return masks / static_cast<double>(std::max<int64_t>(count, 1));
+double share_of_masks_in(const Sheet& sheet, const std::vector<int64_t>& rows) {
+  return share_of_masks(std::ssize(rows), [&](int64_t index) { return sheet.rows().root / sheet.source_paths()[rows[index]]; }, sheet.rows().axes);
 }
 
 /// What suggests that a file is a mask, such as "masks/" or "mask". Empty if nothing does.
@@ -94,10 +82,24 @@ std::map<std::string, std::vector<int64_t>> suspected_masks(const Table::Column&
 
 }  // namespace
 
+double share_of_masks(int64_t files, const std::function<fs::path(int64_t)>& file_at, const std::string& axes) {
+  const int64_t count = std::min(most_inspected_masks, files);
+  double masks = 0;
+  for (int64_t index = 0; index < count; ++index) {
+    try {
+      masks += looks_like_mask(open_image_file(file_at(index * files / count), "", axes)->read({})) ? 1 : 0;
+    } catch (const InputError&) {
+      // It is reported when it is read.
+      continue;
+    }
+  }
+  return masks / static_cast<double>(std::max<int64_t>(count, 1));
+}
+
 void leave_out_masks(Sheet& sheet) {
   std::vector<bool> is_mask(sheet.size());
   for (const auto& [kind, rows] : suspected_masks(sheet.source_paths())) {
-    if (std::ssize(rows) < sheet.size() && share_of_masks(sheet, rows) > 0.5) {
+    if (std::ssize(rows) < sheet.size() && share_of_masks_in(sheet, rows) > 0.5) {
       for (const int64_t row : rows) {
         is_mask[row] = true;
       }
@@ -105,7 +107,7 @@ void leave_out_masks(Sheet& sheet) {
   }
   const std::vector<int64_t> others = rows_where(sheet.size(), [&](int64_t row) { return !is_mask[row]; });
   // Where the others look the same, they are all drawings, or all masks.
-  if (others.empty() || std::ssize(others) == sheet.size() || share_of_masks(sheet, others) == 1) {
+  if (others.empty() || std::ssize(others) == sheet.size() || share_of_masks_in(sheet, others) == 1) {
     return;
   }
   sheet.note(fmt::format("{} files such as {} are taken as masks and left out; skip_masks = false keeps them",

@@ -126,7 +126,7 @@ void check_case(const Json& sample) {
     CHECK(codec_of(InputFile(file)).open_arrays(InputFile(file))->names() ==
           sample.at("arrays").get<Words>());
   } else if (sample.contains("mask")) {
-    CHECK(read_mask(file, sample.at("above")).pixels == sample.at("mask").get<std::vector<uint8_t>>());
+    CHECK(read_mask(file, sample.at("above").get<int64_t>()).pixels == sample.at("mask").get<std::vector<uint8_t>>());
   } else if (sample.contains("patch")) {
     const Integers box = sample.at("region");
     const ImageQuery query{.item = sample.value("item", 0), .region = Region{box[0], box[1], box[2], box[3]}};
