@@ -64,7 +64,6 @@ bool read_unannotated_are_empty(Settings& settings, const std::string& table) {
 
 void read_side_samples(Settings& settings, const std::string& table, BoxRecipe& recipe) {
   const auto is_read = [&](const std::string& key, bool applies, const char* cause, const char* reason) {
-    // A set that another is `like` may hold the key for that one.
     if (!applies && settings.find(key) != nullptr) {
       settings.mark_idle(key, key_in(table, cause), reason);
     }

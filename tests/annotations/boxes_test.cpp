@@ -16,6 +16,8 @@ namespace sidelight::testing {
 namespace {
 
 const std::string box_keys = "path = 'frames'\nboxes = 'boxes'\n";
+const std::string strips = "\nside_samples = 'strips'\n";
+const std::string strip_keys = box_keys + strips;
 
 /// Frames of 100 by 80, and a VOC file with the given content for each.
 void write_voc(const Collection& files, const std::map<std::string, std::string>& frames) {
@@ -70,10 +72,10 @@ TEST_CASE("every format gives the same main and side sets") {
     }
     CHECK(samples_in(files.rows("main", box_keys)) == Lines{"x/a.jpg 20 10 30 30 polyp"});
     CHECK(samples_in(files.rows("main", box_keys + "take = 'frames'")) == Lines{"x/a.jpg polyp"});
-    const Rows side = files.rows("side", box_keys);
+    const Rows side = files.rows("side", strip_keys);
     CHECK(samples_in(side) == Lines{"x/a.jpg 0 40 80 60", "y/a.jpg"});
     CHECK_THAT(warnings_of(side), says("without an annotation") && says(": 1 (such as y/b.jpg)"));
-    CHECK(samples_in(files.rows("side", box_keys + "unannotated = 'empty'")) ==
+    CHECK(samples_in(files.rows("side", strip_keys + "unannotated = 'empty'")) ==
           Lines{"x/a.jpg 0 40 80 60", "y/a.jpg", "y/b.jpg"});
   }
 }
@@ -85,11 +87,11 @@ TEST_CASE("the side sample is the largest strip around all boxes") {
                     {"full", voc_object("0 0 100 80")},
                     {"left", voc_object("70 10 90 70")},
                     {"two", voc_object("5 5 30 30") + voc_object("50 50 70 75")}});
-  const Rows side = files.rows("side", box_keys);
+  const Rows side = files.rows("side", strip_keys);
   CHECK(samples_in(side) ==
         Lines{"above.jpg 0 0 60 100", "below.jpg 20 0 60 100", "left.jpg 0 0 80 70", "two.jpg 0 70 80 30"});
   CHECK_THAT(warnings_of(side), says("no large enough strip") && says("full.jpg"));
-  CHECK(files.rows("side", box_keys + "min_area = 0.5").table.rows() == 3);
+  CHECK(files.rows("side", strip_keys + "min_area = 0.5").table.rows() == 3);
   CHECK(cells_in(files.rows("main", box_keys), {column::name}).back() == "two.jpg#2");
 }
 
@@ -102,7 +104,7 @@ TEST_CASE("boxes that are no main sample still keep their area out of the side s
   const Rows main = files.rows("main", polyps + "min_diagonal = 0.1");
   CHECK(samples_in(main) == Lines{"a.jpg 0 0 8 10 polyp", "c.jpg 0 0 40 40 polyp"});
   CHECK_THAT(warnings_of(main), says("`min_diagonal` or `min_area`, left out: 1"));
-  CHECK(samples_in(files.rows("side", polyps)) ==
+  CHECK(samples_in(files.rows("side", polyps + strips)) ==
         Lines{"a.jpg 8 0 72 100", "b.jpg 0 50 80 50", "c.jpg 0 40 80 60"});
   CHECK(files.rows("main", polyps).table.rows() == 3);
   CHECK(samples_in(files.rows("main", polyps + "min_area = 0.1")) == Lines{"c.jpg 0 0 40 40 polyp"});
@@ -128,7 +130,7 @@ TEST_CASE("odd boxes are mended or dropped, and counted") {
                                "boxes wholly outside their frame, dropped: 1 (such as outside.jpg)",
                                "boxes past the edge, clipped: 1 (such as past.jpg)",
                                "boxes with reversed corners, put in order: 1 (such as reversed.jpg)"});
-  CHECK(samples_in(files.rows("side", box_keys + "unannotated = 'empty'")) ==
+  CHECK(samples_in(files.rows("side", strip_keys + "unannotated = 'empty'")) ==
         Lines{"past.jpg 0 0 60 100", "reversed.jpg 0 40 80 60"});
 }
 
@@ -193,7 +195,7 @@ TEST_CASE("a frame whose size cannot be read is left for the reader to report, a
   files.write_frame("frames/b.jpg");
   files.write("boxes/b.txt", "");
   CHECK(samples_in(files.rows("main", box_keys)) == Lines{"a.jpg 0"});
-  const Rows side = files.rows("side", box_keys);
+  const Rows side = files.rows("side", strip_keys);
   CHECK(samples_in(side) == Lines{"b.jpg"});
   CHECK_THAT(warnings_of(side), says("cannot be read: 1 (such as a.jpg)"));
 }
@@ -202,7 +204,7 @@ TEST_CASE("main and side share one reading of the annotations") {
   const Collection files;
   write_voc(files, {{"a", voc_object("10 20 40 50")}});
   const RowLister main = files.lister("main", box_keys);
-  const RowLister side = files.lister("side", box_keys);
+  const RowLister side = files.lister("side", strip_keys);
   CHECK(main().table.rows() == 1);
   fs::remove_all(files / "boxes");
   CHECK(samples_in(side()) == Lines{"a.jpg 0 40 80 60"});
@@ -230,7 +232,7 @@ TEST_CASE("annotations find their images, or the listing says why not") {
 
   // 1.xml now finds no image, but may be meant for either.
   files.write("boxes/y/2.xml", box);
-  CHECK(samples_in(files.rows("side", box_keys + "unannotated = 'empty'")) == Lines{"y/2.jpg 0 40 80 60"});
+  CHECK(samples_in(files.rows("side", strip_keys + "unannotated = 'empty'")) == Lines{"y/2.jpg 0 40 80 60"});
 }
 
 TEST_CASE("images and annotations may lie in sister folders of one root") {
@@ -262,7 +264,7 @@ TEST_CASE("a COCO crowd is neither main nor side") {
     {"image_id": 1, "category_id": 4, "bbox": [0, 0, 20, 80]},
     {"image_id": 1, "category_id": 4, "bbox": [20, 0, 50, 80], "iscrowd": 1}]})");
   CHECK(samples_in(files.rows("main", box_keys + "box_format = 'coco'")) == Lines{"a.jpg 0 0 80 20 4"});
-  CHECK(samples_in(files.rows("side", box_keys + "box_format = 'coco'")) == Lines{"a.jpg 0 70 80 30"});
+  CHECK(samples_in(files.rows("side", strip_keys + "box_format = 'coco'")) == Lines{"a.jpg 0 70 80 30"});
 }
 
 TEST_CASE("a broken annotation is an error that names it") {
@@ -315,7 +317,7 @@ TEST_CASE("mutated annotations give rows or an input error") {
       content.replace(random.below(std::ssize(content)), random.below(4), put);
       files.write("boxes/" + name, content);
       try {
-        outcomes.insert(files.rows(round % 2 == 0 ? "main" : "side", box_keys).table.rows() > 0);
+        outcomes.insert(files.rows(round % 2 == 0 ? "main" : "side", strip_keys).table.rows() > 0);
       } catch (const InputError&) {
         outcomes.insert(false);
       }
@@ -338,7 +340,7 @@ TEST_CASE("REAL-Colon's layout gives videos, splits, lesions and histology") {
   CHECK(facts[0] == "001-001 train 001-001_1 AD");
   CHECK(facts[11] == "001-013 test 001-013_2 NO POLYP");
   CHECK_THAT(warnings_of(main), says("no frames, left out: 1 (such as 002-001)"));
-  const Lines side = samples_in(files.rows("side", layout));
+  const Lines side = samples_in(files.rows("side", layout + strips));
   REQUIRE(side.size() == 24);
   CHECK(side[9] == "001-001_frames/001-001_9.jpg 0 40 80 60");
   CHECK(side[10] == "001-001_frames/001-001_10.jpg");
@@ -348,7 +350,7 @@ TEST_CASE("REAL-Colon's layout gives videos, splits, lesions and histology") {
   files.write_frame("set/001-011_frames/001-011_0.jpg");
   CHECK_THAT(error_of([&] { files.rows("main", layout); }), says("unpack 001-011_annotations.tar.gz"));
   files.write("set/001-011_annotation/001-011_0.xml", voc_file());
-  CHECK(cells_in(files.rows("side", layout), {column::split})[12] == "validation");
+  CHECK(cells_in(files.rows("side", layout + strips), {column::split})[12] == "validation");
 }
 
 TEST_CASE("PolypsSet's layout gives sequences and the official split") {
@@ -382,10 +384,10 @@ TEST_CASE("SUN's layout gives polyps, their morphology and the negative frames")
   CHECK(distinct.size() == 100);
   CHECK(std::ranges::count_if(distinct, [](const std::string& line) { return line.ends_with(" II"); }) == 34);
   CHECK((distinct.contains("case51 II") && distinct.contains("case8 I") && distinct.contains("case23 I")));
-  CHECK(cells_in(files.rows("side", layout), {column::path, column::top, column::group}).back() ==
+  CHECK(cells_in(files.rows("side", layout + strips), {column::path, column::top, column::group}).back() ==
         "sundatabase_negative_part1/case1/a2_image0002.jpg negative/case1");
   fs::remove(files / "set/sundatabase_positive_part1/annotation_txt/case7.txt");
-  CHECK_THAT(error_of([&] { files.rows("side", layout); }), says("no annotation_txt/case7.txt"));
+  CHECK_THAT(error_of([&] { files.rows("side", layout + strips); }), says("no annotation_txt/case7.txt"));
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ TEST_CASE("a palette mask is read by index, not by colour or transparency") {
   CHECK(mask_of(png_file(sample)) == Values{0, 255});
 }
 
-TEST_CASE("any colour channel puts a pixel in a mask, and alpha does not") {
+TEST_CASE("any colour channel puts a pixel in a mask, and an opaque alpha channel does not") {
   CHECK(mask_of(png_file({.width = 2, .colour = PngColour::rgb, .rows = {{0, 0, 1, 0, 0, 0}}})) ==
         Values{255, 0});
   CHECK(mask_of(png_file({.width = 2, .colour = PngColour::rgba, .rows = {{0, 0, 0, 255, 0, 1, 0, 255}}})) ==
@@ -50,6 +50,25 @@ TEST_CASE("any colour channel puts a pixel in a mask, and alpha does not") {
                           .colour = PngColour::grey_alpha,
                           .depth = 16,
                           .rows = {{0, 0, 255, 255, 0, 1, 255, 255}}})) == Values{0, 255});
+}
+
+TEST_CASE("a mask is read from an alpha channel that varies") {
+  const auto layer = [](const Values& row) {
+    return png_file({.width = 3, .colour = PngColour::rgba, .rows = {row}});
+  };
+  const Values middle{0, 255, 0};
+  CHECK(mask_of(layer({0, 0, 0, 0, 0, 0, 0, 255, 0, 0, 0, 0})) == middle);
+  CHECK(mask_of(layer({9, 9, 9, 0, 9, 9, 9, 255, 9, 9, 9, 0})) == middle);
+  CHECK(mask_of(layer({0, 0, 0, 0, 0, 0, 0, 90, 0, 0, 0, 20}), 127) == middle);
+  // White on black with a transparent corner, and the same from a tool that never sets alpha.
+  CHECK(mask_of(layer({0, 0, 0, 255, 255, 255, 255, 255, 0, 0, 0, 0})) == middle);
+  CHECK(mask_of(layer({0, 0, 0, 0, 255, 255, 255, 0, 0, 0, 0, 0})) == middle);
+  CHECK(mask_of(layer({9, 9, 9, 0, 9, 9, 9, 0, 9, 9, 9, 0})) == Values(3, 0));
+  const std::string deep = png_file(
+      {.width = 2, .colour = PngColour::grey_alpha, .depth = 16, .rows = {{0, 0, 0, 0, 0, 0, 255, 255}}});
+  CHECK(mask_of(deep) == Values{0, 255});
+  const ScratchFolder folder;
+  CHECK(read_mask(folder.write("old", deep), 0, false).pixels == std::vector<uint8_t>{0, 0});
 }
 
 TEST_CASE("a mask may be interlaced, and is turned upright as its image is") {

@@ -277,7 +277,10 @@ TEST_CASE("a side set from the main set's frames has none of the scored patients
   }
   succeed(clinic.train("data.main.path = 'frames'\ndata.main.boxes = 'boxes'\ndata.side.like = 'main'\n" +
                        by_halves));
-  const std::set<std::string> side = clinic.images_of("side");
+  std::set<std::string> side;
+  for (const std::string& patch : clinic.images_of("side")) {
+    side.insert(patch.substr(0, patch.find('@')));
+  }
   CHECK(side.size() == 18);
   for (const std::string& name : clinic.scored()) {
     CHECK(!side.contains(name.substr(0, name.find('/')) + "/0.png"));

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "base/random.hpp"
+#include "formats/mask.hpp"
 #include "formats/array_file.hpp"
 #include "formats/codec_table.hpp"
 #include "formats/codecs.hpp"
