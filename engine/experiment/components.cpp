@@ -25,7 +25,7 @@ std::string partner_key(const std::string& table, const std::string& kind, const
 
 /// Puts the key and its place in front of the action's errors.
 template <typename Action>
-std::shared_ptr<const ImageSet> blaming(const Settings& settings, const std::string& key,
+auto blaming(const Settings& settings, const std::string& key,
                                         const Action& action) {
   const ManifestEntry* entry = settings.find(key);
   const std::string place = fmt::format("{}: {}", entry ? entry->origin : "the method's defaults", key);

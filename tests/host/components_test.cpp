@@ -2,6 +2,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include "experiment/migration.hpp"
 #include "formats/png.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
@@ -242,6 +243,22 @@ TEST_CASE("a wrong component is refused with its line and what to change") {
                                   "m.toml"));
              }),
              says("data.other.split = \"train\""));
+}
+
+TEST_CASE("a mask of another aspect ratio is refused by name, unless a key or the first release allows it") {
+  const Project project;
+  const auto check = [&](const std::string& keys) {
+    const Reading reading(migrated(project.manifest("components.c.mask = 'masks'\n" + keys)));
+    reading.components.check_pairing();
+  };
+  write_png(project.write("masks/b.png", ""), {8, 8, 1}, std::vector<uint8_t>(64, 1));
+  CHECK_NOTHROW(check(""));
+  write_png(project.write("main/b.png", ""), {8, 16, 1}, std::vector<uint8_t>(128, 1));
+  CHECK_THAT(error_of([&] { check(""); }), says("masks/b.png is 8 wide and 8 high") && says("stretch_masks"));
+  CHECK_NOTHROW(check("components.c.stretch_masks = true"));
+  const Manifest old = migrated(project.manifest("format = 1\ncomponents.c.mask = 'masks'"));
+  CHECK(old.defaults.at("components.c.stretch_masks").as<bool>());
+  CHECK(!old.defaults.at("components.c.mask_alpha").as<bool>());
 }
 
 TEST_CASE("an absent or damaged mask is refused when the component is opened") {
