@@ -111,6 +111,13 @@ results = [
     )
 ]
 assert results[0]["dice"] == results[1]["dice"] == results[2]["dice"] > 0.75, results[0]["dice"]
+# The same masks as black paint on a transparent layer, stretched to twice their height.
+Path("layers").mkdir()
+for index, mask in enumerate(masks):
+    alpha = 255 * mask.repeat(2, axis=0).astype(np.uint8)
+    Image.fromarray(np.dstack([0 * alpha, alpha])).save(f"layers/{index:02}.png")
+keys = "eval.fit.outlines=../layers", "eval.fit.stretch_masks=true", "data.main.columns.group=''"
+assert fit("layered", "images", *keys, side=())["linear"]["dice"] == results[0]["dice"]
 sidelight("predict", "outlines0", "images", "--out", "outlined.csv")
 drawn = [np.array(Image.open(file)) > 0 for file in column("outlined.csv", "mask")]
 dice = [2 * (one & mask).sum() / (one.sum() + mask.sum()) for one, mask in zip(drawn, masks, strict=True)]
