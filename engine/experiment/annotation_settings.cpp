@@ -13,6 +13,7 @@
 #include "data/video/video_files.hpp"
 #include "data/video/video_rows.hpp"
 #include "experiment/encoding_setting.hpp"
+#include "experiment/migration.hpp"
 #include "manifest/path_setting.hpp"
 
 namespace sidelight {
@@ -70,14 +71,19 @@ void read_side_samples(Settings& settings, const std::string& table, BoxRecipe& 
     return applies;
   };
   const bool is_outside = recipe.take == BoxRecipe::Take::outside;
-  if (is_read(table + ".side_samples", is_outside, "take", "unless `take` is \"outside\", as for data.side")) {
-    recipe.cuts_strips = settings.choose(table + ".side_samples", false,
+  if (is_read(table + ".side_samples", is_outside, "take",
+              "unless `take` is \"outside\", as for data.side")) {
+    recipe.cuts_strips = settings.choose(
+        table + ".side_samples", false,
         "What is cut outside the findings: patches like their crops, or the paper's strips and whole frames",
         {{"patches", false}, {"strips", true}});
   }
-  if (is_read(table + ".black_level", is_outside && !recipe.cuts_strips, is_outside ? "side_samples" : "take", "on a set without side patches")) {
-    recipe.black_level = settings.get(table + ".black_level", recipe.black_level,
-        "Side patches avoid a frame's border where it is darker than this; 0 for no border", sl::between(0, 255));
+  if (is_read(table + ".black_level", is_outside && !recipe.cuts_strips, is_outside ? "side_samples" : "take",
+              "on a set without side patches")) {
+    recipe.black_level =
+        settings.get(table + ".black_level", recipe.black_level,
+                     "Side patches avoid a frame's border where it is darker than this; 0 for no border",
+                     sl::between(0, 255));
   }
 }
 
@@ -134,10 +140,14 @@ RowLister read_boxes(Settings& settings, const std::string& table, const fs::pat
 }
 
 RowLister read_masks(Settings& settings, const std::string& table, const fs::path& path) {
-  MaskSource source{.frames = path, .masks = read_image_path(settings, table + ".masks",
-      {"The folder or pattern of the frames' masks, whose findings count as boxes", "none"})};
+  MaskSource source{
+      .frames = path,
+      .masks = read_image_path(
+          settings, table + ".masks",
+          {"The folder or pattern of the frames' masks, whose findings count as boxes", "none"})};
   const sl::Texts rules = settings.get(table + ".mask_classes", sl::Texts(),
-      {"Names the masks' values or colours, each \"NAME: VALUES\"", "the values, or for binary masks the folders"});
+                                       {"Names the masks' values or colours, each \"NAME: VALUES\"",
+                                        "the values, or for binary masks the folders"});
   for (const std::string& rule : rules.list()) {
     try {
       source.classes.add(rule);
@@ -145,12 +155,14 @@ RowLister read_masks(Settings& settings, const std::string& table, const fs::pat
       settings.refuse(table + ".mask_classes", fmt::format("cannot be read: {}", error.what()));
     }
   }
-  source.above = settings.get_if_given<int64_t>(table + ".mask_above", 0,
-      {"Makes `masks` binary: a finding is where the value is above this", "none"}, {{"min", 0}, {"below", 65535}});
+  source.above = settings.get_if_given<int64_t>(
+      table + ".mask_above", 0, {"Makes `masks` binary: a finding is where the value is above this", "none"},
+      {{"min", 0}, {"below", 65535}});
   source.may_stretch = read_stretch_masks(settings, table);
   const BoxRecipe recipe = read_box_recipe(settings, table);
-  const auto shared = SharedFrames::of({"masks", path.string(), source.masks.string(), join(rules.list(), "\n"),
-      fmt::format("{} {}", source.above.value_or(-1), source.may_stretch)});
+  const auto shared =
+      SharedFrames::of({"masks", path.string(), source.masks.string(), join(rules.list(), "\n"),
+                        fmt::format("{} {}", source.above.value_or(-1), source.may_stretch)});
   return [=] { return box_rows(shared->get([&] { return read_mask_files(source); }), recipe); };
 }
 
@@ -161,7 +173,12 @@ FrameChoice read_frame_choice(Settings& settings, const std::string& table) {
   const sl::Integers border = settings.get(table + ".border", sl::Integers(4, 0),
                                            "Pixels to cut from each frame: top, bottom, left and right",
                                            {{"min", 0}, {"max", 100'000}, {"length", 4}});
-  return {.fps = fps, .top = border[0], .bottom = border[1], .left = border[2], .right = border[3]};
+  return {.fps = fps,
+          .top = border[0],
+          .bottom = border[1],
+          .left = border[2],
+          .right = border[3],
+          .is_as_first_release = release_of(settings.manifest()) == first_release};
 }
 
 RowLister read_videos(Settings& settings, const std::string& table, const fs::path& path) {
@@ -176,6 +193,12 @@ RowLister read_videos(Settings& settings, const std::string& table, const fs::pa
         settings.get(table + ".margin", source.margin,
                      "Seconds around each finding that are not taken as outside it", sl::between(0, 1e6));
     source.unannotated_are_empty = read_unannotated_are_empty(settings, table);
+    source.unit = settings.choose(table + ".time_unit",
+                                  source.frames.is_as_first_release ? TimeUnit::seconds : TimeUnit::detect,
+                                  "Whether a time such as 1.30 is seconds, or minutes and seconds",
+                                  {{"detect", TimeUnit::detect},
+                                   {"m.ss", TimeUnit::minutes_and_seconds},
+                                   {"seconds", TimeUnit::seconds}});
     const auto column_for = [&](const char* role, const char* help) {
       return settings.get<std::string>(table + ".range_columns." + role, "", {help, "found by its name"});
     };
@@ -225,7 +248,8 @@ std::optional<RowLister> read_annotated_rows(Settings& settings, const std::stri
 }
 
 bool read_stretch_masks(Settings& settings, const std::string& table) {
-  return settings.get(table + ".stretch_masks", false, "Stretches a mask of another aspect ratio onto its image");
+  return settings.get(table + ".stretch_masks", false,
+                      "Stretches a mask of another aspect ratio onto its image");
 }
 
 std::vector<std::string> annotated_layouts() {
