@@ -7,10 +7,12 @@
 #include <cmath>
 #include <map>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "data/rows/row_origins.hpp"
 #include "data/rows/sample_scale.hpp"
 #include "formats/gaps.hpp"
+#include "formats/mask.hpp"
 
 namespace sidelight {
 namespace {
@@ -96,6 +98,7 @@ class RowSet : public ImageSet {
         shape_(shape),
         choice_(source.channels),
         mask_above_(source.mask_above),
+        reads_mask_alpha_(source.reads_mask_alpha),
         framing_(source.framing),
         is_whole_(files_.size()) {
     number_classes();
@@ -278,9 +281,15 @@ class RowSet : public ImageSet {
 
   Bitmap read_mask_of(int64_t index) const {
     const ImageQuery query = files_.query(index);
-    const bool is_whole_file = !query.region && files_.cell(column::item, index).empty();
-    return is_whole_file ? read_mask(files_.path(index), *mask_above_)
-                         : threshold(files_.open(index)->read(query), *mask_above_);
+    const fs::path file = files_.path(index);
+    // A PNG file is decoded whole in any case, unlike a slide.
+    const bool is_read_whole = !query.region || (reads_mask_alpha_ && lower_case(file.extension().string()) == ".png");
+    if (!is_read_whole || !files_.cell(column::item, index).empty()) {
+      return threshold(files_.open(index)->read(query), *mask_above_);
+    }
+    Bitmap mask = read_mask(file, *mask_above_, reads_mask_alpha_);
+    const Region region = query.region.value_or(whole_region(mask.shape));
+    return crop(std::move(mask), region);
   }
 
   RowFiles files_;
@@ -289,6 +298,7 @@ class RowSet : public ImageSet {
   ImageShape shape_;
   ChannelChoice choice_;
   std::optional<int64_t> mask_above_;
+  bool reads_mask_alpha_;
   Framing framing_;
   /// True once an image has been read without gaps, so that asking for them costs nothing.
   mutable std::vector<std::atomic<bool>> is_whole_;
