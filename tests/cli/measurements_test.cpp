@@ -200,7 +200,10 @@ TEST_CASE("channels that cannot be matched are refused, and those matched by ord
   CHECK_THAT(
       refuse(tiles.train("b", with(scored, {"data.other.channel_names=['DAPI', 'CD4', 'Ki67', 'SMA']"}))),
       says("has no channel 'CD3'"));
-  CHECK_THAT(refuse(tiles.train("b", {unnamed, "eval.e.score=other"})), says("data.main.samples = \"f32\""));
+  succeed(tiles.train("whole", {unnamed, "eval.e.score=other"}));
+  tiles.write("reversed/0/0.npy", npy_file<float>([](int64_t, int64_t) { return 0.5; }));
+  CHECK_THAT(refuse(tiles.train("b", {unnamed, "eval.e.score=other"})),
+             says("0.npy") && says("\"f32\" as its `samples`"));
   CHECK_THAT(refuse(tiles.train("b", {"data.main.channels=['CD8']"})),
              says("has no channel 'CD8'") && says("CD3"));
   CHECK_THAT(refuse(tiles.train("b", {"data.main.channels=[4]"})), says("has no channel 4"));
