@@ -32,6 +32,8 @@ struct SampleFacts {
   bool nodata_is_colour = false;
   /// The last band is marked as alpha, which GDAL and tifffile also do to a fourth band of any kind.
   bool marks_alpha = false;
+  /// That band is among the channels.
+  bool has_alpha = false;
   bool is_georeferenced = false;
 };
 
@@ -66,9 +68,5 @@ class ImageFile {
 /// empty where that is clear. The file stays open for as long as the result lives.
 std::shared_ptr<const ImageFile> open_image_file(const fs::path& file, const std::string& array = "",
                                                  const std::string& axes = "", ReadingRules rules = {});
-
-/// The upright mask in grey: 255 where a value as the file stores it is above `level`, and 0 elsewhere.
-/// Throws InputError if the file is not one whole image, and for a JPEG file at level 0.
-Bitmap read_mask(const fs::path& file, int64_t level);
 
 }  // namespace sidelight
