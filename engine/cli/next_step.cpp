@@ -28,7 +28,8 @@ bool is_found_on_path(const fs::path& program) {
 }
 
 bool is_plain_letter(unsigned char letter) {
-  return std::isalnum(letter) != 0 || std::string_view("_-+=.,/:@%").find(letter) != std::string_view::npos;
+  return std::isalnum(letter) != 0 ||
+         std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
 }
 
 void propose(const char* purpose, const char* command, const Run& run, const ImageSource& images,
@@ -46,7 +47,7 @@ void name_program(const std::string& first_argument) {
 
 std::string shell_word(std::string_view text) {
   // Only a path can start so.
-  const std::string word = (text.starts_with('-') ? "./" : "") + std::string(text);
+  std::string word = (text.starts_with('-') ? "./" : "") + std::string(text);
   if (!word.empty() && std::ranges::all_of(word, is_plain_letter)) {
     return word;
   }

@@ -68,14 +68,13 @@ TEST_CASE("the methods paragraph has what the run recorded, even after its set h
   succeed({"eval", project / "run"});
   const std::string methods = methods_in(project / "run/report.html");
   for (const char* fact :
-       {"Sidelight " SIDELIGHT_VERSION, "The main set had 24 images", "the side set had 12 images",
-        "started from random weights", "for 12 steps in batches of 8, about 25% of them side images",
-        "gamma = 20", "Training ran on cpu in f32", "scored on 24 images of the test set",
-        "The random seed was 7", "“Barlow Twins: ", "“Deep Residual Learning",
-        "“Self-Supervised Learning with Side Information”"}) {
+       {"The main set had 24 images", "the side set had 12 images", "started from random weights",
+        "for 12 steps in batches of 8, about 25% of them side images", "gamma = 20",
+        "Training ran on cpu in f32", "scored on 24 images of the test set", "The random seed was 7",
+        "“Barlow Twins: ", "“Deep Residual Learning", "“Self-Supervised Learning with Side Information”"}) {
     CHECK_THAT(methods, says(fact));
   }
-  CHECK_THAT(methods, !says("/") && !says("dark") && !says("DINO"));
+  CHECK_THAT(methods, says("Sidelight " SIDELIGHT_VERSION) && !says("/") && !says("dark") && !says("DINO"));
 }
 
 TEST_CASE("frozen weights show each score once, and their paragraph names no file or patient") {
