@@ -49,13 +49,16 @@ function(sidelight_add_module target folder name)
 endfunction()
 
 # A codec that loads on demand, from engine/formats/modules/NAME*.cpp and the libraries that follow its name.
+# WITH names sources of another codec.
 # The library that tests/sanitized uses opens a second copy, which is under the sanitizers too.
 function(sidelight_add_codec name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "WITH")
   file(GLOB sources CONFIGURE_DEPENDS formats/modules/${name}*.cpp)
+  list(APPEND sources ${arg_WITH})
   sidelight_add_module(codec_${name} formats ${name} ${sources})
   sidelight_add_module(codec_${name}_sanitized formats/sanitized ${name} EXCLUDE_FROM_ALL ${sources})
   foreach(target codec_${name} codec_${name}_sanitized)
-    target_link_libraries(${target} PRIVATE libsidelight sidelight_formats ${ARGN})
+    target_link_libraries(${target} PRIVATE libsidelight sidelight_formats ${arg_UNPARSED_ARGUMENTS})
   endforeach()
   target_compile_options(codec_${name}_sanitized PRIVATE ${sanitized_options})
   target_link_options(codec_${name}_sanitized PRIVATE ${sanitizers})

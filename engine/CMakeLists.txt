@@ -87,6 +87,12 @@ add_library(webp INTERFACE IMPORTED)
 target_include_directories(webp INTERFACE ${WEBP_HEADERS})
 target_link_libraries(webp INTERFACE ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
 sidelight_add_codec(webp webp)
+find_package(GIF REQUIRED)
+sidelight_add_codec(gif GIF::GIF)
+find_package(OpenJPEG REQUIRED)
+sidelight_add_codec(jpeg_2000 openjp2)
+find_package(DCMTK REQUIRED CONFIG)
+sidelight_add_codec(dicom DCMTK::dcmjpeg DCMTK::dcmjpls openjp2 WITH formats/modules/jpeg_2000_stream.cpp)
 
 # These spend no time in loops of their own, and optimising them fully takes half as long again to build.
 foreach(target api_objects export_objects fetch_objects manifest_objects onnx_writer plugin_objects verify)

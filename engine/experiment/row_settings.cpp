@@ -38,6 +38,19 @@ class RowKeys {
   std::string read_axes() {
     return text("axes", {"The order of an array's axes, such as \"NCHW\"", "told from its shape"});
   }
+  std::optional<Window> read_window() {
+    const KeyHelp help{"Shows measurements as 8-bit pictures: [centre, width], or \"file\" for each file's own window", "none"};
+    const ManifestEntry* entry = settings_.find(key("window"));
+    if (entry != nullptr && entry->value && entry->value->kind() == SL_TEXT) {
+      settings_.required_text(key("window"), help, sl::one_of({"file"}));
+      return Window();
+    }
+    const std::optional<Numbers> numbers = settings_.get_if_given(key("window"), Numbers(), help);
+    if (numbers && (numbers->size() != 2 || !((*numbers)[1] > 0))) {
+      settings_.refuse(key("window"), "needs a centre and a width above 0, such as [40, 400], or \"file\"");
+    }
+    return numbers ? std::optional(Window{(*numbers)[0], (*numbers)[1]}) : std::nullopt;
+  }
   ArrayChoice read_array_choice() {
     return {text("array", {"The images' array in a .npz or HDF5 file", "none"}), read_axes(),
             text("label_array", {"The labels' array in the same file", "none"})};
@@ -322,9 +335,10 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
   keys.read_steps(recipe);
   recipe.kept = columns_to_keep(settings, name_of(table));
   recipe.encodings = read_encodings(settings, table);
-  return [open, recipe] {
+  return [open, recipe, window = keys.read_window()] {
     RowRecipe steps = recipe;
     Sheet sheet = open(steps);
+    sheet.rows().window = window;
     return follow_recipe(std::move(sheet), steps);
   };
 }

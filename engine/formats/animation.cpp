@@ -4,6 +4,14 @@
 
 namespace sidelight {
 
+Animation::Animation(const InputFile& file) : ImageReader(file.path()) {
+  if (file.size() > most_image_bytes) {
+    throw InputError("{} has {} bytes, and the limit for its format is {} MiB; shrink it", path_.string(),
+                     file.size(), most_image_bytes >> 20);
+  }
+  content_ = file.read(0, file.size());
+}
+
 void Animation::set_frames(int64_t count, const std::string& axes) {
   check_claimed_size(path_, stored_);
   count_ = axes == "HW" ? 1 : count;

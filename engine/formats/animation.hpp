@@ -4,14 +4,17 @@
 #include <mutex>
 
 #include "formats/image_reader.hpp"
+#include "formats/input_file.hpp"
 
 namespace sidelight {
 
 /// A file of one or more frames, which are all decoded when the first of them is read.
 class Animation : public ImageReader {
  protected:
-  using ImageReader::ImageReader;
+  /// Its frames are listed nowhere, so even their number needs the whole file.
+  explicit Animation(const InputFile& file);
 
+  std::string_view content() const { return content_; }
   /// Once the shape is known. `axes = "HW"` keeps only the first frame. Throws InputError if all that are
   /// kept would pass the limits of one image.
   void set_frames(int64_t count, const std::string& axes);
@@ -21,6 +24,7 @@ class Animation : public ImageReader {
  private:
   Bitmap read_stored(const ImageQuery& query) const final;
 
+  std::string content_;
   mutable std::mutex lock_;
   mutable std::vector<Bitmap> frames_;
 };

@@ -31,6 +31,19 @@ std::unique_ptr<ImageReader> open_tiff(InputFile file, const std::string& axes);
 inline std::unique_ptr<ImageReader> open_webp(InputFile file, const std::string& axes) {
   return open_with_module("webp", "WebP", std::move(file), axes);
 }
+/// Grey or RGB of 8 bits. As a mask, a palette image gives its indices.
+std::unique_ptr<ImageReader> open_bmp(InputFile file, const std::string& axes);
+inline std::unique_ptr<ImageReader> open_gif(InputFile file, const std::string& axes) {
+  return open_with_module("gif", "GIF", std::move(file), axes);
+}
+inline std::unique_ptr<ImageReader> open_jpeg_2000(InputFile file, const std::string& axes) {
+  return open_with_module("jpeg_2000", "JPEG 2000", std::move(file), axes);
+}
+inline std::unique_ptr<ImageReader> open_dicom(InputFile file, const std::string& axes) {
+  return open_with_module("dicom", "DICOM", std::move(file), axes);
+}
+/// A volume's slices. The file may be compressed with gzip.
+std::unique_ptr<ImageReader> open_nifti(InputFile file, const std::string& axes);
 /// Its one array has an empty name.
 std::unique_ptr<ArrayArchive> open_npy(InputFile file);
 /// A deflated array is inflated when it is first read.
@@ -47,6 +60,12 @@ inline constexpr std::array codecs{
     Codec{"JPEG", ".jfif .jpe .jpeg .jpg ", {"\xff\xd8\xff"}, open_jpeg},
     Codec{"TIFF", ".btf .tif .tiff ", {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, open_tiff},
     Codec{"WebP", ".webp ", {"RIFF????WEBP"}, open_webp},
+    Codec{"BMP", ".bmp ", {"BM?????????????\0\0\0"sv}, open_bmp},
+    Codec{"GIF", ".gif ", {"GIF87a", "GIF89a"}, open_gif},
+    Codec{"JPEG 2000", ".j2c .j2k .jp2 .jpc .jpf .jph .jpx ", {"\0\0\0\x0cjP  "sv, "\xff\x4f\xff\x51"}, open_jpeg_2000},
+    // Most DICOM files are known by a later mark. These are the old ones that start with an attribute.
+    Codec{"DICOM", ".dcm .dicom .ima ", {"\x08\0?\0???\0"sv, "\x02\0\0\0UL"sv, "\x02\0\x01\0OB"sv}, open_dicom},
+    Codec{"NIfTI", ".nii .nii.gz ", {"\x5c\x01\0\0"sv, "\0\0\x01\x5c"sv, "\x1c\x02\0\0"sv, "\0\0\x02\x1c"sv}, open_nifti},
     Codec{".npy", ".npy ", {"\x93NUMPY"}, nullptr, open_npy},
     Codec{".npz", "", {"PK\3\4", "PK\5\6"}, nullptr, open_npz},
     Codec{"HDF5", "", {"\x89HDF\r\n\x1a\n"}, nullptr, open_hdf5},
@@ -54,7 +73,7 @@ inline constexpr std::array codecs{
 
 /// Images that no codec reads. A folder that holds one is refused, so that none is left out in silence.
 inline constexpr std::string_view unread_extensions =
-    ".arw .avif .bmp .cr2 .cr3 .czi .dcm .dng .exr .gif .hdr .heic .heif .j2k .jp2 .jxl .nd2 .ndpi .nef .nii "
+    ".arw .avif .cr2 .cr3 .czi .dng .exr .hdr .heic .heif .jxl .nd2 .ndpi .nef "
     ".pbm .pgm .pnm .ppm .psd .qptiff .svs .tga ";
 
 }  // namespace codec_table

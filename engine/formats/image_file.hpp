@@ -1,9 +1,11 @@
 // Decodes one image file, choosing the codec from its content.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
+#include "base/error.hpp"
 #include "formats/bitmap.hpp"
 
 namespace sidelight {
@@ -43,6 +45,39 @@ struct ReadingRules {
   std::optional<bool> alpha_is_band;
 };
 
+/// A sound file of a format for images that holds something else, such as a report.
+class NotAnImage : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// What a medical file says about its images.
+struct Scan {
+  /// Empty if it is not known.
+  std::string patient;
+  /// They were drawn or computed over other images, as a segmentation or a dose is.
+  bool is_derived = false;
+};
+
+/// From a measurement to a shade: 0 or less for black, and 1 or more for white.
+using Tones = std::function<double(double value)>;
+
+/// How a viewer would show one grey image of a scan.
+struct Display {
+  /// Empty if the file states none.
+  Tones own_window;
+  /// For an image that read() has inverted: a value is this less the one that windows refer to.
+  std::optional<double> mirror;
+};
+
+/// The measurements that span black to white. A width of 0 stands for each file's own window.
+struct Window {
+  double centre = 0;
+  double width = 0;
+
+  bool is_own() const { return width == 0; }
+};
+
 /// An open file of one or more images of one shape. Any method may be called from several threads at once,
 /// and throws InputError with the file's name.
 class ImageFile {
@@ -58,6 +93,8 @@ class ImageFile {
   /// For a file that lists an image's missing samples apart: 1 for each of those, and otherwise 0. May be
   /// empty.
   virtual std::vector<uint8_t> gaps(int64_t /*item*/) const { return {}; }
+  virtual Scan scan() const { return {}; }
+  virtual std::optional<Display> display(int64_t /*item*/) const { return std::nullopt; }
   virtual Bitmap read(const ImageQuery& query) const = 0;
 };
 

@@ -1,17 +1,11 @@
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
-#include <cstdlib>
 #include <cstring>
 #include <map>
-#include <mutex>
 
 #include "base/error.hpp"
 #include "formats/codec_table.hpp"
+#include "formats/mapped_bytes.hpp"
 #include "formats/zip.hpp"
 
 namespace sidelight {
@@ -22,8 +16,6 @@ constexpr std::string_view npy_suffix = ".npy";
 constexpr uint64_t most_header_bytes = 16 << 10;
 constexpr uint64_t most_bytes_in_memory = 64 << 20;
 constexpr size_t most_axes = 32;
-
-using Bytes = std::shared_ptr<const uint8_t>;
 
 struct NpyHeader {
   Shape shape;
@@ -133,56 +125,18 @@ class HeaderParser {
   const std::string& title_;
 };
 
-Bytes map_bytes(int descriptor, uint64_t offset, uint64_t count, const std::string& title) {
-  const uint64_t lead = offset % sysconf(_SC_PAGESIZE);
-  void* start =
-      mmap(nullptr, lead + count, PROT_READ, MAP_SHARED, descriptor, static_cast<off_t>(offset - lead));
-  if (start == MAP_FAILED) {
-    throw InputError("cannot map {} into memory: {}", title, std::strerror(errno));
-  }
-  return {static_cast<const uint8_t*>(start) + lead, [=](const uint8_t*) { munmap(start, lead + count); }};
-}
-
-Bytes inflate_to_memory(const ZipFile& zip, const ZipMember& member) {
+MappedBytes inflate_to_memory(const ZipFile& zip, const ZipMember& member) {
   const auto content = std::make_shared<std::string>();
   content->reserve(member.bytes);
   zip.read(member, member.bytes, [&](std::string_view piece) { content->append(piece); });
   return {content, reinterpret_cast<const uint8_t*>(content->data())};
 }
 
-/// The file has no name, so it vanishes however the program ends.
-Bytes inflate_to_disk(const ZipFile& zip, const ZipMember& member, const std::string& title) {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-  const auto failure = [&] {
-    return InputError("cannot inflate {} into {}: {}; set TMPDIR to a folder with room for {} MiB", title,
-                      folder, std::strerror(errno), member.bytes >> 20);
-  };
-  std::string name = folder + "/sidelight-XXXXXX";
-  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) {
-    throw failure();
-  }
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
-                                                                [](const int* open) { close(*open); });
-  unlink(name.c_str());
-  zip.read(member, member.bytes, [&](std::string_view piece) {
-    while (!piece.empty()) {
-      const ssize_t written = write(descriptor, piece.data(), piece.size());
-      if (written < 0 && errno != EINTR) {
-        throw failure();
-      }
-      piece.remove_prefix(std::max<ssize_t>(written, 0));
-    }
-  });
-  return map_bytes(descriptor, 0, member.bytes, title);
-}
-
 class NpyArray : public Array {
  public:
   /// `start` is the beginning of the `bytes` that `load` gives.
-  NpyArray(std::string name, std::string_view start, uint64_t bytes, std::function<Bytes()> load)
-      : load_(std::move(load)) {
+  NpyArray(std::string name, std::string_view start, uint64_t bytes, std::function<MappedBytes()> load)
+      : content_(std::move(load)) {
     title = std::move(name);
     const NpyHeader header = HeaderParser(start, title).parse();
     shape = header.shape;
@@ -199,33 +153,14 @@ class NpyArray : public Array {
   }
 
   void visit(const ArrayBox& box, const Visitor& visitor) const override {
-    visitor({box, content() + header_bytes_ + offset_from(box.starts, Integers(shape.size()), strides_),
+    visitor({box, content_.get() + header_bytes_ + offset_from(box.starts, Integers(shape.size()), strides_),
              strides_});
   }
 
  private:
-  // A failure is kept, or each image would inflate the damaged array again.
-  const uint8_t* content() const {
-    const std::scoped_lock held(lock_);
-    if (!content_ && failure_.empty()) {
-      try {
-        content_ = load_();
-      } catch (const InputError& error) {
-        failure_ = error.what();
-      }
-    }
-    if (!content_) {
-      throw InputError("{}", failure_);
-    }
-    return content_.get();
-  }
-
-  std::function<Bytes()> load_;
+  LazyBytes content_;
   uint64_t header_bytes_ = 0;
   Integers strides_;
-  mutable std::mutex lock_;
-  mutable Bytes content_;
-  mutable std::string failure_;
 };
 
 std::unique_ptr<Array> open_in_place(const std::shared_ptr<InputFile>& file, uint64_t offset, uint64_t bytes,
@@ -276,8 +211,9 @@ class NpzFile : public ArrayArchive {
     zip_->read(member, std::min(member.bytes, most_header_bytes),
                [&](std::string_view piece) { start += piece; });
     return std::make_unique<NpyArray>(title, start, member.bytes, [zip = zip_, member, title] {
+      const auto inflate = [&](const ByteSink& sink) { zip->read(member, member.bytes, sink); };
       return member.bytes <= most_bytes_in_memory ? inflate_to_memory(*zip, member)
-                                                  : inflate_to_disk(*zip, member, title);
+                                                  : inflate_to_disk(member.bytes, title, inflate);
     });
   }
 

@@ -85,6 +85,14 @@ double NumberType::number_at(const uint8_t* place) const {
   });
 }
 
+float measured_float(double number, const fs::path& file) {
+  if (std::abs(number) > std::numeric_limits<float>::max()) {
+    throw InputError("{} holds a value that is infinite or too large for a 32-bit float; replace or remove it",
+                     file.string());
+  }
+  return static_cast<float>(number);
+}
+
 // IEEE binary16 has a sign, 5 bits of exponent and 10 of fraction.
 float from_bfloat16(uint16_t bits) {
   return std::bit_cast<float>(uint32_t{bits} << 16U);

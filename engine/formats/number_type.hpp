@@ -18,6 +18,9 @@ struct NumberType {
   double number_at(const uint8_t* place) const;
 };
 
+/// Throws InputError, naming the file, for a number that is infinite as a float. NaN stays.
+float measured_float(double number, const fs::path& file);
+
 float from_float16(uint16_t bits);
 float from_bfloat16(uint16_t bits);
 

@@ -62,8 +62,9 @@ Bitmap picture_at_own_size(const DataSource& source, const std::shared_ptr<const
   // A set of this row alone, since opening a set takes time for each of its rows.
   const Rows& all = files->rows();
   DataSource one = source;
-  one.listed = std::make_shared<std::shared_ptr<const Rows>>(std::make_shared<Rows>(
-      all.root, all.table.select(std::span(&row, 1)), all.in_memory, all.channel_names, all.axes));
+  Rows alone{all.root, all.table.select(std::span(&row, 1)), all.in_memory, all.channel_names, all.axes};
+  alone.window = all.window;
+  one.listed = std::make_shared<std::shared_ptr<const Rows>>(std::make_shared<Rows>(std::move(alone)));
   return whole_picture(*open_rows(one, stored_shape(*images, index)));
 }
 

@@ -1,3 +1,4 @@
+find_package(ZLIB REQUIRED)
 sidelight_add_tests(tables
-  SOURCES csv_test.cpp inference_test.cpp layouts_test.cpp long_list_test.cpp project.cpp rows_test.cpp
-  LIBRARIES sidelight_test_program)
+  SOURCES csv_test.cpp inference_test.cpp layouts_test.cpp long_list_test.cpp project.cpp rows_test.cpp scans_test.cpp
+  LIBRARIES sidelight_test_program ZLIB::ZLIB)

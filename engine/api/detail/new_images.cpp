@@ -55,10 +55,11 @@ Keys keys_from_main(const Manifest& stored, const fs::path& path) {
   if (holds_videos(path)) {
     return with_main_key(with_main_key({}, stored, "fps"), stored, "border");
   }
-  Keys keys = with_main_key({}, stored, "axes");
+  const Keys window = with_main_key({}, stored, "window");
+  Keys keys = with_main_key(window, stored, "axes");
   std::optional<NaturalFormat> files = format_with(stored, path, keys);
-  if (!files && !keys.empty()) {
-    keys.clear();
+  if (!files && keys != window) {
+    keys = window;
     files = format_with(stored, path, keys);
   }
   if (files && !files->channel_names.empty()) {
@@ -70,9 +71,9 @@ Keys keys_from_main(const Manifest& stored, const fs::path& path) {
       std::ssize(names->as<sl::Texts>().list()) == files->file_channels) {
     return with_main_key(keys, stored, "channel_names");
   }
-  const Keys layout = with_main_key({}, stored, "layout");
+  const Keys layout = with_main_key(window, stored, "layout");
   const std::optional<NaturalFormat> laid_out =
-      layout.empty() ? std::nullopt : format_with(stored, path, layout);
+      layout == window ? std::nullopt : format_with(stored, path, layout);
   return laid_out && !laid_out->channel_names.empty() ? layout : keys;
 }
 

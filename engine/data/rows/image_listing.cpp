@@ -16,6 +16,12 @@ bool contains(const fs::path& outer, const fs::path& inner) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
+/// A number after a dot may end a UID, but also marks a second download, as in "cat.png.1".
+bool is_image_by_content(const fs::path& root, const std::string& inside) {
+  return extension_of(inside).empty() &&
+         (fs::path(inside).has_extension() ? has_scan_signature(root / inside) : has_image_signature(root / inside));
+}
+
 /// Visits each folder once, however many links lead to it. Links come last, so that a folder keeps its
 /// own name, and in sorted order, so that the result does not depend on the file system.
 class FolderWalk {
@@ -78,8 +84,7 @@ class FolderWalk {
   }
 
   void add_file(const std::string& inside) {
-    if (has_image_extension(inside) ||
-        (!fs::path(inside).has_extension() && has_image_signature(root_ / inside))) {
+    if (has_image_extension(inside) || is_image_by_content(root_, inside)) {
       images.push_back(inside);
     } else if (has_unread_image_extension(inside)) {
       if (in_other_formats++ == 0 || inside < first_in_other_format) {

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/numbers.hpp"
 #include "data/rows/pack.hpp"
+#include "formats/window.hpp"
 
 namespace sidelight {
 namespace {
@@ -14,7 +15,7 @@ std::shared_ptr<const ImageFile> need_one_image(std::shared_ptr<const ImageFile>
   if (opened->count() != 1) {
     throw InputError(
         "{} holds {} images where one is expected; make it a set's own `path`, or set `axes` if those are "
-        "channels",
+        "channels, or to \"HW\" for an animation's first frame",
         file.string(), opened->count());
   }
   return opened;
@@ -61,7 +62,7 @@ ImageQuery RowFiles::query(int64_t row) const {
   return query;
 }
 
-std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
+std::shared_ptr<const ImageFile> RowFiles::open_as_stored(int64_t row) const {
   if (rows_->in_memory) {
     return rows_->in_memory;
   }
@@ -85,6 +86,10 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
     recent_.resize(std::min(recent_.size(), most_open_files));
   }
   return has_items ? recent_.front().second : need_one_image(recent_.front().second, file);
+}
+
+std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
+  return rows_->window ? through_window(open_as_stored(row), *rows_->window, path(row)) : open_as_stored(row);
 }
 
 ChannelNames RowFiles::channel_names(const ImageFile& file, int64_t row) const {

@@ -41,6 +41,8 @@ class RowFiles {
 
  private:
   int64_t integer(const char* column, int64_t row) const;
+  /// Without the set's window.
+  std::shared_ptr<const ImageFile> open_as_stored(int64_t row) const;
 
   std::shared_ptr<const Rows> rows_;
   mutable std::mutex recent_lock_;

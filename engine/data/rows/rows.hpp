@@ -58,6 +58,8 @@ struct Rows {
   bool is_fraction = false;
   /// The source's own splits, if it has several and no `split` has chosen among them.
   std::vector<std::string> mixed_splits;
+  /// Turns measurements into pictures.
+  std::optional<Window> window;
 };
 
 /// Lists a set when it is first needed. Throws MissingData or InputError.

@@ -12,6 +12,7 @@
 #include "data/rows/spelling.hpp"
 #include "data/tables/folder_levels.hpp"
 #include "data/tables/regions.hpp"
+#include "data/tables/scans.hpp"
 
 namespace sidelight {
 namespace {
@@ -26,6 +27,8 @@ struct Grouping {
   /// Continues "the images are grouped by".
   std::string by;
   Table::Column cells;
+  /// No example is printed, since that could be a hospital's own number for a patient.
+  bool is_private = false;
 };
 
 /// Whether the cells are the classes again, under any names.
@@ -189,8 +192,29 @@ std::optional<Grouping> by_region(const Sheet& sheet, const RowRecipe& recipe) {
   return names_regions(recipe) ? std::optional(by_blocks(sheet, recipe)) : std::nullopt;
 }
 
+/// A file that names no patient is a group of its own.
+std::optional<Grouping> by_stated_patient(const Sheet& sheet, size_t least_patients) {
+  const Table::Column* patients = sheet.role(column::patient);
+  if (patients == nullptr || distinct_cells(*patients).size() < least_patients || !tells_rows_apart(sheet.source_paths())) {
+    return std::nullopt;
+  }
+  Table::Column cells = column_of(
+      sheet.size(), [&](int64_t row) { return (*patients)[row].empty() ? sheet.source_paths()[row] : (*patients)[row]; });
+  std::string by = fmt::format("their DICOM files' PatientID, or without one their study, which gives {} groups", distinct_cells(cells).size());
+  return Grouping{std::move(by), std::move(cells), true};
+}
+
+std::optional<Grouping> by_volume(const Sheet& sheet) {
+  const Table::Column* slices = sheet.role(column::slices);
+  if (slices == nullptr || distinct_cells(*slices).empty() || !tells_rows_apart(sheet.source_paths())) {
+    return std::nullopt;
+  }
+  return Grouping{"the volume or loop that each is from", sheet.source_paths()};
+}
+
 std::optional<Grouping> find_grouping(const Sheet& sheet, const RowRecipe& recipe) {
   std::optional<Grouping> found = by_column(sheet, people);
+  found = found ? found : by_stated_patient(sheet, 2);
   if (sheet.role(column::group) != nullptr) {
     // A patient may have several videos, which these are named after.
     if (!found && sheet.role("video") != nullptr && sheet.role(column::name) != nullptr) {
@@ -202,7 +226,10 @@ std::optional<Grouping> find_grouping(const Sheet& sheet, const RowRecipe& recip
   found = found ? found : by_column(sheet, recordings);
   found = found ? found : by_folder(sheet, sheet.source_paths());
   found = found ? found : by_file_name(sheet);
-  return found ? found : by_region(sheet, recipe);
+  // One ID for all may be an anonymiser's, so anything that tells the files apart comes before it.
+  found = found ? found : by_volume(sheet);
+  found = found ? found : by_region(sheet, recipe);
+  return found ? found : by_stated_patient(sheet, 1);
 }
 
 }  // namespace
@@ -212,8 +239,8 @@ void infer_groups(Sheet& sheet, const RowRecipe& recipe) {
     const std::set<std::string_view> names = distinct_cells(grouping->cells);
     if (!names.empty()) {
       sheet.note(fmt::format(
-          "the images are grouped by {}, as in '{}'; columns.group names other groups, or \"\" none",
-          grouping->by, *names.begin()));
+          "the images are grouped by {}{}; columns.group names other groups, or \"\" none",
+          grouping->by, grouping->is_private ? "" : fmt::format(", as in '{}'", *names.begin())));
       sheet.rows().table.set_column(column::group, std::move(grouping->cells));
     }
   }

@@ -126,7 +126,7 @@ Match match_listed_rows(const Sheet& sheet, const KeyIndex& index, const CsvTabl
     }
   };
   consider(match_by("stem", std::move(bare_paths), index));
-  for (const char* form : {"file", "stem", column::id, column::item, column::group}) {
+  for (const char* form : {"file", "stem", column::id, column::item, column::group, "patient"}) {
     if (best.count() < sheet.size() && sheet.find(form)) {
       consider(match_by(form, sheet.evaluate(form), index));
     }

@@ -46,7 +46,9 @@ double share_of_masks(const Sheet& sheet, const std::vector<int64_t>& rows) {
   for (int64_t index = 0; index < count; ++index) {
     try {
       const fs::path file = sheet.rows().root / sheet.source_paths()[rows[index * rows.size() / count]];
-      masks += looks_like_mask(open_image_file(file, "", sheet.rows().axes)->read({})) ? 1 : 0;
+      const std::shared_ptr<const ImageFile> opened = open_image_file(file, "", sheet.rows().axes);
+      // A volume's first slice is often blank.
+      masks += looks_like_mask(opened->read({.item = opened->count() / 2})) ? 1 : 0;
     } catch (const InputError&) {
       // It is reported when it is read.
       continue;

@@ -11,6 +11,7 @@
 #include "data/tables/masks.hpp"
 #include "data/tables/path_rows.hpp"
 #include "data/tables/regions.hpp"
+#include "data/tables/scans.hpp"
 #include "data/tables/several_labels.hpp"
 #include "data/tables/splits.hpp"
 #include "data/tables/tidy_cells.hpp"
@@ -162,6 +163,7 @@ void choose_rows(Sheet& sheet, const RowRecipe& recipe) {
   if (!recipe.column_for("id").empty()) {
     check_ids(sheet);
   }
+  list_slices(sheet, names_regions(recipe));
   if (!recipe.fraction.empty()) {
     keep_fraction(sheet, recipe.fraction[0], recipe.fraction[1], recipe.seed);
   }
@@ -260,9 +262,13 @@ std::shared_ptr<const CsvTable> RowRecipe::read_table(const fs::path& file) cons
 }
 
 Rows follow_recipe(Sheet sheet, const RowRecipe& recipe) {
+  if (!sheet.is_from_table()) {
+    read_scan_headers(sheet);
+  }
   join_tables(sheet, recipe);
   if (sheet.is_from_table()) {
     map_paths(sheet, recipe);
+    read_scan_headers(sheet);
   }
   for (const char* role : {"id", "label", "split"}) {
     map_role(sheet, recipe, role);

@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/codecs.hpp"
 
 namespace sidelight {
 namespace {
@@ -239,10 +240,9 @@ void Sheet::keep(const std::vector<int64_t>& chosen, const std::string& if_none)
   }
   rows_.table = rows_.table.select(chosen);
   for (AttachedTable& attached : tables_) {
-    for (size_t index = 0; index < chosen.size(); ++index) {
-      attached.rows[index] = attached.rows[chosen[index]];
-    }
-    attached.rows.resize(chosen.size());
+    std::vector<int64_t> rows(chosen.size());
+    std::ranges::transform(chosen, rows.begin(), [&](int64_t row) { return attached.rows[row]; });
+    attached.rows = std::move(rows);
   }
 }
 
@@ -299,8 +299,7 @@ std::string_view file_name_of(std::string_view path) {
 }
 
 std::string_view without_extension(std::string_view path) {
-  const size_t dot = path.find_last_of("./");
-  return dot == std::string_view::npos || path[dot] == '/' ? path : path.substr(0, dot);
+  return path.substr(0, path.size() - extension_of(path).size());
 }
 
 }  // namespace sidelight

@@ -13,14 +13,7 @@ namespace {
 
 class WebpImage : public Animation {
  public:
-  WebpImage(const InputFile& file, const std::string& axes) : Animation(file.path()) {
-    // The EXIF block follows the pixels, so even the shape needs the whole file.
-    if (file.size() > most_image_bytes) {
-      throw InputError("{} has {} bytes, and the limit for a WebP file is {} MiB; shrink it", path_.string(),
-                       file.size(), most_image_bytes >> 20);
-    }
-    content_ = file.read(0, file.size());
-    data_ = {reinterpret_cast<const uint8_t*>(content_.data()), content_.size()};
+  WebpImage(const InputFile& file, const std::string& axes) : Animation(file), data_{reinterpret_cast<const uint8_t*>(content().data()), content().size()} {
     const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> chunks(WebPDemux(&data_), WebPDemuxDelete);
     if (!chunks) {
       refuse("it is cut short, or its chunks are wrong");
@@ -74,8 +67,7 @@ class WebpImage : public Animation {
     return frames;
   }
 
-  std::string content_;
-  WebPData data_{};
+  WebPData data_;
   bool is_animated_ = false;
 };
 

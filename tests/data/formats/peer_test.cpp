@@ -16,6 +16,7 @@
 #include "formats/array_file.hpp"
 #include "formats/codec_table.hpp"
 #include "formats/codecs.hpp"
+#include "formats/window.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
 
@@ -40,8 +41,10 @@ Json make_cases(const ScratchFolder& folder, const std::string& script, const st
 }
 
 std::shared_ptr<const ImageFile> open_case(const Json& sample) {
-  return open_image_file(sample.at("file").get<std::string>(), sample.value("array", ""),
-                         sample.value("axes", ""));
+  const std::string path = sample.at("file");
+  const auto file = open_image_file(path, sample.value("array", ""), sample.value("axes", ""));
+  return sample.contains("window") ? through_window(file, {sample["window"][0], sample["window"][1]}, path)
+                                   : file;
 }
 
 std::vector<uint8_t> expected_region(const std::string& images, ImageShape shape, int64_t item,
@@ -136,9 +139,9 @@ void check_case(const Json& sample) {
   }
 }
 
-void check_cases(const std::string& kind) {
+void check_cases(const std::string& kind, const std::string& script = "readable_files.py") {
   const ScratchFolder folder;
-  for (const Json& sample : make_cases(folder, "readable_files.py", kind)) {
+  for (const Json& sample : make_cases(folder, script, kind)) {
     INFO(sample.at("file").get<std::string>() << " " << sample.value("array", ""));
     CHECK_NOTHROW(check_case(sample));
   }
@@ -154,6 +157,53 @@ TEST_CASE("TIFF files give the pixels of tifffile and Pillow") {
 
 TEST_CASE("array files give the values of NumPy and h5py") {
   check_cases("arrays");
+}
+
+TEST_CASE("BMP, WebP, GIF and JPEG 2000 files give Pillow's pixels") {
+  check_cases("pictures", "readable_formats.py");
+}
+
+TEST_CASE("DICOM files give pydicom's values, rescaled, inverted or in a window") {
+  check_cases("dicom", "readable_formats.py");
+}
+
+TEST_CASE("NIfTI volumes give nibabel's slices, turned by their affines") {
+  check_cases("nifti", "readable_formats.py");
+}
+
+/// Nothing if the file is refused by name.
+std::optional<std::vector<uint8_t>> last_image_of(const Json& sample) {
+  try {
+    const auto file = open_case(sample);
+    return file->read({.item = file->count() - 1}).pixels;
+  } catch (const InputError& error) {
+    CHECK_THAT(error.what(), says(sample.at("file")));
+    return std::nullopt;
+  }
+}
+
+TEST_CASE("a picture or scan that is cut anywhere is refused or whole, and an altered one does no harm") {
+  for (const char* kind : {"pictures", "dicom", "nifti"}) {
+    const ScratchFolder folder;
+    Random random(1, kind);
+    for (Json sample : make_cases(folder, "readable_formats.py", kind)) {
+      INFO(sample.at("file").get<std::string>());
+      const auto whole = last_image_of(sample);
+      const std::string content = read_file(sample.at("file").get<std::string>());
+      sample["file"] = folder / "changed";
+      for (int trial = 0; trial < 6; ++trial) {
+        const auto length = static_cast<size_t>(random.below(std::ssize(content)));
+        folder.write("changed", content.substr(0, length));
+        CAPTURE(length);
+        CHECK(last_image_of(sample).value_or(whole.value()) == whole);
+        std::string altered = content;
+        altered[random.below(std::min<int64_t>(std::ssize(content), 800))] =
+            static_cast<char>(random.below(256));
+        folder.write("changed", altered);
+        last_image_of(sample);
+      }
+    }
+  }
 }
 
 TEST_CASE("the real samples give the pixels that other libraries read") {
@@ -187,9 +237,9 @@ double seconds(timeval time) {
   return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
 }
 
-void check_refusals(const std::string& kind) {
+void check_refusals(const std::string& kind, const std::string& script = "refused_files.py") {
   const ScratchFolder folder;
-  for (const Json& sample : make_cases(folder, "refused_files.py", kind)) {
+  for (const Json& sample : make_cases(folder, script, kind)) {
     const std::string file = sample.at("file");
     INFO(file);
     std::fflush(nullptr);
@@ -211,6 +261,11 @@ void check_refusals(const std::string& kind) {
 
 TEST_CASE("absurd sizes and compression bombs are refused within a second and 1 GiB") {
   check_refusals("bombs");
+}
+
+TEST_CASE(
+    "cut, oversized and unsupported BMP, WebP, GIF, JPEG 2000, DICOM and NIfTI files are refused quickly") {
+  check_refusals("all", "refused_formats.py");
 }
 
 TEST_CASE("damaged, unsupported and ambiguous files are refused with the reason, and nothing is printed") {

@@ -289,6 +289,7 @@ kinds = {
     "tiff": [tiff_grid, tiff_colours, tiff_stacks],
     "arrays": [numpy_files, hdf5_files],
 }
-for make in kinds.get(sys.argv[2], [lambda: real_samples(sys.argv[2])]):
-    make()
-save_cases()
+if __name__ == "__main__":
+    for make in kinds.get(sys.argv[2], [lambda: real_samples(sys.argv[2])]):
+        make()
+    save_cases()

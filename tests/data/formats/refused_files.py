@@ -7,7 +7,6 @@ import zipfile
 import zlib
 
 import h5py
-import imagecodecs
 import numpy as np
 import tifffile
 from cases import add, deflated_zeros, folder, noise, ome_xml, png, save_cases, tiled_tiff, write
@@ -129,7 +128,6 @@ def tiff_faults():
     refuse("cut-pages.tif", tiff(stack)[:-200], "damaged TIFF")
     refuse("header.tif", b"II*\0\xff\xff\0\0", "damaged TIFF")
     refuse("wavelet.tif", tiff(grey, compression="jpeg2000"), "JPEG 2000")
-    refuse("wavelet.jp2", imagecodecs.jpeg2k_encode(grey), "JPEG 2000")
     refuse("twelve.tif", tiff(grey >> 4, bitspersample=12), "12-bit")
     refuse("complex.tif", tiff(grey.astype("c8")), "64-bit samples")
     refuse("lab.tif", tiff(noise((8, 8, 3)), photometric="cielab"), "photometric tag 8")
