@@ -11,6 +11,7 @@
 #include "data/catalogue/layouts.hpp"
 #include "data/rows/given_rows.hpp"
 #include "data/tables/path_rows.hpp"
+#include "data/tables/scans.hpp"
 #include "experiment/annotation_settings.hpp"
 #include "experiment/encoding_setting.hpp"
 #include "experiment/migration.hpp"
@@ -41,7 +42,9 @@ class RowKeys {
     return text("axes", {"The order of an array's axes, such as \"NCHW\"", "told from its shape"});
   }
   std::optional<Window> read_window() {
-    const KeyHelp help{"Shows measurements as 8-bit pictures: [centre, width], or \"file\" for each file's own window", "none"};
+    const KeyHelp help{
+        "Shows measurements as 8-bit pictures: [centre, width], or \"file\" for each file's own window",
+        "none"};
     const ManifestEntry* entry = settings_.find(key("window"));
     if (entry != nullptr && entry->value && entry->value->kind() == SL_TEXT) {
       settings_.required_text(key("window"), help, sl::one_of({"file"}));
@@ -331,10 +334,13 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
     recipe.skips_masks =
         keys.flag("skip_masks", true, "Leaves out the masks that lie among a folder's photographs") &&
         is_folder_or_pattern(path);
-    const CommonLevel common = is_evaluation_of_earlier_release(settings, table) ? CommonLevel::taken_as_class
-                                                                                 : CommonLevel::passed_over;
-    open = [path, common, choice = keys.read_array_choice()](RowRecipe&) {
-      return Sheet(list_path(path, choice, common));
+    const bool is_old = is_evaluation_of_earlier_release(settings, table);
+    open = [path, is_old, choice = keys.read_array_choice()](RowRecipe&) {
+      Sheet sheet(list_path(path, choice, is_old ? CommonLevel::taken_as_class : CommonLevel::passed_over));
+      if (is_old && is_folder_or_pattern(path)) {
+        leave_out_scans(sheet);
+      }
+      return sheet;
     };
   }
   keys.read_steps(recipe);

@@ -7,6 +7,8 @@
 
 #include "base/text.hpp"
 #include "data/rows/row_files.hpp"
+#include "data/tables/path_rows.hpp"
+#include "data/tables/scans.hpp"
 #include "formats/gzip_file.hpp"
 #include "project.hpp"
 #include "support/errors.hpp"
@@ -93,10 +95,10 @@ TEST_CASE("tables name DICOM files, and join by the patient") {
   project.write("scans/a.dcm", dicom_of("P1", 2));
   project.write("scans/b.dcm", dicom_of("P2"));
   project.write("files.csv", "path,label,key\nscans/b.dcm,ill,x\nscans/a.dcm,well,y\n");
-  const Rows listed = project.rows("path = 'files.csv'\ncolumns.id = 'key'");
-  CHECK(cells(listed, column::label) == Names{"ill", "well", "well"});
-  CHECK(cells(listed, column::group) == Names{"P2", "P1", "P1"});
-  CHECK(cells(listed, column::id) == Names{"x", "y#0", "y#1"});
+  const Rows named = project.rows("path = 'files.csv'\ncolumns.id = 'key'");
+  CHECK(cells(named, column::label) == Names{"ill", "well", "well"});
+  CHECK(cells(named, column::group) == Names{"P2", "P1", "P1"});
+  CHECK(cells(named, column::id) == Names{"x", "y#0", "y#1"});
 
   project.write("people.csv", "who,label\nP2,ill\nP1,well\n");
   CHECK(cells(project.rows("path = 'scans'\njoin = 'people.csv'\njoin_on = 'who'"), column::label) ==
@@ -140,6 +142,17 @@ TEST_CASE("a folder of NIfTI volumes gives each slice, with the volume or its pa
   }
   CHECK(cells(project.rows("path = 'hearts'"), column::group) ==
         Names{"patient1", "patient1", "patient1", "patient1", "patient2", "patient2"});
+}
+
+TEST_CASE("the first release's listing has no scans beside its pictures") {
+  const Project project;
+  project.write_images({"a.png", "b"});
+  project.write("c", dicom_of("P1"));
+  write_volume(project, "d.nii.gz", 2);
+  Sheet sheet(list_path(project.path()));
+  REQUIRE(sheet.size() == 4);
+  leave_out_scans(sheet);
+  CHECK(cells(sheet.rows(), column::path) == Names{"a.png", "b"});
 }
 
 TEST_CASE("a compressed volume is inflated once, however often it is opened") {

@@ -35,8 +35,8 @@ ScanHeader read_scan_header(const fs::path& file, const std::string& axes) {
 
 /// Segmentations and doses count as images only where there are no others.
 void leave_out_other_objects(Sheet& sheet, const std::function<const ScanHeader&(int64_t)>& header_of) {
-  std::vector<int64_t> kept =
-      rows_where(sheet.size(), [&](int64_t row) { return header_of(row).count > 0 && !header_of(row).scan.is_derived; });
+  std::vector<int64_t> kept = rows_where(
+      sheet.size(), [&](int64_t row) { return header_of(row).count > 0 && !header_of(row).scan.is_derived; });
   if (kept.empty()) {
     kept = rows_where(sheet.size(), [&](int64_t row) { return header_of(row).count > 0; });
   }
@@ -46,9 +46,11 @@ void leave_out_other_objects(Sheet& sheet, const std::function<const ScanHeader&
   }
   if (first < sheet.size()) {
     const std::string example = (sheet.rows().root / sheet.source_paths()[first]).string();
-    sheet.note(fmt::format("{} DICOM files such as {} are indexes, reports, segmentations or the like, and are left out",
-                           sheet.size() - std::ssize(kept), sheet.place_of(first)));
-    sheet.keep(kept, fmt::format("{} is a DICOM file that holds no image; give the folder of the images", example));
+    sheet.note(fmt::format(
+        "{} DICOM files such as {} are indexes, reports, segmentations or the like, and are left out",
+        sheet.size() - std::ssize(kept), sheet.place_of(first)));
+    sheet.keep(kept,
+               fmt::format("{} is a DICOM file that holds no image; give the folder of the images", example));
   }
 }
 
@@ -60,8 +62,9 @@ void read_scan_headers(Sheet& sheet) {
   }
   const Table::Column& paths = *sheet.role(column::path);
   // The rows of one file follow each other, and the first stands for all.
-  const std::vector<int64_t> firsts = rows_where(
-      sheet.size(), [&](int64_t row) { return (row == 0 || paths[row] != paths[row - 1]) && may_name_a_scan(paths[row]); });
+  const std::vector<int64_t> firsts = rows_where(sheet.size(), [&](int64_t row) {
+    return (row == 0 || paths[row] != paths[row - 1]) && may_name_a_scan(paths[row]);
+  });
   if (firsts.empty()) {
     return;
   }
@@ -74,8 +77,9 @@ void read_scan_headers(Sheet& sheet) {
     return headers[index > 0 && paths[firsts[index - 1]] == paths[row] ? index : 0];
   };
   Table::Column patients = column_of(sheet.size(), [&](int64_t row) { return header_of(row).scan.patient; });
-  Table::Column counts = column_of(
-      sheet.size(), [&](int64_t row) { return header_of(row).count > 1 ? std::to_string(header_of(row).count) : ""; });
+  Table::Column counts = column_of(sheet.size(), [&](int64_t row) {
+    return header_of(row).count > 1 ? std::to_string(header_of(row).count) : "";
+  });
   std::vector<const ScanHeader*> of_rows(sheet.size());
   for (int64_t row = 0; row < sheet.size(); ++row) {
     of_rows[row] = &header_of(row);
@@ -84,6 +88,16 @@ void read_scan_headers(Sheet& sheet) {
   sheet.rows().table.set_column(column::slices, std::move(counts));
   if (!sheet.is_from_table()) {
     leave_out_other_objects(sheet, [&](int64_t row) -> const ScanHeader& { return *of_rows[row]; });
+  }
+}
+
+void leave_out_scans(Sheet& sheet) {
+  const Table::Column& paths = *sheet.role(column::path);
+  const std::vector<int64_t> others = rows_where(sheet.size(), [&](int64_t row) {
+    return !may_name_a_scan(paths[row]) || !has_scan_signature(sheet.rows().root / paths[row]);
+  });
+  if (!others.empty()) {
+    sheet.keep(others, "");
   }
 }
 
@@ -105,7 +119,8 @@ void list_slices(Sheet& sheet, bool are_regions) {
   for (int64_t row = 0; row < sheet.size(); ++row) {
     const int64_t count = parse_integer(counts[row]).value_or(1);
     if (files.size() + count > most_rows) {
-      throw InputError("{} brings the slices above {} million; read fewer files", sheet.place_of(row), most_rows / 1'000'000);
+      throw InputError("{} brings the slices above {} million; read fewer files", sheet.place_of(row),
+                       most_rows / 1'000'000);
     }
     for (int64_t item = 0; item < count; ++item) {
       files.push_back(row);
@@ -119,7 +134,8 @@ void list_slices(Sheet& sheet, bool are_regions) {
   for (const char* name : {column::name, column::id}) {
     if (const Table::Column* cells = sheet.role(name)) {
       table.set_column(name, column_of(sheet.size(), [&](int64_t row) {
-                         return fmt::format("{}{}{}", (*cells)[row], items[row].empty() ? "" : "#", items[row]);
+                         return fmt::format("{}{}{}", (*cells)[row], items[row].empty() ? "" : "#",
+                                            items[row]);
                        }));
     }
   }

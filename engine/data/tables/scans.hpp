@@ -17,6 +17,9 @@ constexpr const char* slices = ".slices";
 /// listed files that are no images. One that cannot be opened is reported when it is read.
 void read_scan_headers(Sheet& sheet);
 
+/// For a run of 1.0.0, which passed over the scans among a folder's pictures.
+void leave_out_scans(Sheet& sheet);
+
 /// Gives each slice or frame a row, unless the rows `are_regions`, which could be of any of them.
 void list_slices(Sheet& sheet, bool are_regions);
 
