@@ -40,20 +40,23 @@ class BmpImage : public ImageReader {
     stored_.channels = bits_ <= 8 && std::ranges::all_of(palette_, is_grey) ? 1 : 3;
     masks_ = bits_ == 16 ? Masks{0x7c00, 0x3e0, 0x1f} : Masks{0xff0000, 0xff00, 0xff};
     if (compression_ >= masked && number(54, 4) != 0) {
-      masks_ = {number(54, 4), number(58, 4), number(62, 4)};
-      require(std::ranges::count(masks_, 0) == 0, "a colour has no bits");
+      const bool has_alpha = header_end >= 70 || compression_ == masked_with_alpha;
+      masks_ = {number(54, 4), number(58, 4), number(62, 4), has_alpha ? number(66, 4) : 0};
+      require(masks_[1] != 0 && masks_[2] != 0, "a colour has no bits");
     }
     check_claimed_size(path_, stored_);
     require(std::cmp_less_equal(first_byte_ + (has_runs() ? 2 : plain_bytes()), file_.size()),
             "it is cut short");
   }
 
-  Bitmap read_mask(int64_t level) const override {
-    return threshold(bits_ <= 8 ? read_indices() : read_colours(), level);
+  StoredMask read_mask() const override {
+    const bool has_alpha = bits_ > 8 && masks_[3] != 0;
+    return {bits_ <= 8 ? read_indices() : read_colours(has_alpha ? 4 : 3), has_alpha};
   }
 
  private:
-  using Masks = std::array<int64_t, 3>;
+  /// The bits of red, green, blue and any alpha.
+  using Masks = std::array<int64_t, 4>;
   static constexpr int64_t plain = 0;
   static constexpr int64_t runs_of_8_bits = 1;
   static constexpr int64_t runs_of_4_bits = 2;
@@ -146,19 +149,19 @@ class BmpImage : public ImageReader {
     }
   }
 
-  Bitmap read_colours() const {
+  Bitmap read_colours(int64_t channels) const {
     const std::string bytes = file_.read(first_byte_, plain_bytes());
-    Bitmap image = blank_bitmap(stored_);
+    Bitmap image = blank_bitmap({stored_.height, stored_.width, channels});
     const int64_t pixel_bytes = bits_ / 8;
     for (int64_t y = 0; y < stored_.height; ++y) {
       const std::string_view from = std::string_view(bytes).substr(y * row_bytes());
       uint8_t* row = row_in(image, y);
-      for (int64_t channel = 0; channel < 3; ++channel) {
+      for (int64_t channel = 0; channel < channels; ++channel) {
         const int shift = std::countr_zero(static_cast<uint64_t>(masks_[channel]));
         const int64_t most = masks_[channel] >> shift;
         const bool is_byte = most == 255 && shift % 8 == 0 && shift < bits_;
         for (int64_t x = 0; x < stored_.width; ++x) {
-          row[3 * x + channel] =
+          row[channels * x + channel] =
               is_byte ? from[x * pixel_bytes + shift / 8]
                       : (little_endian_at(from, x * pixel_bytes, pixel_bytes) >> shift & most) * 255 / most;
         }
@@ -168,7 +171,7 @@ class BmpImage : public ImageReader {
   }
 
   Bitmap read_stored(const ImageQuery& query) const override {
-    return crop(bits_ <= 8 ? in_colours(read_indices(), palette_, stored_.channels) : read_colours(),
+    return crop(bits_ <= 8 ? in_colours(read_indices(), palette_, stored_.channels) : read_colours(3),
                 *query.region);
   }
 

@@ -164,10 +164,10 @@ class GifImage : public Animation {
     set_frames(count, axes);
   }
 
-  Bitmap read_mask(int64_t level) const override {
+  StoredMask read_mask() const override {
     GifFrames frames(content(), path_);
     frames.next();
-    return threshold(first_indices(frames), level);
+    return {first_indices(frames)};
   }
 
  private:

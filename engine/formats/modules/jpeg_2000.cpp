@@ -1,4 +1,7 @@
 // JPEG 2000 files, of any number of bands. A region is decoded alone.
+#include <algorithm>
+#include <cmath>
+
 #include "formats/codec_module.hpp"
 #include "formats/mapped_bytes.hpp"
 #include "formats/modules/jpeg_2000_stream.hpp"
@@ -18,6 +21,7 @@ class Jpeg2000Image : public ImageReader {
     // A bare codestream cannot declare its alpha, so this follows Pillow.
     if (stream_.is_bare && bits <= 8 && (stream_.channels == 2 || stream_.channels == 4)) {
       --stream_.channels;
+      stream_.has_alpha = true;
     }
     stored_ = {stream_.height, stream_.width, stream_.colours == Colours::cmyk ? 3 : stream_.channels,
                bits <= 8                            ? DType::u8
@@ -27,17 +31,18 @@ class Jpeg2000Image : public ImageReader {
     facts_.bits = stored_.samples == DType::u16 ? bits : 0;
   }
 
-  Bitmap read_mask(int64_t level) const override {
-    const bool is_index = stream_.has_palette || (stream_.bits < 8 && stored_.channels == 1);
-    if (!is_index) {
-      return ImageReader::read_mask(level);
+  StoredMask read_mask() const override {
+    if (stored_.samples != DType::u8 || stream_.colours != Colours::plain || stream_.is_signed) {
+      return {.values = read({}), .is_lossy = stream_.is_lossy};
     }
-    Bitmap indices = blank_bitmap({stored_.height, stored_.width, 1});
-    stream_.decode(whole_region(stored_), true, [&](int64_t /*channel*/, int64_t y, std::span<const int32_t> values) {
-      std::ranges::transform(values, &indices.pixels[y * stored_.width],
-                             [](int32_t value) { return std::clamp(value, 0, 255); });
+    const int64_t channels = stream_.has_palette ? 1 : stream_.channels + (stream_.has_alpha ? 1 : 0);
+    Bitmap stored = blank_bitmap({stored_.height, stored_.width, channels});
+    stream_.decode(whole_region(stored_), channels, stream_.has_palette, [&](int64_t channel, int64_t y, std::span<const int32_t> values) {
+      for (int64_t x = 0; x < stored_.width; ++x) {
+        stored.pixels[(y * stored_.width + x) * channels + channel] = values[x];
+      }
     });
-    return threshold(indices, level);
+    return {std::move(stored), stream_.has_alpha, stream_.is_lossy};
   }
 
  private:
@@ -51,7 +56,7 @@ class Jpeg2000Image : public ImageReader {
     const int64_t most = (int64_t{1} << stream_.bits) - 1;
     const int64_t offset = stream_.is_signed ? (most + 1) / 2 : 0;
     const bool is_spread = stream_.bits <= 8 && (stream_.bits < 8 || offset != 0);
-    stream_.decode(region, false, [&](int64_t channel, int64_t y, std::span<const int32_t> values) {
+    stream_.decode(region, channels, false, [&](int64_t channel, int64_t y, std::span<const int32_t> values) {
       for (int64_t x = 0; x < region.width; ++x) {
         store_sample(static_cast<Sample>(is_spread ? (values[x] + offset) * 255 / most : values[x]),
                      image.pixels.data(), (y * region.width + x) * channels + channel);

@@ -105,6 +105,12 @@ void Jpeg2000Stream::read_sizes(std::string_view codestream) {
   require(((width - 1) / tile_width + 1) * ((height - 1) / tile_height + 1) * channels <= most_tile_parts,
           "it claims too many tiles");
   require(bits < 32, "it claims more than 31 bits");
+  constexpr int64_t coding_style = 0xff52;
+  size_t place = 2;
+  while (big_endian_at(codestream, place, 1) == 0xff && big_endian_at(codestream, place, 2) != coding_style) {
+    place += 2 + big_endian_at(codestream, place + 2, 2);
+  }
+  is_lossy = big_endian_at(codestream, place + 13, 1) == 0;
 }
 
 void Jpeg2000Stream::read_colour_boxes(std::string_view boxes) {
@@ -122,14 +128,17 @@ void Jpeg2000Stream::read_colour_boxes(std::string_view boxes) {
     const std::string_view kinds = find_box(boxes, "cdef");
     for (size_t entry = 2; entry < kinds.size(); entry += 6) {
       const int64_t kind = big_endian_at(kinds, entry + 2, 2);
-      channels -= kind == 1 || kind == 2 ? 1 : 0;
+      if (kind == 1 || kind == 2) {
+        has_alpha = true;
+        --channels;
+      }
     }
   }
   require(channels >= (colours == Colours::cmyk ? 4 : 1), "it lacks a colour");
   colours = channels == (colours == Colours::cmyk ? 4 : 3) ? colours : Colours::plain;
 }
 
-void Jpeg2000Stream::decode(Region region, bool as_stored, const RowSink& sink) const {
+void Jpeg2000Stream::decode(Region region, int64_t wanted, bool as_stored, const RowSink& sink) const {
   StreamPlace source{bytes_};
   const std::unique_ptr<opj_stream_t, decltype(&opj_stream_destroy)> stream(opj_stream_create(1 << 16, OPJ_TRUE),
                                                                             opj_stream_destroy);
@@ -167,7 +176,7 @@ void Jpeg2000Stream::decode(Region region, bool as_stored, const RowSink& sink) 
   check(opj_decode(codec.get(), stream.get(), header));
 
   std::vector<int32_t> row(region.width);
-  for (int64_t channel = 0; channel < (as_stored ? 1 : channels); ++channel) {
+  for (int64_t channel = 0; channel < wanted; ++channel) {
     require(channel < image->numcomps, "it lacks a channel");
     const opj_image_comp_t& part = image->comps[channel];
     require(part.data != nullptr && part.w > 0 && part.h > 0, "it lacks a channel");

@@ -17,8 +17,8 @@ class Jpeg2000Stream {
   /// the file. The bytes must outlive this.
   Jpeg2000Stream(std::string_view bytes, fs::path file);
 
-  /// Decodes a region inside the image. A palette is applied unless `as_stored`, which gives one channel.
-  void decode(Region region, bool as_stored, const RowSink& sink) const;
+  /// Decodes the first `wanted` channels of a region inside the image. `as_stored` applies no palette.
+  void decode(Region region, int64_t wanted, bool as_stored, const RowSink& sink) const;
 
   int64_t height = 0;
   int64_t width = 0;
@@ -29,6 +29,10 @@ class Jpeg2000Stream {
   bool is_signed = false;
   bool is_bare = true;
   bool has_palette = false;
+  /// It follows the channels.
+  bool has_alpha = false;
+  /// It has the wavelet that cannot be undone exactly.
+  bool is_lossy = false;
   Colours colours = Colours::plain;
 
  private:

@@ -31,6 +31,16 @@ class WebpImage : public Animation {
     }
   }
 
+  StoredMask read_mask() const override {
+    WebPBitstreamFeatures features{};
+    if (is_animated_ || WebPGetFeatures(data_.bytes, data_.size, &features) != VP8_STATUS_OK) {
+      return Animation::read_mask();
+    }
+    const bool has_alpha = features.has_alpha != 0;
+    constexpr int lossy = 1;
+    return {upright(decode_still(has_alpha ? 4 : 3), orientation_), has_alpha, features.format == lossy};
+  }
+
  private:
   [[noreturn]] void refuse(std::string_view problem) const {
     throw InputError("{} is a damaged WebP file ({}); replace or remove it", path_.string(), problem);
@@ -41,12 +51,17 @@ class WebpImage : public Animation {
       return decode_animation();
     }
     std::vector<Bitmap> frames;
-    std::vector<uint8_t>& pixels = frames.emplace_back(blank_bitmap(stored_)).pixels;
-    if (WebPDecodeRGBInto(data_.bytes, data_.size, pixels.data(), pixels.size(),
-                          static_cast<int>(3 * stored_.width)) == nullptr) {
+    frames.push_back(decode_still(3));
+    return frames;
+  }
+
+  Bitmap decode_still(int64_t channels) const {
+    Bitmap image = blank_bitmap({stored_.height, stored_.width, channels});
+    const auto decode = channels == 4 ? WebPDecodeRGBAInto : WebPDecodeRGBInto;
+    if (decode(data_.bytes, data_.size, image.pixels.data(), image.pixels.size(), static_cast<int>(channels * stored_.width)) == nullptr) {
       refuse("its pixels cannot be decoded");
     }
-    return frames;
+    return image;
   }
 
   std::vector<Bitmap> decode_animation() const {

@@ -122,6 +122,20 @@ def jpeg_2000_files():
         expect(saved(content, "bands.jp2"), values, "HWC")
 
 
+def masks_in_alpha():
+    painted = noise(SIDES) > 99
+    layer = np.full((*SIDES, 4), 255, "u1")
+    layer[..., 3] *= painted
+    masks = struct.pack("<IIII", 0xFF0000, 0xFF00, 0xFF, 0xFF << 24)
+    for content in [
+        bmp(WIDTH, -HEIGHT, 32, layer.tobytes(), 3, masks, 124),
+        by_pillow(layer, "WEBP", lossless=True, exact=True),
+        by_pillow(layer, "JPEG2000"),
+        by_pillow(layer[..., 2:], "JPEG2000", no_jp2=True),
+    ]:
+        expect_mask(saved(content, "layer"), painted, 0)
+
+
 def expect_as_pydicom(content, *words, change=lambda values, data: values, **fields):
     data = pydicom.dcmread(io.BytesIO(content), force=True)
     values = change(data.pixel_array, data)
@@ -304,7 +318,7 @@ def nifti_files():
 
 
 kinds = {
-    "pictures": [bmp_files, gif_and_webp_files, jpeg_2000_files],
+    "pictures": [bmp_files, gif_and_webp_files, jpeg_2000_files, masks_in_alpha],
     "dicom": [dicom_syntaxes, dicom_meanings],
     "nifti": [nifti_files],
 }
