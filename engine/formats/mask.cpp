@@ -69,6 +69,11 @@ void apply_alpha(const Bitmap& layer, Bitmap& colours) {
 
 StoredMask read_mask_values(const fs::path& file, bool reads_alpha) {
   StoredMask mask = read_stored_mask(file);
+  if (reads_alpha && !mask.opacities.empty()) {
+    for (uint8_t& index : mask.values.pixels) {
+      index = mask.opacities[index];
+    }
+  }
   if (!mask.ends_in_alpha) {
     return mask;
   }

@@ -13,6 +13,8 @@ struct StoredMask {
   bool ends_in_alpha = false;
   /// Its values have a codec's noise.
   bool is_lossy = false;
+  /// For each index of a palette that has one colour. Otherwise empty.
+  std::vector<uint8_t> opacities;
 };
 
 /// The file must be one whole image.

@@ -67,7 +67,26 @@ class PngReader {
       png_set_packing(png_);
       read_rows(image.pixels, shape.height);
     });
-    return {std::move(image), has_alpha};
+    return {.values = std::move(image), .ends_in_alpha = has_alpha, .opacities = palette_opacities()};
+  }
+
+  /// Only of a palette whose entries differ in nothing else, as when an optimiser has packed a painted layer.
+  std::vector<uint8_t> palette_opacities() const {
+    png_colorp colours = nullptr;
+    png_bytep alphas = nullptr;
+    int count = 0;
+    int alpha_count = 0;
+    if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE ||
+        png_get_PLTE(png_, info_, &colours, &count) == 0 ||
+        png_get_tRNS(png_, info_, &alphas, &alpha_count, nullptr) == 0 ||
+        !std::all_of(colours, colours + count, [&](const png_color& one) {
+          return one.red == colours->red && one.green == colours->green && one.blue == colours->blue;
+        })) {
+      return {};
+    }
+    std::vector<uint8_t> opacities(alphas, alphas + alpha_count);
+    opacities.resize(256, 255);
+    return opacities;
   }
 
   Orientation orientation() const {

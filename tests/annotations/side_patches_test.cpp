@@ -118,6 +118,34 @@ TEST_CASE("empty frames give patches, and one that fits nowhere shrinks or is co
   CHECK_THAT(error_of([&] { files.rows("side", patch_keys); }), says("no frame has room for, left out: 2"));
 }
 
+TEST_CASE("in a large set, frames that share a border keep their patches clear of it") {
+  const Collection files;
+  write_boxed_frame(files, "a", {{30, 30, 20, 20}}, 8);
+  for (int frame = 0; frame < 10'010; ++frame) {
+    fs::create_hard_link(files / "frames/a.png", files / fmt::format("frames/{}.png", frame));
+  }
+  const RowFiles side(std::make_shared<Rows>(files.rows("side", patch_keys + "unannotated = 'empty'")));
+  int64_t clear = 0;
+  for (int64_t row = 0; row < side.size(); ++row) {
+    clear += overlap(*side.query(row).region, {8, 8, 64, 84}) == side.query(row).region ? 1 : 0;
+  }
+  CHECK(clear == 10'011);
+}
+
+TEST_CASE("a crowded frame gives a patch for each finding") {
+  const Collection files;
+  std::vector<Region> boxes;
+  for (int64_t at = 0; at < 80; ++at) {
+    boxes.push_back({at / 10 * 10, at % 10 * 10, 3, 3 + at % 2});
+  }
+  write_boxed_frame(files, "a", boxes);
+  const std::vector<Cut> patches = cuts_of(files.rows("side", patch_keys));
+  CHECK(patches.size() >= 78);
+  for (const Cut& patch : patches) {
+    CHECK(std::ranges::none_of(boxes, [&](Region box) { return overlap(box, patch.region).height > 0; }));
+  }
+}
+
 TEST_CASE("a run of the first release keeps its strips") {
   const Collection files;
   write_boxed_frame(files, "a", {{20, 10, 30, 30}});

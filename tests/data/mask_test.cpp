@@ -64,6 +64,8 @@ TEST_CASE("a mask is read from an alpha channel that varies") {
   CHECK(mask_of(layer({0, 0, 0, 255, 255, 255, 255, 255, 0, 0, 0, 0})) == middle);
   CHECK(mask_of(layer({0, 0, 0, 0, 255, 255, 255, 0, 0, 0, 0, 0})) == middle);
   CHECK(mask_of(layer({9, 9, 9, 0, 9, 9, 9, 0, 9, 9, 9, 0})) == Values(3, 0));
+  const std::string blacks = png_chunk("PLTE", bytes_of(Values(6, 0))) + png_chunk("tRNS", bytes_of({255, 0}));
+  CHECK(mask_of(png_file({.width = 3, .colour = PngColour::palette, .chunks = blacks, .rows = {{1, 0, 1}}})) == middle);
   const std::string deep = png_file(
       {.width = 2, .colour = PngColour::grey_alpha, .depth = 16, .rows = {{0, 0, 0, 0, 0, 0, 255, 255}}});
   CHECK(mask_of(deep) == Values{0, 255});
