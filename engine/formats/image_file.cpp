@@ -35,7 +35,14 @@ StoredMask read_stored_mask(const fs::path& file) {
   if (reader->count() != 1) {
     throw InputError("{} holds {} images where one is expected", file.string(), reader->count());
   }
-  return reader->read_mask();
+  // A TIFF file's alpha is left out unless it is asked for as a band.
+  const int64_t usual_channels = reader->shape().channels;
+  if (reader->facts().marks_alpha && (usual_channels == 1 || usual_channels == 3)) {
+    reader->follow({.alpha_is_band = true});
+  }
+  StoredMask mask = reader->read_mask();
+  mask.ends_in_alpha |= reader->shape().channels > usual_channels;
+  return mask;
 }
 
 }  // namespace sidelight
