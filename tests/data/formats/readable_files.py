@@ -190,6 +190,9 @@ def tiff_colours():
     expect_mask(tiff(flags, photometric="miniswhite"), flags, 0)
     indexed = picture("P", 5, 7)
     expect_mask(saved(indexed, "TIFF"), np.asarray(indexed), 100)
+    for colours in [1, 3]:
+        layer = np.dstack([0 * flags] * colours + [255 * flags]).astype("u1")
+        expect_mask(saved(Image.fromarray(layer), "TIFF"), flags, 0)
 
 
 def tiff_samples():
