@@ -134,9 +134,9 @@ TEST_CASE("in a large set, frames that share a border keep their patches clear o
 
 TEST_CASE("a crowded frame gives a patch for each finding") {
   const Collection files;
-  std::vector<Region> boxes;
+  std::vector<Region> boxes(80);
   for (int64_t at = 0; at < 80; ++at) {
-    boxes.push_back({at / 10 * 10, at % 10 * 10, 3, 3 + at % 2});
+    boxes[at] = {at / 10 * 10, at % 10 * 10, 3, 3 + at % 2};
   }
   write_boxed_frame(files, "a", boxes);
   const std::vector<Cut> patches = cuts_of(files.rows("side", patch_keys));

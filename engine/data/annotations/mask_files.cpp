@@ -253,7 +253,7 @@ bool MaskClasses::marks_with_zero() const {
 }
 
 AnnotatedFrames read_mask_files(const MaskSource& source) {
-  using State = AnnotatedFrames::State;
+  using enum AnnotatedFrames::State;
   AnnotatedFrames set(root_of(source.frames), {"folder", column::split});
   const std::vector<MaskedFrame> frames = pair_masks(source.frames, source.masks, set.oddities);
   std::vector<FrameFindings> found(frames.size());
@@ -278,11 +278,11 @@ AnnotatedFrames read_mask_files(const MaskSource& source) {
   const std::set<std::string_view> sound = folders_of_sound_frames(frames);
   for (int64_t row = 0; row < std::ssize(frames); ++row) {
     const MaskedFrame& frame = frames[row];
-    State state = frame.is_doubtful ? State::doubtful : State::unannotated;
+    auto state = frame.is_doubtful ? doubtful : unannotated;
     if (!frame.masks.empty()) {
-      state = found[row].frame.width > 0 ? State::annotated : State::unreadable;
+      state = found[row].frame.width > 0 ? annotated : unreadable;
     } else if (sound.contains(folder_of(frame.name))) {
-      state = State::annotated;
+      state = annotated;
     }
     const std::string_view folders_class = cell(column::label, row);
     set.add({frame.name, folder_of(frame.name), cell(column::split, row)}, state,
