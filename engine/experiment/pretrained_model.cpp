@@ -110,16 +110,16 @@ std::optional<ChannelStatistics> find_normalisation(const Description& model,
   return preprocessor.file.empty() ? std::nullopt : std::optional(preprocessor_statistics(preprocessor));
 }
 
-/// Those for another number of bands than a picture has, or beyond a byte's values, are of measurements.
+/// Those for another number of bands than a picture has, or with a mean beyond a byte's values, are of
+/// measurements.
 std::optional<ChannelStatistics> as_band_statistics(ChannelStatistics statistics, bool is_of_preprocessor) {
   for (size_t band = 0; is_of_preprocessor && band < statistics.mean.size(); ++band) {
     statistics.mean[band] *= 255;
     statistics.deviation[band] *= 255;
   }
   const size_t bands = statistics.mean.size();
-  const bool fit_pictures =
-      (bands == 1 || bands == 3) && std::ranges::min(statistics.mean) >= 0 &&
-      std::max(std::ranges::max(statistics.mean), std::ranges::max(statistics.deviation)) <= 255;
+  const bool fit_pictures = (bands == 1 || bands == 3) && std::ranges::min(statistics.mean) >= 0 &&
+                            std::ranges::max(statistics.mean) <= 255;
   return fit_pictures ? std::nullopt : std::optional(statistics);
 }
 
