@@ -283,11 +283,12 @@ class RowSet : public ImageSet {
     const ImageQuery query = files_.query(index);
     const fs::path file = files_.path(index);
     // A PNG file is decoded whole in any case, unlike a slide.
-    const bool is_read_whole = !query.region || (reads_mask_alpha_ && lower_case(file.extension().string()) == ".png");
+    const bool is_read_whole =
+        !query.region || (reads_mask_alpha_ && lower_case(file.extension().string()) == ".png");
     if (!is_read_whole || !files_.cell(column::item, index).empty()) {
       return threshold(files_.open(index)->read(query), *mask_above_);
     }
-    Bitmap mask = read_mask(file, *mask_above_, reads_mask_alpha_);
+    Bitmap mask = read_mask(file, mask_above_, reads_mask_alpha_);
     const Region region = query.region.value_or(whole_region(mask.shape));
     return crop(std::move(mask), region);
   }
