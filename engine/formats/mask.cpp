@@ -69,6 +69,11 @@ void apply_alpha(const Bitmap& layer, Bitmap& colours) {
 
 StoredMask read_mask_values(const fs::path& file, bool reads_alpha) {
   StoredMask mask = read_stored_mask(file);
+  if (reads_alpha && !mask.opacities.empty()) {
+    for (uint8_t& index : mask.values.pixels) {
+      index = mask.opacities[index];
+    }
+  }
   if (!mask.ends_in_alpha) {
     return mask;
   }
@@ -87,7 +92,7 @@ Bitmap read_mask(const fs::path& file, std::optional<int64_t> level, bool reads_
   const StoredMask mask = read_mask_values(file, reads_alpha);
   if (mask.is_lossy && level == 0) {
     throw InputError(
-        "{} is a JPEG file, whose compression noise would count as part of the mask; set `mask_above = "
+        "{} is lossy like a JPEG file, whose compression noise would count as part of the mask; set `mask_above = "
         "127` beside `mask` if it is white on black, or save the masks as PNG",
         file.string());
   }

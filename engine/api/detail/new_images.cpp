@@ -53,13 +53,14 @@ std::optional<NaturalFormat> format_with(const Manifest& stored, const fs::path&
 
 /// The main set's keys that decide what becomes of a file's pixels.
 Keys keys_from_main(const Manifest& stored, const fs::path& path) {
+  const Keys window = with_main_key({}, stored, "window");
   if (holds_videos(path)) {
-    return with_main_key(with_main_key({}, stored, "fps"), stored, "border");
+    return with_main_key(with_main_key(window, stored, "fps"), stored, "border");
   }
-  Keys keys = with_main_key({}, stored, "axes");
+  Keys keys = with_main_key(window, stored, "axes");
   std::optional<NaturalFormat> files = format_with(stored, path, keys);
-  if (!files && !keys.empty()) {
-    keys.clear();
+  if (!files && keys != window) {
+    keys = window;
     files = format_with(stored, path, keys);
   }
   if (files && !files->channel_names.empty()) {
@@ -71,9 +72,9 @@ Keys keys_from_main(const Manifest& stored, const fs::path& path) {
       std::ssize(names->as<sl::Texts>().list()) == files->file_channels) {
     return with_main_key(keys, stored, "channel_names");
   }
-  const Keys layout = with_main_key({}, stored, "layout");
+  const Keys layout = with_main_key(window, stored, "layout");
   const std::optional<NaturalFormat> laid_out =
-      layout.empty() ? std::nullopt : format_with(stored, path, layout);
+      layout == window ? std::nullopt : format_with(stored, path, layout);
   return laid_out && !laid_out->channel_names.empty() ? layout : keys;
 }
 

@@ -136,7 +136,6 @@ def tiff_faults():
     refuse("cut-pages.tif", tiff(stack)[:-200], "damaged TIFF")
     refuse("header.tif", b"II*\0\xff\xff\0\0", "damaged TIFF")
     refuse("wavelet.tif", tiff(grey, compression="jpeg2000"), "JPEG 2000")
-    refuse("wavelet.jp2", imagecodecs.jpeg2k_encode(grey), "JPEG 2000")
     refuse("cut-twelve.tif", tiff(grey >> 4, bitspersample=12)[:-99], "damaged TIFF")
     refuse("nodata.tif", tiff(grey, extratags=[(42113, "s", 0, "cloud")]), "nodata value that is no number")
     # Tiles whose places have been cut off, or were never listed, are not blank ones.
