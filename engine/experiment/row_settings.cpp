@@ -11,6 +11,7 @@
 #include "data/catalogue/layouts.hpp"
 #include "data/rows/given_rows.hpp"
 #include "data/tables/path_rows.hpp"
+#include "data/tables/scans.hpp"
 #include "experiment/annotation_settings.hpp"
 #include "experiment/encoding_setting.hpp"
 #include "experiment/migration.hpp"
@@ -39,6 +40,21 @@ class RowKeys {
 
   std::string read_axes() {
     return text("axes", {"The order of an array's axes, such as \"NCHW\"", "told from its shape"});
+  }
+  std::optional<Window> read_window() {
+    const KeyHelp help{
+        "Shows measurements as 8-bit pictures: [centre, width], or \"file\" for each file's own window",
+        "none"};
+    const ManifestEntry* entry = settings_.find(key("window"));
+    if (entry != nullptr && entry->value && entry->value->kind() == SL_TEXT) {
+      settings_.required_text(key("window"), help, sl::one_of({"file"}));
+      return Window();
+    }
+    const std::optional<Numbers> numbers = settings_.get_if_given(key("window"), Numbers(), help);
+    if (numbers && (numbers->size() != 2 || !((*numbers)[1] > 0))) {
+      settings_.refuse(key("window"), "needs a centre and a width above 0, such as [40, 400], or \"file\"");
+    }
+    return numbers ? std::optional(Window{(*numbers)[0], (*numbers)[1]}) : std::nullopt;
   }
   ArrayChoice read_array_choice() {
     return {text("array", {"The images' array in a .npz or HDF5 file", "none"}), read_axes(),
@@ -318,18 +334,22 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
     recipe.skips_masks =
         keys.flag("skip_masks", true, "Leaves out the masks that lie among a folder's photographs") &&
         is_folder_or_pattern(path);
-    const CommonLevel common = is_evaluation_of_earlier_release(settings, table) ? CommonLevel::taken_as_class
-                                                                                 : CommonLevel::passed_over;
-    open = [path, common, choice = keys.read_array_choice()](RowRecipe&) {
-      return Sheet(list_path(path, choice, common));
+    const bool is_old = is_evaluation_of_earlier_release(settings, table);
+    open = [path, is_old, choice = keys.read_array_choice()](RowRecipe&) {
+      Sheet sheet(list_path(path, choice, is_old ? CommonLevel::taken_as_class : CommonLevel::passed_over));
+      if (is_old && is_folder_or_pattern(path)) {
+        leave_out_scans(sheet);
+      }
+      return sheet;
     };
   }
   keys.read_steps(recipe);
   recipe.kept = columns_to_keep(settings, name_of(table));
   recipe.encodings = read_encodings(settings, table);
-  return [open, recipe] {
+  return [open, recipe, window = keys.read_window()] {
     RowRecipe steps = recipe;
     Sheet sheet = open(steps);
+    sheet.rows().window = window;
     return follow_recipe(std::move(sheet), steps);
   };
 }

@@ -1,6 +1,8 @@
 // Numbers as files store them, and how they become an image's samples.
 #pragma once
 
+#include <optional>
+
 #include "formats/bitmap.hpp"
 
 namespace sidelight {
@@ -18,6 +20,9 @@ struct NumberType {
   double number_at(const uint8_t* place) const;
 };
 
+/// Throws InputError, naming the file, for a number that is infinite as a float. NaN stays.
+float measured_float(double number, const fs::path& file);
+
 float from_float16(uint16_t bits);
 float from_bfloat16(uint16_t bits);
 
@@ -29,10 +34,12 @@ struct StoredPixels {
   int64_t column_stride = 0;
   int64_t channel_stride = 0;
   int64_t channels = 1;
+  /// Becomes NaN if the samples are f32.
+  std::optional<double> nodata;
 };
 
 /// Fills `place` in the image, from `first_channel` on. Throws InputError, naming the file, for a number that
-/// is not finite as a float.
+/// is infinite as a float.
 void paste(const StoredPixels& stored, Bitmap& image, Region place, int64_t first_channel,
            const fs::path& file);
 

@@ -57,21 +57,46 @@ class PngReader {
   }
 
   /// The samples as they are stored. A palette index is one sample.
-  Bitmap read_stored_values(ImageShape shape) {
-    const int colour_type = png_get_color_type(png_, info_);
-    if (colour_type == PNG_COLOR_TYPE_PALETTE) {
-      shape.channels = 1;
-    }
+  StoredMask read_stored_values(ImageShape shape) {
+    const bool has_alpha = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0;
+    shape.channels = png_get_channels(png_, info_);
+    check_claimed_size(file_.path(), shape);
     Bitmap image = blank_bitmap(shape);
     guarded([&] {
       // Unlike png_set_expand, this gives each small sample a byte without changing its value.
       png_set_packing(png_);
-      if ((colour_type & PNG_COLOR_MASK_ALPHA) != 0) {
-        png_set_strip_alpha(png_);
-      }
       read_rows(image.pixels, shape.height);
     });
-    return image;
+    return {.values = std::move(image), .ends_in_alpha = has_alpha, .opacities = palette_opacities()};
+  }
+
+  /// Only of a palette whose entries differ in nothing else, as when an optimiser has packed a painted layer.
+  std::vector<uint8_t> palette_opacities() const {
+    png_colorp colours = nullptr;
+    png_bytep alphas = nullptr;
+    int count = 0;
+    int alpha_count = 0;
+    if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE ||
+        png_get_PLTE(png_, info_, &colours, &count) == 0 ||
+        png_get_tRNS(png_, info_, &alphas, &alpha_count, nullptr) == 0 ||
+        !std::all_of(colours, colours + count, [&](const png_color& one) {
+          return one.red == colours->red && one.green == colours->green && one.blue == colours->blue;
+        })) {
+      return {};
+    }
+    std::vector<uint8_t> opacities(alphas, alphas + alpha_count);
+    opacities.resize(256, 255);
+    return opacities;
+  }
+
+  /// What the sBIT chunk says of 16-bit samples, or 0.
+  int significant_bits() const {
+    png_color_8p bits = nullptr;
+    if (png_get_bit_depth(png_, info_) != 16 || png_get_sBIT(png_, info_, &bits) == 0) {
+      return 0;
+    }
+    const bool colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
+    return (colour ? std::max({bits->red, bits->green, bits->blue}) : bits->gray) % 16;
   }
 
   Orientation orientation() const {
@@ -164,11 +189,14 @@ class PngImage : public ImageReader {
     PngReader reader(file_);
     stored_ = reader.read_header();
     orientation_ = reader.orientation();
+    facts_ = {.bits = reader.significant_bits(), .may_be_scaled_up = true};
   }
 
-  Bitmap read_mask(int64_t level) const override {
+  StoredMask read_mask() const override {
     PngReader reader(file_);
-    return upright(threshold(reader.read_stored_values(reader.read_header()), level), orientation_);
+    StoredMask mask = reader.read_stored_values(reader.read_header());
+ mask.values = upright(std::move(mask.values), orientation_);
+ return mask;
   }
 
  private:
