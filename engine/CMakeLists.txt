@@ -88,6 +88,12 @@ add_library(webp INTERFACE IMPORTED)
 target_include_directories(webp INTERFACE ${WEBP_HEADERS})
 target_link_libraries(webp INTERFACE ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
 sidelight_add_codec(webp webp)
+find_library(OPENSLIDE_LIBRARY openslide REQUIRED)
+find_path(OPENSLIDE_HEADERS openslide/openslide.h REQUIRED)
+add_library(openslide INTERFACE IMPORTED)
+target_include_directories(openslide INTERFACE ${OPENSLIDE_HEADERS})
+target_link_libraries(openslide INTERFACE ${OPENSLIDE_LIBRARY} TIFF::TIFF)
+sidelight_add_codec(openslide openslide)
 
 # These spend no time in loops of their own, and optimising them fully takes half as long again to build.
 foreach(target api_objects export_objects fetch_objects manifest_objects onnx_writer plugin_objects verify)

@@ -13,7 +13,7 @@ endif()
 
 file(REMOVE_RECURSE "${staging}" "${archive}")
 set(CMAKE_INSTALL_PREFIX "${staging}/sidelight")
-set(LEFT_OUT_MODULES lib/sidelight/backends/mpi.so lib/sidelight/export/onnx.so)
+set(LEFT_OUT_MODULES lib/sidelight/backends/mpi.so lib/sidelight/export/onnx.so lib/sidelight/formats/openslide.so)
 include("${BUILD}/cmake_install.cmake")
 set(CPACK_TEMPORARY_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
 include("${CMAKE_CURRENT_LIST_DIR}/archive_front.cmake")

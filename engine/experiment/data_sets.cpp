@@ -221,6 +221,16 @@ std::vector<std::string> DataSets::check(const std::string& name) const {
     for (const std::string& note : source.rows()->notes) {
       remark("{}: {}", table, note);
     }
+    const double own = source.rows()->patch_micrometres;
+    const DataSource& main = sources_.at("main");
+    const double usual =
+        own > 0 && main.dataset.empty() && look_at_files("main") ? main.rows()->patch_micrometres : 0;
+    if (usual > 0 && std::max(own / usual, usual / own) > most_scale_ratio) {
+      warnings.push_back(fmt::format(
+          "its patches are {0:.4g} micrometres wide and those of data.main {1:.4g}, so they differ in "
+          "magnification; give it `patch_um = {1:.4g}`",
+          own, usual));
+    }
   }
   if (settings_.find(table + ".channel_names") != nullptr &&
       std::ssize(source.rows()->channel_names) != files->file_channels) {

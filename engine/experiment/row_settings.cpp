@@ -11,9 +11,11 @@
 #include "data/catalogue/layouts.hpp"
 #include "data/rows/given_rows.hpp"
 #include "data/tables/path_rows.hpp"
+#include "data/tables/regions.hpp"
 #include "experiment/annotation_settings.hpp"
 #include "experiment/encoding_setting.hpp"
 #include "experiment/migration.hpp"
+#include "experiment/patch_settings.hpp"
 #include "manifest/path_setting.hpp"
 
 namespace sidelight {
@@ -155,14 +157,12 @@ class RowKeys {
   }
 
   void read_patch(RowRecipe& recipe) {
-    if (!is_given("patch") && recipe.patch.empty()) {
+    recipe.patch = read_patch_recipe(settings_, table_, recipe.patch.pixels);
+    if (recipe.patch.pixels.empty() && recipe.patch.micrometres == 0) {
       settings_.refuse(key("patch"),
-                       "is required beside a point; give the side in pixels, such as `patch = 64`");
+                       "is required beside a point; give the side in pixels, such as `patch = 64`, or in "
+                       "micrometres as `patch_um`");
     }
-    const Settings::Rules rules{.limits = {{"min", 1}, {"max", 8192}, {"length", 2}},
-                                .allows_square = true,
-                                .help = {"The size that is cut around each point, in pixels", "none"}};
-    recipe.patch = settings_.read(key("patch"), recipe.patch, rules).as<sl::Integers>();
   }
 
   /// The conditions of the sets that this one is `like`, the nearest first. An empty `where` ends the list.
@@ -298,6 +298,7 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
   const std::string layout = keys.read_layout();
   RowRecipe recipe;
   std::function<Sheet(RowRecipe&)> open;
+  bool lists_files = false;
   if (path.native().starts_with(given_images_prefix)) {
     const auto& given = settings.manifest().given_images;
     open = [images = given.contains(path) ? given.at(path) : nullptr, path, axes = keys.read_axes()](
@@ -315,6 +316,7 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
       return sheet;
     };
   } else {
+    lists_files = true;
     recipe.skips_masks =
         keys.flag("skip_masks", true, "Leaves out the masks that lie among a folder's photographs") &&
         is_folder_or_pattern(path);
@@ -325,11 +327,17 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
     };
   }
   keys.read_steps(recipe);
+  std::optional<TilingRecipe> tiling;
+  if (lists_files && !names_regions(recipe)) {
+    tiling = read_tiling_recipe(settings, table);
+    recipe.patch = read_patch_recipe(settings, table);
+  }
   recipe.kept = columns_to_keep(settings, name_of(table));
   recipe.encodings = read_encodings(settings, table);
-  return [open, recipe] {
+  return [open, recipe, tiling] {
     RowRecipe steps = recipe;
     Sheet sheet = open(steps);
+    steps.is_tiled = tiling && tile_slides(sheet.rows(), *tiling, steps.patch);
     return follow_recipe(std::move(sheet), steps);
   };
 }

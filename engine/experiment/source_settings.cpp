@@ -47,8 +47,8 @@ void discard_keys_of_other_paths(Settings& settings, const std::string& table, c
       settings.discard_older(table, "path", {key.c_str() + table.size() + 1});
     }
     settings.discard_older(table, "path",
-                           {"images", "join", "join_on", "patch", "pixel_size", "where", "classes", "split",
-                            "label_columns", "label_separator"});
+                           {"images", "join", "join_on", "patch", "patch_um", "pixel_size", "where",
+                            "classes", "split", "label_columns", "label_separator"});
   }
 }
 

@@ -29,6 +29,10 @@ ModuleEntry entry_of(std::string_view module) {
 
 }  // namespace
 
+bool has_codec_module(std::string_view module) {
+  return entry_of(module) != nullptr;
+}
+
 std::unique_ptr<ImageReader> open_with_module(std::string_view module, std::string_view format,
                                               InputFile file, const std::string& axes) {
   const ModuleEntry entry = entry_of(module);

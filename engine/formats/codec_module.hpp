@@ -11,6 +11,8 @@ namespace sidelight {
 std::unique_ptr<ImageReader> open_with_module(std::string_view module, std::string_view format,
                                               InputFile file, const std::string& axes);
 
+bool has_codec_module(std::string_view module);
+
 /// Each module defines this.
 extern "C" [[gnu::visibility("default")]] void sidelight_open_image(InputFile&& file, const std::string& axes,
                                                                     std::unique_ptr<ImageReader>& opened);

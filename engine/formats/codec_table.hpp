@@ -31,6 +31,9 @@ std::unique_ptr<ImageReader> open_tiff(InputFile file, const std::string& axes);
 inline std::unique_ptr<ImageReader> open_webp(InputFile file, const std::string& axes) {
   return open_with_module("webp", "WebP", std::move(file), axes);
 }
+inline std::unique_ptr<ImageReader> open_slide(InputFile file, const std::string& axes) {
+  return open_with_module("openslide", "whole-slide", std::move(file), axes);
+}
 /// Its one array has an empty name.
 std::unique_ptr<ArrayArchive> open_npy(InputFile file);
 /// A deflated array is inflated when it is first read.
@@ -42,11 +45,16 @@ namespace codec_table {
 
 using namespace std::string_view_literals;
 
+/// Told by needs_openslide(), or else by open_tiff().
+inline constexpr Codec slides{
+    "whole-slide", ".bif .mrxs .ndpi .scn .svs .svslide .vms .vmu ", {}, open_slide};
+
 inline constexpr std::array codecs{
     Codec{"PNG", ".png ", {"\x89PNG\r\n\x1a\n"}, open_png},
     Codec{"JPEG", ".jfif .jpe .jpeg .jpg ", {"\xff\xd8\xff"}, open_jpeg},
     Codec{"TIFF", ".btf .tif .tiff ", {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, open_tiff},
     Codec{"WebP", ".webp ", {"RIFF????WEBP"}, open_webp},
+    slides,
     Codec{".npy", ".npy ", {"\x93NUMPY"}, nullptr, open_npy},
     Codec{".npz", "", {"PK\3\4", "PK\5\6"}, nullptr, open_npz},
     Codec{"HDF5", "", {"\x89HDF\r\n\x1a\n"}, nullptr, open_hdf5},
@@ -54,8 +62,8 @@ inline constexpr std::array codecs{
 
 /// Images that no codec reads. A folder that holds one is refused, so that none is left out in silence.
 inline constexpr std::string_view unread_extensions =
-    ".arw .avif .bmp .cr2 .cr3 .czi .dcm .dng .exr .gif .hdr .heic .heif .j2k .jp2 .jxl .nd2 .ndpi .nef .nii "
-    ".pbm .pgm .pnm .ppm .psd .qptiff .svs .tga ";
+    ".arw .avif .bmp .cr2 .cr3 .czi .dcm .dng .exr .gif .hdr .heic .heif .j2k .jp2 .jxl .nd2 .nef .nii "
+    ".pbm .pgm .pnm .ppm .psd .qptiff .tga ";
 
 }  // namespace codec_table
 }  // namespace sidelight

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/codec_table.hpp"
+#include "formats/slide_tags.hpp"
 
 namespace sidelight {
 namespace {
@@ -42,6 +43,9 @@ std::string listed_extension(std::string_view file) {
 const Codec& codec_of(const InputFile& file) {
   using namespace std::string_view_literals;
   const std::string start = file.signature();
+  if (!start.empty() && needs_openslide(file.path(), start)) {
+    return codec_table::slides;
+  }
   if (const Codec* codec = find_codec(start)) {
     return *codec;
   }

@@ -37,6 +37,20 @@ struct SampleFacts {
   bool is_georeferenced = false;
 };
 
+/// In micrometres. Zeros if it is not known.
+struct PixelSize {
+  double height = 0;
+  double width = 0;
+};
+
+struct SlideFacts {
+  PixelSize pixel;
+  /// Whether it is stored so that a part of it is quick to read.
+  bool is_tiled = false;
+  /// The same for all the files of a DICOM slide. Empty for other formats.
+  std::string series;
+};
+
 /// How to read a file, where it leaves a choice.
 struct ReadingRules {
   /// False ignores nodata, stated bits, GDAL's band names and min-is-white in measurements, as 1.0.0 did.
@@ -57,6 +71,7 @@ class ImageFile {
   /// Empty unless the file names each of its channels.
   virtual std::vector<std::string> channel_names() const { return {}; }
   virtual SampleFacts facts() const { return {}; }
+  virtual SlideFacts slide_facts() const { return {}; }
   /// For a file that lists an image's missing samples apart: 1 for each of those, and otherwise 0. May be
   /// empty.
   virtual std::vector<uint8_t> gaps(int64_t /*item*/) const { return {}; }

@@ -4,6 +4,14 @@
 
 namespace sidelight {
 
+SlideFacts ImageReader::slide_facts() const {
+  SlideFacts facts = slide_facts_;
+  if (orientation_.transpose) {
+    std::swap(facts.pixel.height, facts.pixel.width);
+  }
+  return facts;
+}
+
 Bitmap ImageReader::read(const ImageQuery& query) const {
   if (query.item < 0 || query.item >= count_) {
     throw InputError("{} holds {} images, counted from 0, so there is no image {}", path_.string(), count_,
@@ -18,8 +26,11 @@ Bitmap ImageReader::read(const ImageQuery& query) const {
                      region.height, region.left, region.top, path_.string());
   }
   const ImageShape result{region.height, region.width, stored_.channels, stored_.samples};
-  check_claimed_size(path_, result);
-  if (overlap(region, whole_region(shape())).height == 0) {
+  const bool is_outside = overlap(region, whole_region(shape())).height == 0;
+  if (is_outside || !reads_in_parts_ || query.least_height == 0) {
+    check_claimed_size(path_, result);
+  }
+  if (is_outside) {
     return blank_bitmap(result);
   }
 

@@ -11,6 +11,7 @@ class ImageReader : public ImageFile {
   int64_t count() const final { return count_; }
   ImageShape shape() const final { return upright(stored_, orientation_); }
   SampleFacts facts() const final { return facts_; }
+  SlideFacts slide_facts() const final;
   Bitmap read(const ImageQuery& query) const final;
 
   /// Call before any pixels are read.
@@ -30,6 +31,11 @@ class ImageReader : public ImageFile {
   ImageShape stored_;
   Orientation orientation_;
   SampleFacts facts_;
+  /// In the axes of the stored image.
+  SlideFacts slide_facts_;
+  /// Whether read_stored() keeps to the limits by itself, so that a region which will shrink may be of any
+  /// size.
+  bool reads_in_parts_ = false;
 };
 
 }  // namespace sidelight

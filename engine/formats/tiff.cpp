@@ -11,7 +11,9 @@
 #include "formats/codec_table.hpp"
 #include "formats/geotiff.hpp"
 #include "formats/number_type.hpp"
+#include "formats/pyramid.hpp"
 #include "formats/sample_bytes.hpp"
+#include "formats/slide_tags.hpp"
 #include "formats/tiff_stack.hpp"
 
 namespace sidelight {
@@ -189,9 +191,20 @@ class TiffImage : public ImageReader {
   TiffImage(InputFile file, const std::string& axes) : ImageReader(file.path()), file_(std::move(file)) {
     auto handle = std::make_unique<TiffHandle>(file_);
     const std::string description = handle->description();
+    slide_facts_.pixel = read_pixel_size(*handle, description);
+    const bool is_scanners = is_scanners_tiff(*handle, description);
     const double highest = handle->highest_value();
     geo_ = read_geo_tags(*handle, path_);
-    stack_ = arrange_pages(handle->list_pages(), description, axes, path_);
+    const std::vector<TiffPage> pages = handle->list_pages();
+    // Without the module, what libtiff can decode of a slide is still read.
+    if (is_scanners && (has_codec_module("openslide") || TIFFIsCODECConfigured(pages[0].compression) == 0)) {
+      for (const TiffPage& page : pages) {
+        check_blocks(path_, page.is_tiled ? BlockGrid(page).bytes() : 0, 1);
+      }
+      is_for_openslide_ = true;
+      return;
+    }
+    stack_ = arrange_pages(pages, description, axes, path_);
     for (const TiffPage& page : stack_.pages) {
       check_page(page, path_);
       check_blocks(path_, BlockGrid(page).bytes(), 1);
@@ -209,10 +222,21 @@ class TiffImage : public ImageReader {
     bits_ = type_.samples() == DType::u16 ? stated_bits(first, stack_.significant_bits, highest) : 0;
     TiffImage::follow({});
     check_claimed_size(path_, {1, 1, stored_.channels});
+    slide_facts_.is_tiled = first.is_tiled;
+    levels_ = {{first.height, first.width}};
+    if (first.is_tiled && stack_.pages.size() == 1 && stored_.is_picture() && palette_.empty() &&
+        !geo_.is_georeferenced) {
+      add_levels(pages);
+      add_levels(handle->list_subpages(stack_.pages[0]));
+    }
     idle_handles_.push_back(std::move(handle));
   }
 
+  /// If so, nothing else may be called.
+  bool is_for_openslide() const { return is_for_openslide_; }
+
   void follow(ReadingRules rules) override {
+    reads_in_parts_ = rules.follows_tags && stack_.pages[0].is_tiled;
     const TiffPage& first = stack_.pages[0];
     const bool has_bands = !has_inks_ && palette_.empty();
     facts_ = {.marks_alpha = has_bands && first.marks_alpha && first.samples > 1,
@@ -257,7 +281,36 @@ class TiffImage : public ImageReader {
   }
 
  private:
+  /// Keeps the smaller copies of a single page, as the pages after it.
+  void add_levels(const std::vector<TiffPage>& candidates) {
+    const TiffPage first = stack_.pages[0];
+    const auto kind = [](const TiffPage& page) {
+      return std::tuple(page.is_tiled, page.samples, page.bits, page.sample_format, page.photometric,
+                        page.compression, page.depth);
+    };
+    for (const TiffPage& page : candidates) {
+      if (kind(page) != kind(first) || page.width >= levels_.back().width ||
+          std::min({page.width, page.height, page.block_width, page.block_height}) == 0 ||
+          BlockGrid(page).bytes() > most_image_bytes) {
+        continue;
+      }
+      // Most factors are whole, and the level's size was rounded.
+      const double ratio = static_cast<double>(first.width) / page.width;
+      const double downsample =
+          std::abs(first.width / std::round(ratio) - page.width) < 1 ? std::round(ratio) : ratio;
+      if (std::abs(first.height / downsample - page.height) < 2) {
+        stack_.pages.push_back(page);
+        levels_.push_back({page.height, page.width, downsample});
+      }
+    }
+  }
+
   Bitmap read_stored(const ImageQuery& query) const override {
+    if (reads_in_parts_) {
+      return read_from_pyramid(path_, stored_, levels_, query, [&](size_t level, Region part) {
+        return to_colours(read_values(query.item + static_cast<int64_t>(level), part));
+      });
+    }
     const Region region = *query.region;
     const Region inside = overlap(region, whole_region(stored_));
     return crop(to_colours(read_values(query.item, inside)),
@@ -392,6 +445,8 @@ class TiffImage : public ImageReader {
   int64_t page_channels_ = 1;
   std::vector<uint8_t> palette_;
   bool has_inks_ = false;
+  bool is_for_openslide_ = false;
+  std::vector<PyramidLevel> levels_;
   BlockCache cache_;
   mutable std::mutex lock_;
   mutable std::vector<std::unique_ptr<TiffHandle>> idle_handles_;
@@ -400,7 +455,12 @@ class TiffImage : public ImageReader {
 }  // namespace
 
 std::unique_ptr<ImageReader> open_tiff(InputFile file, const std::string& axes) {
-  return std::make_unique<TiffImage>(std::move(file), axes);
+  const fs::path path = file.path();
+  auto image = std::make_unique<TiffImage>(std::move(file), axes);
+  if (image->is_for_openslide()) {
+    return open_slide(InputFile(path), axes);
+  }
+  return image;
 }
 
 }  // namespace sidelight

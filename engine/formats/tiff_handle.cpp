@@ -129,6 +129,17 @@ double TiffHandle::highest_value() const {
   return value;
 }
 
+std::string TiffHandle::xmp() const {
+  uint32_t length = 0;
+  const char* bytes = nullptr;
+  return TIFFGetField(tiff_, TIFFTAG_XMLPACKET, &length, &bytes) == 0 ? "" : std::string(bytes, length);
+}
+
+std::tuple<double, double, uint16_t> TiffHandle::resolution() const {
+  return {tag<float>(tiff_, TIFFTAG_YRESOLUTION), tag<float>(tiff_, TIFFTAG_XRESOLUTION),
+          tag<uint16_t>(tiff_, TIFFTAG_RESOLUTIONUNIT)};
+}
+
 TiffPage TiffHandle::current_page() const {
   TiffPage page{.offset = TIFFCurrentDirOffset(tiff_),
                 .is_auxiliary = (tag<uint32_t>(tiff_, TIFFTAG_SUBFILETYPE) &
@@ -171,6 +182,22 @@ std::vector<TiffPage> TiffHandle::list_pages() {
       fail();
     }
     pages.push_back(current_page());
+  }
+  return pages;
+}
+
+std::vector<TiffPage> TiffHandle::list_subpages(const TiffPage& page) {
+  constexpr uint16_t most_levels = 32;
+  turn_to(page);
+  uint16_t count = 0;
+  const uint64_t* offsets = nullptr;
+  TIFFGetField(tiff_, TIFFTAG_SUBIFD, &count, &offsets);
+  std::vector<TiffPage> pages;
+  // A copy, since libtiff frees its own on turning the page.
+  for (const uint64_t offset : std::vector(offsets, offsets + std::min(count, most_levels))) {
+    if (offset != 0 && TIFFSetSubDirectory(tiff_, offset) != 0) {
+      pages.push_back(current_page());
+    }
   }
   return pages;
 }

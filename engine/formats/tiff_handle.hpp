@@ -1,6 +1,7 @@
 // A thin adapter over libtiff.
 #pragma once
 
+#include <tuple>
 #include <vector>
 
 #include "formats/input_file.hpp"
@@ -51,8 +52,15 @@ class TiffHandle {
   bool has_tag(uint32_t number) const;
   /// The value that the page gives as the highest that a sample may have, or 0.
   double highest_value() const;
+  std::string xmp() const;
+  /// Pixels in a unit, down and across, and that unit. Zeros if they are absent.
+  std::tuple<double, double, uint16_t> resolution() const;
+  TiffPage current_page() const;
   /// Call once, before any page is read.
   std::vector<TiffPage> list_pages();
+  /// The directories that hang from a page, as an OME-TIFF file's reduced levels do. Broken ones are left
+  /// out.
+  std::vector<TiffPage> list_subpages(const TiffPage& page);
   /// 8-bit red, green and blue for each index.
   std::vector<uint8_t> palette(const TiffPage& page);
   /// Fills `bytes` with a strip or a tile, in the machine's byte order. False for one that a sparse file
@@ -62,7 +70,6 @@ class TiffHandle {
  private:
   struct Callbacks;
 
-  TiffPage current_page() const;
   void turn_to(const TiffPage& page);
   void prepare_inflating(const TiffPage& page, uint32_t block, std::span<uint8_t> bytes);
   [[noreturn]] void fail() const;

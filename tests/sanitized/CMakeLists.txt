@@ -5,13 +5,14 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
 endif()
 find_package(JPEG REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # It comes first, so that its functions take the place of the real library's.
 link_libraries(sidelight_sanitized)
 foreach(label data engine formats tables)
   sidelight_add_tests(sanitized SUFFIX _${label} SOURCES $<TARGET_OBJECTS:test_${label}>
-    LIBRARIES sidelight_cpu_settings sidelight_loopback_server sidelight_test_program JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
+    LIBRARIES sidelight_cpu_settings sidelight_loopback_server sidelight_test_program JPEG::JPEG LibArchive::LibArchive TIFF::TIFF ZLIB::ZLIB)
   set_target_properties(test_sanitized_${label} PROPERTIES LINKER_LANGUAGE CXX)
 endforeach()
 

@@ -274,7 +274,8 @@ const std::map<std::string, Layout>& layouts() {
       {"nct_crc", {open_nct_crc}},
       {"orion_crc",
        {open_orion_crc,
-        {.columns = {{"id", "CellID"}, {"x", "X_centroid"}, {"y", "Y_centroid"}}, .patch = {64, 64}}}}};
+        {.columns = {{"id", "CellID"}, {"x", "X_centroid"}, {"y", "Y_centroid"}},
+         .patch = {.pixels = {64, 64}}}}}};
   return all;
 }
 

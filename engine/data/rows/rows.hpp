@@ -54,6 +54,8 @@ struct Rows {
   std::vector<std::string> warnings;
   /// What was inferred, each with the key that overrides it.
   std::vector<std::string> notes;
+  /// The width of its patches on their slides. 0 if it is not known.
+  double patch_micrometres = 0;
   /// Whether the rows are a `fraction` of their source.
   bool is_fraction = false;
   /// The source's own splits, if it has several and no `split` has chosen among them.

@@ -157,7 +157,8 @@ Grouping by_blocks(const Sheet& sheet, const RowRecipe& recipe) {
   // Some 64 blocks, or as few as 16 if patches would otherwise mostly reach across their edges.
   const double span =
       std::max(std::sqrt(extent(across) * extent(down)), std::max(extent(across), extent(down)) / 4);
-  const auto patch = static_cast<double>(has_points ? std::ranges::max(recipe.patch) : 0);
+  const auto patch = static_cast<double>(
+      has_points && !recipe.patch.pixels.empty() ? std::ranges::max(recipe.patch.pixels) : 0);
   const auto side = static_cast<int64_t>(std::ceil(std::clamp(4 * patch, span / 8, span / 4)));
   const auto corner = [side](double place) { return static_cast<int64_t>(place) / side * side; };
   return {fmt::format("blocks of {0} x {0} pixels", side), column_of(sheet.size(), [&](int64_t row) {
@@ -170,6 +171,10 @@ std::optional<Grouping> by_region(const Sheet& sheet, const RowRecipe& recipe) {
   const bool has_regions = names_regions(recipe) || sheet.role(column::height) != nullptr;
   if (has_regions && tells_rows_apart(sheet.source_paths())) {
     return Grouping{"the image that each is cut from", sheet.source_paths()};
+  }
+  if (recipe.is_tiled) {
+    const int64_t side = parse_integer((*sheet.role(column::width))[0]).value_or(0);
+    return by_blocks(sheet, {.columns = {{"x", "x"}, {"y", "y"}}, .patch = {.pixels = {side, side}}});
   }
   return names_regions(recipe) ? std::optional(by_blocks(sheet, recipe)) : std::nullopt;
 }

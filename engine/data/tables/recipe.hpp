@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "data/slides/patch_size.hpp"
 #include "data/tables/conditions.hpp"
 #include "data/tables/kept_columns.hpp"
 #include "data/tables/table_encodings.hpp"
@@ -18,8 +19,10 @@ struct RowRecipe {
   std::string join_on;
   /// A column or pattern for roles such as "label" and "x". An empty one removes what the source gives.
   std::map<std::string, std::string> columns;
-  /// The height and width that are cut around a point.
-  std::vector<int64_t> patch;
+  /// What is cut around a point, or from a slide.
+  PatchRecipe patch;
+  /// Whether the rows are patches of slides already, with their centres in the columns x and y.
+  bool is_tiled = false;
   /// In the units of the coordinates.
   double pixel_size = 1;
   std::optional<Condition> where;

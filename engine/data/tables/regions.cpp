@@ -17,19 +17,34 @@ constexpr int64_t farthest_pixel = int64_t{1} << 40;
 /// Opens each file once.
 class ImageSizes {
  public:
-  explicit ImageSizes(const Sheet& sheet) : sheet_(sheet) {}
+  struct Sizes {
+    ImageShape image;
+    std::array<int64_t, 2> patch{1, 1};
+  };
+
+  /// Without `patches`, only images have sizes.
+  explicit ImageSizes(const Sheet& sheet, PatchSizes* patches = nullptr) : sheet_(sheet), patches_(patches) {}
 
   /// Endless for a file that cannot be opened, which is reported when it is read.
-  ImageShape of(int64_t row) {
+  const Sizes& of(int64_t row) {
     const std::string_view path = (*sheet_.role(column::path))[row];
     const auto [entry, is_new] = sizes_.try_emplace(path);
     if (is_new) {
       const Table::Column* arrays = sheet_.role(column::array);
       const std::string array(arrays == nullptr ? "" : (*arrays)[row]);
+      const fs::path file = sheet_.rows().root / path;
+      std::shared_ptr<const ImageFile> image;
       try {
-        entry->second = open_image_file(sheet_.rows().root / path, array, sheet_.rows().axes)->shape();
+        image = open_image_file(file, array, sheet_.rows().axes);
       } catch (const InputError&) {
-        entry->second = {farthest_pixel, farthest_pixel, 1};
+        entry->second.image = {farthest_pixel, farthest_pixel, 1};
+      }
+      if (image) {
+        entry->second.image = image->shape();
+      }
+      if (patches_ != nullptr) {
+        entry->second.patch =
+            image ? patches_->of(file, image->slide_facts().pixel) : patches_->of_unreadable();
       }
     }
     return entry->second;
@@ -37,7 +52,8 @@ class ImageSizes {
 
  private:
   const Sheet& sheet_;
-  std::unordered_map<std::string_view, ImageShape> sizes_;
+  PatchSizes* patches_;
+  std::unordered_map<std::string_view, Sizes> sizes_;
 };
 
 int64_t nearest_pixel(double place) {
@@ -58,19 +74,21 @@ int64_t patch_start(const Cells& centres, int64_t row, double pixel_size, int64_
   return centre - patch / 2;
 }
 
-std::vector<Region> patches(const Sheet& sheet, const RowRecipe& recipe) {
+std::vector<Region> patches(Sheet& sheet, const RowRecipe& recipe) {
   const Cells x = sheet.column(recipe.column_for("x"));
   const Cells y = sheet.column(recipe.column_for("y"));
-  ImageSizes sizes(sheet);
+  PatchSizes patch_sizes(recipe.patch);
+  ImageSizes sizes(sheet, &patch_sizes);
   std::vector<Region> regions;
   regions.reserve(sheet.size());
   for (int64_t row = 0; row < sheet.size(); ++row) {
-    const ImageShape image = sizes.of(row);
-    regions.push_back({.top = patch_start(y, row, recipe.pixel_size, recipe.patch[0], image.height),
-                       .left = patch_start(x, row, recipe.pixel_size, recipe.patch[1], image.width),
-                       .height = recipe.patch[0],
-                       .width = recipe.patch[1]});
+    const auto& [image, patch] = sizes.of(row);
+    regions.push_back({.top = patch_start(y, row, recipe.pixel_size, patch[0], image.height),
+                       .left = patch_start(x, row, recipe.pixel_size, patch[1], image.width),
+                       .height = patch[0],
+                       .width = patch[1]});
   }
+  patch_sizes.settle(sheet.rows());
   return regions;
 }
 
@@ -113,7 +131,7 @@ std::vector<Region> boxes(Sheet& sheet, const RowRecipe& recipe) {
     }
     const auto [x0, x1] = across.edges(row);
     const auto [y0, y1] = down.edges(row);
-    const ImageShape image = sizes.of(row);
+    const ImageShape image = sizes.of(row).image;
     Region box{.top = std::max<int64_t>(std::min(y0, y1), 0), .left = std::max<int64_t>(std::min(x0, x1), 0)};
     box.height = std::min(std::max(y0, y1), image.height) - box.top;
     box.width = std::min(std::max(x0, x1), image.width) - box.left;
@@ -151,15 +169,19 @@ bool names_regions(const RowRecipe& recipe) {
 void cut_regions(Sheet& sheet, const RowRecipe& recipe) {
   const std::vector<Region> regions =
       recipe.column_for("x").empty() ? boxes(sheet, recipe) : patches(sheet, recipe);
+  set_regions(sheet.rows().table, regions);
+}
+
+void set_regions(Table& table, const std::vector<Region>& regions) {
   const Table::Column& images =
-      *sheet.role(sheet.role(column::name) != nullptr ? column::name : column::path);
+      *table.find(table.find(column::name) != nullptr ? column::name : column::path);
   Table::Column names;
-  for (int64_t row = 0; row < sheet.size(); ++row) {
+  for (int64_t row = 0; row < table.rows(); ++row) {
     const Region& region = regions[row];
     names.push_back(
         fmt::format("{}@{}x{}{:+}{:+}", images[row], region.width, region.height, region.left, region.top));
   }
-  sheet.rows().table.set_column(column::name, std::move(names));
+  table.set_column(column::name, std::move(names));
   for (const auto& [name, member] : {std::pair{column::top, &Region::top},
                                      {column::left, &Region::left},
                                      {column::height, &Region::height},
@@ -168,7 +190,7 @@ void cut_regions(Sheet& sheet, const RowRecipe& recipe) {
     for (const Region& region : regions) {
       cells.push_back(std::to_string(region.*member));
     }
-    sheet.rows().table.set_column(name, std::move(cells));
+    table.set_column(name, std::move(cells));
   }
 }
 

@@ -11,4 +11,7 @@ bool names_regions(const RowRecipe& recipe);
 /// image: such a box is dropped with a warning, and such a point throws InputError.
 void cut_regions(Sheet& sheet, const RowRecipe& recipe);
 
+/// Gives each row its region, and a name such as "slide.tiff@64x64+120+48".
+void set_regions(Table& table, const std::vector<Region>& regions);
+
 }  // namespace sidelight

@@ -119,6 +119,11 @@ void check_images(const Json& sample) {
 
 void check_case(const Json& sample) {
   const fs::path file = sample.at("file").get<std::string>();
+  if (sample.contains("micrometres")) {
+    const PixelSize pixel = open_case(sample)->slide_facts().pixel;
+    CHECK(std::abs(pixel.height - sample.at("micrometres").get<double>()) < 1e-6);
+    CHECK(std::abs(pixel.width - pixel.height) < 1e-6);
+  }
   if (sample.contains("numbers")) {
     const NumberArray array = read_number_array(file, sample.value("array", ""));
     CHECK(array.shape == sample.at("shape").get<Shape>());
@@ -129,16 +134,18 @@ void check_case(const Json& sample) {
     CHECK(read_mask(file, sample.at("above")).pixels == sample.at("mask").get<std::vector<uint8_t>>());
   } else if (sample.contains("patch")) {
     const Integers box = sample.at("region");
-    const ImageQuery query{.item = sample.value("item", 0), .region = Region{box[0], box[1], box[2], box[3]}};
+    const Integers least = sample.value("least", Integers{0, 0});
+    const ImageQuery query{sample.value("item", 0), Region{box[0], box[1], box[2], box[3]}, least[0],
+                           least[1]};
     CHECK(open_case(sample)->read(query).pixels == sample.at("patch").get<std::vector<uint8_t>>());
   } else {
     check_images(sample);
   }
 }
 
-void check_cases(const std::string& kind) {
+void check_cases(const std::string& kind, const std::string& script = "readable_files.py") {
   const ScratchFolder folder;
-  for (const Json& sample : make_cases(folder, "readable_files.py", kind)) {
+  for (const Json& sample : make_cases(folder, script, kind)) {
     INFO(sample.at("file").get<std::string>() << " " << sample.value("array", ""));
     CHECK_NOTHROW(check_case(sample));
   }
@@ -187,9 +194,9 @@ double seconds(timeval time) {
   return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
 }
 
-void check_refusals(const std::string& kind) {
+void check_refusals(const std::string& kind, const std::string& script = "refused_files.py") {
   const ScratchFolder folder;
-  for (const Json& sample : make_cases(folder, "refused_files.py", kind)) {
+  for (const Json& sample : make_cases(folder, script, kind)) {
     const std::string file = sample.at("file");
     INFO(file);
     std::fflush(nullptr);
@@ -207,6 +214,14 @@ void check_refusals(const std::string& kind) {
     CHECK_THAT(read_file(folder / "output"),
                Catch::Matchers::StartsWith("refused: " + file) && says(sample.at("reason")));
   }
+}
+
+TEST_CASE("slides give OpenSlide's pixels, from the best level, and their resolution") {
+  check_cases("readable", "slide_files.py");
+}
+
+TEST_CASE("truncated and oversized slides are refused") {
+  check_refusals("refused", "slide_files.py");
 }
 
 TEST_CASE("absurd sizes and compression bombs are refused within a second and 1 GiB") {
