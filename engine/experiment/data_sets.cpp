@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "data/catalogue/named_sets.hpp"
 #include "data/rows/pack.hpp"
+#include "data/slides/patch_size.hpp"
 #include "experiment/pack_origin.hpp"
 #include "experiment/set_parts.hpp"
 #include "experiment/source_settings.hpp"
