@@ -87,7 +87,7 @@ Bitmap read_mask(const fs::path& file, std::optional<int64_t> level, bool reads_
   const StoredMask mask = read_mask_values(file, reads_alpha);
   if (mask.is_lossy && level == 0) {
     throw InputError(
-        "{} is a JPEG file, whose compression noise would count as part of the mask; set `mask_above = "
+        "{} is lossy like a JPEG file, whose compression noise would count as part of the mask; set `mask_above = "
         "127` beside `mask` if it is white on black, or save the masks as PNG",
         file.string());
   }

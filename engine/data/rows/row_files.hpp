@@ -49,6 +49,8 @@ class RowFiles {
   std::shared_ptr<const ImageFile> open_file(int64_t row, std::optional<bool> alpha_is_band) const;
   std::shared_ptr<const ImageFile> open_by_rules(int64_t row) const;
   int64_t integer(const char* column, int64_t row) const;
+  /// Without the set's window.
+  std::shared_ptr<const ImageFile> open_as_stored(int64_t row) const;
 
   std::shared_ptr<const Rows> rows_;
   SampleRules rules_;

@@ -26,7 +26,9 @@ def pyramid(name, description=APERIO, levels=(1, 4), shape=(200, 328, 3), **opti
     with tifffile.TiffWriter(folder / name) as writer:
         for step in levels:
             pixels = noise((shape[0] // step, shape[1] // step, 3))
-            writer.write(pixels, **{"tile": (64, 64), "metadata": None, "description": description, **options})
+            writer.write(
+                pixels, **{"tile": (64, 64), "metadata": None, "description": description, **options}
+            )
     return folder / name
 
 
@@ -65,14 +67,17 @@ def mirax():
     (folder / "mirax").mkdir()
     tiles = [jpeg(64, 64) for _ in range(3)]
     write("mirax/Data0000.dat", b"".join(tiles))
-    write("mirax/Slidedat.ini", (
-        "[GENERAL]\nSLIDE_ID=id\nIMAGENUMBER_X=2\nIMAGENUMBER_Y=2\nOBJECTIVE_MAGNIFICATION=20\n"
-        "[HIERARCHICAL]\nHIER_COUNT=1\nNONHIER_COUNT=1\nINDEXFILE=Index.dat\nHIER_0_NAME=Slide zoom level\n"
-        "HIER_0_COUNT=1\nHIER_0_VAL_0_SECTION=LEVEL\nNONHIER_0_NAME=None\nNONHIER_0_COUNT=1\nNONHIER_0_VAL_0=None\n"
-        "[DATAFILE]\nFILE_COUNT=1\nFILE_0=Data0000.dat\n"
-        "[LEVEL]\nIMAGE_CONCAT_FACTOR=0\nOVERLAP_X=0\nOVERLAP_Y=0\nMICROMETER_PER_PIXEL_X=0.25\nMICROMETER_PER_PIXEL_Y=0.25\n"
-        "IMAGE_FORMAT=JPEG\nIMAGE_FILL_COLOR_BGR=15790300\nDIGITIZER_WIDTH=64\nDIGITIZER_HEIGHT=64\n"
-    ).encode())
+    write(
+        "mirax/Slidedat.ini",
+        (
+            "[GENERAL]\nSLIDE_ID=id\nIMAGENUMBER_X=2\nIMAGENUMBER_Y=2\nOBJECTIVE_MAGNIFICATION=20\n"
+            "[HIERARCHICAL]\nHIER_COUNT=1\nNONHIER_COUNT=1\nINDEXFILE=Index.dat\nHIER_0_NAME=Slide zoom level\n"
+            "HIER_0_COUNT=1\nHIER_0_VAL_0_SECTION=LEVEL\nNONHIER_0_NAME=None\nNONHIER_0_COUNT=1\nNONHIER_0_VAL_0=None\n"
+            "[DATAFILE]\nFILE_COUNT=1\nFILE_0=Data0000.dat\n"
+            "[LEVEL]\nIMAGE_CONCAT_FACTOR=0\nOVERLAP_X=0\nOVERLAP_Y=0\nMICROMETER_PER_PIXEL_X=0.25\nMICROMETER_PER_PIXEL_Y=0.25\n"
+            "IMAGE_FORMAT=JPEG\nIMAGE_FILL_COLOR_BGR=15790300\nDIGITIZER_WIDTH=64\nDIGITIZER_HEIGHT=64\n"
+        ).encode(),
+    )
     numbers = [15, 0, 19, 0, 27, len(tiles), 0]
     for at, tile in enumerate(tiles):
         numbers += [at, sum(map(len, tiles[:at])), len(tile), 0]
@@ -114,7 +119,9 @@ def readable():
     expect_as_openslide(pyramid("lossless.svs", **JPEG_2000), 0.499)
     expect_as_openslide(pyramid("renamed.tif", **JPEG_2000), 0.499)
     expect_as_openslide(pyramid("jpeg.SVS", "Aperio\n|AppMag = 40", compression="jpeg"), 0.25)
-    expect_as_openslide(pyramid("leica.scn", LEICA, [1], (128, 192), resolution=(2e4, 2e4), resolutionunit=3), 0.5)
+    expect_as_openslide(
+        pyramid("leica.scn", LEICA, [1], (128, 192), resolution=(2e4, 2e4), resolutionunit=3), 0.5
+    )
     expect_as_openslide(hamamatsu_vms(), 0.5)
     expect_as_openslide(hamamatsu_ndpi(), 0.5)
     expect_as_openslide(mirax(), 0.25)
@@ -125,13 +132,28 @@ def readable():
         sizes = {"PhysicalSizeX": 250, "PhysicalSizeXUnit": "nm", "PhysicalSizeY": 0.25}
         writer.write(noise((200, 328, 3)), tile=(64, 64), subifds=1, metadata=sizes)
         writer.write(small, tile=(64, 64), subfiletype=1)
-    add(folder / "levels.ome.tif", region=[8, 16, 64, 96], least=[16, 24], micrometres=0.25, patch=small[2:18, 4:28].ravel().tolist())
+    add(
+        folder / "levels.ome.tif",
+        region=[8, 16, 64, 96],
+        least=[16, 24],
+        micrometres=0.25,
+        patch=small[2:18, 4:28].ravel().tolist(),
+    )
     for file in folder / "lossless.svs", pyramid("plain.tif", None, subfiletype=0):
         slide = openslide.OpenSlide(file) if file.suffix == ".svs" else None
         for least, level, step in (16, 1, 4), (17, 0, 1):
             size = (96 // step, 64 // step)
-            pixels = on_ground(slide, (16, 8), level, size) if slide else tifffile.imread(file, key=level)[8 // step :, 16 // step :]
-            add(file, region=[8, 16, 64, 96], least=[least, least], patch=pixels[: size[1], : size[0]].ravel().tolist())
+            pixels = (
+                on_ground(slide, (16, 8), level, size)
+                if slide
+                else tifffile.imread(file, key=level)[8 // step :, 16 // step :]
+            )
+            add(
+                file,
+                region=[8, 16, 64, 96],
+                least=[least, least],
+                patch=pixels[: size[1], : size[0]].ravel().tolist(),
+            )
 
     for micrometres, options in [
         (0.5, {"resolution": (2e4, 2e4), "resolutionunit": "centimeter"}),
