@@ -1,8 +1,10 @@
 # An installed tree has one small library in place of these, which come with our dependencies and are never called:
-#  - ICU, with 33 MB of tables. libcurl needs it only for cookies, and libxml2 for encodings that iconv lacks.
+#  - ICU, with 33 MB of tables. libcurl needs it only for cookies, libxml2 for encodings that iconv lacks, and
+#    SQLite, which comes with OpenSlide, to compare texts in any case.
 #  - Amazon's S3 client, for a driver of HDF5 that we do not use.
 # The loader insists on their files and symbols, so the stand-in has those. Sets `replaced` to the files' names.
-file(GLOB candidates "${CMAKE_PREFIX_PATH}/lib/libicuuc.so.*" "${CMAKE_PREFIX_PATH}/lib/libaws-c-*.so.*")
+file(GLOB candidates "${CMAKE_PREFIX_PATH}/lib/libicuuc.so.*" "${CMAKE_PREFIX_PATH}/lib/libicui18n.so.*"
+     "${CMAKE_PREFIX_PATH}/lib/libaws-c-*.so.*")
 set(replaced)
 set(aliases)
 foreach(library IN LISTS candidates)

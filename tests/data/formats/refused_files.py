@@ -7,6 +7,7 @@ import zipfile
 import zlib
 
 import h5py
+import imagecodecs
 import numpy as np
 import tifffile
 from cases import add, deflated_zeros, folder, noise, ome_xml, png, save_cases, tiled_tiff, write

@@ -20,6 +20,14 @@ LEICA = """<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/sc
 <scanSettings><illuminationSettings><illuminationSource>brightfield</illuminationSource></illuminationSettings></scanSettings>
 </image></collection></scn>"""
 
+MIRAX = b"""[GENERAL], SLIDE_ID=id, IMAGENUMBER_X=2, IMAGENUMBER_Y=2, OBJECTIVE_MAGNIFICATION=20
+[HIERARCHICAL], HIER_COUNT=1, NONHIER_COUNT=1, INDEXFILE=Index.dat, HIER_0_NAME=Slide zoom level
+HIER_0_COUNT=1, HIER_0_VAL_0_SECTION=LEVEL, NONHIER_0_NAME=None, NONHIER_0_COUNT=1, NONHIER_0_VAL_0=None
+[DATAFILE], FILE_COUNT=1, FILE_0=Data0000.dat
+[LEVEL], IMAGE_CONCAT_FACTOR=0, OVERLAP_X=0, OVERLAP_Y=0, DIGITIZER_WIDTH=64, DIGITIZER_HEIGHT=64
+MICROMETER_PER_PIXEL_X=0.25, MICROMETER_PER_PIXEL_Y=0.25, IMAGE_FORMAT=JPEG, IMAGE_FILL_COLOR_BGR=15790300
+"""
+
 
 def pyramid(name, description=APERIO, levels=(1, 4), shape=(200, 328, 3), **options):
     """Each level has its own noise, which tells them apart."""
@@ -67,17 +75,7 @@ def mirax():
     (folder / "mirax").mkdir()
     tiles = [jpeg(64, 64) for _ in range(3)]
     write("mirax/Data0000.dat", b"".join(tiles))
-    write(
-        "mirax/Slidedat.ini",
-        (
-            "[GENERAL]\nSLIDE_ID=id\nIMAGENUMBER_X=2\nIMAGENUMBER_Y=2\nOBJECTIVE_MAGNIFICATION=20\n"
-            "[HIERARCHICAL]\nHIER_COUNT=1\nNONHIER_COUNT=1\nINDEXFILE=Index.dat\nHIER_0_NAME=Slide zoom level\n"
-            "HIER_0_COUNT=1\nHIER_0_VAL_0_SECTION=LEVEL\nNONHIER_0_NAME=None\nNONHIER_0_COUNT=1\nNONHIER_0_VAL_0=None\n"
-            "[DATAFILE]\nFILE_COUNT=1\nFILE_0=Data0000.dat\n"
-            "[LEVEL]\nIMAGE_CONCAT_FACTOR=0\nOVERLAP_X=0\nOVERLAP_Y=0\nMICROMETER_PER_PIXEL_X=0.25\nMICROMETER_PER_PIXEL_Y=0.25\n"
-            "IMAGE_FORMAT=JPEG\nIMAGE_FILL_COLOR_BGR=15790300\nDIGITIZER_WIDTH=64\nDIGITIZER_HEIGHT=64\n"
-        ).encode(),
-    )
+    write("mirax/Slidedat.ini", MIRAX.replace(b", ", b"\n"))
     numbers = [15, 0, 19, 0, 27, len(tiles), 0]
     for at, tile in enumerate(tiles):
         numbers += [at, sum(map(len, tiles[:at])), len(tile), 0]
