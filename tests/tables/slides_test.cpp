@@ -114,13 +114,13 @@ TEST_CASE("points on slides of two magnifications need a patch in micrometres") 
         Names{"a.tif@32x32+16+16", "b.tif@64x64+32+32", "c.tif@33x33+16+16", "d.tif@16x16+24+24"});
   CHECK_THAT(project.refusal(keys + "patch = 32\npatch_um = 16"), says("cannot stand beside"));
 
-  const fs::path manifest =
-      project.write("two.toml",
-                    "data.main = {path = 'a.tif', patch = 16}\ndata.test = {path = 'b.tif', patch = 16}\n"
-                    "encoder = {plugin = 'resnet', depth = 18, width = 4}\nmethod.plugin = "
-                    "'vicreg'\ntrain.batch_size = 4\n");
+  const fs::path manifest = project.write(
+      "two.toml",
+      "data.main = {path = 'a.tif', patch = 16}\ndata.side = {path = 'b.tif', patch = 16, ratio = 0.5}\n"
+      "encoder = {plugin = 'resnet', depth = 18, width = 4}\nmethod.plugin = "
+      "'vicreg'\ntrain.batch_size = 4\n");
   CHECK_THAT(succeed({"check", manifest}),
-             says("data.test: its patches are 4 micrometres wide") && says("patch_um = 8"));
+             says("data.side: its patches are 4 micrometres wide") && says("patch_um = 8"));
 }
 
 TEST_CASE("a region too large to hold is shrunk in parts, within a limit") {

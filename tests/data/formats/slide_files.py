@@ -17,8 +17,9 @@ LEICA = """<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/sc
 <collection sizeX="160000" sizeY="100000"><barcode>MQ==</barcode><image>
 <pixels sizeX="192" sizeY="128"><dimension sizeX="192" sizeY="128" r="0" ifd="0"/></pixels>
 <view sizeX="96000" sizeY="64000" offsetX="20000" offsetY="10000"/>
-<scanSettings><illuminationSettings><illuminationSource>brightfield</illuminationSource></illuminationSettings></scanSettings>
-</image></collection></scn>"""
+<scanSettings><objectiveSettings><objective>20</objective></objectiveSettings>
+<illuminationSettings><illuminationSource>brightfield</illuminationSource></illuminationSettings>
+</scanSettings></image></collection></scn>"""
 
 MIRAX = b"""[GENERAL], SLIDE_ID=id, IMAGENUMBER_X=2, IMAGENUMBER_Y=2, OBJECTIVE_MAGNIFICATION=20
 [HIERARCHICAL], HIER_COUNT=1, NONHIER_COUNT=1, INDEXFILE=Index.dat, HIER_0_NAME=Slide zoom level
@@ -50,7 +51,7 @@ def with_tags(file, name, **tags):
 
 def jpeg(height, width, **options):
     stream = io.BytesIO()
-    Image.fromarray(noise((height, width, 3))).save(stream, "JPEG", **options)
+    Image.fromarray(noise((height, width, 3))).save(stream, "JPEG", subsampling=0, **options)
     return stream.getvalue()
 
 
@@ -65,7 +66,7 @@ def hamamatsu_ndpi():
     stream = jpeg(128, 192, restart_marker_blocks=4)
     longs = {256: 192, 257: 128, 259: 7, 262: 6, 273: 12, 277: 3, 278: 128, 279: len(stream), 65420: 1}
     entries = [struct.pack("<HHII", tag, 4, 1, value) for tag, value in longs.items()]
-    entries.append(struct.pack("<HHIf", 65421, 11, 1, 20))
+    entries += [struct.pack("<HHIf", 65421, 11, 1, 20), struct.pack("<HHIi", 65424, 9, 1, 0)]
     directory = struct.pack("<H", len(entries)) + b"".join(entries) + bytes(8 + 4 * len(entries))
     return write("slide.ndpi", b"II*\0" + struct.pack("<Q", 12 + len(stream)) + stream + directory)
 
