@@ -53,10 +53,10 @@ std::optional<NaturalFormat> format_with(const Manifest& stored, const fs::path&
 
 /// The main set's keys that decide what becomes of a file's pixels.
 Keys keys_from_main(const Manifest& stored, const fs::path& path) {
-  if (holds_videos(path)) {
-    return with_main_key(with_main_key({}, stored, "fps"), stored, "border");
-  }
   const Keys window = with_main_key({}, stored, "window");
+  if (holds_videos(path)) {
+    return with_main_key(with_main_key(window, stored, "fps"), stored, "border");
+  }
   Keys keys = with_main_key(window, stored, "axes");
   std::optional<NaturalFormat> files = format_with(stored, path, keys);
   if (!files && keys != window) {

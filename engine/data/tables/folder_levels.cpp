@@ -25,13 +25,13 @@ bool has_word(std::string_view name, const std::regex& word) {
 }  // namespace
 
 bool is_images_folder(std::string_view name) {
-  return is_named(name, {"images", "image", "imgs", "img", "jpegimages"});
+  return is_named(name, {"images", "image", "imgs", "img", "jpegimages", "imagestr", "imagests"});
 }
 
 bool is_masks_folder(std::string_view name) {
   return is_named(name, {"masks", "mask", "labels", "annotations", "ground_truth", "groundtruth",
                          "ground truth", "gt", "seg", "segmentation", "segmentations", "segmentationclass",
-                         "segmentationobject", "trimaps"}) ||
+                         "segmentationobject", "trimaps", "labelstr", "labelsts"}) ||
          lower_case(name).ends_with("_masks");
 }
 
