@@ -94,6 +94,12 @@ find_package(OpenJPEG REQUIRED)
 sidelight_add_codec(jpeg_2000 openjp2)
 find_package(DCMTK REQUIRED CONFIG)
 sidelight_add_codec(dicom DCMTK::dcmjpeg DCMTK::dcmjpls openjp2 WITH formats/modules/jpeg_2000_stream.cpp)
+find_library(OPENSLIDE_LIBRARY openslide REQUIRED)
+find_path(OPENSLIDE_HEADERS openslide/openslide.h REQUIRED)
+add_library(openslide INTERFACE IMPORTED)
+target_include_directories(openslide INTERFACE ${OPENSLIDE_HEADERS})
+target_link_libraries(openslide INTERFACE ${OPENSLIDE_LIBRARY} TIFF::TIFF)
+sidelight_add_codec(openslide openslide)
 
 # These spend no time in loops of their own, and optimising them fully takes half as long again to build.
 foreach(target api_objects export_objects fetch_objects manifest_objects onnx_writer plugin_objects verify)

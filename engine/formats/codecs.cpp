@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "formats/codec_table.hpp"
 #include "formats/gzip_file.hpp"
+#include "formats/slide_tags.hpp"
 
 namespace sidelight {
 namespace {
@@ -28,6 +29,9 @@ constexpr const Codec* nifti_codec = std::ranges::find(codecs, "NIfTI", &Codec::
 
 const Codec* find_codec(const InputFile& file) {
   const std::string start = file.signature();
+  if (!start.empty() && needs_openslide(file.path(), start)) {
+    return &codec_table::slides;
+  }
   // What comes before this mark is free, and is often a TIFF header.
   constexpr size_t dicom_mark = 128;
   if (start.size() > dicom_mark && start.compare(dicom_mark, 4, "DICM") == 0) {
@@ -36,7 +40,8 @@ const Codec* find_codec(const InputFile& file) {
   if (start.starts_with(gzip_signature)) {
     const std::string inside = inflated_start(file, 4);
     // If too little is left to tell, the name has to.
-    const bool is_volume = inside.size() < 4 ? may_name_a_scan(file.path().native()) : find_codec(inside) == nifti_codec;
+    const bool is_volume =
+        inside.size() < 4 ? may_name_a_scan(file.path().native()) : find_codec(inside) == nifti_codec;
     return is_volume ? nifti_codec : nullptr;
   }
   return find_codec(start);
@@ -115,8 +120,7 @@ bool may_name_a_scan(std::string_view file) {
 
 bool has_image_extension(std::string_view file) {
   const std::string extension = listed_extension(file);
-  return std::ranges::any_of(
-      codecs, [&](const Codec& codec) { return lists(codec, extension); });
+  return std::ranges::any_of(codecs, [&](const Codec& codec) { return lists(codec, extension); });
 }
 
 bool has_unread_image_extension(std::string_view file) {

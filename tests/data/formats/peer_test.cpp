@@ -123,6 +123,11 @@ void check_images(const Json& sample) {
 
 void check_case(const Json& sample) {
   const fs::path file = sample.at("file").get<std::string>();
+  if (sample.contains("micrometres")) {
+    const PixelSize pixel = open_case(sample)->slide_facts().pixel;
+    CHECK(std::abs(pixel.height - sample.at("micrometres").get<double>()) < 1e-6);
+    CHECK(std::abs(pixel.width - pixel.height) < 1e-6);
+  }
   if (sample.contains("numbers")) {
     const NumberArray array = read_number_array(file, sample.value("array", ""));
     CHECK(array.shape == sample.at("shape").get<Shape>());
@@ -133,7 +138,9 @@ void check_case(const Json& sample) {
     CHECK(read_mask(file, sample.at("above").get<int64_t>()).pixels == sample.at("mask").get<std::vector<uint8_t>>());
   } else if (sample.contains("patch")) {
     const Integers box = sample.at("region");
-    const ImageQuery query{.item = sample.value("item", 0), .region = Region{box[0], box[1], box[2], box[3]}};
+    const Integers least = sample.value("least", Integers{0, 0});
+    const ImageQuery query{sample.value("item", 0), Region{box[0], box[1], box[2], box[3]}, least[0],
+                           least[1]};
     CHECK(open_case(sample)->read(query).pixels == sample.at("patch").get<std::vector<uint8_t>>());
   } else {
     check_images(sample);
@@ -258,6 +265,14 @@ void check_refusals(const std::string& kind, const std::string& script = "refuse
     CHECK_THAT(read_file(folder / "output"),
                Catch::Matchers::StartsWith("refused: " + file) && says(sample.at("reason")));
   }
+}
+
+TEST_CASE("slides give OpenSlide's pixels, from the best level, and their resolution") {
+  check_cases("readable", "slide_files.py");
+}
+
+TEST_CASE("truncated and oversized slides are refused") {
+  check_refusals("refused", "slide_files.py");
 }
 
 TEST_CASE("absurd sizes and compression bombs are refused within a second and 1 GiB") {
