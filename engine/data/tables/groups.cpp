@@ -180,13 +180,14 @@ std::optional<Grouping> by_region(const Sheet& sheet, const RowRecipe& recipe) {
 /// A file that names no patient is a group of its own.
 std::optional<Grouping> by_stated_patient(const Sheet& sheet, size_t least_patients) {
   const Table::Column* patients = sheet.role(column::patient);
-  if (patients == nullptr || distinct_cells(*patients).size() < least_patients || !tells_rows_apart(sheet.source_paths())) {
+  if (patients == nullptr || distinct_cells(*patients).size() < least_patients ||
+      !tells_rows_apart(sheet.source_paths())) {
     return std::nullopt;
   }
-  Table::Column cells = column_of(
-      sheet.size(), [&](int64_t row) { return (*patients)[row].empty() ? sheet.source_paths()[row] : (*patients)[row]; });
-  std::string by = fmt::format("their DICOM files' PatientID, or without one their study, which gives {} groups", distinct_cells(cells).size());
-  return Grouping{std::move(by), std::move(cells), true};
+  Table::Column cells = column_of(sheet.size(), [&](int64_t row) {
+    return (*patients)[row].empty() ? sheet.source_paths()[row] : (*patients)[row];
+  });
+  return Grouping{"their DICOM files' PatientID, or without one their study", std::move(cells), true};
 }
 
 std::optional<Grouping> by_volume(const Sheet& sheet) {
@@ -223,9 +224,9 @@ void infer_groups(Sheet& sheet, const RowRecipe& recipe) {
   if (std::optional<Grouping> grouping = find_grouping(sheet, recipe)) {
     const std::set<std::string_view> names = distinct_cells(grouping->cells);
     if (!names.empty()) {
-      sheet.note(fmt::format(
-          "the images are grouped by {}{}; columns.group names other groups, or \"\" none",
-          grouping->by, grouping->is_private ? "" : fmt::format(", as in '{}'", *names.begin())));
+      sheet.note(fmt::format("the images are grouped by {}{}; columns.group names other groups, or \"\" none",
+                             grouping->by,
+                             grouping->is_private ? "" : fmt::format(", as in '{}'", *names.begin())));
       sheet.rows().table.set_column(column::group, std::move(grouping->cells));
     }
   }

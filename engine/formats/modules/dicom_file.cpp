@@ -13,7 +13,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <utility>
 
 #include "base/error.hpp"
@@ -52,7 +51,8 @@ class DamageLog : public dcmtk::log4cplus::Appender {
 void set_dictionary() {
   const std::vector<std::pair<DcmEVR, std::vector<DcmTagKey>>> types{
       {EVR_CS, {DCM_Modality, DCM_PhotometricInterpretation, DCM_VOILUTFunction}},
-      {EVR_DS, {DCM_RescaleSlope, DCM_RescaleIntercept, DCM_DoseGridScaling, DCM_WindowCenter, DCM_WindowWidth}},
+      {EVR_DS,
+       {DCM_RescaleSlope, DCM_RescaleIntercept, DCM_DoseGridScaling, DCM_WindowCenter, DCM_WindowWidth}},
       {EVR_IS, {DCM_NumberOfFrames}},
       {EVR_LO, {DCM_PatientID}},
       {EVR_OD, {DCM_DoubleFloatPixelData}},
@@ -66,15 +66,16 @@ void set_dictionary() {
         DCM_PerFrameFunctionalGroupsSequence, DCM_PixelValueTransformationSequence, DCM_FrameVOILUTSequence}},
       {EVR_UI, {DCM_MediaStorageSOPClassUID, DCM_TransferSyntaxUID, DCM_SOPClassUID, DCM_StudyInstanceUID}},
       {EVR_US,
-       {DCM_SamplesPerPixel, DCM_PlanarConfiguration, DCM_Rows, DCM_Columns, DCM_BitsAllocated, DCM_BitsStored,
-        DCM_HighBit, DCM_PixelRepresentation, DCM_LUTDescriptor, DCM_RedPaletteColorLookupTableDescriptor,
-        DCM_GreenPaletteColorLookupTableDescriptor, DCM_BluePaletteColorLookupTableDescriptor}}};
+       {DCM_SamplesPerPixel, DCM_PlanarConfiguration, DCM_Rows, DCM_Columns, DCM_BitsAllocated,
+        DCM_BitsStored, DCM_HighBit, DCM_PixelRepresentation, DCM_LUTDescriptor,
+        DCM_RedPaletteColorLookupTableDescriptor, DCM_GreenPaletteColorLookupTableDescriptor,
+        DCM_BluePaletteColorLookupTableDescriptor}}};
   DcmDataDictionary& dictionary = dcmDataDict.wrlock();
   dictionary.reloadDictionaries(OFFalse, OFFalse);
   for (const auto& [type, tags] : types) {
     for (const DcmTagKey& tag : tags) {
-      dictionary.addEntry(new DcmDictEntry(tag.getGroup(), tag.getElement(), type, "", 1, DcmVariableVM, "DICOM",
-                                           OFFalse, nullptr));
+      dictionary.addEntry(new DcmDictEntry(tag.getGroup(), tag.getElement(), type, "", 1, DcmVariableVM,
+                                           "DICOM", OFFalse, nullptr));
     }
   }
   dcmDataDict.wrunlock();
@@ -88,10 +89,24 @@ void set_up_library() {
   set_dictionary();
   // Anonymisers and archives write attributes as of unknown type.
   dcmEnableUnknownVRConversion.set(OFTrue);
-  DcmRLEDecoderRegistration::registerCodecs();
-  DJDecoderRegistration::registerCodecs(EDC_never);
-  DJLSDecoderRegistration::registerCodecs();
 }
+
+/// The library's list of decoders frees nothing by itself.
+struct DicomLibrary {
+  DicomLibrary() {
+    set_up_library();
+    DcmRLEDecoderRegistration::registerCodecs();
+    DJDecoderRegistration::registerCodecs(EDC_never);
+    DJLSDecoderRegistration::registerCodecs();
+  }
+  DicomLibrary(const DicomLibrary&) = delete;
+  DicomLibrary& operator=(const DicomLibrary&) = delete;
+  ~DicomLibrary() {
+    DJLSDecoderRegistration::cleanup();
+    DJDecoderRegistration::cleanup();
+    DcmRLEDecoderRegistration::cleanup();
+  }
+};
 
 /// The parser follows sequences by recursion, and inflates whatever a deflated file holds. To stop either,
 /// this stream fails.
@@ -103,7 +118,9 @@ class GuardedStream : public DcmInputFileStream {
             std::max(file.size(), std::clamp<uint64_t>(200 * file.size(), 64 << 20, 1 << 30)))) {}
 
   OFBool good() const override { return excess == nullptr && DcmInputFileStream::good(); }
-  OFCondition status() const override { return excess == nullptr ? DcmInputFileStream::status() : EC_InvalidStream; }
+  OFCondition status() const override {
+    return excess == nullptr ? DcmInputFileStream::status() : EC_InvalidStream;
+  }
   offile_off_t avail() override { return excess == nullptr ? DcmInputFileStream::avail() : 0; }
 
   offile_off_t read(void* bytes, offile_off_t count) override {
@@ -127,15 +144,14 @@ class GuardedStream : public DcmInputFileStream {
 }  // namespace
 
 DicomFile::DicomFile(const InputFile& file) : path_(file.path()) {
-  static std::once_flag once;
-  std::call_once(once, set_up_library);
+  static const DicomLibrary library;
   GuardedStream stream(file);
   content_.transferInit();
   const OFCondition result = content_.read(stream);
   content_.transferEnd();
   attributes().require(stream.excess == nullptr, stream.excess == nullptr ? "" : stream.excess);
-  const bool ends_early = result == EC_StreamNotifyClient || result == EC_InvalidStream || result == EC_EndOfStream ||
-                          result == EC_SequDelimitationItemMissing;
+  const bool ends_early = result == EC_StreamNotifyClient || result == EC_InvalidStream ||
+                          result == EC_EndOfStream || result == EC_SequDelimitationItemMissing;
   attributes().require(result.good(), ends_early ? "it is cut short" : result.text());
 }
 
@@ -167,7 +183,8 @@ std::optional<double> DicomItem::number(const DcmTagKey& tag) const {
   if (written.empty()) {
     return std::nullopt;
   }
-  const std::optional<double> value = parse_number(written, written.find(',') == std::string::npos ? '.' : ',');
+  const std::optional<double> value =
+      parse_number(written, written.find(',') == std::string::npos ? '.' : ',');
   if (!value || !std::isfinite(*value)) {
     require(false, fmt::format("its attribute {} is not a number", tag.toString().c_str()));
   }
@@ -194,7 +211,8 @@ std::vector<DicomItem> DicomItem::items(const DcmTagKey& sequence) const {
   std::vector<DicomItem> found;
   if (DcmElement* list = find(sequence)) {
     require(list->ident() == EVR_SQ, "a sequence is of another type");
-    for (DcmObject* item = list->nextInContainer(nullptr); item != nullptr; item = list->nextInContainer(item)) {
+    for (DcmObject* item = list->nextInContainer(nullptr); item != nullptr;
+         item = list->nextInContainer(item)) {
       found.emplace_back(dynamic_cast<DcmItem*>(item), *file_);
     }
   }
@@ -213,7 +231,8 @@ void DicomItem::require(bool holds, std::string_view problem) const {
 }
 
 void DicomItem::refuse(std::string_view what) const {
-  throw InputError("{} is a DICOM file with {}, which cannot be read; convert it, or remove it", file_->string(), what);
+  throw InputError("{} is a DICOM file with {}, which cannot be read; convert it, or remove it",
+                   file_->string(), what);
 }
 
 }  // namespace sidelight
