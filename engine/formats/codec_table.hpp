@@ -44,6 +44,9 @@ inline std::unique_ptr<ImageReader> open_dicom(InputFile file, const std::string
 }
 /// A volume's slices. The file may be compressed with gzip.
 std::unique_ptr<ImageReader> open_nifti(InputFile file, const std::string& axes);
+inline std::unique_ptr<ImageReader> open_slide(InputFile file, const std::string& axes) {
+  return open_with_module("openslide", "whole-slide", std::move(file), axes);
+}
 /// Its one array has an empty name.
 std::unique_ptr<ArrayArchive> open_npy(InputFile file);
 /// A deflated array is inflated when it is first read.
@@ -54,6 +57,10 @@ std::unique_ptr<ArrayArchive> open_hdf5(InputFile file);
 namespace codec_table {
 
 using namespace std::string_view_literals;
+
+/// Told by needs_openslide(), or else by open_tiff().
+inline constexpr Codec slides{
+    "whole-slide", ".bif .mrxs .ndpi .scn .svs .svslide .vms .vmu ", {}, open_slide};
 
 inline constexpr std::array codecs{
     Codec{"PNG", ".png ", {"\x89PNG\r\n\x1a\n"}, open_png},
@@ -66,6 +73,7 @@ inline constexpr std::array codecs{
     // Most DICOM files are known by a later mark. These are the old ones that start with an attribute.
     Codec{"DICOM", ".dcm .dicom .ima ", {"\x08\0?\0???\0"sv, "\x02\0\0\0UL"sv, "\x02\0\x01\0OB"sv}, open_dicom},
     Codec{"NIfTI", ".nii .nii.gz ", {"\x5c\x01\0\0"sv, "\0\0\x01\x5c"sv, "\x1c\x02\0\0"sv, "\0\0\x02\x1c"sv}, open_nifti},
+    slides,
     Codec{".npy", ".npy ", {"\x93NUMPY"}, nullptr, open_npy},
     Codec{".npz", "", {"PK\3\4", "PK\5\6"}, nullptr, open_npz},
     Codec{"HDF5", "", {"\x89HDF\r\n\x1a\n"}, nullptr, open_hdf5},
@@ -73,8 +81,8 @@ inline constexpr std::array codecs{
 
 /// Images that no codec reads. A folder that holds one is refused, so that none is left out in silence.
 inline constexpr std::string_view unread_extensions =
-    ".arw .avif .cr2 .cr3 .czi .dng .exr .hdr .heic .heif .jxl .nd2 .ndpi .nef "
-    ".pbm .pgm .pnm .ppm .psd .qptiff .svs .tga ";
+    ".arw .avif .cr2 .cr3 .czi .dng .exr .hdr .heic .heif .jxl .nd2 .nef "
+    ".pbm .pgm .pnm .ppm .psd .qptiff .tga ";
 
 }  // namespace codec_table
 }  // namespace sidelight

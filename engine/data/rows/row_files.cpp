@@ -109,13 +109,23 @@ std::shared_ptr<const ImageFile> RowFiles::open_as_stored(int64_t row) const {
 
   constexpr size_t most_open_files = 32;
   const std::string key = file.string() + '\0' + array;
-  // Held while the file opens, so that two threads do not both inflate one archive.
-  const std::scoped_lock lock(recent_lock_);
+  std::unique_lock lock(recent_lock_);
   if (const auto found = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
       found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
-    recent_.emplace_front(key, has_items && is_pack(file) ? open_pack(file) : open_by_rules(row));
+    // Two threads must not both inflate one archive, but a slide, which is slow to open, must not hold up the
+    // rest.
+    if (!has_items && array.empty()) {
+      lock.unlock();
+    }
+    const std::shared_ptr<const ImageFile> opened =
+        has_items && is_pack(file) ? open_pack(file) : open_by_rules(row);
+    if (!lock.owns_lock()) {
+      lock.lock();
+    }
+    std::erase_if(recent_, [&](const auto& entry) { return entry.first == key; });
+    recent_.emplace_front(key, opened);
     recent_.resize(std::min(recent_.size(), most_open_files));
   }
   return has_items ? recent_.front().second : need_one_image(recent_.front().second, file);
