@@ -90,7 +90,8 @@ class BmpImage : public ImageReader {
 
   /// Of the rows in the file's order.
   uint8_t* row_in(Bitmap& image, int64_t row) const {
-    return &image.pixels[(is_bottom_up_ ? stored_.height - 1 - row : row) * stored_.width * image.shape.channels];
+    return &image.pixels[(is_bottom_up_ ? stored_.height - 1 - row : row) * stored_.width *
+                         image.shape.channels];
   }
 
   uint8_t index_in(const char* packed, int64_t place) const {

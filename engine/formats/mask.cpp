@@ -92,7 +92,8 @@ Bitmap read_mask(const fs::path& file, std::optional<int64_t> level, bool reads_
   const StoredMask mask = read_mask_values(file, reads_alpha);
   if (mask.is_lossy && level == 0) {
     throw InputError(
-        "{} is lossy like a JPEG file, whose compression noise would count as part of the mask; set `mask_above = "
+        "{} is lossy like a JPEG file, whose compression noise would count as part of the mask; set "
+        "`mask_above = "
         "127` beside `mask` if it is white on black, or save the masks as PNG",
         file.string());
   }
@@ -103,16 +104,16 @@ void check_mask_shape(const fs::path& file, ImageShape mask, std::string_view im
                       bool may_stretch) {
   // Resizing rounds each side of the smaller one by up to a pixel.
   if (may_stretch || std::abs(mask.height * image.width - mask.width * image.height) <=
-      std::max(image.height + image.width, mask.height + mask.width)) {
+                         std::max(image.height + image.width, mask.height + mask.width)) {
     return;
   }
   const bool is_turned = mask.height == image.width && mask.width == image.height;
   throw InputError("{} is {} wide and {} high, but its image {} is {} wide and {} high; {}", file.string(),
-                     mask.width, mask.height, image_name, image.width, image.height,
-                     is_turned ? "one of them is turned, perhaps by its EXIF orientation, so turn the mask to "
-                                 "lie on the image as viewers show it"
-                               : "give each image a mask of its own shape, or set `stretch_masks = true` if "
-                                 "the masks were only resized");
+                   mask.width, mask.height, image_name, image.width, image.height,
+                   is_turned ? "one of them is turned, perhaps by its EXIF orientation, so turn the mask to "
+                               "lie on the image as viewers show it"
+                             : "give each image a mask of its own shape, or set `stretch_masks = true` if "
+                               "the masks were only resized");
 }
 
 }  // namespace sidelight

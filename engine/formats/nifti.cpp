@@ -53,13 +53,15 @@ class NiftiImage : public ImageReader {
   NiftiImage(InputFile file, const std::string& axes) : ImageReader(file.path()), file_(std::move(file)) {
     const std::string start = file_.read(0, std::min<uint64_t>(file_.size(), NiftiHeader::most_bytes));
     is_deflated_ = start.starts_with(gzip_signature);
-    header_ = parse_nifti_header(is_deflated_ ? inflated_start(file_, NiftiHeader::most_bytes) : start, path_);
+    header_ =
+        parse_nifti_header(is_deflated_ ? inflated_start(file_, NiftiHeader::most_bytes) : start, path_);
     choose_slices();
     choose_channels(axes);
     stored_.samples = is_scaled() ? DType::f32 : header_.type.samples();
     check_claimed_size(path_, stored_);
     if (count_ > most_slices) {
-      throw InputError("{} claims to hold {} slices, and the limit is {}", path_.string(), count_, most_slices);
+      throw InputError("{} claims to hold {} slices, and the limit is {}", path_.string(), count_,
+                       most_slices);
     }
     if (is_deflated_) {
       check_expansion(path_.string(), file_.size(), bytes_);
@@ -124,7 +126,8 @@ class NiftiImage : public ImageReader {
     Bitmap image = blank_bitmap(stored_);
     visit_samples(stored.shape.samples, [&]<typename Sample>(Sample) {
       for (size_t at = 0; at < stored_.values(); ++at) {
-        const double value = load_sample<Sample>(stored.pixels.data(), at) * header_.slope + header_.intercept;
+        const double value =
+            load_sample<Sample>(stored.pixels.data(), at) * header_.slope + header_.intercept;
         store_sample(measured_float(value, path_), image.pixels.data(), at);
       }
     });
@@ -132,7 +135,8 @@ class NiftiImage : public ImageReader {
   }
 
   Bitmap read_stored(const ImageQuery& query) const override {
-    const int64_t offset = origin_ + query.item % slices_ * slice_stride_ + query.item / slices_ * volume_bytes_;
+    const int64_t offset =
+        origin_ + query.item % slices_ * slice_stride_ + query.item / slices_ * volume_bytes_;
     const StoredPixels stored{.type = header_.type,
                               .first = content_.get() + offset,
                               .row_stride = row_stride_,
@@ -156,7 +160,8 @@ class NiftiImage : public ImageReader {
   int64_t column_stride_ = 0;
   int64_t volume_bytes_ = 0;
   LazyBytes content_{[this] {
-    return is_deflated_ ? inflated_bytes(file_, bytes_) : map_bytes(file_.descriptor(), 0, bytes_, path_.string());
+    return is_deflated_ ? inflated_bytes(file_, bytes_)
+                        : map_bytes(file_.descriptor(), 0, bytes_, path_.string());
   }};
 };
 

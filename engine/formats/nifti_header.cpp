@@ -28,7 +28,8 @@ class NiftiFields {
     return number({NumberType::Kind::integer, bytes, is_big_endian()}, place + index * bytes);
   }
   double real(size_t place, size_t index = 0) const {
-    return number({NumberType::Kind::real, layout_.real_bytes, is_big_endian()}, place + index * layout_.real_bytes);
+    return number({NumberType::Kind::real, layout_.real_bytes, is_big_endian()},
+                  place + index * layout_.real_bytes);
   }
 
   /// From the sform, or else the qform, or else as Analyze files have them.
@@ -42,9 +43,10 @@ class NiftiFields {
     decltype(NiftiHeader::steps) steps{{{-1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     if (has_qform) {
       const double hand = real(layout_.pixdim) < 0 ? -1 : 1;
-      steps = {{{a * a + b * b - c * c - d * d, 2 * (b * c + a * d), 2 * (b * d - a * c)},
-                {2 * (b * c - a * d), a * a + c * c - b * b - d * d, 2 * (c * d + a * b)},
-                {hand * 2 * (b * d + a * c), hand * 2 * (c * d - a * b), hand * (a * a + d * d - b * b - c * c)}}};
+      steps = {
+          {{a * a + b * b - c * c - d * d, 2 * (b * c + a * d), 2 * (b * d - a * c)},
+           {2 * (b * c - a * d), a * a + c * c - b * b - d * d, 2 * (c * d + a * b)},
+           {hand * 2 * (b * d + a * c), hand * 2 * (c * d - a * b), hand * (a * a + d * d - b * b - c * c)}}};
     }
     for (size_t axis = 0; axis < 3; ++axis) {
       const double spacing = std::abs(real(layout_.pixdim, axis + 1));
@@ -112,12 +114,14 @@ NiftiHeader parse_nifti_header(std::string_view start, const fs::path& file) {
     require(length >= 1 && voxels <= most_voxels, "it claims a shape that cannot be right");
     header.lengths[axis] = static_cast<int64_t>(length);
   }
-  const double offset = &layout == &nifti_1 ? fields.real(layout.vox_offset) : fields.integer(layout.vox_offset, 8);
+  const double offset =
+      &layout == &nifti_1 ? fields.real(layout.vox_offset) : fields.integer(layout.vox_offset, 8);
   require(offset >= 0 && offset <= most_voxels, "its voxels start nowhere");
   // Four bytes after the header say whether it has extensions.
   header.first_byte = std::max(static_cast<size_t>(offset), layout.header_bytes + 4);
 
-  if (const double slope = fields.real(layout.scl_slope); std::isfinite(slope) && slope != 0 && header.numbers == 1) {
+  if (const double slope = fields.real(layout.scl_slope);
+      std::isfinite(slope) && slope != 0 && header.numbers == 1) {
     header.slope = slope;
     header.intercept = fields.real(layout.scl_slope, 1);
     require(std::isfinite(header.intercept), "its scl_inter is not a number");

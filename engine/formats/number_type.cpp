@@ -105,8 +105,9 @@ double NumberType::number_at(const uint8_t* place) const {
 
 float measured_float(double number, const fs::path& file) {
   if (std::abs(number) > std::numeric_limits<float>::max()) {
-    throw InputError("{} holds a value that is infinite or too large for a 32-bit float; replace or remove it",
-                     file.string());
+    throw InputError(
+        "{} holds a value that is infinite or too large for a 32-bit float; replace or remove it",
+        file.string());
   }
   return static_cast<float>(number);
 }

@@ -22,13 +22,15 @@ class WindowedFile : public ImageFile {
 
   Bitmap read(const ImageQuery& query) const override {
     const Display display = file_->display(query.item).value_or(Display());
-    const Tones tones = window_.is_own() ? display.own_window
-                                         : between(window_.centre - window_.width / 2, window_.centre + window_.width / 2);
+    const Tones tones = window_.is_own()
+                            ? display.own_window
+                            : between(window_.centre - window_.width / 2, window_.centre + window_.width / 2);
     if (!tones && file_->shape().is_picture()) {
       return file_->read(query);
     }
     if (!tones) {
-      throw InputError("{} states no window; give `window` as a centre and a width, such as [40, 400]", path_.string());
+      throw InputError("{} states no window; give `window` as a centre and a width, such as [40, 400]",
+                       path_.string());
     }
     // What lies beyond the image's edge is black, and not what 0 looks like in the window.
     const Region region = query.region.value_or(whole_region(shape()));
@@ -47,7 +49,8 @@ class WindowedFile : public ImageFile {
         picture.pixels[at] = tone > 0 ? std::lround(255 * std::min(tone, 1.0)) : 0;
       }
     });
-    return crop(std::move(picture), {region.top - inside.top, region.left - inside.left, region.height, region.width});
+    return crop(std::move(picture),
+                {region.top - inside.top, region.left - inside.left, region.height, region.width});
   }
 
  private:
@@ -59,7 +62,9 @@ class WindowedFile : public ImageFile {
 }  // namespace
 
 Tones between(double black, double white) {
-  return [=](double value) { return white > black ? (value - black) / (white - black) : value > black ? 1.0 : 0.0; };
+  return [=](double value) {
+    return white > black ? (value - black) / (white - black) : value > black ? 1.0 : 0.0;
+  };
 }
 
 std::shared_ptr<const ImageFile> through_window(std::shared_ptr<const ImageFile> file, Window window,

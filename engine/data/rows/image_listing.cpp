@@ -19,7 +19,8 @@ bool contains(const fs::path& outer, const fs::path& inner) {
 /// A number after a dot may end a UID, but also marks a second download, as in "cat.png.1".
 bool is_image_by_content(const fs::path& root, const std::string& inside) {
   return extension_of(inside).empty() &&
-         (fs::path(inside).has_extension() ? has_scan_signature(root / inside) : has_image_signature(root / inside));
+         (fs::path(inside).has_extension() ? has_scan_signature(root / inside)
+                                           : has_image_signature(root / inside));
 }
 
 /// Visits each folder once, however many links lead to it. Links come last, so that a folder keeps its

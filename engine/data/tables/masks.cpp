@@ -40,7 +40,9 @@ bool looks_like_mask(const Bitmap& image) {
 }
 
 double share_of_masks_in(const Sheet& sheet, const std::vector<int64_t>& rows) {
-  return share_of_masks(std::ssize(rows), [&](int64_t index) { return sheet.rows().root / sheet.source_paths()[rows[index]]; }, sheet.rows().axes);
+  return share_of_masks(
+      std::ssize(rows), [&](int64_t index) { return sheet.rows().root / sheet.source_paths()[rows[index]]; },
+      sheet.rows().axes);
 }
 
 /// What suggests that a file is a mask, such as "masks/" or "mask". Empty if nothing does.
@@ -82,12 +84,14 @@ std::map<std::string, std::vector<int64_t>> suspected_masks(const Table::Column&
 
 }  // namespace
 
-double share_of_masks(int64_t files, const std::function<fs::path(int64_t)>& file_at, const std::string& axes) {
+double share_of_masks(int64_t files, const std::function<fs::path(int64_t)>& file_at,
+                      const std::string& axes) {
   const int64_t count = std::min(most_inspected_masks, files);
   double masks = 0;
   for (int64_t index = 0; index < count; ++index) {
     try {
-      const std::shared_ptr<const ImageFile> opened = open_image_file(file_at(index * files / count), "", axes);
+      const std::shared_ptr<const ImageFile> opened =
+          open_image_file(file_at(index * files / count), "", axes);
       // A volume's first slice is often blank.
       masks += looks_like_mask(opened->read({.item = opened->count() / 2})) ? 1 : 0;
     } catch (const InputError&) {

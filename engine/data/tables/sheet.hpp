@@ -67,7 +67,8 @@ class Sheet {
   /// already.
   void attach(std::shared_ptr<const CsvTable> table, std::vector<int64_t> rows,
               const std::vector<std::string>& keys);
-  /// Keeps those rows, which are in rising order; some may repeat if none is left out. Throws InputError with `if_none` if there are none.
+  /// Keeps those rows, which are in rising order; some may repeat if none is left out. Throws InputError with
+  /// `if_none` if there are none.
   void keep(const std::vector<int64_t>& chosen, const std::string& if_none);
   void note(std::string inferred) { rows_.notes.push_back(std::move(inferred)); }
   void warn(std::string warning) { rows_.warnings.push_back(std::move(warning)); }

@@ -23,7 +23,8 @@ DicomFile& need_image(DicomFile& file) {
   const bool is_standard = dcmFindNameOfUID(kind.c_str()) != nullptr;
   const bool may_lack_pixels = !kind.empty() && !dcmIsImageStorageSOPClassUID(kind.c_str()) &&
                                (is_standard || attributes.text(DCM_SOPClassUID) == kind);
-  if (may_lack_pixels && attributes.find(DCM_PixelData) == nullptr && attributes.find(DCM_BitsAllocated) == nullptr) {
+  if (may_lack_pixels && attributes.find(DCM_PixelData) == nullptr &&
+      attributes.find(DCM_BitsAllocated) == nullptr) {
     throw NotAnImage("{} is a DICOM file that holds no image ({})", attributes.path().string(),
                      dcmFindNameOfUID(kind.c_str(), "a maker's own kind"));
   }
@@ -32,8 +33,9 @@ DicomFile& need_image(DicomFile& file) {
 
 /// What anonymisers write for everyone.
 bool is_placeholder(const std::string& id) {
-  const std::array words{"anon", "anonymous", "anonymized", "anonymised", "deidentified", "de-identified",
-                         "unknown", "removed", "none", "na", "n/a", "patient", "patientid", "id"};
+  const std::array words{"anon",          "anonymous", "anonymized", "anonymised", "deidentified",
+                         "de-identified", "unknown",   "removed",    "none",       "na",
+                         "n/a",           "patient",   "patientid",  "id"};
   return id.find_first_not_of("Xx*-_ ") == std::string::npos || std::ranges::count(words, lower_case(id)) > 0;
 }
 
@@ -50,7 +52,8 @@ class DicomImage : public ImageReader {
     } else if (stored_.channels == 1 && (model.starts_with("MONOCHROME") || model.empty())) {
       is_inverted_ = model == "MONOCHROME1" && !frames_.is_real;
       read_rescales();
-    } else if (stored_.channels == 3 && (model == "RGB" || model == "YBR_RCT" || model == "YBR_ICT" || model.starts_with("YBR_FULL"))) {
+    } else if (stored_.channels == 3 && (model == "RGB" || model == "YBR_RCT" || model == "YBR_ICT" ||
+                                         model.starts_with("YBR_FULL"))) {
       // JPEG 2000 undoes its own two transforms.
       is_ycc_ = model.starts_with("YBR_FULL");
     } else {
@@ -74,7 +77,8 @@ class DicomImage : public ImageReader {
     const std::scoped_lock held(lock_);
     const DicomRescale& rescale = rescale_of(item);
     const bool has_negatives = frames_.is_signed || rescale.intercept < 0;
-    return Display{dicom_window(stated_for(item, DCM_FrameVOILUTSequence), has_negatives), mirror_of(rescale)};
+    return Display{dicom_window(stated_for(item, DCM_FrameVOILUTSequence), has_negatives),
+                   mirror_of(rescale)};
   }
 
  private:
@@ -91,8 +95,9 @@ class DicomImage : public ImageReader {
 
   void read_rescales() {
     of_frames_ = attributes_.items(DCM_PerFrameFunctionalGroupsSequence);
-    const bool differ = std::ranges::any_of(
-        of_frames_, [](const DicomItem& group) { return group.find(DCM_PixelValueTransformationSequence) != nullptr; });
+    const bool differ = std::ranges::any_of(of_frames_, [](const DicomItem& group) {
+      return group.find(DCM_PixelValueTransformationSequence) != nullptr;
+    });
     attributes_.require(!differ || std::ssize(of_frames_) >= count_, "it does not describe each frame");
     for (int64_t frame = 0; frame < (differ ? count_ : 1); ++frame) {
       rescales_.emplace_back(stated_for(frame, DCM_PixelValueTransformationSequence), frames_.is_signed);
@@ -175,7 +180,8 @@ class DicomImage : public ImageReader {
 
 }  // namespace
 
-void sidelight_open_image(InputFile&& file, const std::string& /*axes*/, std::unique_ptr<ImageReader>& opened) {
+void sidelight_open_image(InputFile&& file, const std::string& /*axes*/,
+                          std::unique_ptr<ImageReader>& opened) {
   opened = std::make_unique<DicomImage>(file);
 }
 

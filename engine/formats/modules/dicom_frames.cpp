@@ -224,11 +224,13 @@ std::vector<float> DicomFrames::decode_jpeg_2000(std::string_view stream) const 
                       "a frame has not the size that it claims");
   std::vector<float> numbers(shape.values());
   // Where the two disagree, the attributes are right about the sign, and the stream about the bits.
-  image.decode(whole_region(shape), shape.channels, false, [&](int64_t channel, int64_t y, std::span<const int32_t> values) {
-    for (int64_t x = 0; x < shape.width; ++x) {
-      numbers[(y * shape.width + x) * shape.channels + channel] = number_in(values[x], image.bits, is_signed);
-    }
-  });
+  image.decode(whole_region(shape), shape.channels, false,
+               [&](int64_t channel, int64_t y, std::span<const int32_t> values) {
+                 for (int64_t x = 0; x < shape.width; ++x) {
+                   numbers[(y * shape.width + x) * shape.channels + channel] =
+                       number_in(values[x], image.bits, is_signed);
+                 }
+               });
   return numbers;
 }
 

@@ -7,7 +7,8 @@
 
 namespace sidelight {
 
-DicomTable::DicomTable(const DicomItem& item, const DcmTagKey& descriptor, const DcmTagKey& data, bool is_signed) {
+DicomTable::DicomTable(const DicomItem& item, const DcmTagKey& descriptor, const DcmTagKey& data,
+                       bool is_signed) {
   const std::string described = item.bytes(descriptor);
   const std::string content = item.bytes(data);
   const int64_t stated = little_endian_at(described, 0, 2);
@@ -44,10 +45,13 @@ Tones dicom_window(const DicomItem& item, bool is_signed) {
   if (centre && width > 0) {
     const std::string function = item.text(DCM_VOILUTFunction);
     if (function == "SIGMOID") {
-      return [middle = *centre, width](double value) { return 1 / (1 + std::exp(-4 * (value - middle) / width)); };
+      return [middle = *centre, width](double value) {
+        return 1 / (1 + std::exp(-4 * (value - middle) / width));
+      };
     }
     // The usual function counts whole numbers, of which the highest is white.
-    return between(*centre - width / 2, *centre + width / 2 - (function == "LINEAR_EXACT" || width < 1 ? 0 : 1));
+    return between(*centre - width / 2,
+                   *centre + width / 2 - (function == "LINEAR_EXACT" || width < 1 ? 0 : 1));
   }
   const DicomItem stated = item.first(DCM_VOILUTSequence);
   if (stated.is_absent()) {
@@ -67,9 +71,11 @@ std::vector<DicomTable> dicom_palette(const DicomItem& item, bool is_signed) {
       {item, DCM_GreenPaletteColorLookupTableDescriptor, DCM_GreenPaletteColorLookupTableData, is_signed},
       {item, DCM_BluePaletteColorLookupTableDescriptor, DCM_BluePaletteColorLookupTableData, is_signed}};
   // Makers put 8 bits in either half of an entry, whatever the descriptor says.
-  if (std::ranges::any_of(tables, [](const DicomTable& table) { return std::ranges::max(table.entries) > 255; })) {
+  if (std::ranges::any_of(tables,
+                          [](const DicomTable& table) { return std::ranges::max(table.entries) > 255; })) {
     for (DicomTable& table : tables) {
-      std::ranges::transform(table.entries, table.entries.begin(), [](uint16_t entry) { return entry / 256; });
+      std::ranges::transform(table.entries, table.entries.begin(),
+                             [](uint16_t entry) { return entry / 256; });
     }
   }
   return tables;

@@ -49,7 +49,9 @@ class GifFrames {
   Region place() const { return {gif_->Image.Top, gif_->Image.Left, gif_->Image.Height, gif_->Image.Width}; }
   const GraphicsControlBlock& control() const { return control_; }
   /// The index that a frame leaves where it is disposed of.
-  int background() const { return control_.TransparentColor >= 0 ? control_.TransparentColor : gif_->SBackGroundColor; }
+  int background() const {
+    return control_.TransparentColor >= 0 ? control_.TransparentColor : gif_->SBackGroundColor;
+  }
 
   /// Greys if the file has none.
   Palette palette() const {
@@ -80,7 +82,8 @@ class GifFrames {
     Bitmap indices = blank_bitmap({area.height, area.width, 1});
     // The first row and the step of each pass.
     using Passes = std::vector<std::pair<int, int>>;
-    for (const auto& [first, step] : gif_->Image.Interlace ? Passes{{0, 8}, {4, 8}, {2, 4}, {1, 2}} : Passes{{0, 1}}) {
+    for (const auto& [first, step] :
+         gif_->Image.Interlace ? Passes{{0, 8}, {4, 8}, {2, 4}, {1, 2}} : Passes{{0, 1}}) {
       for (int64_t y = first; y < area.height; y += step) {
         check(DGifGetLine(gif_.get(), &indices.pixels[y * area.width], gif_->Image.Width));
       }
@@ -194,7 +197,8 @@ class GifImage : public Animation {
       if (shown.empty()) {
         shown.push_back(in_colours(first_indices(frames), palette, 3));
       } else {
-        draw(frames.read_indices(), place, palette, frames.control().TransparentColor, shown.emplace_back(canvas));
+        draw(frames.read_indices(), place, palette, frames.control().TransparentColor,
+             shown.emplace_back(canvas));
       }
       const int disposal = frames.control().DisposalMode;
       if (count_ > 1 && (disposal != DISPOSE_PREVIOUS || shown.size() == 1)) {

@@ -24,9 +24,9 @@ class Jpeg2000Image : public ImageReader {
       stream_.has_alpha = true;
     }
     stored_ = {stream_.height, stream_.width, stream_.colours == Colours::cmyk ? 3 : stream_.channels,
-               bits <= 8                            ? DType::u8
+               bits <= 8                          ? DType::u8
                : bits <= 16 && !stream_.is_signed ? DType::u16
-                                                    : DType::f32};
+                                                  : DType::f32};
     check_claimed_size(path_, stored_);
     facts_.bits = stored_.samples == DType::u16 ? bits : 0;
   }
@@ -37,11 +37,12 @@ class Jpeg2000Image : public ImageReader {
     }
     const int64_t channels = stream_.has_palette ? 1 : stream_.channels + (stream_.has_alpha ? 1 : 0);
     Bitmap stored = blank_bitmap({stored_.height, stored_.width, channels});
-    stream_.decode(whole_region(stored_), channels, stream_.has_palette, [&](int64_t channel, int64_t y, std::span<const int32_t> values) {
-      for (int64_t x = 0; x < stored_.width; ++x) {
-        stored.pixels[(y * stored_.width + x) * channels + channel] = values[x];
-      }
-    });
+    stream_.decode(whole_region(stored_), channels, stream_.has_palette,
+                   [&](int64_t channel, int64_t y, std::span<const int32_t> values) {
+                     for (int64_t x = 0; x < stored_.width; ++x) {
+                       stored.pixels[(y * stored_.width + x) * channels + channel] = values[x];
+                     }
+                   });
     return {std::move(stored), stream_.has_alpha, stream_.is_lossy};
   }
 
@@ -62,8 +63,9 @@ class Jpeg2000Image : public ImageReader {
                      image.pixels.data(), (y * region.width + x) * channels + channel);
       }
     });
-    return stream_.colours == Colours::plain ? std::move(image)
-                                             : in_rgb<Sample>(image, static_cast<float>(std::max<int64_t>(most, 255)));
+    return stream_.colours == Colours::plain
+               ? std::move(image)
+               : in_rgb<Sample>(image, static_cast<float>(std::max<int64_t>(most, 255)));
   }
 
   template <typename Sample>
@@ -71,13 +73,15 @@ class Jpeg2000Image : public ImageReader {
     Bitmap converted = blank_bitmap({image.shape.height, image.shape.width, 3, image.shape.samples});
     for (int64_t place = 0; place < image.shape.height * image.shape.width; ++place) {
       const auto value = [&](int64_t channel) {
-        return static_cast<float>(load_sample<Sample>(image.pixels.data(), place * image.shape.channels + channel));
+        return static_cast<float>(
+            load_sample<Sample>(image.pixels.data(), place * image.shape.channels + channel));
       };
       const auto left_by_ink = [&](int64_t channel) {
         return std::clamp(std::round((most - value(channel)) * (most - value(3)) / most), 0.0F, most);
       };
-      const std::array rgb = stream_.colours == Colours::ycc ? rgb_of_ycc(value(0), value(1), value(2), most)
-                                                             : std::array{left_by_ink(0), left_by_ink(1), left_by_ink(2)};
+      const std::array rgb = stream_.colours == Colours::ycc
+                                 ? rgb_of_ycc(value(0), value(1), value(2), most)
+                                 : std::array{left_by_ink(0), left_by_ink(1), left_by_ink(2)};
       for (int64_t channel = 0; channel < 3; ++channel) {
         store_sample(static_cast<Sample>(rgb[channel]), converted.pixels.data(), 3 * place + channel);
       }
@@ -90,7 +94,8 @@ class Jpeg2000Image : public ImageReader {
     const Region inside = overlap(region, whole_region(stored_));
     Bitmap image;
     visit_samples(stored_.samples, [&]<typename Sample>(Sample) { image = decode<Sample>(inside); });
-    return crop(std::move(image), {region.top - inside.top, region.left - inside.left, region.height, region.width});
+    return crop(std::move(image),
+                {region.top - inside.top, region.left - inside.left, region.height, region.width});
   }
 
   MappedBytes bytes_;
@@ -99,7 +104,8 @@ class Jpeg2000Image : public ImageReader {
 
 }  // namespace
 
-void sidelight_open_image(InputFile&& file, const std::string& /*axes*/, std::unique_ptr<ImageReader>& opened) {
+void sidelight_open_image(InputFile&& file, const std::string& /*axes*/,
+                          std::unique_ptr<ImageReader>& opened) {
   opened = std::make_unique<Jpeg2000Image>(file);
 }
 

@@ -60,7 +60,8 @@ Jpeg2000Stream::Jpeg2000Stream(std::string_view bytes, fs::path file)
 
 void Jpeg2000Stream::require(bool holds, std::string_view problem) const {
   if (!holds) {
-    throw InputError("{} holds a damaged JPEG 2000 image ({}); replace or remove it", file_.string(), problem);
+    throw InputError("{} holds a damaged JPEG 2000 image ({}); replace or remove it", file_.string(),
+                     problem);
   }
 }
 
@@ -69,9 +70,10 @@ std::string_view Jpeg2000Stream::find_box(std::string_view boxes, std::string_vi
     // A length of 0 means all the rest, and 1 that the real one follows the type.
     uint64_t length = big_endian_at(boxes, 0, 4);
     const size_t header_bytes = length == 1 ? 16 : 8;
-    length = length == 0   ? boxes.size()
-             : length == 1 ? static_cast<uint64_t>(big_endian_at(boxes, 8, 4)) << 32U | big_endian_at(boxes, 12, 4)
-                           : length;
+    length = length == 0 ? boxes.size()
+             : length == 1
+                 ? static_cast<uint64_t>(big_endian_at(boxes, 8, 4)) << 32U | big_endian_at(boxes, 12, 4)
+                 : length;
     require(length >= header_bytes && length <= boxes.size(), "it is cut short");
     if (boxes.substr(4, 4) == type) {
       return boxes.substr(header_bytes, length - header_bytes);
@@ -140,8 +142,8 @@ void Jpeg2000Stream::read_colour_boxes(std::string_view boxes) {
 
 void Jpeg2000Stream::decode(Region region, int64_t wanted, bool as_stored, const RowSink& sink) const {
   StreamPlace source{bytes_};
-  const std::unique_ptr<opj_stream_t, decltype(&opj_stream_destroy)> stream(opj_stream_create(1 << 16, OPJ_TRUE),
-                                                                            opj_stream_destroy);
+  const std::unique_ptr<opj_stream_t, decltype(&opj_stream_destroy)> stream(
+      opj_stream_create(1 << 16, OPJ_TRUE), opj_stream_destroy);
   const std::unique_ptr<opj_codec_t, decltype(&opj_destroy_codec)> codec(
       opj_create_decompress(is_bare ? OPJ_CODEC_J2K : OPJ_CODEC_JP2), opj_destroy_codec);
   if (!stream || !codec) {
@@ -167,11 +169,13 @@ void Jpeg2000Stream::decode(Region region, int64_t wanted, bool as_stored, const
   check(has_header);
   const int64_t top = top_ + region.top;
   const int64_t left = left_ + region.left;
-  const bool is_subsampled = std::ranges::any_of(std::span(image->comps, image->numcomps),
-                                                 [](const opj_image_comp_t& part) { return part.dx > 1 || part.dy > 1; });
+  const bool is_subsampled =
+      std::ranges::any_of(std::span(image->comps, image->numcomps),
+                          [](const opj_image_comp_t& part) { return part.dx > 1 || part.dy > 1; });
   if (region != Region{0, 0, height, width} && !is_subsampled) {
     check(opj_set_decode_area(codec.get(), header, static_cast<OPJ_INT32>(left), static_cast<OPJ_INT32>(top),
-                              static_cast<OPJ_INT32>(left + region.width), static_cast<OPJ_INT32>(top + region.height)));
+                              static_cast<OPJ_INT32>(left + region.width),
+                              static_cast<OPJ_INT32>(top + region.height)));
   }
   check(opj_decode(codec.get(), stream.get(), header));
 
@@ -181,9 +185,11 @@ void Jpeg2000Stream::decode(Region region, int64_t wanted, bool as_stored, const
     const opj_image_comp_t& part = image->comps[channel];
     require(part.data != nullptr && part.w > 0 && part.h > 0, "it lacks a channel");
     for (int64_t y = 0; y < region.height; ++y) {
-      const int32_t* from = part.data + std::clamp<int64_t>((top + y) / part.dy - part.y0, 0, part.h - 1) * part.w;
+      const int32_t* from =
+          part.data + std::clamp<int64_t>((top + y) / part.dy - part.y0, 0, part.h - 1) * part.w;
       for (int64_t x = 0; x < region.width; ++x) {
-        row[x] = from[std::clamp<int64_t>((part.dx == 1 ? left + x : (left + x) / part.dx) - part.x0, 0, part.w - 1)];
+        row[x] = from[std::clamp<int64_t>((part.dx == 1 ? left + x : (left + x) / part.dx) - part.x0, 0,
+                                          part.w - 1)];
       }
       sink(channel, y, row);
     }

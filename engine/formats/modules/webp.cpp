@@ -13,7 +13,8 @@ namespace {
 
 class WebpImage : public Animation {
  public:
-  WebpImage(const InputFile& file, const std::string& axes) : Animation(file), data_{reinterpret_cast<const uint8_t*>(content().data()), content().size()} {
+  WebpImage(const InputFile& file, const std::string& axes)
+      : Animation(file), data_{reinterpret_cast<const uint8_t*>(content().data()), content().size()} {
     const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> chunks(WebPDemux(&data_), WebPDemuxDelete);
     if (!chunks) {
       refuse("it is cut short, or its chunks are wrong");
@@ -58,7 +59,8 @@ class WebpImage : public Animation {
   Bitmap decode_still(int64_t channels) const {
     Bitmap image = blank_bitmap({stored_.height, stored_.width, channels});
     const auto decode = channels == 4 ? WebPDecodeRGBAInto : WebPDecodeRGBInto;
-    if (decode(data_.bytes, data_.size, image.pixels.data(), image.pixels.size(), static_cast<int>(channels * stored_.width)) == nullptr) {
+    if (decode(data_.bytes, data_.size, image.pixels.data(), image.pixels.size(),
+               static_cast<int>(channels * stored_.width)) == nullptr) {
       refuse("its pixels cannot be decoded");
     }
     return image;

@@ -13,10 +13,10 @@
 #include <thread>
 
 #include "base/random.hpp"
-#include "formats/mask.hpp"
 #include "formats/array_file.hpp"
 #include "formats/codec_table.hpp"
 #include "formats/codecs.hpp"
+#include "formats/mask.hpp"
 #include "formats/window.hpp"
 #include "program.hpp"
 #include "support/errors.hpp"
@@ -135,7 +135,8 @@ void check_case(const Json& sample) {
     CHECK(codec_of(InputFile(file)).open_arrays(InputFile(file))->names() ==
           sample.at("arrays").get<Words>());
   } else if (sample.contains("mask")) {
-    CHECK(read_mask(file, sample.at("above").get<int64_t>()).pixels == sample.at("mask").get<std::vector<uint8_t>>());
+    CHECK(read_mask(file, sample.at("above").get<int64_t>()).pixels ==
+          sample.at("mask").get<std::vector<uint8_t>>());
   } else if (sample.contains("patch")) {
     const Integers box = sample.at("region");
     const Integers least = sample.value("least", Integers{0, 0});
