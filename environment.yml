@@ -40,6 +40,5 @@ dependencies:
   - liblzf=3.6
   - dcmtk=3.7
   - openslide=4.0
-  - freexl=2.0
   - yaml-cpp=0.8
   - libutf8proc=2.11

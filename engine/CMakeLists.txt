@@ -14,6 +14,8 @@ find_package(PNG REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TIFF REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(utf8proc REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_library(sidelight_sdk INTERFACE)
@@ -40,7 +42,7 @@ set_target_properties(sidelight_sanitized PROPERTIES LIBRARY_OUTPUT_DIRECTORY "$
 target_link_options(sidelight_sanitized PRIVATE ${export_options} PUBLIC ${sanitizers})
 
 # The library's layers, from the bottom up.
-sidelight_add_layer(base ON sdk LIBRARIES Boost::headers Iconv::Iconv ${CMAKE_DL_LIBS})
+sidelight_add_layer(base ON sdk LIBRARIES Boost::headers Iconv::Iconv utf8proc::utf8proc ${CMAKE_DL_LIBS})
 target_link_libraries(sidelight_base INTERFACE fmt::fmt Threads::Threads)
 sidelight_add_layer(graph ON base)
 sidelight_add_layer(runtime SANITIZED ON graph)
@@ -51,7 +53,7 @@ sidelight_add_layer(formats SANITIZED ON graph
 sidelight_add_layer(fetch ON base LIBRARIES CURL::libcurl ${json} OpenSSL::Crypto)
 sidelight_add_layer(weights ON formats manifest LIBRARIES ${json})
 sidelight_add_layer(plugin ON runtime weights)
-sidelight_add_layer(data SANITIZED ON fetch formats LIBRARIES ${json} pugixml::pugixml ZLIB::ZLIB)
+sidelight_add_layer(data SANITIZED ON fetch formats LIBRARIES ${json} pugixml::pugixml yaml-cpp::yaml-cpp ZLIB::ZLIB)
 sidelight_add_layer(lens ON plugin)
 sidelight_add_layer(experiment ON data lens LIBRARIES Boost::headers)
 sidelight_add_layer(train ON experiment LIBRARIES ${json})

@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "base/accents.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/run_marks.hpp"
@@ -48,14 +49,14 @@ void add_choices(const std::string& text, std::vector<std::string>& choices) {
 /// What stands between two slashes.
 class Level {
  public:
-  explicit Level(std::string level) : text(std::move(level)) { add_choices(text, choices_); }
+  explicit Level(std::string level) : text(std::move(level)) { add_choices(composed(text), choices_); }
 
   bool is_any_depth() const { return text == "**"; }
 
   bool matches(std::string_view name) const {
-    const std::string whole(name);
+    const std::string whole = composed(name);
     return name == text || std::ranges::any_of(choices_, [&](const std::string& choice) {
-             return fnmatch(choice.c_str(), whole.c_str(), 0) == 0 || matches_but_for_ending(choice, name);
+             return fnmatch(choice.c_str(), whole.c_str(), 0) == 0 || matches_but_for_ending(choice, whole);
            });
   }
 

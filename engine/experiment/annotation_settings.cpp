@@ -55,10 +55,19 @@ const KeyHelp take_help{
     "What is cut from annotated frames or videos: the findings, the rest, or whole frames",
     "\"outside\" for the side set; else \"inside\""};
 
+enum class Unannotated { by_source, empty, unknown };
+
+Unannotated read_unannotated(Settings& settings, const std::string& table) {
+  using enum Unannotated;
+  return settings.choose(
+      table + ".unannotated", by_source,
+      "What a frame or video without annotations is taken to show. With `auto` it is unknown, "
+      "but in a finished YOLO data set",
+      {{"auto", by_source}, {"empty", empty}, {"unknown", unknown}});
+}
+
 bool read_unannotated_are_empty(Settings& settings, const std::string& table) {
-  return settings.choose(table + ".unannotated", false,
-                         "What a frame or video without annotations is taken to show",
-                         {{"empty", true}, {"unknown", false}});
+  return read_unannotated(settings, table) == Unannotated::empty;
 }
 
 BoxRecipe read_box_recipe(Settings& settings, const std::string& table) {
@@ -92,20 +101,32 @@ RowLister read_box_set(Settings& settings, const std::string& table, std::vector
       table + ".stated_size", check, "What to do if an annotation states another size than its image has",
       {{"check", check}, {"ignore", ignore}, {"scale", scale}});
   identity.push_back(std::to_string(static_cast<int>(stated_size)));
-  return
-      [=, shared = SharedFrames::of(identity)] { return box_rows(shared->get(read, stated_size), recipe); };
+  return [=, shared = SharedFrames::of(identity)] {
+    const AnnotatedFrames& frames = shared->get(read, stated_size);
+    Rows rows = box_rows(frames, recipe);
+    rows.notes.insert(rows.notes.begin(), frames.notes.begin(), frames.notes.end());
+    return rows;
+  };
 }
 
 RowLister read_boxes(Settings& settings, const std::string& table, const fs::path& path) {
   using enum BoxFormat;
   const fs::path boxes =
       settings.required_path(table + ".boxes", {"The file or folder of the frames' boxes", "none"});
-  const auto format =
-      settings.choose(table + ".box_format", detect, "The format of those",
-                      {{"coco", coco}, {"detect", detect}, {"sun", sun}, {"voc", voc}, {"yolo", yolo}});
-  return read_box_set(settings, table,
-                      {path.string(), boxes.string(), std::to_string(static_cast<int>(format))},
-                      [=] { return read_box_files(path, boxes, format); });
+  const auto format = settings.choose(table + ".box_format", detect, "The format of those",
+                                      {{"coco", coco},
+                                       {"cvat", cvat},
+                                       {"detect", detect},
+                                       {"geojson", geojson},
+                                       {"labelme", labelme},
+                                       {"sun", sun},
+                                       {"voc", voc},
+                                       {"yolo", yolo}});
+  const bool follows_yolo = read_unannotated(settings, table) != Unannotated::unknown;
+  return read_box_set(
+      settings, table,
+      {path.string(), boxes.string(), std::to_string(static_cast<int>(format)), follows_yolo ? "auto" : ""},
+      [=] { return read_box_files(path, boxes, format, follows_yolo); });
 }
 
 FrameChoice read_frame_choice(Settings& settings, const std::string& table) {
@@ -136,6 +157,7 @@ RowLister read_videos(Settings& settings, const std::string& table, const fs::pa
     source.columns = {column_for("video", "The column of `ranges` that names the video"),
                       column_for("start", "That of a finding's start"), column_for("end", "That of its end"),
                       column_for("label", "That of its class")};
+    source.columns.sheet = read_sheet(settings, table, "ranges");
   }
   return [source] { return video_rows(source); };
 }

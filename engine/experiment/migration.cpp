@@ -35,7 +35,8 @@ bool is_of_recipe(const std::string& key) {
   const std::set<std::string> keys{"train.epochs",          "train.steps",           "train.batch_size",
                                    "train.precision",       "data.main.size",        "data.main.normalise",
                                    "data.main.percentiles", "data.main.min_diagonal"};
-  return keys.contains(key) || (tables.contains(split(key, '.')[0]) && key != "encoder.revision");
+  return keys.contains(key) || name_of(key) == "unannotated" ||
+         (tables.contains(split(key, '.')[0]) && key != "encoder.revision");
 }
 
 }  // namespace

@@ -310,7 +310,7 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
   } else if (is_table_file(path) && !is_pattern(path)) {
     keys.read_image_paths(recipe);
     open = [path, axes = keys.read_axes()](RowRecipe& steps) {
-      Sheet sheet(steps.read_table(path));
+      Sheet sheet(steps.read_table(path, steps.sheet));
       sheet.rows().axes = axes;
       return sheet;
     };
@@ -327,6 +327,8 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
   keys.read_steps(recipe);
   recipe.kept = columns_to_keep(settings, name_of(table));
   recipe.encodings = read_encodings(settings, table);
+  recipe.sheet = read_sheet(settings, table, "path");
+  recipe.joined_sheets = read_sheets(settings, table, "join");
   return [open, recipe] {
     RowRecipe steps = recipe;
     Sheet sheet = open(steps);

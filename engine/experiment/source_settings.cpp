@@ -190,6 +190,7 @@ DataSource read_source(Settings& settings, const std::string& table) {
       sl::at_least(0));
   source.exclusion = read_exclusion(settings, table + ".exclude");
   source.exclusion.encoding = read_encodings(settings, table).of(source.exclusion.file);
+  source.exclusion.sheet = read_sheet(settings, table, "exclude");
   // What is left, such as `size`, is not about the source. These three are, and the caller reads them.
   const std::set<std::string> read_later{"channels", "channel_names", "unreadable"};
   for (const std::string& key : inherited) {

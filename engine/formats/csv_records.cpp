@@ -130,7 +130,7 @@ size_t filled_width(const std::vector<std::string>& cells) {
 }
 
 CsvRecords find_header(std::string_view text, const std::vector<std::string>& expected,
-                       const std::string& file) {
+                       const std::string& file, std::string_view separators) {
   std::set<std::string> names;
   for (const std::string& name : expected) {
     names.insert(lower_case(trim(name)));
@@ -145,9 +145,8 @@ CsvRecords find_header(std::string_view text, const std::vector<std::string>& ex
     return records;
   };
 
-  // The comma comes last, and so loses a tie, because it also stands in numbers and sentences.
   std::vector<HeaderGuess> guesses;
-  for (const char separator : declared ? std::string{*declared} : std::string("\t;|,")) {
+  for (const char separator : declared ? std::string{*declared} : std::string(separators)) {
     guesses.push_back(guess_header(outline(records_with(separator), names), separator));
   }
   HeaderGuess best = std::ranges::max(guesses, {}, &HeaderGuess::merit);

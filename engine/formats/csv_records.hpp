@@ -42,7 +42,9 @@ size_t filled_width(const std::vector<std::string>& cells);
 
 /// The records, standing at the header: the first with the most `expected` names, or without any, the first
 /// that is about as wide as those below. Throws InputError if there is no record.
+/// The comma is the last of the `separators`, and so loses a tie, because it also stands in numbers and
+/// sentences.
 CsvRecords find_header(std::string_view text, const std::vector<std::string>& expected,
-                       const std::string& file);
+                       const std::string& file, std::string_view separators = "\t;|,");
 
 }  // namespace sidelight

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <array>
 
+#include "base/accents.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/csv_records.hpp"
+#include "formats/plain_lists.hpp"
+#include "formats/workbook.hpp"
 
 namespace sidelight {
 namespace {
@@ -24,7 +27,8 @@ std::string read_table_text(const fs::path& file, const std::string& encoding) {
   }
   const std::string bytes = read_file(file);
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
-    throw InputError("{} is a spreadsheet's own file; save it as CSV, and name that file instead", name);
+    throw InputError("{} is an old or misnamed workbook; save it as CSV or .xlsx, and name that file instead",
+                     name);
   }
   std::optional<std::string> text = decode_text(bytes, encoding);
   if (!text) {
@@ -70,10 +74,10 @@ std::optional<size_t> find_column(const std::vector<std::string>& names, std::st
                                   const std::string& owner) {
   name = trim(name);
   const bool is_exact = std::ranges::count(names, name) > 0;
-  const std::string lower = lower_case(name);
+  const std::string lower = lower_case(composed(name));
   std::optional<size_t> found;
   for (size_t index = 0; index < names.size(); ++index) {
-    if (is_exact ? names[index] != name : lower_case(names[index]) != lower) {
+    if (is_exact ? names[index] != name : lower_case(composed(names[index])) != lower) {
       continue;
     }
     if (found) {
@@ -147,13 +151,26 @@ void CsvColumn::refuse(int64_t row, const std::string& reason) const {
 }
 
 CsvTable::CsvTable(const fs::path& file, const std::vector<std::string>& expected,
-                   const std::string& encoding)
+                   const std::string& encoding, const std::string& sheet)
     : file_(file) {
-  const std::string text = read_table_text(file, encoding);
-  CsvRecords records = find_header(text, expected, file.string());
+  const bool is_sheet = is_workbook(file);
+  std::string text = is_sheet ? read_workbook(file, sheet) : read_table_text(file, encoding);
+  CsvRecords records =
+      is_sheet ? find_header(text, expected, file.string(), ",") : find_header(text, expected, file.string());
+  if (auto spaced = is_sheet ? std::nullopt : with_commas_for_spaces(text, records, expected)) {
+    text = std::move(*spaced);
+    records = find_header(text, expected, file.string(), ",");
+  }
   separator_ = records.separator();
   std::vector<std::string> header = records.cells();
-  header.resize(filled_width(header));
+  // A sheet may have notes beside its table.
+  header.resize(is_sheet ? header.size() : filled_width(header));
+  CsvRecords from_top(text, separator_, file.string());
+  if (std::optional<std::vector<std::string>> names = names_without_header(records, from_top, expected)) {
+    has_header_ = false;
+    header = std::move(*names);
+    records = from_top;
+  }
   table_ = Table(header);
   while (records.next()) {
     check_width(records, header.size(), file);
@@ -168,6 +185,11 @@ CsvTable::CsvTable(const fs::path& file, const std::vector<std::string>& expecte
 
 std::optional<CsvColumn> CsvTable::find(std::string_view name) const {
   const std::optional<size_t> index = find_column(table_.names(), name, file_.string());
+  for (size_t at = 0; !has_header_ && at < table_.names().size(); ++at) {
+    if (numbered_column(at) == lower_case(trim(name))) {
+      return CsvColumn(*this, at);
+    }
+  }
   return index ? std::optional(CsvColumn(*this, *index)) : std::nullopt;
 }
 

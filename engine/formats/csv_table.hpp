@@ -11,7 +11,7 @@ namespace sidelight {
 
 constexpr uint64_t most_table_bytes = uint64_t{2} << 30;
 
-/// Whether the name ends as a table's does. That includes workbooks, which CsvTable refuses with advice.
+/// Whether the name ends as a table's does. That includes .xls, which CsvTable refuses with advice.
 bool is_table_file(const fs::path& file);
 
 /// Finds a user's name among others, ignoring surrounding space, and case unless that tells two apart.
@@ -49,14 +49,17 @@ class CsvColumn {
 /// A file's rows below its header, without the empty ones. Every cell is text.
 class CsvTable {
  public:
-  /// `expected` are names that the header may have; they tell it from a title above it. Throws InputError.
+  /// `expected` are names that the header may have; they tell it from a title above it. `sheet` is for a
+  /// workbook. Throws InputError.
   explicit CsvTable(const fs::path& file, const std::vector<std::string>& expected = {},
-                    const std::string& encoding = "utf-8");
+                    const std::string& encoding = "utf-8", const std::string& sheet = "");
 
   const fs::path& file() const { return file_; }
   const Table& table() const { return table_; }
   int64_t rows() const { return table_.rows(); }
   char separator() const { return separator_; }
+  /// Without one, each column is also found as "column1" and so on.
+  bool has_header() const { return has_header_; }
   /// Where the row starts in the file, from 1.
   int64_t line(int64_t row) const { return lines_[row]; }
 
@@ -69,6 +72,7 @@ class CsvTable {
   fs::path file_;
   Table table_;
   char separator_ = ',';
+  bool has_header_ = true;
   std::vector<uint32_t> lines_;
 };
 

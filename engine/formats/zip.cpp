@@ -71,7 +71,8 @@ std::vector<ZipMember> ZipFile::list(std::string_view suffix) const {
     const bool is_deflated = entry.comp_method == ZIP_CM_DEFLATE;
     if (entry.encryption_method != ZIP_EM_NONE || (entry.comp_method != ZIP_CM_STORE && !is_deflated)) {
       throw InputError(
-          "{} is encrypted, or compressed with something other than Deflate; save it with numpy.savez",
+          "{} is encrypted, or compressed with something other than Deflate; save it again, an archive of "
+          "arrays with numpy.savez",
           source_->file->path().string());
     }
     members.push_back({entry.name, entry.index, is_deflated, entry.comp_size, entry.size});

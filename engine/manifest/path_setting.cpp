@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/accents.hpp"
 #include "base/path_pattern.hpp"
 #include "base/run_marks.hpp"
 #include "manifest/option_check.hpp"
@@ -65,6 +66,7 @@ fs::path resolve_path(const Settings& settings, const std::string& key, std::str
                       "write the path with forward slashes, or in single quotes");
     }
     std::ranges::replace(text, '\\', '/');
+    text = DiskSpellings().of(folder, expand_home(text).native());
     if (text.find(":/") == 1) {
       settings.refuse(
           key, "starts with a Windows drive; give the path on this machine, such as /mnt/c/... in WSL");

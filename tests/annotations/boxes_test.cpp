@@ -270,7 +270,7 @@ TEST_CASE("a broken annotation is an error that names it") {
   for (const auto& [name, content, cause] : std::vector<std::array<std::string, 3>>{
            {"a.xml", "", "not whole XML"},
            {"a.xml", "<annotation><object>", "not whole XML"},
-           {"a.xml", "<annotations><image/></annotations>", "not a Pascal VOC file"},
+           {"a.xml", "<images><image/></images>", "not a Pascal VOC file"},
            {"a.xml", voc_file("<objects>" + voc_object("1 1 9 9") + "</objects>"), "has boxes, but not as"},
            {"a.xml", voc_file(voc_object("1 nan 9 9")), "<ymin> must be a number"},
            {"a.json", image, "not whole JSON"},
@@ -281,7 +281,7 @@ TEST_CASE("a broken annotation is an error that names it") {
            {"a.json", image + R"(, "annotations": [{"image_id": 1, "bbox": [1, 2, 3]}]})",
             "[x, y, width, height]"},
            {"a.txt", "0 0.5 0.5 0.1 0.1\n\n0 0.5 0.5", "a.txt:3: a YOLO box"},
-           {"a.txt", "0 0.1 0.1 0.2 0.1 0.2 0.2", "outlines"},
+           {"a.txt", "0 0.1 0.1 0.2 0.1 0.2 0.2 0.3", "each corner"},
            {"a.txt", "0 50 40 20 20", "in pixels"},
            {"a.txt", "1 0.5 0.5 0.1 0.1", "no class 1"},
            {"a.txt", "a.jpg 1,2,3,4,0\nb.jpg 1,2,3", "a.txt:2: a SUN box"}}) {

@@ -1,3 +1,5 @@
+find_package(LibArchive REQUIRED)
+
 sidelight_add_tests(tables
-  SOURCES csv_test.cpp inference_test.cpp layouts_test.cpp long_list_test.cpp patterns_test.cpp project.cpp rows_test.cpp
-  LIBRARIES sidelight_test_program)
+  SOURCES csv_test.cpp inference_test.cpp layouts_test.cpp long_list_test.cpp other_forms_test.cpp patterns_test.cpp project.cpp rows_test.cpp
+  LIBRARIES sidelight_test_program LibArchive::LibArchive)

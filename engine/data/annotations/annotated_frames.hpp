@@ -46,6 +46,8 @@ struct AnnotatedFrames {
   std::vector<Frame> frames;
   std::vector<Box> boxes;
   Tally oddities;
+  /// What was inferred, each with the key that overrides it.
+  std::vector<std::string> notes;
 
   explicit AnnotatedFrames(fs::path folder, const std::vector<std::string>& further_columns = {});
 

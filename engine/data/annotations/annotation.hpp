@@ -39,11 +39,6 @@ Annotation read_voc(const fs::path& file);
 
 std::vector<Annotation> read_coco(const fs::path& file);
 
-/// From a file of names in the folder of labels or up to two folders above it. Empty if there is none.
-std::vector<std::string> find_yolo_classes(const fs::path& folder);
-/// Without `classes`, the labels are the class numbers.
-Annotation read_yolo(const fs::path& file, const std::vector<std::string>& classes);
-
 bool is_sun_text(std::string_view text);
 std::vector<Annotation> read_sun(const fs::path& file);
 

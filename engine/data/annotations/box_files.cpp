@@ -2,13 +2,14 @@
 
 #include <set>
 
+#include "base/accents.hpp"
 #include "base/context.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/path_pattern.hpp"
-#include "base/text.hpp"
+#include "data/annotations/box_formats.hpp"
 #include "data/annotations/file_names.hpp"
-#include "data/annotations/words.hpp"
+#include "data/annotations/yolo_set.hpp"
 #include "data/rows/image_listing.hpp"
 #include "data/tables/path_rows.hpp"
 
@@ -21,91 +22,20 @@ using Files = std::vector<std::string>;
 /// So many annotations are held in their wordy form at a time.
 constexpr int64_t block_size = 8192;
 
-/// Text files that lie among labels without being any.
-bool is_note(const std::string& file) {
-  const std::string name = lower_case(file_name_of(file));
-  return name == "classes.txt" || name == "license.txt" || name.starts_with("readme.");
+std::string stem_of(std::string_view path) {
+  return composed(without_extension(file_name_of(path)));
 }
 
-Files files_in_format(const Files& files, BoxFormat format) {
-  const char* extension = format == BoxFormat::voc ? ".xml" : format == BoxFormat::coco ? ".json" : ".txt";
-  Files found = with_extension(files, extension);
-  std::erase_if(found, is_note);
-  return found;
-}
-
-BoxFormat format_of_text(const fs::path& folder, const Files& texts) {
-  for (const std::string& file : texts) {
-    if (const std::string text = read_annotation_text(folder / file); !trim(text).empty()) {
-      return is_sun_text(text) ? BoxFormat::sun : BoxFormat::yolo;
-    }
+/// For each image, whether YOLO's own tools would take it as background if it has no label file.
+std::vector<bool> covered_by_yolo(const fs::path& root, const Files& images, const AnnotationList& list) {
+  std::vector<std::string_view> label_files;
+  for (const int64_t match : match_names(images, list.names)) {
+    label_files.push_back(match == no_match ? std::string_view() : list.names[match]);
   }
-  return BoxFormat::yolo;
-}
-
-BoxFormat detect_format(const fs::path& folder, const Files& files) {
-  Files examples;
-  BoxFormat found = BoxFormat::detect;
-  for (const BoxFormat format : {BoxFormat::voc, BoxFormat::coco, BoxFormat::yolo}) {
-    if (const Files own = files_in_format(files, format); !own.empty()) {
-      examples.push_back(own[0]);
-      found = format == BoxFormat::yolo ? format_of_text(folder, own) : format;
-    }
-  }
-  if (examples.size() > 1) {
-    throw InputError(
-        "{} holds several kinds of file that could be boxes ({}); set `box_format` to \"voc\", "
-        "\"coco\", \"yolo\" or \"sun\"",
-        folder.string(), join(examples));
-  }
-  return found;
-}
-
-AnnotationList voc_list(const fs::path& folder, const Files& files) {
-  return {folder, files, [folder, files](int64_t index) { return read_voc(folder / files[index]); }};
-}
-
-AnnotationList list_annotations(const fs::path& boxes, BoxFormat format) {
-  const bool is_folder = fs::is_directory(boxes);
-  const fs::path folder = is_folder ? boxes : boxes.parent_path();
-  Files files = is_folder ? list_all_files(folder) : Files{boxes.filename().string()};
-  if (format == BoxFormat::detect) {
-    format = detect_format(folder, files);
-  }
-  if (is_folder) {
-    files = files_in_format(files, format);
-  }
-  if (files.empty() || format == BoxFormat::detect) {
-    throw InputError(
-        "there are no boxes in {}; `boxes` takes VOC's .xml, COCO's .json, or YOLO's or SUN's "
-        ".txt files",
-        boxes.string());
-  }
-  if (format == BoxFormat::voc) {
-    return voc_list(folder, files);
-  }
-  if (format == BoxFormat::yolo) {
-    return {boxes, files, [folder, files, classes = find_yolo_classes(folder)](int64_t index) {
-              return read_yolo(folder / files[index], classes);
-            }};
-  }
-  std::vector<Annotation> annotations;
-  for (const std::string& file : files) {
-    std::ranges::move(format == BoxFormat::coco ? read_coco(folder / file) : read_sun(folder / file),
-                      std::back_inserter(annotations));
-  }
-  return list_of(boxes, std::move(annotations));
-}
-
-std::string_view stem_of(std::string_view path) {
-  return without_extension(file_name_of(path));
+  return list.yolo->covers(root, images, label_files);
 }
 
 }  // namespace
-
-AnnotationList list_voc_files(const fs::path& folder) {
-  return voc_list(folder, with_extension(list_all_files(folder), ".xml"));
-}
 
 AnnotationList list_of(const fs::path& place, std::vector<Annotation> annotations) {
   AnnotationList list{place};
@@ -129,7 +59,7 @@ void pair_annotations(const std::vector<std::string>& images, const AnnotationLi
     throw InputError("no annotation in {} matches an image: the first is for {}, and the first image is {}",
                      list.place.string(), list.names[0], images[0]);
   }
-  std::set<std::string_view> stray_stems;
+  std::set<std::string> stray_stems;
   for (size_t index = 0; index < is_used.size(); ++index) {
     if (!is_used[index]) {
       stray_stems.insert(stem_of(list.names[index]));
@@ -157,7 +87,8 @@ void pair_annotations(const std::vector<std::string>& images, const AnnotationLi
   }
 }
 
-AnnotatedFrames read_box_files(const fs::path& images, const fs::path& boxes, BoxFormat format) {
+AnnotatedFrames read_box_files(const fs::path& images, const fs::path& boxes, BoxFormat format,
+                               bool follows_yolo) {
   require_present(images, "give the path of a folder of frames");
   require_present(boxes, "`boxes` takes a file or a folder of annotations");
   const bool is_folder = is_folder_or_pattern(images);
@@ -166,10 +97,22 @@ AnnotatedFrames read_box_files(const fs::path& images, const fs::path& boxes, Bo
     throw InputError("there are no images in {}", images.string());
   }
   AnnotatedFrames set(root_of(images), {"folder"});
-  pair_annotations(names, list_annotations(boxes, format), set.oddities,
+  const AnnotationList list = list_annotations(boxes, format, set.root, names);
+  const std::vector<bool> is_covered =
+      follows_yolo && list.yolo ? covered_by_yolo(set.root, names, list) : std::vector<bool>(names.size());
+  Tally background;
+  pair_annotations(names, list, set.oddities,
                    [&](const std::string& image, State state, const Annotation& annotation) {
+                     if (state == State::unannotated && is_covered[set.frames.size()]) {
+                       state = State::annotated;
+                       background.add(
+                           "images without a label file, taken as background in this YOLO data set unless "
+                           "`unannotated = \"unknown\"`",
+                           image);
+                     }
                      set.add({image, folder_of(image)}, state, annotation);
                    });
+  set.notes = background.warnings();
   if (std::ranges::any_of(set.boxes, [](const Box& box) { return !box.object.empty(); })) {
     set.object_column = "unique_id";
   }

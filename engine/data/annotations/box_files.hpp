@@ -2,15 +2,20 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "data/annotations/annotated_frames.hpp"
 
 namespace sidelight {
 
-enum class BoxFormat { detect, voc, coco, yolo, sun };
+enum class BoxFormat { detect, voc, coco, yolo, sun, cvat, labelme, geojson };
 
-/// `boxes` is a file or a folder of them. Throws MissingData or InputError.
-AnnotatedFrames read_box_files(const fs::path& images, const fs::path& boxes, BoxFormat format);
+class YoloSet;
+
+/// `boxes` is a file or a folder of them. With `follows_yolo`, a finished YOLO data set's images without a
+/// label file are empty. Throws MissingData or InputError.
+AnnotatedFrames read_box_files(const fs::path& images, const fs::path& boxes, BoxFormat format,
+                               bool follows_yolo);
 
 /// Annotations that are read only if an image needs them.
 struct AnnotationList {
@@ -20,6 +25,8 @@ struct AnnotationList {
   std::vector<std::string> names;
   /// Called from several threads at once.
   std::function<Annotation(int64_t)> read;
+  /// If set, the images that it covers are empty for want of a label file.
+  std::shared_ptr<const YoloSet> yolo;
 };
 
 AnnotationList list_voc_files(const fs::path& folder);

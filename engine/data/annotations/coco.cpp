@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "data/annotations/annotation.hpp"
+#include "data/annotations/outline.hpp"
 #include "data/annotations/words.hpp"
 
 namespace sidelight {
@@ -74,6 +75,20 @@ int64_t stated_length(const Json& image, const char* side) {
              : 0;
 }
 
+/// In degrees. CVAT gives the box as it was before it was turned.
+double rotation_of(const Json& entry, const std::string& place) {
+  const bool is_attribute = entry.contains("attributes") && entry["attributes"].contains("rotation");
+  const Json& owner = is_attribute ? entry["attributes"] : entry;
+  if (!owner.contains("rotation") || owner["rotation"].is_null()) {
+    return 0;
+  }
+  const std::optional<double> degrees = coordinate_in(text_of(owner["rotation"]));
+  if (!degrees) {
+    throw InputError("{} must have a \"rotation\" in degrees, not {:.80}", place, owner["rotation"].dump());
+  }
+  return *degrees;
+}
+
 /// One that has no place stays as a box of zero area, so that its frame does not pass for empty.
 Box box_of(const Json& entry, const std::string& place) {
   if (!entry.contains("bbox") || entry["bbox"].empty()) {
@@ -90,11 +105,12 @@ Box box_of(const Json& entry, const std::string& place) {
     throw InputError("{} must have a \"bbox\" of [x, y, width, height], not {:.80}", place, list.dump());
   }
   const std::string crowd = entry.contains("iscrowd") ? text_of(entry["iscrowd"]) : "0";
-  return {.left = numbers[0],
-          .top = numbers[1],
-          .right = numbers[0] + numbers[2],
-          .bottom = numbers[1] + numbers[3],
-          .is_crowd = crowd == "1" || crowd == "true"};
+  return box_around_turned({.left = numbers[0],
+                            .top = numbers[1],
+                            .right = numbers[0] + numbers[2],
+                            .bottom = numbers[1] + numbers[3],
+                            .is_crowd = crowd == "1" || crowd == "true"},
+                           rotation_of(entry, place));
 }
 
 std::vector<Annotation> annotations_in(const Json& document) {

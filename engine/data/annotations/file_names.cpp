@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/accents.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/path_pattern.hpp"
@@ -130,8 +131,9 @@ std::string_view folder_of(std::string_view path) {
   return path.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
-std::vector<int64_t> match_names(const std::vector<std::string>& images,
-                                 const std::vector<std::string>& names) {
+std::vector<int64_t> match_names(std::vector<std::string> images, std::vector<std::string> names) {
+  std::ranges::transform(images, images.begin(), composed);
+  std::ranges::transform(names, names.begin(), composed);
   const KeyOf whole = [](std::string_view path) { return path; };
   const KeyOf stem = [](std::string_view path) { return without_extension(file_name_of(path)); };
   const std::vector<std::pair<KeyOf, KeyOf>> rules{{whole, whole},

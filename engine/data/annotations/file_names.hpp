@@ -28,7 +28,6 @@ constexpr int64_t no_match = -1;
 /// For each image, the index of the name that stands for it. One rule serves for all, the first that matches
 /// anything: the same path; the same without extensions; the same below the folders that each list's entries
 /// have in common; the same stem. Throws InputError if that rule leaves a choice.
-std::vector<int64_t> match_names(const std::vector<std::string>& images,
-                                 const std::vector<std::string>& names);
+std::vector<int64_t> match_names(std::vector<std::string> images, std::vector<std::string> names);
 
 }  // namespace sidelight

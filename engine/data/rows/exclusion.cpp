@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/accents.hpp"
 #include "base/csv_cell.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
@@ -13,6 +14,7 @@
 #include "data/tables/path_rows.hpp"
 #include "formats/csv_records.hpp"
 #include "formats/csv_table.hpp"
+#include "formats/workbook.hpp"
 
 namespace sidelight {
 namespace {
@@ -27,9 +29,10 @@ bool starts_with_header(std::string first_line) {
   });
 }
 
-std::vector<std::string> read_names(const fs::path& file) {
+std::vector<std::string> read_names(const fs::path& file, const std::string& sheet) {
   require_present(file, "`exclude` is a file of names, or a list of them such as [\"a.png\"]");
-  const std::string text = without_byte_order_mark(read_file(file), file.string());
+  const std::string text = is_workbook(file) ? read_workbook(file, sheet)
+                                             : without_byte_order_mark(read_file(file), file.string());
   std::string lines = text;
   std::ranges::replace(lines, '\r', '\n');
   std::vector<std::string> names = split(lines, '\n');
@@ -60,7 +63,7 @@ std::vector<std::string> read_names(const fs::path& file) {
 std::vector<int64_t> Exclusion::keep(int64_t count,
                                      const std::function<std::string(int64_t)>& name_of) const {
   std::set<std::string, std::less<>> excluded;
-  for (const std::string& name : file.empty() ? names : read_names(file)) {
+  for (const std::string& name : file.empty() ? names : read_names(file, sheet)) {
     excluded.emplace(trim(name));
   }
   excluded.erase("");
@@ -73,14 +76,15 @@ std::vector<int64_t> Exclusion::keep(int64_t count,
       kept.push_back(index);
     }
   }
-  // What names no image exactly may be copied from one of our tables, or from the terminal.
+  // What names no image exactly may be copied from one of our tables, or from the terminal, or have its
+  // accents spelt otherwise.
   std::multimap<std::string, std::string> by_spelling;
   for (const std::string& listed : unmatched) {
     const std::string name = listed.substr(has_guard(listed) ? 1 : 0);
-    by_spelling.emplace(decode_text(name, encoding).value_or(name), listed);
+    by_spelling.emplace(composed(decode_text(name, encoding).value_or(name)), listed);
   }
   const auto is_listed_as = [&](const std::string& spelling) {
-    const auto [first, last] = by_spelling.equal_range(spelling);
+    const auto [first, last] = by_spelling.equal_range(composed(spelling));
     std::for_each(first, last, [&](const auto& entry) { unmatched.erase(entry.second); });
     return first != last;
   };

@@ -12,6 +12,8 @@ struct Exclusion {
   fs::path file;
   /// Of the names in the file that no image has byte for byte.
   std::string encoding = "utf-8";
+  /// If the file is a workbook.
+  std::string sheet;
 
   bool is_empty() const { return names.empty() && file.empty(); }
 

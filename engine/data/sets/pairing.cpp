@@ -4,6 +4,7 @@
 #include <cctype>
 #include <map>
 
+#include "base/accents.hpp"
 #include "data/sets/image_part.hpp"
 
 namespace sidelight {
@@ -21,7 +22,8 @@ std::string name_stem(const std::string& name) {
   const auto is_letter = [](unsigned char character) {
     return character == '.' || std::isalpha(character) != 0;
   };
-  return std::ranges::all_of(extension, is_letter) ? name.substr(0, name.size() - extension.size()) : name;
+  return composed(std::ranges::all_of(extension, is_letter) ? name.substr(0, name.size() - extension.size())
+                                                            : name);
 }
 
 std::map<std::string, int64_t> index_by_stem(const ImageSet& set, const fs::path& folder) {

@@ -8,6 +8,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/accents.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -113,10 +114,10 @@ void warn_of_absent_values(Sheet& sheet, const std::string& column,
 /// Numbers are equal by value, so that 4 is 004 and 4.0.
 std::vector<bool> rows_among(Sheet& sheet, const Comparison& comparison) {
   // Whether any row has it.
-  std::unordered_map<std::string_view, bool> texts;
+  std::unordered_map<std::string, bool> texts;
   std::unordered_map<double, bool> numbers;
   for (const std::string& value : comparison.values) {
-    texts[value] = value.empty();
+    texts[composed(value)] = value.empty();
     if (const std::optional<double> number = listed_number(value)) {
       numbers[*number] = false;
     }
@@ -133,7 +134,7 @@ std::vector<bool> rows_among(Sheet& sheet, const Comparison& comparison) {
   std::vector<bool> result(sheet.size());
   for (int64_t row = 0; row < sheet.size(); ++row) {
     const std::string_view cell = cells[row];
-    if (tick(texts, cell)) {
+    if (tick(texts, composed(cell))) {
       result[row] = true;
       tick(numbers, listed_number(cell).value_or(NAN));
     } else if (!numbers.empty() && (parse_number(cell, '.') || parse_number(cell, ','))) {
@@ -144,7 +145,7 @@ std::vector<bool> rows_among(Sheet& sheet, const Comparison& comparison) {
   std::vector<std::string_view> absent;
   for (const std::string& value : comparison.values) {
     if (const std::optional<double> number = listed_number(value);
-        !texts[value] && !(number && numbers[*number])) {
+        !texts[composed(value)] && !(number && numbers[*number])) {
       absent.push_back(value);
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/accents.hpp"
 #include "base/error.hpp"
 
 namespace sidelight {
@@ -21,12 +22,16 @@ std::string_view plain_number(std::string_view key) {
   return digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1));
 }
 
+Table::Column with_accents_composed(const Table::Column& keys) {
+  return column_of(keys.size(), [&](int64_t row) { return composed(keys[row]); });
+}
+
 /// Finds the rows of a table by their key.
 class KeyIndex {
  public:
   KeyIndex(const std::shared_ptr<const CsvTable>& table, const std::string& key) {
     const Sheet sheet(table);
-    keys_ = with_forward_slashes(sheet.evaluate(key));
+    keys_ = with_accents_composed(with_forward_slashes(sheet.evaluate(key)));
     exact_.reserve(keys_.size());
     for (int64_t row = 0; row < keys_.size(); ++row) {
       if (keys_[row].empty()) {
@@ -91,7 +96,8 @@ struct Match {
   int64_t count() const { return std::ssize(partners) - std::ranges::count(partners, no_row); }
 };
 
-Match match_by(const std::string& form, Table::Column keys, const KeyIndex& index) {
+Match match_by(const std::string& form, const Table::Column& given, const KeyIndex& index) {
+  Table::Column keys = with_accents_composed(given);
   std::vector<int64_t> partners = index.match(keys);
   return {form, std::move(keys), std::move(partners)};
 }
@@ -125,7 +131,7 @@ Match match_listed_rows(const Sheet& sheet, const KeyIndex& index, const CsvTabl
       best = std::move(other);
     }
   };
-  consider(match_by("stem", std::move(bare_paths), index));
+  consider(match_by("stem", bare_paths, index));
   for (const char* form : {"file", "stem", column::id, column::item, column::group}) {
     if (best.count() < sheet.size() && sheet.find(form)) {
       consider(match_by(form, sheet.evaluate(form), index));

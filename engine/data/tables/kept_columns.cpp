@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/accents.hpp"
 #include "base/error.hpp"
 #include "base/numbers.hpp"
 #include "data/rows/image_listing.hpp"
@@ -22,13 +23,13 @@ Table::Column masks_in_folder(const Sheet& sheet, const std::string& folder) {
   }
   std::multimap<std::string, std::string> by_stem;
   for (const std::string& file : list_images(place)) {
-    by_stem.emplace(without_extension(file), file);
+    by_stem.emplace(composed(without_extension(file)), file);
   }
   std::map<std::string, int64_t> taken;
   return column_of(sheet.size(), [&](int64_t row) {
     const std::string_view path = sheet.source_paths()[row];
-    std::string stem(without_extension(path));
-    stem = by_stem.contains(stem) ? stem : without_extension(file_name_of(path));
+    std::string stem = composed(without_extension(path));
+    stem = by_stem.contains(stem) ? stem : composed(without_extension(file_name_of(path)));
     const size_t count = by_stem.count(stem);
     if (count > 1 || (count == 1 && sheet.source_paths()[taken.emplace(stem, row).first->second] != path)) {
       throw InputError(
@@ -44,8 +45,9 @@ Table::Column list_masks(Sheet& sheet, const std::string& source) {
   const bool is_folder = source.find('{') == std::string::npos && !sheet.find(source);
   const Table::Column named =
       is_folder ? masks_in_folder(sheet, source) : with_forward_slashes(sheet.evaluate(source));
+  DiskSpellings spellings;
   const Table::Column masks = column_of(sheet.size(), [&](int64_t row) {
-    const fs::path file = (root / named[row]).lexically_normal();
+    const fs::path file = (root / spellings.of(root, named[row])).lexically_normal();
     if (file == (root / sheet.source_paths()[row]).lexically_normal()) {
       throw InputError("{}: `outlines` leads to the image itself; give the place of its mask",
                        sheet.place_of(row));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/accents.hpp"
 #include "base/error.hpp"
 #include "data/tables/groups.hpp"
 #include "data/tables/join.hpp"
@@ -30,8 +31,9 @@ void join_tables(Sheet& sheet, const RowRecipe& recipe) {
                           [&](const auto& name) { return sheet.find(name).has_value(); })) {
     sheet.rows().table.set_column(column::group, sheet.evaluate(group));
   }
-  for (const fs::path& file : recipe.join) {
-    join_table(sheet, recipe.read_table(file), key);
+  for (size_t index = 0; index < recipe.join.size(); ++index) {
+    const std::string name = index < recipe.joined_sheets.size() ? recipe.joined_sheets[index] : "";
+    join_table(sheet, recipe.read_table(recipe.join[index], name), key);
   }
 }
 
@@ -49,7 +51,11 @@ void map_paths(Sheet& sheet, const RowRecipe& recipe) {
           "for all rows as `images`",
           sheet.place_of(0));
     }
-    rows.table.set_column(column::path, with_forward_slashes(sheet.evaluate(given.empty() ? "path" : given)));
+    const Table::Column paths = with_forward_slashes(sheet.evaluate(given.empty() ? "path" : given));
+    DiskSpellings spellings;
+    rows.table.set_column(column::path, column_of(paths.size(), [&](int64_t row) {
+                            return spellings.of(rows.root, paths[row]);
+                          }));
     return;
   }
   if (!given.empty() || !names_regions(recipe)) {
@@ -249,14 +255,15 @@ std::string RowRecipe::column_for(const std::string& role) const {
   return found == columns.end() ? "" : found->second;
 }
 
-std::shared_ptr<const CsvTable> RowRecipe::read_table(const fs::path& file) const {
+std::shared_ptr<const CsvTable> RowRecipe::read_table(const fs::path& file,
+                                                      const std::string& sheet_name) const {
   std::vector<std::string> expected{"path", "label", "split"};
   std::ranges::copy(columns_in(join_on), std::back_inserter(expected));
   for (const auto& [role, pattern] : columns) {
     std::ranges::copy(columns_in(pattern), std::back_inserter(expected));
   }
   require_present(file, "give the path of a table");
-  return std::make_shared<CsvTable>(file, expected, encodings.of(file));
+  return std::make_shared<CsvTable>(file, expected, encodings.of(file), sheet_name);
 }
 
 Rows follow_recipe(Sheet sheet, const RowRecipe& recipe) {

@@ -14,6 +14,9 @@ struct RowRecipe {
   fs::path images;
   std::vector<fs::path> join;
   TableEncodings encodings;
+  /// Of workbooks: for `path`, and for each of `join`. Empty ones are not named.
+  std::string sheet;
+  std::vector<std::string> joined_sheets;
   /// Empty to join by the id.
   std::string join_on;
   /// A column or pattern for roles such as "label" and "x". An empty one removes what the source gives.
@@ -43,7 +46,7 @@ struct RowRecipe {
   /// Empty if there is none.
   std::string column_for(const std::string& role) const;
   /// Reads a table whose header has some of the columns that the recipe names.
-  std::shared_ptr<const CsvTable> read_table(const fs::path& file) const;
+  std::shared_ptr<const CsvTable> read_table(const fs::path& file, const std::string& sheet_name = "") const;
 };
 
 /// Throws MissingData or InputError.

@@ -227,6 +227,12 @@ Table::Column Sheet::evaluate(const std::string& column_or_pattern) const {
 
 void Sheet::attach(std::shared_ptr<const CsvTable> table, std::vector<int64_t> rows,
                    const std::vector<std::string>& keys) {
+  if (!table->has_header()) {
+    note(
+        fmt::format("{} has no header, so its columns are called {}; columns.label and the like take others, "
+                    "such as \"column2\"",
+                    table->file().string(), join(table->table().names())));
+  }
   tables_.push_back({std::move(table), std::move(rows), keys});
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/accents.hpp"
 #include "base/error.hpp"
 #include "base/spelling.hpp"
 #include "base/text.hpp"
@@ -54,13 +55,14 @@ bool has_same_end(const std::string& a, const std::string& b) {
 }
 
 size_t video_named(const CsvColumn& column, int64_t row, const Names& videos) {
-  const std::string name = with_forward_slashes(std::string(column[row]));
+  const std::string name = with_forward_slashes(composed(column[row]));
   for (const bool is_exact : {true, false}) {
     Names matches;
     for (const std::string& video : videos) {
-      const std::string stem(without_extension(video));
-      if (is_exact ? name == video || name == stem
-                   : has_same_end(lower_case(name), lower_case(video)) ||
+      const std::string whole = composed(video);
+      const std::string stem(without_extension(whole));
+      if (is_exact ? name == whole || name == stem
+                   : has_same_end(lower_case(name), lower_case(whole)) ||
                          has_same_end(lower_case(name), lower_case(stem))) {
         matches.push_back(video);
       }
@@ -107,7 +109,7 @@ TimeRanges read_time_ranges(const fs::path& file, const std::string& encoding, c
     expected.insert(expected.end(), names.begin(), names.end());
   }
   require_present(file, "give the path of a table of time ranges");
-  const CsvTable table(file, expected, encoding);
+  const CsvTable table(file, expected, encoding, columns.sheet);
   const std::optional<CsvColumn> video =
       videos.size() == 1 ? find_role(table, video_role) : require_role(table, video_role);
   const CsvColumn start = require_role(table, start_role);

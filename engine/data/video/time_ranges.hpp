@@ -14,6 +14,8 @@ struct RangeColumns {
   std::string start;
   std::string end;
   std::string label;
+  /// In a workbook, the sheet that has them.
+  std::string sheet;
 };
 
 struct TimeRange {
