@@ -60,11 +60,10 @@ enum class Unannotated { by_source, empty, unknown };
 
 Unannotated read_unannotated(Settings& settings, const std::string& table) {
   using enum Unannotated;
-  return settings.choose(
-      table + ".unannotated", by_source,
-      "What a frame or video without annotations is taken to show. With `auto` it is unknown, "
-      "but in a finished YOLO data set",
-      {{"auto", by_source}, {"empty", empty}, {"unknown", unknown}});
+  return settings.choose(table + ".unannotated", by_source,
+                         "What a frame or video without annotations is taken to show. `auto` is `unknown`, "
+                         "except in a finished YOLO data set",
+                         {{"auto", by_source}, {"empty", empty}, {"unknown", unknown}});
 }
 
 bool read_unannotated_are_empty(Settings& settings, const std::string& table) {

@@ -123,7 +123,10 @@ TEST_CASE("a workbook serves wherever a table does, and several sheets need a na
   const std::string joined = "path = 't.xlsx'\njoin = 't.xlsx'\njoin_on = 'who'\n";
   CHECK(cells(project.rows(joined + "sheet = ['Images', 'people']"), column::label) == Names{"well", "ill"});
   CHECK_THAT(project.refusal(joined + "sheet = ['a', 'b', 'c']"), says("each of the set's 2 workbooks"));
-  CHECK(read_time_ranges(book, "utf-8", {.sheet = "times"}, {"v.mp4"}).by_video[0].at(0).end == 90'000'000);
+  CHECK(read_time_ranges(book, "utf-8", {.sheet = "times"}, TimeUnit::detect, {"v.mp4"})
+            .by_video[0]
+            .at(0)
+            .end == 90'000'000);
   CHECK(Exclusion{.file = book, .sheet = "unfit"}.keep(
             2, [](int64_t at) { return at == 0 ? "a.png" : "b.png"; }) == std::vector<int64_t>{1});
 }
@@ -209,7 +212,8 @@ TEST_CASE("the columns of a table without a header have numbers") {
         Names{"well", "ill"});
 
   for (const char* list : {"v.mp4,0:01,0:05,polyp\n", "1 5 polyp\n", "start end label\n1 5 polyp"}) {
-    const TimeRanges ranges = read_time_ranges(project.write("t.txt", list), "utf-8", {}, {"v.mp4"});
+    const TimeRanges ranges =
+        read_time_ranges(project.write("t.txt", list), "utf-8", {}, TimeUnit::detect, {"v.mp4"});
     CHECK(ranges.by_video[0].at(0).end == 5'000'000);
     CHECK(ranges.by_video[0].at(0).label == "polyp");
   }
@@ -232,7 +236,9 @@ TEST_CASE("names match however their accents are spelt") {
     CHECK(Exclusion{.names = {typed}}.keep(2, [&](int64_t at) { return at == 0 ? real : "b"; }) ==
           std::vector<int64_t>{1});
     project.write("t.csv", "video,start,end\n" + typed + ",1,2\n");
-    CHECK(read_time_ranges(table, "utf-8", {}, {"a.mp4", real + ".mp4"}).by_video[1].size() == 1);
+    CHECK(
+        read_time_ranges(table, "utf-8", {}, TimeUnit::detect, {"a.mp4", real + ".mp4"}).by_video[1].size() ==
+        1);
   }
 }
 
