@@ -8,11 +8,13 @@
 
 #include "base/random.hpp"
 #include "collection.hpp"
+#include "formats/png.hpp"
 
 namespace sidelight::testing {
 namespace {
 
 const std::string beside = "path = 'set'\nboxes = 'set'\n";
+const std::string by_strips = "side_samples = 'strips'\n";
 
 std::string coco_of(const std::string& name, const std::string& label, const std::string& more = "") {
   return fmt::format(
@@ -106,7 +108,7 @@ TEST_CASE("a frame with a point, a line or only a tag gives no side sample") {
     files.write_frame("set/a.jpg");
     files.write_frame("set/b.jpg");
     files.write("set/" + name, content);
-    CHECK(samples_in(files.rows("side", beside + "unannotated = 'empty'\nmin_diagonal = 0")) ==
+    CHECK(samples_in(files.rows("side", beside + by_strips + "unannotated = 'empty'\nmin_diagonal = 0")) ==
           Lines{"b.jpg"});
   }
 }
@@ -124,7 +126,7 @@ TEST_CASE("CVAT's tracks give the frames of a video") {
   const Rows main = files.rows("main", beside);
   CHECK(samples_in(main) == Lines{"images/frame_000002.jpg 20 10 30 40 polyp"});
   CHECK(cells_in(main, {"unique_id"}) == Lines{"set/annotations#3"});
-  const Lines side = cells_in(files.rows("side", beside), {column::path});
+  const Lines side = cells_in(files.rows("side", beside + by_strips), {column::path});
   CHECK(std::set(side.begin(), side.end()) == std::set<std::string>{"images/frame_000000.jpg",
                                                                     "images/frame_000002.jpg",
                                                                     "images/frame_000004.jpg"});
@@ -195,7 +197,7 @@ TEST_CASE("a finished YOLO data set's images without a label file are background
   }
   files.write("set/labels/train/a.txt", "0 0.5 0.5 0.2 0.2");
   const auto empty_frames = [&](const std::string& more = "") {
-    const Rows rows = files.rows("side", "path = 'set/images'\nboxes = 'set/labels'\n" + more);
+    const Rows rows = files.rows("side", "path = 'set/images'\nboxes = 'set/labels'\n" + by_strips + more);
     const Lines paths = cells_in(rows, {column::path});
     std::set found(paths.begin(), paths.end());
     found.erase("train/a.jpg");
@@ -224,6 +226,15 @@ TEST_CASE("annotations find their images however accents are spelt, and by a pat
   files.write("c.json", coco_of("l\u00E9sion.jpg", "x"));
   CHECK(cells_in(files.rows("main", "path = 'set/l\u00E9*.jpg'\nboxes = 'c.json'"), {column::path}) ==
         Lines{"le\u0301sion.jpg"});
+}
+
+TEST_CASE("masks find their images however accents are spelt") {
+  const Collection files;
+  files.write_frame("set/le\u0301sion.jpg", 4, 2);
+  write_png(files.write("masks/l\u00E9sion.png", ""), {2, 4, 1},
+            std::vector<uint8_t>{0, 255, 255, 0, 0, 255, 255, 0});
+  CHECK(cells_in(files.rows("main", "path = 'set'\nmasks = 'masks'"), {column::left, column::width}) ==
+        Lines{"1 2"});
 }
 
 TEST_CASE("a mutated file of shapes gives rows or an input error") {
