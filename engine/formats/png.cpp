@@ -67,7 +67,36 @@ class PngReader {
       png_set_packing(png_);
       read_rows(image.pixels, shape.height);
     });
-    return {std::move(image), has_alpha};
+    return {.values = std::move(image), .ends_in_alpha = has_alpha, .opacities = palette_opacities()};
+  }
+
+  /// Only of a palette whose entries differ in nothing else, as when an optimiser has packed a painted layer.
+  std::vector<uint8_t> palette_opacities() const {
+    png_colorp colours = nullptr;
+    png_bytep alphas = nullptr;
+    int count = 0;
+    int alpha_count = 0;
+    if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE ||
+        png_get_PLTE(png_, info_, &colours, &count) == 0 ||
+        png_get_tRNS(png_, info_, &alphas, &alpha_count, nullptr) == 0 ||
+        !std::all_of(colours, colours + count, [&](const png_color& one) {
+          return one.red == colours->red && one.green == colours->green && one.blue == colours->blue;
+        })) {
+      return {};
+    }
+    std::vector<uint8_t> opacities(alphas, alphas + alpha_count);
+    opacities.resize(256, 255);
+    return opacities;
+  }
+
+  /// What the sBIT chunk says of 16-bit samples, or 0.
+  int significant_bits() const {
+    png_color_8p bits = nullptr;
+    if (png_get_bit_depth(png_, info_) != 16 || png_get_sBIT(png_, info_, &bits) == 0) {
+      return 0;
+    }
+    const bool colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
+    return (colour ? std::max({bits->red, bits->green, bits->blue}) : bits->gray) % 16;
   }
 
   Orientation orientation() const {
@@ -160,6 +189,7 @@ class PngImage : public ImageReader {
     PngReader reader(file_);
     stored_ = reader.read_header();
     orientation_ = reader.orientation();
+    facts_ = {.bits = reader.significant_bits(), .may_be_scaled_up = true};
   }
 
   StoredMask read_mask() const override {

@@ -8,6 +8,7 @@
 #include "data/catalogue/mnist_cifar.hpp"
 #include "data/rows/exclusion.hpp"
 #include "data/rows/rows.hpp"
+#include "data/rows/sample_rules.hpp"
 #include "data/sets/channels.hpp"
 #include "data/sets/image_set.hpp"
 
@@ -40,6 +41,7 @@ struct DataSource {
   std::optional<int64_t> mask_above;
   bool reads_mask_alpha = true;
   ChannelChoice channels;
+  SampleRules samples;
   Framing framing = Framing::stretch;
   /// Shared by all copies of this source, so that it is listed once.
   std::shared_ptr<std::shared_ptr<const Rows>> listed = std::make_shared<std::shared_ptr<const Rows>>();
