@@ -11,9 +11,12 @@
 #include "data/catalogue/layouts.hpp"
 #include "data/rows/given_rows.hpp"
 #include "data/tables/path_rows.hpp"
+#include "data/tables/regions.hpp"
+#include "data/tables/scans.hpp"
 #include "experiment/annotation_settings.hpp"
 #include "experiment/encoding_setting.hpp"
 #include "experiment/migration.hpp"
+#include "experiment/patch_settings.hpp"
 #include "manifest/path_setting.hpp"
 
 namespace sidelight {
@@ -39,6 +42,21 @@ class RowKeys {
 
   std::string read_axes() {
     return text("axes", {"The order of an array's axes, such as \"NCHW\"", "told from its shape"});
+  }
+  std::optional<Window> read_window() {
+    const KeyHelp help{
+        "Shows measurements as 8-bit pictures: [centre, width], or \"file\" for each file's own window",
+        "none"};
+    const ManifestEntry* entry = settings_.find(key("window"));
+    if (entry != nullptr && entry->value && entry->value->kind() == SL_TEXT) {
+      settings_.required_text(key("window"), help, sl::one_of({"file"}));
+      return Window();
+    }
+    const std::optional<Numbers> numbers = settings_.get_if_given(key("window"), Numbers(), help);
+    if (numbers && (numbers->size() != 2 || !((*numbers)[1] > 0))) {
+      settings_.refuse(key("window"), "needs a centre and a width above 0, such as [40, 400], or \"file\"");
+    }
+    return numbers ? std::optional(Window{(*numbers)[0], (*numbers)[1]}) : std::nullopt;
   }
   ArrayChoice read_array_choice() {
     return {text("array", {"The images' array in a .npz or HDF5 file", "none"}), read_axes(),
@@ -155,14 +173,12 @@ class RowKeys {
   }
 
   void read_patch(RowRecipe& recipe) {
-    if (!is_given("patch") && recipe.patch.empty()) {
+    recipe.patch = read_patch_recipe(settings_, table_, recipe.patch.pixels);
+    if (recipe.patch.pixels.empty() && recipe.patch.micrometres == 0) {
       settings_.refuse(key("patch"),
-                       "is required beside a point; give the side in pixels, such as `patch = 64`");
+                       "is required beside a point; give the side in pixels, such as `patch = 64`, or in "
+                       "micrometres as `patch_um`");
     }
-    const Settings::Rules rules{.limits = {{"min", 1}, {"max", 8192}, {"length", 2}},
-                                .allows_square = true,
-                                .help = {"The size that is cut around each point, in pixels", "none"}};
-    recipe.patch = settings_.read(key("patch"), recipe.patch, rules).as<sl::Integers>();
   }
 
   /// The conditions of the sets that this one is `like`, the nearest first. An empty `where` ends the list.
@@ -298,6 +314,7 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
   const std::string layout = keys.read_layout();
   RowRecipe recipe;
   std::function<Sheet(RowRecipe&)> open;
+  bool lists_files = false;
   if (path.native().starts_with(given_images_prefix)) {
     const auto& given = settings.manifest().given_images;
     open = [images = given.contains(path) ? given.at(path) : nullptr, path, axes = keys.read_axes()](
@@ -315,23 +332,34 @@ RowLister read_rows(Settings& settings, const std::string& table, const fs::path
       return sheet;
     };
   } else {
+    lists_files = true;
     recipe.skips_masks =
         keys.flag("skip_masks", true, "Leaves out the masks that lie among a folder's photographs") &&
         is_folder_or_pattern(path);
-    const CommonLevel common = is_evaluation_of_earlier_release(settings, table) ? CommonLevel::taken_as_class
-                                                                                 : CommonLevel::passed_over;
-    open = [path, common, choice = keys.read_array_choice()](RowRecipe&) {
-      return Sheet(list_path(path, choice, common));
+    const bool is_old = is_evaluation_of_earlier_release(settings, table);
+    open = [path, is_old, choice = keys.read_array_choice()](RowRecipe&) {
+      Sheet sheet(list_path(path, choice, is_old ? CommonLevel::taken_as_class : CommonLevel::passed_over));
+      if (is_old && is_folder_or_pattern(path)) {
+        leave_out_scans(sheet);
+      }
+      return sheet;
     };
   }
   keys.read_steps(recipe);
+  std::optional<TilingRecipe> tiling;
+  if (lists_files && !names_regions(recipe)) {
+    tiling = read_tiling_recipe(settings, table);
+    recipe.patch = read_patch_recipe(settings, table);
+  }
   recipe.kept = columns_to_keep(settings, name_of(table));
   recipe.encodings = read_encodings(settings, table);
   recipe.sheet = read_sheet(settings, table, "path");
   recipe.joined_sheets = read_sheets(settings, table, "join");
-  return [open, recipe] {
+  return [open, recipe, tiling, window = keys.read_window()] {
     RowRecipe steps = recipe;
     Sheet sheet = open(steps);
+    sheet.rows().window = window;
+    steps.is_tiled = tiling && tile_slides(sheet.rows(), *tiling, steps.patch);
     return follow_recipe(std::move(sheet), steps);
   };
 }

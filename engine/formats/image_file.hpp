@@ -1,9 +1,11 @@
 // Decodes one image file, choosing the codec from its content.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
+#include "base/error.hpp"
 #include "formats/bitmap.hpp"
 
 namespace sidelight {
@@ -37,12 +39,59 @@ struct SampleFacts {
   bool is_georeferenced = false;
 };
 
+/// In micrometres. Zeros if it is not known.
+struct PixelSize {
+  double height = 0;
+  double width = 0;
+};
+
+struct SlideFacts {
+  PixelSize pixel;
+  /// Whether it is stored so that a part of it is quick to read.
+  bool is_tiled = false;
+  /// The same for all the files of a DICOM slide. Empty for other formats.
+  std::string series;
+};
+
 /// How to read a file, where it leaves a choice.
 struct ReadingRules {
   /// False ignores nodata, stated bits, GDAL's band names and min-is-white in measurements, as 1.0.0 did.
   bool follows_tags = true;
   /// Whether a last band that is marked as alpha is read. Nothing for what is usual with such a file.
   std::optional<bool> alpha_is_band;
+};
+
+/// A sound file of a format for images that holds something else, such as a report.
+class NotAnImage : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// What a medical file says about its images.
+struct Scan {
+  /// Empty if it is not known.
+  std::string patient;
+  /// They were drawn or computed over other images, as a segmentation or a dose is.
+  bool is_derived = false;
+};
+
+/// From a measurement to a shade: 0 or less for black, and 1 or more for white.
+using Tones = std::function<double(double value)>;
+
+/// How a viewer would show one grey image of a scan.
+struct Display {
+  /// Empty if the file states none.
+  Tones own_window;
+  /// For an image that read() has inverted: a value is this less the one that windows refer to.
+  std::optional<double> mirror;
+};
+
+/// The measurements that span black to white. A width of 0 stands for each file's own window.
+struct Window {
+  double centre = 0;
+  double width = 0;
+
+  bool is_own() const { return width == 0; }
 };
 
 /// An open file of one or more images of one shape. Any method may be called from several threads at once,
@@ -57,9 +106,12 @@ class ImageFile {
   /// Empty unless the file names each of its channels.
   virtual std::vector<std::string> channel_names() const { return {}; }
   virtual SampleFacts facts() const { return {}; }
+  virtual SlideFacts slide_facts() const { return {}; }
   /// For a file that lists an image's missing samples apart: 1 for each of those, and otherwise 0. May be
   /// empty.
   virtual std::vector<uint8_t> gaps(int64_t /*item*/) const { return {}; }
+  virtual Scan scan() const { return {}; }
+  virtual std::optional<Display> display(int64_t /*item*/) const { return std::nullopt; }
   virtual Bitmap read(const ImageQuery& query) const = 0;
 };
 

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/numbers.hpp"
 #include "data/rows/pack.hpp"
+#include "formats/window.hpp"
 
 namespace sidelight {
 namespace {
@@ -14,7 +15,7 @@ std::shared_ptr<const ImageFile> need_one_image(std::shared_ptr<const ImageFile>
   if (opened->count() != 1) {
     throw InputError(
         "{} holds {} images where one is expected; make it a set's own `path`, or set `axes` if those are "
-        "channels",
+        "channels, or to \"HW\" for an animation's first frame",
         file.string(), opened->count());
   }
   return opened;
@@ -95,7 +96,7 @@ std::shared_ptr<const ImageFile> RowFiles::open_by_rules(int64_t row) const {
   return is_band == true ? file : open_file(row, is_band);
 }
 
-std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
+std::shared_ptr<const ImageFile> RowFiles::open_as_stored(int64_t row) const {
   if (rows_->in_memory) {
     return rows_->in_memory;
   }
@@ -108,16 +109,30 @@ std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
 
   constexpr size_t most_open_files = 32;
   const std::string key = file.string() + '\0' + array;
-  // Held while the file opens, so that two threads do not both inflate one archive.
-  const std::scoped_lock lock(recent_lock_);
+  std::unique_lock lock(recent_lock_);
   if (const auto found = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
       found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
-    recent_.emplace_front(key, has_items && is_pack(file) ? open_pack(file) : open_by_rules(row));
+    // Two threads must not both inflate one archive, but a slide, which is slow to open, must not hold up the
+    // rest.
+    if (!has_items && array.empty()) {
+      lock.unlock();
+    }
+    const std::shared_ptr<const ImageFile> opened =
+        has_items && is_pack(file) ? open_pack(file) : open_by_rules(row);
+    if (!lock.owns_lock()) {
+      lock.lock();
+    }
+    std::erase_if(recent_, [&](const auto& entry) { return entry.first == key; });
+    recent_.emplace_front(key, opened);
     recent_.resize(std::min(recent_.size(), most_open_files));
   }
   return has_items ? recent_.front().second : need_one_image(recent_.front().second, file);
+}
+
+std::shared_ptr<const ImageFile> RowFiles::open(int64_t row) const {
+  return rows_->window ? through_window(open_as_stored(row), *rows_->window, path(row)) : open_as_stored(row);
 }
 
 ChannelNames RowFiles::channel_names(const ImageFile& file, int64_t row) const {

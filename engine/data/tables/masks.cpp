@@ -90,7 +90,9 @@ double share_of_masks(int64_t files, const std::function<fs::path(int64_t)>& fil
   double masks = 0;
   for (int64_t index = 0; index < count; ++index) {
     try {
-      masks += looks_like_mask(open_image_file(file_at(index * files / count), "", axes)->read({})) ? 1 : 0;
+      const std::shared_ptr<const ImageFile> opened = open_image_file(file_at(index * files / count), "", axes);
+      // A volume's first slice is often blank.
+      masks += looks_like_mask(opened->read({.item = opened->count() / 2})) ? 1 : 0;
     } catch (const InputError&) {
       // It is reported when it is read.
       continue;

@@ -13,14 +13,7 @@ namespace {
 
 class WebpImage : public Animation {
  public:
-  WebpImage(const InputFile& file, const std::string& axes) : Animation(file.path()) {
-    // The EXIF block follows the pixels, so even the shape needs the whole file.
-    if (file.size() > most_image_bytes) {
-      throw InputError("{} has {} bytes, and the limit for a WebP file is {} MiB; shrink it", path_.string(),
-                       file.size(), most_image_bytes >> 20);
-    }
-    content_ = file.read(0, file.size());
-    data_ = {reinterpret_cast<const uint8_t*>(content_.data()), content_.size()};
+  WebpImage(const InputFile& file, const std::string& axes) : Animation(file), data_{reinterpret_cast<const uint8_t*>(content().data()), content().size()} {
     const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> chunks(WebPDemux(&data_), WebPDemuxDelete);
     if (!chunks) {
       refuse("it is cut short, or its chunks are wrong");
@@ -38,6 +31,16 @@ class WebpImage : public Animation {
     }
   }
 
+  StoredMask read_mask() const override {
+    WebPBitstreamFeatures features{};
+    if (is_animated_ || WebPGetFeatures(data_.bytes, data_.size, &features) != VP8_STATUS_OK) {
+      return Animation::read_mask();
+    }
+    const bool has_alpha = features.has_alpha != 0;
+    constexpr int lossy = 1;
+    return {upright(decode_still(has_alpha ? 4 : 3), orientation_), has_alpha, features.format == lossy};
+  }
+
  private:
   [[noreturn]] void refuse(std::string_view problem) const {
     throw InputError("{} is a damaged WebP file ({}); replace or remove it", path_.string(), problem);
@@ -48,12 +51,17 @@ class WebpImage : public Animation {
       return decode_animation();
     }
     std::vector<Bitmap> frames;
-    std::vector<uint8_t>& pixels = frames.emplace_back(blank_bitmap(stored_)).pixels;
-    if (WebPDecodeRGBInto(data_.bytes, data_.size, pixels.data(), pixels.size(),
-                          static_cast<int>(3 * stored_.width)) == nullptr) {
+    frames.push_back(decode_still(3));
+    return frames;
+  }
+
+  Bitmap decode_still(int64_t channels) const {
+    Bitmap image = blank_bitmap({stored_.height, stored_.width, channels});
+    const auto decode = channels == 4 ? WebPDecodeRGBAInto : WebPDecodeRGBInto;
+    if (decode(data_.bytes, data_.size, image.pixels.data(), image.pixels.size(), static_cast<int>(channels * stored_.width)) == nullptr) {
       refuse("its pixels cannot be decoded");
     }
-    return frames;
+    return image;
   }
 
   std::vector<Bitmap> decode_animation() const {
@@ -74,8 +82,7 @@ class WebpImage : public Animation {
     return frames;
   }
 
-  std::string content_;
-  WebPData data_{};
+  WebPData data_;
   bool is_animated_ = false;
 };
 
