@@ -76,7 +76,8 @@ Facts check(const Context& context, const ManifestSource& manifest) {
     lines.emplace_back("data." + name, describe_set(experiment, name));
   }
   if (experiment.uses_side_set()) {
-    if (const std::string found = look_for_shortcuts(experiment.data, session.compute.threads); !found.empty()) {
+    if (const std::string found = look_for_shortcuts(experiment.data, session.compute.threads);
+        !found.empty()) {
       lines.emplace_back("shortcuts", found);
     }
   }

@@ -26,8 +26,7 @@ std::string partner_key(const std::string& table, const std::string& kind, const
 
 /// Puts the key and its place in front of the action's errors.
 template <typename Action>
-auto blaming(const Settings& settings, const std::string& key,
-                                        const Action& action) {
+auto blaming(const Settings& settings, const std::string& key, const Action& action) {
   const ManifestEntry* entry = settings.find(key);
   const std::string place = fmt::format("{}: {}", entry ? entry->origin : "the method's defaults", key);
   try {
@@ -192,7 +191,8 @@ class ComponentReader {
     component.invert = settings_.get(invert_key, false, "Keeps what is outside the mask");
     component.mask_above = settings_.get<int64_t>(
         threshold_key, 0, "A mask is inside where its value is above this", {{"min", 0}, {"below", 65535}});
-    component.reads_mask_alpha = settings_.get(component.table + ".mask_alpha", true, "Reads a mask that is held in its file's alpha channel");
+    component.reads_mask_alpha = settings_.get(component.table + ".mask_alpha", true,
+                                               "Reads a mask that is held in its file's alpha channel");
     component.may_stretch_masks = read_stretch_masks(settings_, component.table);
   }
 
@@ -268,7 +268,8 @@ std::shared_ptr<const ImageSet> Components::open(const Component& component, con
                                                  std::shared_ptr<const ImageSet> images) const {
   std::shared_ptr<const ImageSet> masks;
   if (!component.mask_sets.empty()) {
-    masks = load({role, component.mask_sets.at(role), component.mask_above, component.reads_mask_alpha}, component, *images);
+    masks = load({role, component.mask_sets.at(role), component.mask_above, component.reads_mask_alpha},
+                 component, *images);
   }
   if (!component.paired_sets.empty()) {
     images = load({role, component.paired_sets.at(role)}, component, *images);
@@ -372,7 +373,10 @@ void Components::check_pairing() const {
       for (const auto& [role, set] : component.mask_sets) {
         const std::shared_ptr<const ImageSet> images = data_.open(role);
         const auto masks = pair({role, set, component.mask_above}, component, *images);
-if (!component.may_stretch_masks) {blaming(settings_, partner_key(component.table, "mask", role), [&] { check_mask_shapes(*images, *masks); });}
+        if (!component.may_stretch_masks) {
+          blaming(settings_, partner_key(component.table, "mask", role),
+                  [&] { check_mask_shapes(*images, *masks); });
+        }
       }
       for (const auto& [role, set] : component.paired_sets) {
         pair({role, set}, component, *data_.open(role));

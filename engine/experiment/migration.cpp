@@ -35,7 +35,8 @@ bool is_of_recipe(const std::string& key) {
   const std::set<std::string> keys{"train.epochs",          "train.steps",           "train.batch_size",
                                    "train.precision",       "data.main.size",        "data.main.normalise",
                                    "data.main.percentiles", "data.main.min_diagonal"};
-  return keys.contains(key) || (tables.contains(split(key, '.')[0]) && key != "encoder.revision");
+  return keys.contains(key) || name_of(key) == "unannotated" ||
+         (tables.contains(split(key, '.')[0]) && key != "encoder.revision");
 }
 
 }  // namespace
@@ -71,7 +72,8 @@ Manifest migrated(Manifest manifest) {
     if (table_of(table) == "data" && settings.is_from_run(key_in(table, "take"))) {
       manifest.defaults.emplace(key_in(table, "side_samples"), "strips");
     } else if (table_of(table) == "components" && settings.is_from_run(key_in(table, "mask"))) {
-      manifest.defaults.insert({{key_in(table, "stretch_masks"), true}, {key_in(table, "mask_alpha"), false}});
+      manifest.defaults.insert(
+          {{key_in(table, "stretch_masks"), true}, {key_in(table, "mask_alpha"), false}});
     }
     if (table_of(table) == "data" && is_table_from_run(settings, table)) {
       keep_guessed_encodings(settings, table, manifest.defaults);

@@ -144,7 +144,8 @@ double middle_of(Numbers values) {
 
 bool is_beyond_chance(double auc, size_t main_count, size_t side_count) {
   const auto pairs = static_cast<double>(main_count * side_count);
-  return auc - 0.5 >= least_evidence * std::sqrt(static_cast<double>(main_count + side_count + 1) / 12 / pairs);
+  return auc - 0.5 >=
+         least_evidence * std::sqrt(static_cast<double>(main_count + side_count + 1) / 12 / pairs);
 }
 
 /// Of one threshold, either way round. A half if chance could have given it, or if the sets hardly differ.
@@ -189,12 +190,15 @@ std::string look_for_shortcuts(const DataSets& data, int threads) {
     return "there are too few images to test whether something simple tells main from side";
   }
   const std::array shortcuts{
-      Shortcut{"size",
-               {image_area, image_aspect},
-               "cut the side images to the main images' sizes and shapes, as `boxes` and `masks` do by default"},
+      Shortcut{
+          "size",
+          {image_area, image_aspect},
+          "cut the side images to the main images' sizes and shapes, as `boxes` and `masks` do by default"},
       Shortcut{"sharpness", {sharpness}, "take both sets from the same sources, at the same scale and focus"},
-      Shortcut{"compression", {blockiness}, "save both sets from their originals in the same format and quality"},
-      Shortcut{"brightness", {brightness}, "take both sets under the same light, and with as much black border"}};
+      Shortcut{
+          "compression", {blockiness}, "save both sets from their originals in the same format and quality"},
+      Shortcut{
+          "brightness", {brightness}, "take both sets under the same light, and with as much black border"}};
   std::vector<std::string> found;
   std::vector<std::string> tested;
   for (const auto& [name, measures, advice] : shortcuts) {

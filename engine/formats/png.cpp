@@ -195,8 +195,8 @@ class PngImage : public ImageReader {
   StoredMask read_mask() const override {
     PngReader reader(file_);
     StoredMask mask = reader.read_stored_values(reader.read_header());
- mask.values = upright(std::move(mask.values), orientation_);
- return mask;
+    mask.values = upright(std::move(mask.values), orientation_);
+    return mask;
   }
 
  private:

@@ -10,7 +10,7 @@
 namespace sidelight {
 namespace {
 
-constexpr const char* introduction = R"(# Manifest reference
+constexpr const char* introduction = R"(# The keys of a manifest
 
 `sidelight schema --markdown` writes this page from the declarations in the engine and the plugins. [Manifests](manifests.md)
 says how they fit together. A key under `[views]` applies to every view, and a method's suggestions replace the defaults here.

@@ -85,7 +85,8 @@ TEST_CASE("a binary mask gives a box for each finding, however it is stored") {
   for (const std::string& mask :
        {png_of(grey), png_of(both({1}, {0})), png_of(both({200, 0, 0}, {0, 0, 0})), png_of(softened(grey)),
         noisy_jpeg(grey), noisy_jpeg(softened(grey)), png_of(both({0, 255}, {0, 0})),
-        png_of(both({0, 0, 0, 255}, {255, 255, 255, 0})), png_of(both({255, 255, 255, 90}, {255, 255, 255, 0})),
+        png_of(both({0, 0, 0, 255}, {255, 255, 255, 0})),
+        png_of(both({255, 255, 255, 90}, {255, 255, 255, 0})),
         png_of(softened(both({0, 0, 0, 255}, {0, 0, 0, 0}))), png_of(both({9, 9, 9, 255}, {0, 0, 0, 255}))}) {
     CHECK(findings_in(mask) == Lines{"10 20 30 40 finding", "50 70 20 16 finding"});
   }
@@ -109,8 +110,8 @@ TEST_CASE("each value or colour of a mask is a class, and soft edges are none") 
 }
 
 TEST_CASE("in an exact mask, touching, thin and tiny findings are kept") {
-  const std::string mask =
-      png_of(painted({{{0, 0, 9, 9}, {1}}, {{0, 9, 9, 9}, {3}}, {{40, 5, 1, 50}, {2}}, {{70, 70, 1, 1}, {1}}}));
+  const std::string mask = png_of(
+      painted({{{0, 0, 9, 9}, {1}}, {{0, 9, 9, 9}, {3}}, {{40, 5, 1, 50}, {2}}, {{70, 70, 1, 1}, {1}}}));
   CHECK(findings_in(mask) == Lines{"0 0 9 9 1", "0 9 9 9 3", "40 5 1 50 2", "70 70 1 1 1"});
   CHECK(findings_in(mask, "mask_classes = ['cell: *', 'background: 1, 2']") == Lines{"0 9 9 9 cell"});
   CHECK(findings_in(mask, "mask_above = 0\nmin_diagonal = 0.1") ==
@@ -118,16 +119,19 @@ TEST_CASE("in an exact mask, touching, thin and tiny findings are kept") {
 }
 
 TEST_CASE("a mask's void gives no sample, and a white background must be declared") {
-  const std::string outlined = png_of(painted({{{8, 18, 34, 44}}, {first_finding, {2}}, {second_finding, {7}}}));
+  const std::string outlined =
+      png_of(painted({{{8, 18, 34, 44}}, {first_finding, {2}}, {second_finding, {7}}}));
   CHECK(findings_in(outlined) == Lines{"10 20 30 40 2", "50 70 20 16 7"});
   CHECK(findings_in(outlined, "mask_classes = ['rim: 255']").size() == 3);
   const std::string inverted = png_of(painted({{first_finding, {0}}}, {255}));
   CHECK_THAT(error_of([&] { findings_in(inverted); }), says("background: 255"));
-  CHECK(findings_in(inverted, "mask_classes = ['background: 255', 'crack: 0']") == Lines{"10 20 30 40 crack"});
+  CHECK(findings_in(inverted, "mask_classes = ['background: 255', 'crack: 0']") ==
+        Lines{"10 20 30 40 crack"});
 }
 
 TEST_CASE("a mask of another size is scaled, and one of another aspect ratio needs a key") {
-  CHECK(findings_in(png_of(painted({{{5, 10, 15, 20}}}, {0}, 50, 40), 50, 40)) == Lines{"10 20 30 40 finding"});
+  CHECK(findings_in(png_of(painted({{{5, 10, 15, 20}}}, {0}, 50, 40), 50, 40)) ==
+        Lines{"10 20 30 40 finding"});
   const std::string square = png_of(painted({{{5, 8, 15, 16}}}, {0}, 40, 40), 40, 40);
   CHECK_THAT(error_of([&] { findings_in(square); }), says("a.png") && says("stretch_masks"));
   CHECK(findings_in(square, "stretch_masks = true") == Lines{"10 20 30 40 finding"});
@@ -143,7 +147,8 @@ TEST_CASE("masks are found beside their images or apart, and binary ones keep th
   for (const auto& [frame, mask, keys] : std::vector<Layout>{
            {"set/{}/Imgs/1.jpg", "set/{}/Imgs/1.png", together},
            {"set/{}/Imgs/1.jpg", "set/{}/Imgs/1.png", "path = 'set/*/Imgs/*.jpg'\nmasks = 'set'"},
-           {"set/{}/Imgs/1.jpg", "set/{}/Imgs/1.png", "path = 'set/*/Imgs/*.jpg'\nmasks = 'set/*/Imgs/*.png'"},
+           {"set/{}/Imgs/1.jpg", "set/{}/Imgs/1.png",
+            "path = 'set/*/Imgs/*.jpg'\nmasks = 'set/*/Imgs/*.png'"},
            {"set/{}/a.1.jpg", "set/{}/a.1_Mask.png", together},
            {"set/{}/img_1.jpg", "set/{}/mask_1.png", together},
            {"set/{}/images/1.jpg", "set/{}/masks/1.png", together},

@@ -32,7 +32,8 @@ void write_boxed_frame(const Collection& files, const std::string& stem, const s
   files.write("frames/" + stem + ".png", png_file(frame));
   std::string objects;
   for (const Region& box : boxes) {
-    objects += voc_object(fmt::format("{} {} {} {}", box.left, box.top, box.left + box.width, box.top + box.height));
+    objects +=
+        voc_object(fmt::format("{} {} {} {}", box.left, box.top, box.left + box.width, box.top + box.height));
   }
   files.write("boxes/" + stem + ".xml", voc_file(objects));
 }
@@ -51,7 +52,8 @@ std::vector<Cut> cuts_of(const Rows& rows) {
     const Bitmap image = files.open(row)->read(files.query(row));
     const Bitmap light = threshold(image, 19);
     cuts.push_back({std::string(files.cell(column::path, row)), files.query(row).region.value_or(Region()),
-                    static_cast<double>(std::ranges::count(light.pixels, 0)) / static_cast<double>(light.pixels.size())});
+                    static_cast<double>(std::ranges::count(light.pixels, 0)) /
+                        static_cast<double>(light.pixels.size())});
   }
   return cuts;
 }
@@ -71,7 +73,8 @@ TEST_CASE("side patches have the crops' very sizes, clear of all boxes and the b
   for (int frame = 0; frame < 60; ++frame) {
     // The large ones leave no room in their own frames.
     const bool is_large = frame % 4 == 0;
-    Region box{.height = (is_large ? 36 : 4) + random.below(8), .width = (is_large ? 44 : 4) + random.below(8)};
+    Region box{.height = (is_large ? 36 : 4) + random.below(8),
+               .width = (is_large ? 44 : 4) + random.below(8)};
     box.top = 8 + random.below(64 - box.height);
     box.left = 8 + random.below(84 - box.width);
     const std::string stem = fmt::format("{}/{}", is_large ? "large" : "small", frame);
@@ -99,7 +102,8 @@ TEST_CASE("a side patch has as much border as its crop, so that black tells noth
   }
   const std::vector<Cut> patches = cuts_of(files.rows("side", patch_keys));
   CHECK(std::ranges::count(patches, 0, &Cut::black) == 15);
-  CHECK(std::ranges::count_if(patches, [](const Cut& cut) { return cut.black > 0.14 && cut.black < 0.29; }) == 5);
+  CHECK(std::ranges::count_if(patches, [](const Cut& cut) { return cut.black > 0.14 && cut.black < 0.29; }) ==
+        5);
 }
 
 TEST_CASE("empty frames give patches, and one that fits nowhere shrinks or is counted") {
@@ -188,15 +192,16 @@ TEST_CASE("check and audit say what alone tells main from side") {
       files.write(fmt::format("{}/{}.png", folder, image), png_file(sample));
     }
   };
-  const fs::path manifest =
-      files.write("m.toml", "[data.main]\npath = 'main'\nsize = 32\n[data.side]\npath = 'side'\n" + tiny_model);
+  const fs::path manifest = files.write(
+      "m.toml", "[data.main]\npath = 'main'\nsize = 32\n[data.side]\npath = 'side'\n" + tiny_model);
   const auto checked = [&](const Look& side, int count = 24) {
     write_set("main", {}, count);
     write_set("side", side, count);
     return succeed({"check", manifest});
   };
-  CHECK_THAT(checked({}), says("cannot be told apart by any one of size, sharpness, compression, brightness") &&
-                              !says("warning"));
+  CHECK_THAT(checked({}),
+             says("cannot be told apart by any one of size, sharpness, compression, brightness") &&
+                 !says("warning"));
   CHECK_THAT(checked({.light = 140}, 5), says("too few images") && !says("warning"));
   CHECK_THAT(checked({.size = 48}), says("by their size alone (AUC 1.00)") && !says("their brightness"));
   CHECK_THAT(checked({.grain = 3}), says("by their sharpness alone") && !says("their size"));
@@ -215,13 +220,15 @@ double auc_of_neighbours(std::vector<Cut> cuts, const std::vector<Cut>& side) {
     std::vector<std::pair<double, size_t>> others;
     for (size_t index = 0; index < cuts.size(); ++index) {
       if (const Cut& other = cuts[index]; other.frame != cut.frame) {
-        others.emplace_back(std::hypot(cut.region.height - other.region.height, cut.region.width - other.region.width,
-                                       300 * (std::cbrt(cut.black) - std::cbrt(other.black))), index);
+        others.emplace_back(
+            std::hypot(cut.region.height - other.region.height, cut.region.width - other.region.width,
+                       300 * (std::cbrt(cut.black) - std::cbrt(other.black))),
+            index);
       }
     }
     std::ranges::partial_sort(others, others.begin() + 50);
-    votes.push_back(static_cast<int>(std::count_if(others.begin(), others.begin() + 50,
-                                                   [&](const auto& other) { return other.second < main_count; })));
+    votes.push_back(static_cast<int>(std::count_if(
+        others.begin(), others.begin() + 50, [&](const auto& other) { return other.second < main_count; })));
   }
   double wins = 0;
   for (size_t ours = 0; ours < main_count; ++ours) {
@@ -243,7 +250,8 @@ TEST_CASE("on Kvasir-SEG, size and black tell strips from polyps, but not side p
   const std::vector<Cut> side = cuts_of(shipped_rows("polyps/train.toml", "side"));
   CHECK((main.size() > 800 && side.size() > 800));
   CHECK(auc_of_neighbours(main, side) < 0.6);
-  CHECK(auc_of_neighbours(main, cuts_of(shipped_rows("polyps/train.toml", "side", {"data.side.side_samples=strips"}))) > 0.9);
+  CHECK(auc_of_neighbours(main, cuts_of(shipped_rows("polyps/train.toml", "side",
+                                                     {"data.side.side_samples=strips"}))) > 0.9);
 }
 
 TEST_CASE("the magnetic tiles train as they are published, with their masks as annotations") {
@@ -256,8 +264,9 @@ TEST_CASE("the magnetic tiles train as they are published, with their masks as a
   const Lines folders = cells_in(shipped_rows("tiles/masks.toml", "side"), {"folder"});
   CHECK(std::ranges::count(folders, "MT_Free/Imgs") > 300);
   const ScratchFolder files;
-  const fs::path manifest = files.write(
-      "m.toml", "extends = '" SIDELIGHT_SOURCE "/configs/tiles/masks.toml'\ndata.main.size = 16\n" + tiny_model);
+  const fs::path manifest = files.write("m.toml", "extends = '" SIDELIGHT_SOURCE
+                                                  "/configs/tiles/masks.toml'\ndata.main.size = 16\n" +
+                                                      tiny_model);
   succeed({"train", manifest, "--out", files / "run"});
   CHECK(read_json_lines(files / "run/metrics.jsonl").size() == 2);
 }

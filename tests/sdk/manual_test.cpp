@@ -53,8 +53,8 @@ std::set<std::string> anchors_in(const fs::path& page) {
 
 TEST_CASE("the reference is what the declarations give today") {
   const ScopedVariable no_others("SIDELIGHT_PLUGINS", std::nullopt);
-  INFO("./run schema --markdown > docs/reference.md writes it anew");
-  CHECK((succeed({"schema", "--markdown"}) == read_file(source / "docs/reference.md")));
+  INFO("./run schema --markdown > docs/reference/keys.md writes it anew");
+  CHECK((succeed({"schema", "--markdown"}) == read_file(source / "docs/reference/keys.md")));
 }
 
 TEST_CASE("each command's help has an example of it") {

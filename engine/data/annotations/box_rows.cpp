@@ -186,7 +186,8 @@ class RowMaker {
   }
 
   void add_patch_frame(const std::vector<PlacedBox>& boxes, bool gives_patches) {
-    PatchFrame& frame = patch_frames_.emplace_back(PatchFrame{.number = frame_, .gives_patches = gives_patches});
+    PatchFrame& frame =
+        patch_frames_.emplace_back(PatchFrame{.number = frame_, .gives_patches = gives_patches});
     for (const auto& [box, region] : boxes) {
       frame.findings.push_back(region);
       if (is_chosen(*box) && !box->is_crowd && is_large_enough(region)) {
@@ -211,7 +212,8 @@ class RowMaker {
       frame_ = patch_frames_[index].number;
       for (const Region& patch : patches[index]) {
         add_row(patch);
-        names_.push_back(fmt::format("{}@{}x{}+{}+{}", set_.path_of(frame_), patch.width, patch.height, patch.left, patch.top));
+        names_.push_back(fmt::format("{}@{}x{}+{}+{}", set_.path_of(frame_), patch.width, patch.height,
+                                     patch.left, patch.top));
       }
     }
   }

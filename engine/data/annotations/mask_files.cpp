@@ -40,7 +40,8 @@ std::optional<MaskValue> parse_mask_value(std::string_view text) {
   const bool is_colour = text.size() == 7 && text[0] == '#';
   text.remove_prefix(is_colour ? 1 : 0);
   uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, is_colour ? 16 : 10);
+  const auto [end, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number, is_colour ? 16 : 10);
   if (error != std::errc() || end != text.data() + text.size() || number >= colour_mark) {
     return std::nullopt;
   }
@@ -89,7 +90,9 @@ void settle_values(std::vector<FrameFindings>& frames, const MaskClasses& classe
   using enum Finding::Certainty;
   std::set<MaskValue> known;
   for (const auto& [value, name] : classes.named) {
-    if (value != 0) { known.insert(value); }
+    if (value != 0) {
+      known.insert(value);
+    }
   }
   for (const Finding::Certainty certainty : {exact, noisy, faint}) {
     for (FrameFindings& frame : frames) {
@@ -102,7 +105,9 @@ void settle_values(std::vector<FrameFindings>& frames, const MaskClasses& classe
           const MaskValue nearest = std::ranges::min(known, {}, distance);
           finding.value = certainty == faint || distance(nearest) <= noise_distance ? nearest : finding.value;
         }
-if (finding.value != 0) { known.insert(finding.value); }
+        if (finding.value != 0) {
+          known.insert(finding.value);
+        }
       }
     }
   }
@@ -144,14 +149,16 @@ class MaskLegend {
     if (!classes_.others.empty()) {
       return classes_.others;
     }
-    return !is_binary_ ? name_of_value(value) : std::string(folders_class.empty() ? "finding" : folders_class);
+    return !is_binary_ ? name_of_value(value)
+                       : std::string(folders_class.empty() ? "finding" : folders_class);
   }
 
   std::vector<std::string> notes() const {
     std::vector<std::string> lines;
     if (has_guessed_void_) {
       lines.emplace_back(
-          "255 in the masks is taken to mark what was not labelled; mask_classes = [\"NAME: 255\"] makes it a "
+          "255 in the masks is taken to mark what was not labelled; mask_classes = [\"NAME: 255\"] makes it "
+          "a "
           "class");
     }
     if (!is_binary_ && classes_.others.empty() && !unnamed_.empty()) {
@@ -187,7 +194,8 @@ std::set<std::string_view> folders_of_sound_frames(const std::vector<MaskedFrame
   return folders;
 }
 
-Annotation annotation_of(const FrameFindings& found, const MaskLegend& legend, std::string_view folders_class) {
+Annotation annotation_of(const FrameFindings& found, const MaskLegend& legend,
+                         std::string_view folders_class) {
   Annotation annotation{.width = found.frame.width, .height = found.frame.height};
   for (const auto& [region, value, certainty, is_speck] : found.findings) {
     if (std::string label = legend.class_of(value, folders_class); label != background_class) {
@@ -219,7 +227,8 @@ void refuse_marked_background(const AnnotatedFrames& set, const std::vector<Fram
   for (const auto& [value, count] : filled) {
     if (2 * count > marked && !classes.named.contains(value)) {
       throw InputError(
-          "in most masks of {0} the value {1} reaches all four edges, as a background does; set `mask_classes "
+          "in most masks of {0} the value {1} reaches all four edges, as a background does; set "
+          "`mask_classes "
           "= [\"background: {1}\"]`, with \"NAME: 0\" too if the findings are black, or name {1} as a class",
           set.root.string(), name_of_value(value));
     }

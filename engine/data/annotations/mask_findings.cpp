@@ -127,8 +127,8 @@ bool has_soft_edges(const ValueGrid& grid) {
     if (!fills_area[grid.values[at]]) {
       const int own = lightness_of(grid.values[at]);
       const auto has = [&](auto compare) {
-        return !grid.all_around(at, 1,
-                                [&](int64_t other) { return !compare(lightness_of(grid.values[other]), own); });
+        return !grid.all_around(
+            at, 1, [&](int64_t other) { return !compare(lightness_of(grid.values[other]), own); });
       };
       ++odd;
       blended += has(std::less()) && has(std::greater()) ? 1 : 0;
@@ -252,7 +252,7 @@ std::vector<Finding> find_findings(const StoredMask& mask, std::optional<int64_t
       const ConnectedPart part = follow_part(grid, at, soft, is_seen);
       // The edge of a bright class passes through the values of darker ones.
       const bool is_fringe = part.touches_another && grid.values[at] != 0;
-const bool is_speck = soft && !part.has_core && (part.pixels <= largest_speck || is_fringe);
+      const bool is_speck = soft && !part.has_core && (part.pixels <= largest_speck || is_fringe);
       largest = part.pixels > most_pixels ? findings.size() : largest;
       most_pixels = std::max(most_pixels, part.pixels);
       findings.push_back({part.region, grid.values[at], grid.values[at] == 0 ? exact : certainty, is_speck});

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/accents.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/path_pattern.hpp"
@@ -45,7 +46,7 @@ struct ListedFiles {
 };
 
 std::string bare_stem(std::string_view path) {
-  return std::string(without_extension(file_name_of(path)));
+  return composed(without_extension(file_name_of(path)));
 }
 
 /// "7" for "7_mask", "7-seg2" and "mask_7".
@@ -83,7 +84,9 @@ std::string extension_of_masks(const fs::path& root, const Names& names) {
     // Drawings look like masks too, and then the usual format wins.
     const double likeness =
         share_of_masks(std::ssize(own), [&](int64_t index) { return root / own[index]; }) +
-        (extension == ".png" ? 0.02 : extension.starts_with(".j") ? 0 : 0.01);
+        (extension == ".png"           ? 0.02
+         : extension.starts_with(".j") ? 0
+                                       : 0.01);
     if (likeness > highest) {
       highest = likeness;
       best = extension;
@@ -160,7 +163,7 @@ std::string folders_key(std::string_view path, SharedFolders rule) {
   for (const std::string& folder : split(rule == SharedFolders::none ? "" : folder_of(path), '/')) {
     if (!is_images_folder(folder) && !is_masks_folder(folder) &&
         (rule == SharedFolders::all || !are_splits({folder}))) {
-      key += folder + '/';
+      key += composed(folder) + '/';
     }
   }
   return key;
@@ -191,8 +194,8 @@ Names assign_masks(std::vector<MaskedFrame>& frames, const std::string& way, con
     }
     MaskedFrame& frame = *found.first->second;
     if (const auto rival = std::next(found.first); rival != found.second) {
-      throw InputError("the mask {} could belong to either {} or {}; {}", mask, frame.name, rival->second->name,
-                       advice);
+      throw InputError("the mask {} could belong to either {} or {}; {}", mask, frame.name,
+                       rival->second->name, advice);
     }
     const fs::path file = masks.root / mask;
     if (!frame.masks.empty() &&
@@ -233,7 +236,8 @@ std::vector<MaskedFrame> pair_masks(const fs::path& frames, const fs::path& mask
     return paired;
   }
   throw InputError(
-      "no mask in {} matches an image: the first is {}, and the first image is {}; give each mask its image's "
+      "no mask in {} matches an image: the first is {}, and the first image is {}; give each mask its "
+      "image's "
       "name, perhaps with a suffix such as _mask",
       masks.string(), mask_files.names[0], paired[0].name);
 }

@@ -1,8 +1,8 @@
 // Tells masks from frames, and finds the frame that each mask belongs to.
 #pragma once
 
-#include "data/annotations/tally.hpp"
 #include "base/files.hpp"
+#include "data/annotations/tally.hpp"
 
 namespace sidelight {
 

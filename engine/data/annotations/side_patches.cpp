@@ -220,7 +220,8 @@ class PatchPlacer {
       constexpr int64_t step = 2'147'483'647;
       const int64_t start = random.below(count);
       roomy = 0;
-      for (int64_t index = 0; index < std::min(count, most_tried_frames) && roomy < most_roomy_frames; ++index) {
+      for (int64_t index = 0; index < std::min(count, most_tried_frames) && roomy < most_roomy_frames;
+           ++index) {
         if (succeeds_in(frame_at((start + index * step) % count))) {
           return true;
         }
@@ -266,7 +267,8 @@ std::vector<std::vector<Region>> place_side_patches(const AnnotatedFrames& set,
     }
   }
   for (std::vector<Region>& own : patches) {
-    std::ranges::sort(own, {}, [](Region one) { return std::tuple(one.top, one.left, one.height, one.width); });
+    std::ranges::sort(own, {},
+                      [](Region one) { return std::tuple(one.top, one.left, one.height, one.width); });
     own.erase(std::ranges::unique(own).begin(), own.end());
   }
   return patches;

@@ -18,9 +18,9 @@ struct PatchFrame {
   bool gives_patches = true;
 };
 
-/// For each frame, its patches in reading order. There is one for each crop and one for each empty frame, with
-/// the size of a crop and its share of black border, which is mostly none. A patch that does not fit its own
-/// frame is cut from another. There must be some crop.
+/// For each frame, its patches in reading order. There is one for each crop and one for each empty frame,
+/// with the size of a crop and its share of black border, which is mostly none. A patch that does not fit its
+/// own frame is cut from another. There must be some crop.
 std::vector<std::vector<Region>> place_side_patches(const AnnotatedFrames& set,
                                                     std::span<const PatchFrame> frames, int64_t black_level,
                                                     Tally& oddities);

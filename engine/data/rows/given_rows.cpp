@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "base/path_pattern.hpp"
 #include "data/sets/data_source.hpp"
 #include "data/tables/path_rows.hpp"

@@ -1,5 +1,5 @@
 // A pack holds a set's images decoded at one size, and its table, so that reading an image is a copy from
-// mapped memory. docs/large-sets.md has the layout.
+// mapped memory. docs/reference/large-sets.md has the layout.
 #pragma once
 
 #include "data/rows/rows.hpp"

@@ -9,6 +9,7 @@ namespace sidelight {
 void leave_out_masks(Sheet& sheet);
 
 /// The share of the files that look like masks, of a few that are spread evenly over them.
-double share_of_masks(int64_t files, const std::function<fs::path(int64_t)>& file_at, const std::string& axes = "");
+double share_of_masks(int64_t files, const std::function<fs::path(int64_t)>& file_at,
+                      const std::string& axes = "");
 
 }  // namespace sidelight

@@ -14,6 +14,8 @@ struct RangeColumns {
   std::string start;
   std::string end;
   std::string label;
+  /// In a workbook, the sheet that has them.
+  std::string sheet;
 };
 
 /// What a time without a colon is. 1.30 may be 1.3 seconds, or a minute and a half.
