@@ -244,7 +244,7 @@ class Extraction {
   }
 
   std::string read_complaints() const {
-    const std::string log = read_file(outputs_.at(STDERR_FILENO));
+    std::string log = read_file(outputs_.at(STDERR_FILENO));
     if (stream_.empty()) {
       return log;
     }

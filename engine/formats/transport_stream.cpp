@@ -43,7 +43,8 @@ std::vector<Packet> list_packets(const fs::path& video, int64_t stream) {
       return;
     }
     if (line.text("codec_type") == "audio" && sound_stream.value_or(*index) == index) {
-      if (!(*time >= next.sound && *time < next.sound + longest_loss)) {
+      const bool goes_on = *time >= next.sound && *time < next.sound + longest_loss;
+      if (!goes_on) {
         next.sound_since = *time;
         next.frames_before_sound = packets.size();
       }
