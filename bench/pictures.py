@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the manual's pictures of leaves, in a folder where the tutorial and docs/training.md have been followed.
+"""Draws the manual's pictures, in a folder where docs/tutorial.md and docs/training.md have been followed.
 
 The photographs are from BRACOL, by Esgario, Krohling and Ventura, under the MIT licence.
 """

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/encoding.hpp"
+
 namespace sidelight {
 namespace {
 
@@ -27,6 +29,11 @@ bool has_two_spellings(std::string_view text) {
 
 std::string composed(std::string_view text) {
   return normalised(text, UTF8PROC_COMPOSE);
+}
+
+std::string folded(std::string_view text) {
+  const auto form = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
+  return lower_case(normalised(text, form));
 }
 
 std::string DiskSpellings::of(const fs::path& root, std::string_view path) {

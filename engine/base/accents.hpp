@@ -9,6 +9,8 @@ namespace sidelight {
 
 /// With each accent in one character where Unicode has one (NFC). Text that is not UTF-8 stays as it is.
 std::string composed(std::string_view text);
+/// Also in lower case, and with plain forms for full-width letters, no-break spaces and the like (NFKC).
+std::string folded(std::string_view text);
 
 /// Finds files however their accents are spelt, and lists each folder only once for that.
 class DiskSpellings {

@@ -1,4 +1,4 @@
-"""Follows the README and the manual word for word, in a stand-in for a checkout, on a few of the real leaves."""
+"""Follows the README and the manual word for word, in a mock checkout, on a few of the real leaves."""
 
 import csv
 import os

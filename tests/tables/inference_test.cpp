@@ -20,7 +20,9 @@ TEST_CASE("spellings of one name have one key, and other names do not") {
   for (const Names& same : std::vector<Names>{{"P01", "p01 ", "P-1", "p_001", "P 1"},
                                               {"7", "007", "7.0", "7."},
                                               {"0", "00"},
-                                              {"Left colon", "left_colon", "left  colon."}}) {
+                                              {"Left colon", "left_colon", "left  colon.", "left\u00a0colon"},
+                                              {"ulc\u00e8re", "ULC\u00c8RE", "ulce\u0300re"},
+                                              {"P7", "\uff30\uff17"}}) {
     for (const std::string& name : same) {
       CHECK(spelling_key(name) == spelling_key(same[0]));
     }

@@ -37,7 +37,7 @@ std::string_view without_empty_fraction(std::string_view text) {
 }  // namespace
 
 std::string spelling_key(std::string_view name) {
-  const std::string lower = lower_case(composed(trim(name)));
+  const std::string lower = folded(trim(name));
   std::string key;
   for (std::string_view rest = without_empty_fraction(lower); !rest.empty();) {
     const char last = key.empty() ? ' ' : key.back();
