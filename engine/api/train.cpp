@@ -19,6 +19,7 @@
 #include "train/across_ranks.hpp"
 #include "train/image_cache.hpp"
 #include "train/listing_fingerprint.hpp"
+#include "train/provenance.hpp"
 #include "train/run_host.hpp"
 #include "train/run_lock.hpp"
 #include "train/step_memory.hpp"
@@ -65,10 +66,10 @@ RunPosition train_steps(Session& session, const RunFolder& run, const TrainOptio
   if (position.step < position.total_steps && run.has_started()) {
     withdraw_scores(run);
   }
-  remark("{} {} on {} with {}{} threads, in {}", position.step == 0 ? "Training" : "Resuming",
+  remark("{} {} on {} with {}{} thread{}, in {}", position.step == 0 ? "Training" : "Resuming",
          run.folder.string(), session.compute.backend.name(),
          ranks.count > 1 ? fmt::format("{} ranks of ", ranks.count) : "", session.compute.threads,
-         session.compute.precision());
+         session.compute.threads == 1 ? "" : "s", session.compute.precision());
   if (trainer.plan().parts() > 1) {
     remark("The batch runs in {} parts, to fit in {}", trainer.plan().parts(),
            format_bytes(session.compute.memory_limit));
@@ -126,6 +127,7 @@ Results results_of_finished(const RunFolder& run, const Session& session) {
                      folder);
   }
   say("{} is already finished; it was left as it is.", folder);
+  warn_of_results_of_older_plugins(run, session.experiment);
   if (run.has_another_lens(session.experiment)) {
     throw InputError(
         "{0} was finished with other [lens] settings; `sidelight eval {0} --with MANIFEST` applies these",

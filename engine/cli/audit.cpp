@@ -10,9 +10,9 @@ void add_audit(CLI::App& app, Arguments& given) {
   add_force(command, given);
   command.callback([&] {
     const Audit found = audit(given.context, Run(given.run), given.out.is_forced);
-    say("{} of the {} side images look more like main images than like the other side images. The most "
+    say("{} of the {} side images {} more like main images than like the other side images. The most "
         "suspect:\n\n{}\n",
-        found.suspects, found.side_images, found.most_suspect);
+        found.suspects, found.side_images, found.suspects == 1 ? "looks" : "look", found.most_suspect);
     say("Shortcuts: {}.\n", found.shortcuts);
     say("{} ranks them all, and {} shows the first hundred, ten to a row.\nTo leave some out, save their "
         "lines below the header in a file, and name that as data.side.exclude.",

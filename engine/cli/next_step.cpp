@@ -93,7 +93,14 @@ CommandWords with_overrides(CommandWords words, const Overrides& overrides) {
 
 fs::path run_folder_for(const fs::path& input) {
   const fs::path whole = fs::weakly_canonical(fs::absolute(input));
-  return "runs" / (whole.filename() == "manifest.toml" ? whole.parent_path().filename() : whole.stem());
+  const fs::path name = whole.filename() == "manifest.toml" ? whole.parent_path().filename() : whole.stem();
+  // A folder that is taken may hold another run, which would refuse the command.
+  fs::path folder = "runs" / name;
+  std::error_code unreadable;
+  for (int number = 2; fs::exists(folder, unreadable); ++number) {
+    folder = fmt::format("runs/{}-{}", name.string(), number);
+  }
+  return folder;
 }
 
 void propose_training(const ManifestSource& manifest) {

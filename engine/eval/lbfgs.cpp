@@ -38,7 +38,7 @@ Numbers minimise(const SmoothFunction& function, Numbers point, int64_t most_ite
       std::ref(gradient_at), library::armijo_line_search_policy<double>());
 
   const auto is_flat = [tolerance](double slope) { return std::abs(slope) <= tolerance; };
-  WorkProgress progress("Fitting, at most", most_iterations);
+  WorkProgress progress("Fitting the classifier", most_iterations);
   for (int64_t iteration = 0; iteration < most_iterations && !std::ranges::all_of(gradient, is_flat);
        ++iteration) {
     throw_if_stop_requested();

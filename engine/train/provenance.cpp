@@ -23,16 +23,25 @@ std::vector<Sitting> read_sittings(const fs::path& file) {
   return sittings;
 }
 
-void warn_of_changes(Sitting last, const Sitting& now, const Experiment& experiment, const RunFolder& run) {
+std::string hash_of_file(const fs::path& file) {
+  Sha256 hash;
+  hash.add(read_file(file));
+  return hash.finish();
+}
+
+void warn_of_rebuilt(Sitting last, const Experiment& experiment, const std::string& consequence) {
   for (const auto& [name, file] : experiment.plugin_files()) {
-    if (last["plugins"].contains(name) && last["plugins"][name] != now["plugins"][name]) {
-      remark(
-          "warning: the {} ({}) has been rebuilt since this run last trained. If it now computes something "
-          "else, "
-          "the run mixes the two; {} records both",
-          name, file.string(), run.provenance().string());
+    if (last["plugins"].contains(name) && last["plugins"][name] != hash_of_file(file)) {
+      remark("warning: the {} ({}) has been rebuilt since this run last trained. {}", name, file.string(),
+             consequence);
     }
   }
+}
+
+void warn_of_changes(Sitting last, const Sitting& now, const Experiment& experiment, const RunFolder& run) {
+  warn_of_rebuilt(last, experiment,
+                  fmt::format("If it now computes something else, the run mixes the two; {} records both",
+                              run.provenance().string()));
   if (last["parts"] != now["parts"]) {
     remark("The batch ran in {} part(s) before, so the rounding now differs", last["parts"].dump());
   }
@@ -55,9 +64,7 @@ void record_provenance(const RunFolder& run, const Experiment& experiment, const
     now["sets"]["side"] = experiment.data.open("side")->size();
   }
   for (const auto& [name, file] : experiment.plugin_files()) {
-    Sha256 hash;
-    hash.add(read_file(file));
-    now["plugins"][name] = hash.finish();
+    now["plugins"][name] = hash_of_file(file);
   }
   std::vector<Sitting> sittings = read_sittings(run.provenance());
   if (!sittings.empty() && first_step > 0) {
@@ -75,6 +82,13 @@ void record_provenance(const RunFolder& run, const Experiment& experiment, const
     text += sitting.dump() + "\n";
   }
   write_file_atomically(run.provenance(), text);
+}
+
+void warn_of_results_of_older_plugins(const RunFolder& run, const Experiment& experiment) {
+  if (const std::vector<Sitting> sittings = read_sittings(run.provenance()); !sittings.empty()) {
+    warn_of_rebuilt(sittings.back(), experiment,
+                    "These scores are of the old build; choose another --out to try the new one");
+  }
 }
 
 Provenance read_provenance(const RunFolder& run) {

@@ -11,6 +11,9 @@ namespace sidelight {
 void record_provenance(const RunFolder& run, const Experiment& experiment, const Compute& compute,
                        const Plan& step, int64_t first_step);
 
+/// The same warning for a finished run, whose scores would otherwise pass for those of the new code.
+void warn_of_results_of_older_plugins(const RunFolder& run, const Experiment& experiment);
+
 /// What all the lines say. Empty for a run that has none.
 struct Provenance {
   std::set<std::string> versions;

@@ -221,6 +221,12 @@ TEST_CASE("a run records its version, threads and plugins, and a resume notices 
   CHECK(sittings[1].at("step") == 2);
   CHECK(sittings[0].at("plugins").at("encoder resnet") == sittings[1].at("plugins").at("encoder resnet"));
   CHECK(sittings[0].at("plugins").at("method probe") != sittings[1].at("plugins").at("method probe"));
+
+  const Words whole{"train", manifest, "--out", project / "whole", "--threads=1", "--set=train.steps=2"};
+  succeed(whole);
+  CHECK_THAT(succeed(whole), says("already finished") && !says("rebuilt"));
+  write_file_atomically(plugin, read_file(plugin) + "again");
+  CHECK_THAT(succeed(whole), says("These scores are of the old build"));
 }
 
 TEST_CASE(

@@ -98,7 +98,7 @@ TEST_CASE("a lens that does not help is left out of the classifier, and stays wi
     table += fmt::format("images/tint{}.png,{},{}\n", index, index % 2, index < 60 ? "main" : "side");
   }
   spots.write("tints.csv", table);
-  CHECK_THAT(succeed(fit_words(spots, "run", "tints.csv")), says("does without the lens"));
+  CHECK_THAT(succeed(fit_words(spots, "run", "tints.csv")), says("was saved, without the lens"));
   const nlohmann::json scores = read_json(spots / "run/results.json")["eval"]["fit"];
   CHECK(scores["uses_lens"] == false);
   CHECK(linear_accuracy(scores) == 1);

@@ -334,8 +334,8 @@ std::vector<Verdict> judge_run(const EvaluationResult& evaluation, bool was_trai
   }
   if (!evaluation.lensed.empty()) {
     verdicts.back().detail +=
-        fmt::format(" What is saved {} the lens. Allowing for that choice, expect {} on new images.",
-                    evaluation.has_dropped_lens ? "does without" : "uses", format_percent(score));
+        fmt::format(" The better of the two was saved, {} the lens. Expect {} from it on new images.",
+                    evaluation.has_dropped_lens ? "without" : "with", format_percent(score));
   }
   verdicts.back().detail += details_in_words(evaluation);
   return verdicts;

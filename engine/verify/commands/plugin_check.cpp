@@ -14,6 +14,10 @@ void check_plugin(const Context& context, const fs::path& file, const Overrides&
     CheckOutcome outcome;
     try {
       outcome = check.run(trial);
+    } catch (const Diverged& fault) {
+      // Its further lines are about the trial's own run folder, which is about to be removed.
+      const std::string message = fault.what();
+      outcome = {false, message.substr(0, message.find('\n')) + " `train --debug` names the op."};
     } catch (const Error& fault) {
       outcome = {false, fault.what()};
     }

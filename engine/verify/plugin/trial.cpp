@@ -164,13 +164,18 @@ std::string Trial::prepare(const fs::path& file, const std::vector<std::string>&
                          join(changes),
                          plugin.table->kind == SL_METHOD ? note_on_regularizers(manifest) : "");
     } catch (const InputError& reason) {
-      if (failures.empty() || !failures[0].ends_with(reason.what())) {
+      // The trial with a frozen teacher is only for methods that ask for one.
+      const bool is_for_others =
+          std::string_view(reason.what()).find("the method learns from none") != std::string_view::npos;
+      if (failures.empty() || (!is_for_others && !failures[0].ends_with(reason.what()))) {
         failures.push_back(fmt::format("with {}: {}", partner, reason.what()));
       }
     }
   }
-  throw InputError("no step could be planned. --set changes any key of the trial manifest.\n{}",
-                   join(failures, "\n"));
+  throw InputError(
+      "no step could be planned. --set changes any key of the trial manifest, and `train --debug` gives the "
+      "source line of a wrong shape.\n{}",
+      join(failures, "\n"));
 }
 
 }  // namespace sidelight
