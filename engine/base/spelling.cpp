@@ -8,7 +8,7 @@
 namespace sidelight {
 namespace {
 
-/// As "barlow" is in "barlow_twins", and "size" in "batch_size".
+/// As "side" is in "side_images", and "size" in "batch_size".
 bool starts_or_ends(const std::string& part, const std::string& whole) {
   constexpr size_t shortest = 3;
   return part.size() >= shortest &&

@@ -134,7 +134,10 @@ TEST_CASE("changing a run's own manifest changes the defaults that follow") {
   const TinyProject project;
   succeed(train_words(project, "run", {"--stop-at", "0"}));
   const fs::path manifest = project / "run/manifest.toml";
-  CHECK_THAT(succeed({"check", manifest}), !says("warning"));
+  // The project's side images really are of another brightness, and that is the only warning.
+  const std::string checked = succeed({"check", manifest});
+  CHECK_THAT(checked, says("warning: main and side images can be told apart by their brightness"));
+  CHECK(checked.find("warning") == checked.rfind("warning"));
   succeed({"train", manifest, "--out", project / "larger", "--stop-at=0", "--set=data.main.size=12"});
   succeed(train_words(project, "afresh", {"--stop-at=0", "--set=data.main.size=12"}));
   CHECK(read_file(project / "larger/manifest.toml") == read_file(project / "afresh/manifest.toml"));
