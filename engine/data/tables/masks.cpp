@@ -66,15 +66,22 @@ std::string hint_in_name(std::string_view path) {
 
 /// By what they have in common, the rows that may be masks.
 std::map<std::string, std::vector<int64_t>> suspected_masks(const Table::Column& paths) {
-  std::unordered_map<std::string_view, int> files_of_stem(paths.size());
-  for (int64_t row = 0; row < paths.size(); ++row) {
-    ++files_of_stem[without_extension(paths[row])];
+  const auto extension_at = [&](int64_t row) {
+    return paths[row].substr(without_extension(paths[row]).size());
+  };
+  // Counting the stems would take half of a large listing's time, and only mixed extensions give twins.
+  std::unordered_map<std::string_view, int> files_of_stem;
+  if (std::ranges::any_of(std::views::iota(int64_t{0}, paths.size()),
+                          [&](int64_t row) { return extension_at(row) != extension_at(0); })) {
+    files_of_stem.reserve(paths.size());
+    for (int64_t row = 0; row < paths.size(); ++row) {
+      ++files_of_stem[without_extension(paths[row])];
+    }
   }
   std::map<std::string, std::vector<int64_t>> kinds;
   for (int64_t row = 0; row < paths.size(); ++row) {
-    const std::string_view stem = without_extension(paths[row]);
-    const std::string kind =
-        files_of_stem[stem] > 1 ? lower_case(paths[row].substr(stem.size())) : hint_in_name(paths[row]);
+    const bool has_twin = !files_of_stem.empty() && files_of_stem[without_extension(paths[row])] > 1;
+    const std::string kind = has_twin ? lower_case(extension_at(row)) : hint_in_name(paths[row]);
     if (!kind.empty()) {
       kinds[kind].push_back(row);
     }
