@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/accents.hpp"
 #include "base/encoding.hpp"
@@ -95,7 +96,8 @@ class Grid {
   }
 
   std::string as_text() && {
-    for (size_t index = 0, count = cells_.size(); index < count; ++index) {
+    // By index, since the copies are added to the same list.
+    for (const size_t index : std::views::iota(size_t{0}, cells_.size())) {
       if (const auto found = merged_.find({cells_[index].column, cells_[index].row});
           found != merged_.end()) {
         const Cell cell = cells_[index];

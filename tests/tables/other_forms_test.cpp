@@ -225,11 +225,12 @@ TEST_CASE("names match however their accents are spelt") {
     const std::string& real = spellings[disk];
     const std::string& typed = spellings[1 - disk];
     const Project project;
-    project.write_images({real + "/" + real + ".png", real + "/b.png"});
+    const Names paths{fmt::format("{0}/{0}.png", real), real + "/b.png"};
+    project.write_images(paths);
     const fs::path table =
         project.write("t.csv", fmt::format("path,label\n{0}/{0}.png,{0}\n{0}/b.png,{1}\n", typed, real));
     const Rows rows = project.rows("path = 't.csv'");
-    CHECK(cells(rows, column::path) == Names{real + "/" + real + ".png", real + "/b.png"});
+    CHECK(cells(rows, column::path) == paths);
     CHECK(cells(rows, column::label)[0] == cells(rows, column::label)[1]);
     CHECK(project.rows("path = '.'\njoin = 't.csv'\njoin_on = 'path'").table.rows() == 2);
     CHECK(project.rows("path = '" + typed + "'").table.rows() == 2);

@@ -19,11 +19,11 @@ const Json& field(const Json& object, const char* name) {
   return object.contains(name) ? object[name] : none;
 }
 
-const Json& as_list(const Json& value, const char* name) {
+const Json::array_t& as_list(const Json& value, const char* name) {
   if (!value.is_array()) {
     throw InputError("its \"{}\" must be a list, not {:.80}", name, value.dump());
   }
-  return value;
+  return value.get_ref<const Json::array_t&>();
 }
 
 std::string as_name(const Json& value) {

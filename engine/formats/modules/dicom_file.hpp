@@ -6,6 +6,7 @@
 #include <dcmtk/dcmdata/dcfilefo.h>
 
 #include <optional>
+#include <vector>
 
 #include "formats/input_file.hpp"
 
