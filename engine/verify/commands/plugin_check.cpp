@@ -14,12 +14,13 @@ void check_plugin(const Context& context, const fs::path& file, const Overrides&
     CheckOutcome outcome;
     try {
       outcome = check.run(trial);
-    } catch (const Diverged& fault) {
-      // Its further lines are about the trial's own run folder, which is about to be removed.
-      const std::string message = fault.what();
-      outcome = {false, message.substr(0, message.find('\n')) + " `train --debug` names the op."};
     } catch (const Error& fault) {
       outcome = {false, fault.what()};
+      // Its further lines are about the trial's own run folder, which is about to be removed.
+      if (outcome.detail.starts_with("training diverged")) {
+        outcome.detail =
+            outcome.detail.substr(0, outcome.detail.find('\n')) + " `train --debug` names the op.";
+      }
     }
     say("  {:<14} {:<6} {}", check.name, outcome.passes ? "ok" : "FAIL", outcome.detail);
     if (!outcome.passes) {
