@@ -16,6 +16,8 @@ set(CMAKE_INSTALL_PREFIX "${staging}/sidelight")
 set(LEFT_OUT_MODULES lib/sidelight/backends/mpi.so lib/sidelight/export/onnx.so lib/sidelight/formats/dicom.so
                      lib/sidelight/formats/openslide.so)
 include("${BUILD}/cmake_install.cmake")
+# Photographs do not compress, and there is little room.
+file(REMOVE_RECURSE "${CMAKE_INSTALL_PREFIX}/share/sidelight/docs/pictures")
 set(CPACK_TEMPORARY_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
 include("${CMAKE_CURRENT_LIST_DIR}/archive_front.cmake")
 
