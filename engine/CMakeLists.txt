@@ -96,6 +96,8 @@ find_package(OpenJPEG REQUIRED)
 sidelight_add_codec(jpeg_2000 openjp2)
 find_package(DCMTK REQUIRED CONFIG)
 sidelight_add_codec(dicom DCMTK::dcmjpeg DCMTK::dcmjpls openjp2 WITH formats/modules/jpeg_2000_stream.cpp)
+# Its loops over pixels are vectorised only at this level.
+target_compile_options(codec_dicom PRIVATE -O3)
 find_library(OPENSLIDE_LIBRARY openslide REQUIRED)
 find_path(OPENSLIDE_HEADERS openslide/openslide.h REQUIRED)
 add_library(openslide INTERFACE IMPORTED)

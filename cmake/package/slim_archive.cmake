@@ -1,5 +1,5 @@
 # cmake -DBUILD=FOLDER -DOUT=FOLDER [-DQUICK=ON] -P slim_archive.cmake
-# Packs OUT/sidelight-slim.tar.xz, which lacks MPI and ONNX export. QUICK hardly compresses, and so ignores the size.
+# Packs OUT/sidelight-slim.tar.xz, which lacks the heavy modules. QUICK hardly compresses, and so ignores the size.
 cmake_minimum_required(VERSION 3.25)
 set(most_bytes 25000000)
 set(archive "${OUT}/sidelight-slim.tar.xz")

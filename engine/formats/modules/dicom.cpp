@@ -139,8 +139,16 @@ class DicomImage : public ImageReader {
     if (!rescales_.empty() && (is_inverted_ || !rescale_of(frame).is_identity())) {
       const DicomRescale& rescale = rescale_of(frame);
       const std::optional<double> mirror = mirror_of(rescale);
+      const auto measure = [&](double number) {
+        return mirror ? *mirror - rescale(number) : rescale(number);
+      };
+      // If no whole number of 32 bits overflows, each pixel needs no check of its own.
+      constexpr double reach = 0x1p32;
+      const bool is_safe =
+          !frames_.is_real && !rescale.table &&
+          std::abs(measure(reach)) + std::abs(measure(-reach)) < std::numeric_limits<float>::max();
       for (float& number : numbers) {
-        number = measured_float(mirror ? *mirror - rescale(number) : rescale(number), path_);
+        number = is_safe ? static_cast<float>(measure(number)) : measured_float(measure(number), path_);
       }
     }
     return numbers;
@@ -157,9 +165,11 @@ class DicomImage : public ImageReader {
     visit_samples(stored_.samples, [&]<typename Sample>(Sample) {
       // A lossy stream may overshoot the bits that the file states.
       using Limits = std::numeric_limits<Sample>;
-      for (size_t at = 0; at < values.size(); ++at) {
-        store_sample(static_cast<Sample>(std::clamp<float>(values[at], Limits::lowest(), Limits::max())),
-                     image.pixels.data(), at);
+      uint8_t* const samples = image.pixels.data();
+      size_t at = 0;
+      for (const float value : values) {
+        store_sample(static_cast<Sample>(std::clamp<float>(value, Limits::lowest(), Limits::max())), samples,
+                     at++);
       }
     });
     return crop(std::move(image), *query.region);

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "formats/byte_order.hpp"
 #include "formats/modules/jpeg_2000_stream.hpp"
+#include "formats/sample_bytes.hpp"
 
 namespace sidelight {
 namespace {
@@ -116,6 +117,17 @@ std::string DicomFrames::compressed_bytes(int64_t frame) const {
 
 std::vector<float> DicomFrames::unpack(std::string_view bytes, Packing packing) const {
   std::vector<float> numbers(bytes.size() / packing.bytes);
+  // Nearly all scans are stored so, and this loop is one that the compiler vectorises.
+  if (!is_real && packing.bytes == 2 && !packing.big_endian) {
+    const auto* words = reinterpret_cast<const uint8_t*>(bytes.data());
+    const int32_t kept = (1 << packing.bits) - 1;
+    const int32_t sign = is_signed ? 1 << (packing.bits - 1) : 0;
+    for (size_t at = 0; at < numbers.size(); ++at) {
+      const int32_t number = (load_sample<uint16_t>(words, at) >> packing.lowest_bit) & kept;
+      numbers[at] = static_cast<float>((number ^ sign) - sign);
+    }
+    return numbers;
+  }
   const NumberType real{NumberType::Kind::real, packing.bytes, packing.big_endian};
   const auto word_at = packing.big_endian ? big_endian_at : little_endian_at;
   for (size_t at = 0; at < numbers.size(); ++at) {
