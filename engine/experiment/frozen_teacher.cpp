@@ -106,9 +106,7 @@ void FrozenTeacher::find_lens(Settings& settings) {
   if (has_lens_ && is_open) {
     lens_file_ = file;
     has_finder_ = has_finder(file);
-    Sha256 checksum;
-    checksum.add(read_file(file));
-    settings.record(key, checksum.finish());
+    settings.record(key, sha256_of(read_file(file)));
   }
 }
 

@@ -33,4 +33,10 @@ std::string Sha256::finish() {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
+std::string sha256_of(std::string_view bytes) {
+  Sha256 checksum;
+  checksum.add(bytes);
+  return checksum.finish();
+}
+
 }  // namespace sidelight

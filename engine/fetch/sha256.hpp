@@ -20,4 +20,7 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
+/// The digest of bytes that are all at hand.
+std::string sha256_of(std::string_view bytes);
+
 }  // namespace sidelight

@@ -23,15 +23,18 @@ std::vector<Sitting> read_sittings(const fs::path& file) {
   return sittings;
 }
 
-std::string hash_of_file(const fs::path& file) {
-  Sha256 hash;
-  hash.add(read_file(file));
-  return hash.finish();
+Sitting plugin_hashes(const Experiment& experiment) {
+  Sitting hashes;
+  for (const auto& [name, file] : experiment.plugin_files()) {
+    hashes[name] = sha256_of(read_file(file));
+  }
+  return hashes;
 }
 
-void warn_of_rebuilt(Sitting last, const Experiment& experiment, const std::string& consequence) {
+void warn_of_rebuilt(Sitting last, const Sitting& hashes, const Experiment& experiment,
+                     const std::string& consequence) {
   for (const auto& [name, file] : experiment.plugin_files()) {
-    if (last["plugins"].contains(name) && last["plugins"][name] != hash_of_file(file)) {
+    if (last["plugins"].contains(name) && last["plugins"][name] != hashes[name]) {
       remark("warning: the {} ({}) has been rebuilt since this run last trained. {}", name, file.string(),
              consequence);
     }
@@ -39,7 +42,7 @@ void warn_of_rebuilt(Sitting last, const Experiment& experiment, const std::stri
 }
 
 void warn_of_changes(Sitting last, const Sitting& now, const Experiment& experiment, const RunFolder& run) {
-  warn_of_rebuilt(last, experiment,
+  warn_of_rebuilt(last, now["plugins"], experiment,
                   fmt::format("If it now computes something else, the run mixes the two; {} records both",
                               run.provenance().string()));
   if (last["parts"] != now["parts"]) {
@@ -63,9 +66,7 @@ void record_provenance(const RunFolder& run, const Experiment& experiment, const
   if (experiment.data.side_ratio() > 0) {
     now["sets"]["side"] = experiment.data.open("side")->size();
   }
-  for (const auto& [name, file] : experiment.plugin_files()) {
-    now["plugins"][name] = hash_of_file(file);
-  }
+  now["plugins"] = plugin_hashes(experiment);
   std::vector<Sitting> sittings = read_sittings(run.provenance());
   if (!sittings.empty() && first_step > 0) {
     warn_of_changes(sittings.back(), now, experiment, run);
@@ -86,7 +87,7 @@ void record_provenance(const RunFolder& run, const Experiment& experiment, const
 
 void warn_of_results_of_older_plugins(const RunFolder& run, const Experiment& experiment) {
   if (const std::vector<Sitting> sittings = read_sittings(run.provenance()); !sittings.empty()) {
-    warn_of_rebuilt(sittings.back(), experiment,
+    warn_of_rebuilt(sittings.back(), plugin_hashes(experiment), experiment,
                     "These scores are of the old build; choose another --out to try the new one");
   }
 }
