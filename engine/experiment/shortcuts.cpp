@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/context.hpp"
+#include "base/median.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
@@ -137,11 +138,6 @@ std::array<Numbers, measure_count> measure_sample(const ImageSet& set, int threa
   return values;
 }
 
-double middle_of(Numbers values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 bool is_beyond_chance(double auc, size_t main_count, size_t side_count) {
   const auto pairs = static_cast<double>(main_count * side_count);
   return auc - 0.5 >=
@@ -157,7 +153,7 @@ double telling_auc(const Numbers& main, const Numbers& side, double scale) {
     }
   }
   const double auc = 0.5 + std::abs(wins / static_cast<double>(main.size() * side.size()) - 0.5);
-  const bool matters = std::abs(middle_of(main) - middle_of(side)) >= least_difference * scale;
+  const bool matters = std::abs(median(main) - median(side)) >= least_difference * scale;
   return matters && is_beyond_chance(auc, main.size(), side.size()) ? auc : 0.5;
 }
 
@@ -168,7 +164,7 @@ double separation_of(Numbers main, Numbers side) {
   }
   Numbers all = main;
   all.insert(all.end(), side.begin(), side.end());
-  const double middle = middle_of(all);
+  const double middle = median(all);
   const double by_level = telling_auc(main, side, std::abs(middle));
   for (Numbers* values : {&main, &side}) {
     std::ranges::for_each(*values, [&](double& value) { value = std::abs(value - middle); });

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "base/median.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "runtime/call_cost.hpp"
@@ -178,11 +179,6 @@ Benchmark measure(const Plan& plan, const StateStore& states, const Feed& feed, 
 }
 
 }  // namespace
-
-double median(Numbers numbers) {
-  std::ranges::sort(numbers);
-  return (numbers[(numbers.size() - 1) / 2] + numbers[numbers.size() / 2]) / 2;
-}
 
 Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, BenchmarkOptions options) {
   const Plan plan = plan_step_that_fits(experiment, compute).plan;

@@ -64,8 +64,6 @@ struct Benchmark {
   double images_per_s(double seconds) const { return static_cast<double>(batch_size) / seconds; }
 };
 
-double median(Numbers numbers);
-
 /// Training steps on made-up images.
 Benchmark benchmark_steps(const Experiment& experiment, const Compute& compute, BenchmarkOptions options);
 Benchmark benchmark_typical_calls(const Compute& compute, BenchmarkOptions options);

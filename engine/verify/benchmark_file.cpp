@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/median.hpp"
 #include "verify/benchmark.hpp"
 #include "verify/calls.hpp"
 

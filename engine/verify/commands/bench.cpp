@@ -7,6 +7,7 @@
 #include "api/detail/outputs.hpp"
 #include "api/detail/session.hpp"
 #include "base/context.hpp"
+#include "base/median.hpp"
 #include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "report/csv_table.hpp"

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/json_depth.hpp"
+#include "base/median.hpp"
 #include "base/text.hpp"
 #include "report/text_tables.hpp"
 #include "verify/benchmark.hpp"
