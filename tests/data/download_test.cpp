@@ -19,12 +19,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-std::string sha256_of(std::string_view bytes) {
-  Sha256 checksum;
-  checksum.add(bytes);
-  return checksum.finish();
-}
-
 std::vector<TarEntry> cifar100_entries() {
   return {{"cifar-100-binary/", "", TarEntry::Kind::folder},
           {"cifar-100-binary/train.bin", cifar_file({7, 99}, true)},

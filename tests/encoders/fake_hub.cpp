@@ -6,12 +6,6 @@
 
 namespace sidelight::testing {
 
-std::string sha256_of(std::string_view content) {
-  Sha256 checksum;
-  checksum.add(content);
-  return checksum.finish();
-}
-
 void FakeHub::publish(const std::string& commit, const std::map<std::string, std::string>& files) {
   for (const char* name : {"config.json", "preprocessor_config.json", "model.safetensors"}) {
     Reply reply{.status = 404, .headers = {{"X-Error-Code", "EntryNotFound"}}};

@@ -28,6 +28,4 @@ class FakeHub {
   ScopedVariable no_token_{"HF_HUB_DISABLE_IMPLICIT_TOKEN", std::nullopt};
 };
 
-std::string sha256_of(std::string_view content);
-
 }  // namespace sidelight::testing

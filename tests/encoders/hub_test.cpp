@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "fake_hub.hpp"
+#include "fetch/sha256.hpp"
 #include "support/errors.hpp"
 
 namespace sidelight::testing {

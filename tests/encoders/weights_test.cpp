@@ -4,6 +4,7 @@
 #include "experiment/data_checks.hpp"
 #include "fake_hub.hpp"
 #include "feature_file.hpp"
+#include "fetch/sha256.hpp"
 #include "formats/safetensors.hpp"
 #include "program.hpp"
 #include "support/computation.hpp"
